@@ -23,7 +23,14 @@ def test_degrees_of_freedom_may_differ_and_failures_are_counted():
 
 
 @pytest.mark.parametrize(
-    "arguments", [([1, 2], [1], 0), ([1, 2], [1, -1], 0), ([1], [1], 0), ([1, 2], [1, 1], np.nan)]
+    "arguments",
+    [
+        ([1, 2], [1], 0),
+        ([1, 2], [1, -1], 0),
+        ([1], [1], 0),
+        ([1, 2], [1, 1], np.nan),
+        ([1, 2], [1, 1], None),
+    ],
 )
 def test_bad_input_is_refused(arguments):
     with pytest.raises(ValueError, match=r"replication|negative|finite"):

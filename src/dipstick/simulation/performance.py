@@ -29,7 +29,7 @@ def performance(
     q, se, df = (np.asarray(x, dtype=float) for x in (estimates, std_errors, df))
     if q.ndim != 1 or se.shape != q.shape or df.shape not in ((), q.shape):
         raise ValueError("Give one estimate and one standard error for each replication.")
-    if np.ndim(truth) or not np.isfinite(truth) or not 0 < level < 1:
+    if truth is None or np.ndim(truth) or not np.isfinite(truth) or not 0 < level < 1:
         raise ValueError("The truth must be one finite number, and the level between 0 and 1.")
     if (se < 0).any() or (df <= 0).any():
         raise ValueError("Standard errors cannot be negative, and df must be positive.")
