@@ -145,6 +145,14 @@ presets:
             simulations: [normal, binary]
             epsilons: *five
             replications: 500
+        unseeded_copies:
+          patectgan:
+            engine: library
+            settings: { seed_each_copy: false }
+            simulations: [normal]
+            epsilons: [2.5]
+            replications: 50
+            block: 10
         one_fit:
           datasynthesizer: &one_fit
             one_fit: true

@@ -13,6 +13,7 @@ DEFAULTS = {
     "noise_factor": 1,
     "rounds_factor": 1,
     "reset_seed": True,
+    "seed_each_copy": True,
     "shared_teachers": True,
     "latent_mismatch": True,
     "bounds": "data",

@@ -18,7 +18,7 @@ from dipstick.reporting.inference.results import Results, read_table, where
 from dipstick.reporting.inference.verdicts import KEY, PUBLISHED, compare
 
 TOO_FEW = "not enough replications"
-ABLATED = next(number for number, claim in enumerate(CLAIMS) if claim.ablation)
+ABLATED = next(number for number, claim in enumerate(CLAIMS) if claim.ablation == "frozen_seeds")
 ERRATUM = next(number for number, claim in enumerate(CLAIMS) if claim.erratum)
 
 

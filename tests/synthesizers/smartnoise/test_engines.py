@@ -109,6 +109,11 @@ def test_a_setting_changes_the_fast_engine_and_is_refused_by_the_library(default
             replace(default, engine="library", **change)
 
 
+def test_the_fast_engine_refuses_a_setting_of_the_library():
+    with pytest.raises(ValueError, match=r"seed_each_copy = False.*engine: library"):
+        PATECTGAN(seed_each_copy=False)
+
+
 def test_only_the_pate_factor_moves_the_stopping_step():
     def steps(method):
         return method.plan(MIXED, 10_000, TOTAL, 5).steps

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 pytestmark = pytest.mark.workflow
@@ -22,3 +23,28 @@ def test_updates_equal_the_librarys_to_rounding(distances, name, columns):
     # A change of 1e-4 in a float32 weight near 1 is itself rounded by up to 6e-4 of its size. And
     # among a CTGAN's millions of rectifiers, rounding flips a few: each moves a gradient by 3e-3.
     assert max(found.values()) < (2e-2 if "ctgan" in name else 1e-3), found
+
+
+MEANS_OF_TWO_REPLICATIONS = """
+import sys
+import numpy as np
+from dipstick.privacy.budget import Budget
+from dipstick.synthesizers.noise import Noise
+from dipstick.synthesizers.protocol import Column
+from dipstick.synthesizers.smartnoise import PATECTGAN
+
+method = PATECTGAN(engine="library", seed_each_copy=sys.argv[1] == "True")
+rng, domain = np.random.default_rng(0), (Column("x", -4, 4),) * 3
+plan = method.plan(domain, 1000, Budget(1, 2e-6), 2)
+fits = method.fit(rng.normal(size=(4, 1000, 3)), domain, [plan], [*map(Noise, rng.spawn(4))])
+print([model.sample(1000, rng).mean(0).tolist() for _, _, model in fits])
+"""
+
+
+@pytest.mark.parametrize("seeded", [True, False])
+def test_unseeded_later_copies_repeat_across_replications(run_in_env, seeded):
+    printed = run_in_env("smartnoise", "-c", MEANS_OF_TWO_REPLICATIONS, str(seeded))
+    first, later = np.ptp(np.reshape(json.loads(printed), (2, 2, 3)), axis=0).max(1)
+    assert first > 0.1
+    # Two fresh generators' means are about 1 apart. One generator's move a little with its data.
+    assert (later > 0.1) == seeded

@@ -73,6 +73,7 @@ CLAIMS = [
     Claim(  # Sections 4.1.2, 4.3.2 and 5; Tables 4 and 11
         "With DP-CTGAN and PATE-CTGAN, Tₚ's intervals cannot be relied on.",
         [Check(*UNDERCOVERS, "dpctgan", "binary"), Check(*UNDERCOVERS, "patectgan")],
+        ablation="unseeded_copies",
     ),
     Claim(  # Section 4.1.2; Table 3
         "The rules that ignore the spread between copies understate the variance.",

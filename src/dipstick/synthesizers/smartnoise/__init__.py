@@ -1,7 +1,7 @@
 """The four GANs of smartnoise-synth 1.0.8, at its default hyperparameters."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar
 
 from dipstick.privacy.budget import Budget
@@ -25,7 +25,8 @@ def _engines(fast: str) -> dict[str, Engine]:
 class Gan(Synthesizer):
     """In all four, ε decides only when training stops.
 
-    Every setting that a subclass adds defaults to what the library does.
+    Every setting that a subclass adds defaults to what the library does. Only one engine can
+    change it: the fast one, unless the field's metadata names another.
     """
 
     batch: ClassVar[int]
@@ -44,10 +45,10 @@ class Gan(Synthesizer):
             value = getattr(self, setting.name)
             if setting.name in common or value == setting.default:
                 continue
-            if self.engine == "library":
+            if self.engine != (needed := setting.metadata.get("engine", "fast")):
                 raise ValueError(
-                    f"the library cannot run {self.name} with {setting.name} = {value}; "
-                    "remove the setting, or choose engine: fast"
+                    f"the {self.engine} engine cannot run {self.name} with {setting.name} = "
+                    f"{value}; remove the setting, or choose engine: {needed}"
                 )
             if setting.type is bool and not isinstance(value, bool):
                 raise ValueError(f"{self.name}'s {setting.name} must be true or false")
@@ -167,3 +168,6 @@ class PATECTGAN(PateGanFamily):
     reset_seed: bool = True
     """Whether every fit takes its discriminator's weights, its latents, its Gumbel noise and its
     dropout masks from torch's seed 0, in training and in sampling."""
+    seed_each_copy: bool = field(default=True, metadata={"engine": "library"})
+    """Whether torch is seeded before every fit, or only before a replication's first. The later
+    fits then go on from the library's seed 0, and all start from one and the same generator."""

@@ -16,13 +16,14 @@ from snsynth.transform import (
 
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Failure, Fits, Plan
-from dipstick.synthesizers.smartnoise import Gan
+from dipstick.synthesizers.smartnoise import PATECTGAN, Gan
 
 
-def _seed_globals(seed: int) -> None:
+def _seed_globals(method: Gan, copy: int, seed: int) -> None:
     """Opacus reseeds torch from the operating system, so only the PATE methods are repeatable."""
     np.random.seed(seed)  # noqa: NPY002
-    torch.manual_seed(seed)
+    if copy == 0 or not isinstance(method, PATECTGAN) or method.seed_each_copy:
+        torch.manual_seed(seed)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def fit(
     (plan,) = plans
     options = {"verbose": False, "cuda": False} if "ctgan" in method.name else {}
     for position, table in enumerate(tables):
-        _seed_globals(noise[position].seed())
+        _seed_globals(method, position % plan.copies, noise[position].seed())
         network = LibrarySynthesizer.create(
             method.name, epsilon=plan.share.epsilon, delta=plan.share.delta, **options
         )
