@@ -12,7 +12,7 @@ from dipstick.reporting.disparity import figures, tables
 from dipstick.reporting.disparity.catalogue import ITEMS
 from dipstick.reporting.disparity.findings import findings, fullest_settings
 from dipstick.reporting.disparity.results import Results
-from dipstick.reporting.disparity.verdicts import verdicts
+from dipstick.reporting.disparity.verdicts import scope, verdicts
 
 MNIST = Facts("MNIST", list(range(10)), 8, 50_000, 10_000)
 SETTINGS = ["minority_10", "majority_10"]
@@ -76,10 +76,18 @@ def test_the_headline_averages_every_method_over_the_same_settings(results):
 
 def test_the_verdicts_say_what_they_rest_on(results):
     shown = findings(results, verdicts(results.main(results.models)), b"")
-    assert "7 settings (Minority 10%, Majority 10%), at ε = 0.5, 5, 15, ∞." in shown
+    assert "7 settings (Minority 10%), at ε = 0.5, 5, 15, ∞. Real privacy: 1 of" in shown
     assert "averaged over: Minority 10%." in shown
     assert "1,000 teachers share 500 images of the class cut to 10%, so about 61%" in shown
     assert "256 units wide" in shown
+
+
+def test_each_pair_has_its_own_scope(results):
+    models = results.main(results.models)
+    assert scope(models[models.model.isin(["dpwgan", "pategan_2018"])]) == (
+        "Likely originals: 1 of the paper's 7 settings (Minority 10%), at ε = 0.5, 5, 15, ∞. "
+        "Real privacy: 0 of the paper's 7 settings."
+    )
 
 
 def test_narrower_networks_are_declared_beside_published_values(results, configure, tmp_path):

@@ -8,17 +8,16 @@ import pandas as pd
 
 from dipstick.reporting.claims.evidence import TOO_FEW, Evidence, Judged, Paper, Range, tally
 from dipstick.reporting.disparity import comparison
-from dipstick.reporting.disparity.catalogue import SETTINGS
 from dipstick.reporting.disparity.results import CELL, Results, read_table
 from dipstick.reporting.disparity.verdicts import (
     FINDINGS,
     NOT_REPRODUCED,
     PAIRS,
     REPRODUCED,
+    scope,
     verdicts,
 )
 from dipstick.reporting.inference.results import where
-from dipstick.reporting.numbers import budget
 
 ORIGINALS, PRIVATE = "likely originals", "real privacy"
 OTHER_DATA = "This run does not use the paper's data."
@@ -52,7 +51,7 @@ def ganev(preset_folder: Path) -> Paper:
     judged = (comparison.AGREES, comparison.DIFFERS, comparison.TOO_FEW)
     counts = (len(where(cells, verdict=verdict)) for verdict in judged)
     covered = tally(len(comparison.read_published()), *counts)
-    return Paper("Ganev (2021)", TOPIC, claims, _basis(results, ran), covered)
+    return Paper("Ganev (2021)", TOPIC, claims, _basis(results), covered)
 
 
 def _published(ran: pd.DataFrame) -> pd.DataFrame:
@@ -73,9 +72,6 @@ def _outcome(verdict: str) -> str:
     return verdict if verdict in (REPRODUCED, NOT_REPRODUCED) else TOO_FEW
 
 
-def _basis(results: Results, ran: pd.DataFrame) -> str:
-    budgets = ", ".join(map(budget, sorted(set(ran.epsilon)))) or "none"
-    return (
-        f"{BASIS} We ran {ran.setting.nunique()} of its {len(SETTINGS)} class-size "
-        f"settings, and of its budgets {budgets}. {results.basis()} {results.caveat}"
-    ).strip()
+def _basis(results: Results) -> str:
+    behind = scope(results.main(results.models))
+    return f"{BASIS} {behind} {results.basis()} {results.caveat}".strip()

@@ -14,8 +14,9 @@ from dipstick.reporting.disparity.verdicts import (
     REPRODUCED,
     Estimate,
     estimate,
+    scope,
 )
-from dipstick.reporting.numbers import MISSING, budget, count, significant
+from dipstick.reporting.numbers import MISSING, count, significant
 from dipstick.synthesizers.image_gans import IMAGE_GANS
 
 TONES: dict[str, page.Tone] = {REPRODUCED: "good", NOT_REPRODUCED: "bad"}
@@ -79,16 +80,6 @@ def _recall_errors(results: Results) -> str:
     )
 
 
-def _scope(results: Results) -> str:
-    models = results.main(results.models)
-    settings = [title for name, title in SETTINGS.items() if name in set(models.setting)]
-    budgets = ", ".join(map(budget, sorted(set(models.epsilon))))
-    return (
-        f"The verdicts rest on {len(settings)} of the paper's {len(SETTINGS)} settings "
-        f"({', '.join(settings)}), at ε = {budgets}."
-    )
-
-
 def _outvoted(results: Results) -> str:
     """Whether the private PATE-GAN's shards decide finding 3 before any noise is added."""
     cell = "model == 'pategan_private' and setting == 'minority_10'"
@@ -126,7 +117,7 @@ def findings(results: Results, verdicts: pd.DataFrame, headline: bytes) -> str:
         blocks.append(page.warning(results.caveat))
     blocks += [
         _verdicts(verdicts),
-        page.paragraph(f"{_scope(results)} {_outvoted(results)}"),
+        page.paragraph(f"{scope(results.main(results.models))} {_outvoted(results)}"),
         page.folded("The evidence for each verdict", _evidence(verdicts)),
         _recall_errors(results),
         page.note(

@@ -6,8 +6,10 @@ from dataclasses import asdict, dataclass
 
 import pandas as pd
 
+from dipstick.reporting.disparity.catalogue import SETTINGS
 from dipstick.reporting.disparity.comparison import NOT_RUN, TOO_FEW
 from dipstick.reporting.disparity.results import CELL
+from dipstick.reporting.numbers import budget
 from dipstick.reporting.uncertainty import student
 
 FINDINGS = {
@@ -127,3 +129,20 @@ def verdicts(models: pd.DataFrame) -> pd.DataFrame:
             rows.append({"finding": finding, "pair": pair, **part, "part_verdict": verdict})
     table = pd.DataFrame(rows)
     return table.assign(verdict=table.groupby(["finding", "pair"]).part_verdict.transform(overall))
+
+
+def scope(models: pd.DataFrame) -> str:
+    """The settings and budgets behind each pair's verdicts. `models` excludes the sweep."""
+    sentences = []
+    for pair, methods in PAIRS.items():
+        own = models[models.model.isin(methods)].dropna(subset="recall_trmse")
+        # Without privacy the DP-WGANs share their models, so those alone do not count.
+        ran = set(own.setting[own.epsilon < math.inf])
+        settings = [title for name, title in SETTINGS.items() if name in ran]
+        text = f"{pair.capitalize()}: {len(settings)} of the paper's {len(SETTINGS)} settings"
+        if 0 < len(settings) < len(SETTINGS):
+            text += f" ({', '.join(settings)})"
+        if settings:
+            text += f", at ε = {', '.join(map(budget, sorted(set(own.epsilon))))}"
+        sentences.append(f"{text}.")
+    return " ".join(sentences)
