@@ -10,6 +10,7 @@ from dipstick.record.index import FOLDER, Record
 
 BLOCKS = [entry.block for entry in Record(Path(__file__).parents[2] / FOLDER).blocks]
 DEFAULTS = {
+    "device": "cpu",
     "noise_factor": 1,
     "rounds_factor": 1,
     "reset_seed": True,
