@@ -117,7 +117,7 @@ def test_fits_are_recorded_without_their_images(small, score, tmp_path):
     score(replace(second, options=second.options | {"width": 3}), run)
     score(first, run)
     said = merge(run, study, tmp_path / "parts")
-    assert said.startswith("Added 0 blocks and 1 fits.")
+    assert said.startswith("Added 0 blocks and 1 fit.")
     assert "width = 3 instead of 64" in said and "images = other images instead of mnist" in said
 
     record = Record(tmp_path / "parts")

@@ -24,6 +24,7 @@ from dipstick.record.index import (
     differences,
     fit_settings,
 )
+from dipstick.reporting.numbers import count
 from dipstick.study.blocks import Block
 from dipstick.study.combination import COLUMNS, ROW, combine_copies, count_outcomes
 from dipstick.study.config import Study
@@ -62,7 +63,8 @@ def merge(source: Path, study: Study, folder: Path) -> str:
     if part.blocks or part.fits:
         _write(part, tables, folder)
     left_out = [f"Left out {number:,}: {reason}." for reason, number in sorted(refused.items())]
-    return "\n".join([f"Added {len(part.blocks):,} blocks and {len(part.fits):,} fits.", *left_out])
+    added = f"Added {count(len(part.blocks), 'block')} and {count(len(part.fits), 'fit')}."
+    return "\n".join([added, *left_out])
 
 
 def _new_blocks(
