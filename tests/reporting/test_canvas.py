@@ -37,6 +37,17 @@ def test_words_and_panels_do_not_overlap():
         assert figure.bbox.count_contains(box.corners()) == 4
 
 
+def test_the_legend_keeps_its_order_when_the_first_panel_lacks_curves():
+    with canvas.canvas("") as figure:
+        for ax, labels in zip(
+            figure.subplots(3), (["10"], ["1", "10", "50"], ["100"]), strict=True
+        ):
+            for label in labels:
+                ax.plot([0, 1], label=label)
+    (legend,) = figure.legends
+    assert [text.get_text() for text in legend.get_texts()] == ["1", "10", "50", "100"]
+
+
 def test_lone_and_weak_points_get_bars():
     with canvas.canvas("") as figure:
         ax = figure.subplots()

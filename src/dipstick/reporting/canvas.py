@@ -76,14 +76,26 @@ def _wrap(text: str, font: FontProperties) -> list[str]:
     return lines
 
 
+def _legend_entries(figure: Figure) -> dict[str, Any]:
+    """Each label's first artist, in the panels' order even if the first panel lacks some."""
+    artists: dict[str, Any] = {}
+    order: list[str] = []
+    for ax in figure.axes:
+        handles, labels = ax.get_legend_handles_labels()
+        place = len(order)
+        for label in reversed(dict.fromkeys(labels)):
+            if label not in artists:
+                artists[label] = handles[labels.index(label)]
+                order.insert(place, label)
+            place = order.index(label)
+    # Lines first, then reference lines and areas.
+    order.sort(key=lambda label: -getattr(artists[label], "zorder", 0))
+    return {label: artists[label] for label in order}
+
+
 def _frame(figure: Figure, title: str, note: str) -> None:
     """Grow the figure by the room that its words need, and lay the panels out once."""
-    entries: dict[str, Any] = {}
-    for ax in figure.axes:
-        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
-            entries.setdefault(label, handle)
-    # Lines first, then reference lines and areas.
-    entries = dict(sorted(entries.items(), key=lambda entry: -getattr(entry[1], "zorder", 0)))
+    entries = _legend_entries(figure)
     columns = max(1, int(135 / (max(map(len, entries), default=0) + 7)))
     legend_rows = math.ceil(len(entries) / columns)
     large, small = FontProperties(size=11, weight="bold"), FontProperties(size=7.8)
