@@ -151,8 +151,8 @@ presets:
             settings: { seed_each_copy: false }
             simulations: [normal]
             epsilons: [2.5]
-            replications: 50
-            block: 10
+            replications: 500
+            block: 25
         one_fit:
           datasynthesizer: &one_fit
             one_fit: true
