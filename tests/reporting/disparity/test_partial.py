@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from dipstick.disparity.images import Facts
@@ -88,6 +89,12 @@ def test_each_pair_has_its_own_scope(results):
         "Likely originals: 1 of the paper's 7 settings (Minority 10%), at ε = 0.5, 5, 15, ∞. "
         "Real privacy: 0 of the paper's 7 settings."
     )
+
+
+def test_a_scope_counts_the_cells_of_a_ragged_grid(results):
+    models = results.main(results.models)
+    other = models[models.epsilon == 5].assign(setting="balanced")
+    assert "at ε = 0.5, 5, 15, ∞, in 5 of those 8 cells." in scope(pd.concat([models, other]))
 
 
 def test_narrower_networks_are_declared_beside_published_values(results, configure, tmp_path):

@@ -50,6 +50,12 @@ def test_a_class_that_vanishes_from_every_model_needs_no_spread():
     assert overall(models(2, spread=0))[2] == "reproduced"
 
 
+def test_models_without_privacy_do_not_keep_a_class_for_the_private_ones():
+    table = models(3)
+    table.loc[(table.model == "dpwgan") & (table.epsilon < math.inf), "focus_kept"] = 0
+    assert overall(table)[2] == "not reproduced"
+
+
 def test_a_setting_that_one_side_lacks_does_not_pass_for_a_difference():
     table = models(2, spread=0)
     table["size_rmse"] = np.where(table.setting == "balanced", 1.0, 100.0)

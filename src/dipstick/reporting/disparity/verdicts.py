@@ -103,8 +103,11 @@ def _parts(sgd: pd.DataFrame, pate: pd.DataFrame, budgets: list[float]) -> Itera
     yield 2, f"{slope}, PATE-GAN", ">", 1, "size_slope", pate_slopes
 
     kept = "Minority's size over its real size"
-    yield 3, f"{kept}, PATE-GAN", "<", LOST, "focus_kept", pate[pate.setting == "minority_10"]
-    yield 3, f"{kept}, DP-WGAN", ">", LOST, "focus_kept", sgd[sgd.setting == "minority_10"]
+    # The paper's PATE-GAN loses the class even without privacy. DP-WGAN is to keep it with privacy,
+    # which an average that took in the other models could not show.
+    sgd_cut, pate_cut = (rows[rows.setting == "minority_10"] for rows in (private[0], pate))
+    yield 3, f"{kept}, PATE-GAN", "<", LOST, "focus_kept", pate_cut
+    yield 3, f"{kept}, DP-WGAN", ">", LOST, "focus_kept", sgd_cut
 
     change = "at the largest ε − without privacy"
     for quantity, claim, measure, rows in (
@@ -143,6 +146,10 @@ def scope(models: pd.DataFrame) -> str:
         if 0 < len(settings) < len(SETTINGS):
             text += f" ({', '.join(settings)})"
         if settings:
-            text += f", at ε = {', '.join(map(budget, sorted(set(own.epsilon))))}"
+            cells = own.loc[own.setting.isin(ran), ["setting", "epsilon"]].drop_duplicates()
+            budgets = sorted(set(cells.epsilon))
+            text += f", at ε = {', '.join(map(budget, budgets))}"
+            if len(cells) < (grid := len(ran) * len(budgets)):
+                text += f", in {len(cells)} of those {grid} cells"
         sentences.append(f"{text}.")
     return " ".join(sentences)
