@@ -18,8 +18,8 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from dipstick.disparity.jobs import image_domain
 from dipstick.files import atomic
+from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
 from dipstick.synthesizers.image_gans import DPWGAN
 from dipstick.synthesizers.image_gans.dpwgan import CLIP, LATENTS, LEAK, DpWganRun

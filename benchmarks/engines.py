@@ -21,8 +21,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dipstick.files import atomic, write_text
+from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.privacy.budget import Budget
-from dipstick.simulation.designs import DESIGNS
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Failure, Plan
 from dipstick.synthesizers.registry import METHODS
@@ -53,7 +53,9 @@ CASES = {
 
 
 def draw(path):
-    from dipstick.simulation.populations import POPULATIONS  # needs scipy, which some envs lack
+    from dipstick.papers.nombo_charest.populations import (
+        POPULATIONS,  # needs scipy, which some envs lack
+    )
 
     rng = np.random.default_rng(0)
     with atomic(path) as scratch:

@@ -1,8 +1,8 @@
-from dipstick.stewardship.audit import SUBJECTS
+from dipstick.releases.audit import SUBJECTS
 
 TARGETS["audit"] = [f"{OUT}/audit/audit.html"]
 AUDITED = {name: subject.method.backend for name, subject in SUBJECTS.items()}
-TRIALS = "dipstick.stewardship.audit.trials"
+TRIALS = "dipstick.releases.audit.trials"
 
 
 rule run_audit_trials:
@@ -27,7 +27,7 @@ rule run_audit_trials:
 
 rule summarise_audit:
     input:
-        sources("dipstick.stewardship.audit.findings"),
+        sources("dipstick.releases.audit.findings"),
         script=script("summarise_audit"),
         scores=expand(f"{OUT}/audit/scores/{{subject}}.npy", subject=SUBJECTS),
     output:

@@ -17,13 +17,13 @@ shell.prefix(f"set -euo pipefail; export PYTHONPATH={SOURCE}; unset PYTHONDONTWR
 # Compiling every module of an env takes longer than installing it, so jobs compile what they use.
 os.environ.setdefault("PIP_COMPILE", "0")
 
-from dipstick.record.index import Record
-from dipstick.study.announcement import announce
-from dipstick.study.machine import usable_memory_mb
-from dipstick.study.presets import resolve
-from dipstick.study.provenance import revision
-from dipstick.study.schedule import cost, equivalence_work, finished_blocks, inference_work
-from dipstick.study.sources import fingerprint, sources
+from dipstick.runs.record.index import Record
+from dipstick.runs.announcement import announce
+from dipstick.runs.machine import usable_memory_mb
+from dipstick.runs.presets import resolve
+from dipstick.runs.provenance import revision
+from dipstick.runs.schedule import cost, equivalence_work, finished_blocks, inference_work
+from dipstick.runs.sources import fingerprint, sources
 
 # There is no `configfile:` directive, so `config` holds the user's own keys and nothing else.
 USER_CONFIG = json.dumps(config, default=str)

@@ -22,7 +22,7 @@ rule download_mnist:
 
 rule prepare_images:
     input:
-        sources("dipstick.disparity.images"),
+        sources("dipstick.papers.ganev.images"),
         script=script("prepare_images"),
         idx=IDX_FILES,
     output:
@@ -44,7 +44,7 @@ rule prepare_images:
 
 rule score_real_images:
     input:
-        sources("dipstick.disparity.evaluation"),
+        sources("dipstick.papers.ganev.evaluation"),
         script=script("score_real_images"),
         images=rules.prepare_images.output,
     output:
@@ -91,7 +91,7 @@ rule train_image_gan:
 
 rule score_synthetic_images:
     input:
-        sources("dipstick.disparity.evaluation"),
+        sources("dipstick.papers.ganev.evaluation"),
         script=script("score_synthetic_images"),
         images=rules.prepare_images.output,
         sets=rules.train_image_gan.output,
@@ -120,7 +120,7 @@ rule score_synthetic_images:
 
 rule summarise_disparity:
     input:
-        sources("dipstick.disparity.summary"),
+        sources("dipstick.papers.ganev.summary"),
         expand(rules.score_real_images.output, setting=study.disparity.settings),
         expand(rules.score_synthetic_images.output, fit=FITS),
         RECORD.parts,

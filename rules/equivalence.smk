@@ -1,7 +1,7 @@
 rule compare_engines:
     input:
         block_files("equivalence"),
-        sources("dipstick.study.equivalence"),
+        sources("dipstick.runs.equivalence"),
         script=script("compare_engines"),
         config=rules.save_config.output,
     output:
@@ -22,7 +22,7 @@ rule compare_engines:
 
 rule draw_equivalence:
     input:
-        sources("dipstick.reporting.equivalence"),
+        sources("dipstick.papers.nombo_charest.report.equivalence"),
         STYLESHEET,
         f"{OUT}/equivalence/intervals.csv",
         script=script("draw_equivalence"),

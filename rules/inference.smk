@@ -3,7 +3,7 @@ include: "inputs/inference.smk"
 
 rule draw_originals:
     input:
-        sources("dipstick.study.originals"),
+        sources("dipstick.runs.originals"),
         script=script("draw_originals"),
     output:
         f"{OUT}/{ORIGINALS}/{{simulation}}/{{number}}.npy",
@@ -68,7 +68,7 @@ rule estimate_copies:
         # The copies are temporary, so this rule has to notice whatever changes them.
         block=block_json,
         synthesis=block_code,
-        estimation=fingerprint(*sources("dipstick.study.estimation")),
+        estimation=fingerprint(*sources("dipstick.runs.estimation")),
         originals=lambda wildcards: f"{OUT}/{ORIGINALS}",
         envs=block_envs,
     shell:
@@ -79,7 +79,7 @@ rule estimate_copies:
 rule combine_copies:
     input:
         block_files("inference"),
-        sources("dipstick.record.reading"),
+        sources("dipstick.runs.record.reading"),
         RECORD.parts,
         script=script("combine_copies"),
         config=rules.save_config.output,
@@ -102,7 +102,7 @@ rule combine_copies:
 
 rule summarise_replications:
     input:
-        sources("dipstick.study.summary"),
+        sources("dipstick.runs.summary"),
         script=script("summarise_replications"),
         replications=rules.combine_copies.output.replications,
     output:

@@ -1,6 +1,6 @@
 rule unpack_record:
     input:
-        sources("dipstick.record.reading", "dipstick.record.description"),
+        sources("dipstick.runs.record.reading", "dipstick.runs.record.description"),
         STYLESHEET,
         RECORD.parts,
         script=script("unpack_record"),

@@ -3,7 +3,7 @@ report: "../report/front.rst"
 
 rule describe_provenance:
     input:
-        sources("dipstick.reporting.provenance"),
+        sources("dipstick.runs.provenance_page"),
         STYLESHEET,
         f"{OUT}/provenance.json",
         script=script("describe_provenance"),
@@ -20,8 +20,8 @@ rule describe_provenance:
 
 
 DRAWING = (
-    "dipstick.reporting.inference.draw",
-    "dipstick.reporting.experiments.draw",
+    "dipstick.papers.nombo_charest.report.draw",
+    "dipstick.papers.nombo_charest.experiments.draw",
     "dipstick.synthesizers.registry",
 )
 DRAWN = {
@@ -53,7 +53,7 @@ for group, paths in DRAWN.items():
         input:
             sources(*DRAWING),
             STYLESHEET,
-            ROOT / "src/dipstick/reporting/inference/nombo-charest.csv",
+            ROOT / "src/dipstick/papers/nombo_charest/report/nombo-charest.csv",
             f"{OUT}/inference/replications.parquet",
             f"{OUT}/inference/summary.csv",
             f"{OUT}/inference/cells.csv",
@@ -77,7 +77,7 @@ for group, paths in DRAWN.items():
 
 rule draw_claims:
     input:
-        sources("dipstick.reporting.claims.draw"),
+        sources("dipstick.papers.claims.draw"),
         STYLESHEET,
         multiext(f"{OUT}/inference/", "summary.csv", "cells.csv", "comparison.csv"),
         multiext(f"{DISPARITY}/", "verdicts.csv", "comparison.csv"),
@@ -104,9 +104,9 @@ SHEETS = [] if FROM_RECORD else study.disparity.settings
 
 rule draw_disparity:
     input:
-        sources("dipstick.reporting.disparity.draw"),
+        sources("dipstick.papers.ganev.report.draw"),
         STYLESHEET,
-        ROOT / "src/dipstick/reporting/disparity/ganev.csv",
+        ROOT / "src/dipstick/papers/ganev/report/ganev.csv",
         DISPARITY_RESULTS,
         script=script("draw_disparity"),
     output:

@@ -1,7 +1,7 @@
 rule verify_record:
     input:
         [f"{OUT}/blocks/verify/{block.name}.parquet" for block in SAMPLED],
-        sources("dipstick.record.verification"),
+        sources("dipstick.runs.record.verification"),
         RECORD.parts,
         script=script("verify_record"),
         config=rules.save_config.output,

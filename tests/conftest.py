@@ -2,10 +2,12 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import yaml
 
-from dipstick.study.presets import resolve
+from dipstick.runs.presets import resolve
 
 ROOT = Path(__file__).parents[1]
 
@@ -40,3 +42,46 @@ def run_in_env():
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def copies():
+    """Five independent tables, with an outcome for each family."""
+    rng = np.random.default_rng(5)
+
+    def table(rows=300):
+        x, group = rng.normal(size=rows), rng.integers(3, size=rows)
+        years = rng.uniform(0.5, 2, rows)
+        return pd.DataFrame(
+            {
+                "x": x,
+                "g": np.array(list("abc"))[group],
+                "years": years,
+                "y": x + group + rng.normal(size=rows) * (1 + group),
+                "ill": (rng.logistic(size=rows) < x).astype(int),
+                "visits": rng.poisson(years * np.exp(0.3 * x)),
+            }
+        )
+
+    return [table() for _ in range(5)]
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    g = rng.choice(["None", "NA", "b"], 4000)
+    x = rng.uniform(-2, 2, 4000)
+    y = x + (g == "b") + rng.uniform(-1, 1, 4000)
+    return pd.DataFrame({"y": y, "x": x, "g": g, "k": rng.integers(6, size=4000)})
+
+
+@pytest.fixture
+def schema():
+    return {
+        "fields": [
+            {"name": "y", "type": "number", "constraints": {"minimum": -3, "maximum": 4}},
+            {"name": "x", "type": "number", "constraints": {"minimum": -2, "maximum": 2}},
+            {"name": "g", "type": "string", "constraints": {"enum": ["None", "NA", "b"]}},
+            {"name": "k", "type": "integer", "constraints": {"minimum": 0, "maximum": 5}},
+        ]
+    }

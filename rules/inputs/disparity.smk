@@ -1,6 +1,6 @@
 from dataclasses import asdict
 
-from dipstick.disparity import mnist
+from dipstick.papers.ganev import mnist
 
 if study.mnist_dir:
     try:
@@ -23,7 +23,7 @@ def fit_backend(wildcards):
 
 def fit_code(wildcards):
     backend = fit_backend(wildcards)
-    modules = sources("dipstick.disparity.training", backend.module)
+    modules = sources("dipstick.papers.ganev.training", backend.module)
     return fingerprint(*modules, script("train_image_gan"), env(backend.env))
 
 

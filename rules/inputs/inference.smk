@@ -2,7 +2,7 @@ import re
 from dataclasses import replace
 from functools import cache
 
-from dipstick.record.sampling import sample
+from dipstick.runs.record.sampling import sample
 
 SAMPLED = [block for _, block in sample(RECORD, study)]
 CELLS = {block.stem: block for work in WORK.values() for block, _ in work}
@@ -39,7 +39,7 @@ def block_originals(wildcards):
 
 def block_code(wildcards):
     backend = block_named(wildcards.block).method.backend
-    modules = sources("dipstick.study.synthesis", backend.module)
+    modules = sources("dipstick.runs.synthesis", backend.module)
     return fingerprint(*modules, script("synthesize_copies"), env(backend.env))
 
 

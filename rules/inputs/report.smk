@@ -1,8 +1,8 @@
-from dipstick.reporting.disparity import catalogue as disparity_catalogue
-from dipstick.reporting.inference import catalogue
-from dipstick.reporting.experiments import experiments
+from dipstick.papers.ganev.report import catalogue as disparity_catalogue
+from dipstick.papers.nombo_charest.report import catalogue
+from dipstick.papers.nombo_charest.experiments import experiments
 
-STYLESHEET = ROOT / "src/dipstick/reporting/page.css"
+STYLESHEET = ROOT / "src/dipstick/render/page.css"
 DISPARITY_RESULTS = [
     *multiext(f"{DISPARITY}/", "summary.csv", "classes.csv", "models.csv", "sets.csv"),
     *multiext(f"{DISPARITY}/", "training.csv", "sheets.npz", "about.json"),

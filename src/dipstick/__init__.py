@@ -8,21 +8,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dipstick.inference.pooling import combine, pool, pool_means
-    from dipstick.inference.result import Pooled
-    from dipstick.simulation.performance import performance
-    from dipstick.stewardship.releasing import release
+    from dipstick.coverage.performance import performance
+    from dipstick.pooling.entrances import combine, pool, pool_means
+    from dipstick.pooling.result import Pooled
+    from dipstick.releases.releasing import release
 
 __version__ = "0.1.0"
 __all__ = ["Pooled", "combine", "performance", "pool", "pool_means", "release"]
 
 _HOMES = {
-    "Pooled": "inference.result",
-    "combine": "inference.pooling",
-    "performance": "simulation.performance",
-    "pool": "inference.pooling",
-    "pool_means": "inference.pooling",
-    "release": "stewardship.releasing",
+    "Pooled": "pooling.result",
+    "combine": "pooling.entrances",
+    "performance": "coverage.performance",
+    "pool": "pooling.entrances",
+    "pool_means": "pooling.entrances",
+    "release": "releases.releasing",
 }
 
 

@@ -10,9 +10,10 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import dipstick
+from dipstick.analyses import fits
 from dipstick.cli import pool as command
 from dipstick.cli.main import main
-from dipstick.inference import fits, render, rules
+from dipstick.pooling import display, rules
 
 FILES = ["copy_0.csv", "copy_1.csv", "copy_2.csv"]
 
@@ -205,7 +206,7 @@ def test_files_are_written(run):
 
 
 def test_long_work_shows_progress(run, monkeypatch):
-    monkeypatch.setattr("dipstick.inference.copies.QUIET_SECONDS", -1)
+    monkeypatch.setattr("dipstick.pooling.copies.QUIET_SECONDS", -1)
     assert "copy_2.csv (3 of 3)" in run(*FILES, "--mean", "y").err
 
 
@@ -235,9 +236,9 @@ def test_a_release_gives_its_rule_levels_and_cautions(run, copies):
 
 
 def test_the_choices_are_the_library_s():
-    assert tuple(command.Rule) == rules.RULES == tuple(render.RULES)
+    assert tuple(command.Rule) == rules.RULES == tuple(display.RULES)
     assert tuple(command.Family) == fits.FAMILIES
-    assert tuple(command.Format) == tuple(render.FORMATS)
+    assert tuple(command.Format) == tuple(display.FORMATS)
 
 
 @pytest.mark.parametrize(

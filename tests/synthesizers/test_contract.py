@@ -6,9 +6,9 @@ import sys
 import numpy as np
 import pytest
 
+from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.privacy.budget import Budget
-from dipstick.simulation.designs import DESIGNS
-from dipstick.simulation.populations import POPULATIONS
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.registry import METHODS
 
@@ -38,6 +38,6 @@ def test_copies_are_valid_repeatable_and_distinct(name, simulation):
 
 
 def test_planning_a_study_imports_no_numerical_library():
-    modules = "dipstick.study.announcement, dipstick.record.sampling"
+    modules = "dipstick.runs.announcement, dipstick.runs.record.sampling"
     code = f"import sys, {modules}; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

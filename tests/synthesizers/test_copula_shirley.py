@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dipstick.simulation.populations import POPULATIONS
+from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.synthesizers.copula_shirley import fast, library
 from dipstick.synthesizers.copula_shirley.algorithm import Margin, VineModel, split_and_rank
 from dipstick.synthesizers.protocol import Failure

@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.privacy.budget import Budget
-from dipstick.simulation.designs import DESIGNS
-from dipstick.simulation.populations import POPULATIONS
 from dipstick.synthesizers.datasynthesizer import DataSynthesizer
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Skip
@@ -42,7 +42,7 @@ def test_a_wider_table_is_left_to_the_library():
 LIBRARY_JOINT = """
 import ast, json, sys
 import numpy as np
-from dipstick.simulation.designs import DESIGNS
+from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.synthesizers.datasynthesizer.library import _describe
 
 network = json.loads(_describe(np.load(sys.argv[1]), DESIGNS["skewed"].domain, 1e12, 3).description)

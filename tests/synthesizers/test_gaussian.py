@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dipstick.inference.fits import fit
-from dipstick.inference.rules import apply_rule, summarise
+from dipstick.analyses.fits import fit
+from dipstick.papers.nombo_charest.populations import POPULATIONS
+from dipstick.pooling.rules import apply_rule, summarise
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.composition import gaussian_mu
-from dipstick.simulation.populations import POPULATIONS
 from dipstick.synthesizers.counts import project, repair
 from dipstick.synthesizers.marginals import Marginals
 from dipstick.synthesizers.moments import Moments

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from dipstick.record.index import Record
-from dipstick.record.reading import replications_of
-from dipstick.study.combination import COLUMNS, combine_copies, count_outcomes, read_blocks
-from dipstick.study.config import Study
-from dipstick.study.schedule import finished_blocks, inference_work
-from dipstick.study.storage import write_table
+from dipstick.runs.combination import COLUMNS, combine_copies, count_outcomes, read_blocks
+from dipstick.runs.config import Study
+from dipstick.runs.record.index import Record
+from dipstick.runs.record.reading import replications_of
+from dipstick.runs.schedule import finished_blocks, inference_work
+from dipstick.runs.storage import write_table
 
 config, folder, replications_file, cells_file = map(Path, sys.argv[1:])
 study = Study.model_validate_json(config.read_bytes())

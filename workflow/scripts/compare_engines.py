@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from dipstick.study.combination import read_blocks
-from dipstick.study.config import Study
-from dipstick.study.equivalence import compare_engines
-from dipstick.study.schedule import equivalence_work, finished_blocks
-from dipstick.study.storage import write_table
+from dipstick.runs.combination import read_blocks
+from dipstick.runs.config import Study
+from dipstick.runs.equivalence import compare_engines
+from dipstick.runs.schedule import equivalence_work, finished_blocks
+from dipstick.runs.storage import write_table
 
 config, folder, output = map(Path, sys.argv[1:])
 study = Study.model_validate_json(config.read_bytes())

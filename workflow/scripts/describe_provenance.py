@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from dipstick.files import write_text
-from dipstick.reporting.provenance import provenance
+from dipstick.runs.provenance_page import provenance
 
 config, output = sys.argv[1:]
 write_text(output, provenance(Path(config).parent))

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from dipstick.disparity.mnist import download
+from dipstick.papers.ganev.mnist import download
 
 try:
     download(sys.argv[1], Path(sys.argv[2]))

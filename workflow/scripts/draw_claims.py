@@ -3,6 +3,6 @@
 import sys
 from pathlib import Path
 
-from dipstick.reporting.claims.draw import draw_claims
+from dipstick.papers.claims.draw import draw_claims
 
 draw_claims(Path(sys.argv[1]).parent)

@@ -3,6 +3,6 @@
 import sys
 from pathlib import Path
 
-from dipstick.reporting.disparity.draw import draw
+from dipstick.papers.ganev.report.draw import draw
 
 draw(Path(sys.argv[1]), sheets=sys.argv[2] == "sheets")

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from dipstick.reporting.equivalence import draw_equivalence
+from dipstick.papers.nombo_charest.report.equivalence import draw_equivalence
 
 (config,) = sys.argv[1:]
 draw_equivalence(Path(config).parent)

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from dipstick.reporting.experiments.draw import draw_experiments
-from dipstick.reporting.inference.draw import draw_group
+from dipstick.papers.nombo_charest.experiments.draw import draw_experiments
+from dipstick.papers.nombo_charest.report.draw import draw_group
 
 group, config = sys.argv[1:]
 if group == "experiments":

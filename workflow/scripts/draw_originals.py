@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from dipstick.study.originals import draw_originals
+from dipstick.runs.originals import draw_originals
 
 seed, simulation, rows, number, output = sys.argv[1:]
 draw_originals(int(seed), simulation, int(rows), int(number), Path(output))

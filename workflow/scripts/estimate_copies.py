@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from dipstick.study.blocks import Block
-from dipstick.study.estimation import estimate_block
-from dipstick.study.provenance import stamp
-from dipstick.study.storage import write_table
+from dipstick.runs.blocks import Block
+from dipstick.runs.estimation import estimate_block
+from dipstick.runs.provenance import stamp
+from dipstick.runs.storage import write_table
 
 originals, copies, notes, output, *envs = map(Path, sys.argv[2:])
 estimates = estimate_block(Block.from_json(sys.argv[1]), originals, copies, notes)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import yaml
 
-from dipstick.record.index import FOLDER
-from dipstick.record.merging import merge
-from dipstick.study.presets import resolve
+from dipstick.runs.presets import resolve
+from dipstick.runs.record.index import FOLDER
+from dipstick.runs.record.merging import merge
 
 try:
     study = resolve(yaml.safe_load(Path("config.yaml").read_bytes()), {"preset": "record"})

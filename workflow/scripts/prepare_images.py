@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from dipstick.disparity.images import from_idx, from_mlxtend
+from dipstick.papers.ganev.images import from_idx, from_mlxtend
 
 cap, focus = map(int, sys.argv[1:3])
 output, *idx = map(Path, sys.argv[3:])

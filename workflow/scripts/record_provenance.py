@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from dipstick.files import write_text
-from dipstick.study.provenance import describe_run
+from dipstick.runs.provenance import describe_run
 
 known, output, *env_files = sys.argv[1:]
 provenance = describe_run(json.loads(known), list(map(Path, env_files)))

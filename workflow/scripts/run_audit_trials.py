@@ -5,8 +5,8 @@ import sys
 import numpy as np
 
 from dipstick.files import atomic
-from dipstick.stewardship.audit import SUBJECTS
-from dipstick.stewardship.audit.trials import run_trials
+from dipstick.releases.audit import SUBJECTS
+from dipstick.releases.audit.trials import run_trials
 
 seed, subject, output = sys.argv[1:]
 with atomic(output) as scratch:

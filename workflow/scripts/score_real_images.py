@@ -5,9 +5,9 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from dipstick.disparity import storage
-from dipstick.disparity.evaluation import evaluate
-from dipstick.disparity.images import Images
+from dipstick.papers.ganev import storage
+from dipstick.papers.ganev.evaluation import evaluate
+from dipstick.papers.ganev.images import Images
 
 setting, seed, source, output = sys.argv[1:]
 images = Images.load(Path(source))

@@ -5,10 +5,10 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from dipstick.disparity import storage
-from dipstick.disparity.evaluation import evaluate
-from dipstick.disparity.images import Images
-from dipstick.study.provenance import stamp
+from dipstick.papers.ganev import storage
+from dipstick.papers.ganev.evaluation import evaluate
+from dipstick.papers.ganev.images import Images
+from dipstick.runs.provenance import stamp
 
 source, sets, output, *envs = map(Path, sys.argv[3:])
 images, outcome = Images.load(source), storage.load(sets)

@@ -6,10 +6,10 @@ The scores lie in the folder of IMAGES, and the summaries are written there.
 import sys
 from pathlib import Path
 
-from dipstick.disparity.images import Images
-from dipstick.disparity.summary import read_scores, summarise
-from dipstick.record.index import Record
-from dipstick.study.config import Study
+from dipstick.papers.ganev.images import Images
+from dipstick.papers.ganev.summary import read_scores, summarise
+from dipstick.runs.config import Study
+from dipstick.runs.record.index import Record
 
 study, images = Study.model_validate_json(Path(sys.argv[1]).read_bytes()), Path(sys.argv[2])
 facts, folder = Images.load(images).facts, images.parent

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from dipstick.study.blocks import Block
-from dipstick.study.synthesis import synthesize
+from dipstick.runs.blocks import Block
+from dipstick.runs.synthesis import synthesize
 
 synthesize(Block.from_json(sys.argv[1]), *map(Path, sys.argv[2:]))

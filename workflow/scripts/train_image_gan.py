@@ -4,10 +4,10 @@ import json
 import sys
 from pathlib import Path
 
-from dipstick.disparity import storage
-from dipstick.disparity.images import Images
-from dipstick.disparity.jobs import Fit
-from dipstick.disparity.training import train
+from dipstick.papers.ganev import storage
+from dipstick.papers.ganev.images import Images
+from dipstick.papers.ganev.jobs import Fit
+from dipstick.papers.ganev.training import train
 
 fit, seed, device, images, output = sys.argv[1:]
 outcome = train(Fit(**json.loads(fit)), Images.load(Path(images)), int(seed), device)

@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 from dipstick.files import write_text
-from dipstick.record.description import describe
-from dipstick.record.index import Record
-from dipstick.record.reading import unpack_disparity, unpack_inference
-from dipstick.study.config import Study
+from dipstick.runs.config import Study
+from dipstick.runs.record.description import describe
+from dipstick.runs.record.index import Record
+from dipstick.runs.record.reading import unpack_disparity, unpack_inference
 
 config, record = Path(sys.argv[1]), Record()
 unpack_inference(record, config.parent / "inference")

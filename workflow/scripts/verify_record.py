@@ -3,11 +3,11 @@
 import sys
 from pathlib import Path
 
-from dipstick.record.index import Record
-from dipstick.record.sampling import sample
-from dipstick.record.verification import DIFFERS, verify
-from dipstick.study.config import Study
-from dipstick.study.storage import write_table
+from dipstick.runs.config import Study
+from dipstick.runs.record.index import Record
+from dipstick.runs.record.sampling import sample
+from dipstick.runs.record.verification import DIFFERS, verify
+from dipstick.runs.storage import write_table
 
 config, folder, output = map(Path, sys.argv[1:])
 record, study = Record(), Study.model_validate_json(config.read_bytes())

@@ -50,13 +50,13 @@ def check(
     The output is not private: run on the confidential table, it is as confidential as that table.
     """
     from dipstick.cli import checking
+    from dipstick.coverage import check_page, verdicts
+    from dipstick.coverage.rehearsal import rehearse
     from dipstick.files import write_text
     from dipstick.privacy.budget import Budget
-    from dipstick.stewardship import check_page, verdicts
-    from dipstick.stewardship.rehearsal import rehearse
-    from dipstick.stewardship.request import Request
-    from dipstick.stewardship.schema import load_schema
-    from dipstick.stewardship.values import read_data
+    from dipstick.releases.request import Request
+    from dipstick.tables.schema import load_schema
+    from dipstick.tables.values import read_data
 
     public = load_schema(schema)
     choices = product(method or ["moments"], epsilon, copies or [3, 5, 10])

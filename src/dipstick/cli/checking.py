@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 import typer
 
-from dipstick.inference.text import printable
-from dipstick.reporting.page import Cell
-from dipstick.stewardship import verdicts
-from dipstick.stewardship.manifest import FILE_NAME
-from dipstick.stewardship.rehearsal import Rehearsal
+from dipstick.coverage import verdicts
+from dipstick.coverage.rehearsal import Rehearsal
+from dipstick.releases.manifest import FILE_NAME
+from dipstick.render.page import Cell
+from dipstick.render.text import printable
 
 COLOURS = {"good": "green", "warn": "yellow", "bad": "red"}
 

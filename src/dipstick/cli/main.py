@@ -12,7 +12,7 @@ from dipstick.cli.check import check
 from dipstick.cli.pool import pool
 from dipstick.cli.release import release
 from dipstick.cli.study import study
-from dipstick.inference.text import printable
+from dipstick.render.text import printable
 
 RELEASE_EXTRA = ("jax", "markupsafe", "mbi", "opendp")
 

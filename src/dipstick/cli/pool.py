@@ -119,11 +119,11 @@ def pool(
             "--exponentiate": exponentiate,
         }
     )
+    from dipstick.analyses.design import Design
     from dipstick.cli import pooling
     from dipstick.cli.sources import Source
-    from dipstick.inference.design import Design
-    from dipstick.inference.inspection import doubtful_levels
-    from dipstick.inference.result import Settings
+    from dipstick.pooling.inspection import doubtful_levels
+    from dipstick.pooling.result import Settings
 
     source = Source(
         paths,

@@ -5,15 +5,15 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
+from dipstick.analyses.design import Design
 from dipstick.cli.sources import Source
 from dipstick.files import write_text
-from dipstick.inference import render
-from dipstick.inference.design import Design
-from dipstick.inference.estimates import from_tables
-from dipstick.inference.means import group_means
-from dipstick.inference.regression import fit_copies
-from dipstick.inference.result import Analysis, Pooled, Settings
-from dipstick.inference.text import printable
+from dipstick.pooling import display
+from dipstick.pooling.estimates import from_tables
+from dipstick.pooling.means import group_means
+from dipstick.pooling.regression import fit_copies
+from dipstick.pooling.result import Analysis, Pooled, Settings
+from dipstick.render.text import printable
 
 
 def regression(source: Source, settings: Settings, design: Design, robust: bool) -> Analysis:
@@ -55,7 +55,7 @@ def check_outputs(source: Source, out: Path | None, plot: Path | None) -> None:
             raise ValueError(f"{path} is a folder, or a file in use here. Choose another name.")
         taken.add(path.resolve())
     if plot:
-        from dipstick.inference.forest import check_ending
+        from dipstick.pooling.forest import check_ending
 
         check_ending(plot)
 
@@ -74,14 +74,14 @@ def write(
         result = Pooled(analysis, settings)
     joint = [result.test(terms) for terms in tests]
     report = result._report(joint)
-    text = render.FORMATS[form](report) + "\n"
+    text = display.FORMATS[form](report) + "\n"
     if out:
         write_text(out, text)
     else:
         sys.stdout.write(text)
     if form == "csv":  # which has no place for these
         lines = [f"{key}: {value}" for key, value in report.facts.items() if key == "Event"]
-        for line in [*lines, *map(render.describe_test, joint)]:
+        for line in [*lines, *map(display.describe_test, joint)]:
             print(printable(line), file=sys.stderr)
     if plot:
         result.plot(plot)

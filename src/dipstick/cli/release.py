@@ -47,13 +47,13 @@ def release(
 
     For example: dipstick release data.csv --schema schema.json --epsilon 2 --delta 1e-6 --out DIR
     """
-    from dipstick.inference.text import printable
     from dipstick.privacy.budget import Budget
-    from dipstick.stewardship.package import check_vacant, write_package
-    from dipstick.stewardship.releasing import prepare, summary
-    from dipstick.stewardship.request import Request
-    from dipstick.stewardship.schema import load_schema
-    from dipstick.stewardship.values import read_data
+    from dipstick.releases.package import check_vacant, write_package
+    from dipstick.releases.releasing import prepare, summary
+    from dipstick.releases.request import Request
+    from dipstick.render.text import printable
+    from dipstick.tables.schema import load_schema
+    from dipstick.tables.values import read_data
 
     total = Budget(epsilon, delta)
     request = Request(load_schema(schema), total, copies, method, tuple(analysis or ()), rows)

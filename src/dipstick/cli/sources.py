@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from dipstick.inference.copies import check_count, split
-from dipstick.inference.inspection import COPY_COLUMNS
+from dipstick.pooling.copies import check_count, split
+from dipstick.pooling.inspection import COPY_COLUMNS
 from dipstick.tables.read import Dialect, read_table
 
 if TYPE_CHECKING:
-    from dipstick.stewardship.manifest import Manifest
+    from dipstick.releases.manifest import Manifest
 
 LARGE_BYTES = 200 * 10**6
 # As dipstick, broom and mice in R, and Stata's parmest head their columns.
@@ -114,7 +114,7 @@ def _expand(path: Path) -> list[Path]:
 
 
 def _manifest(folder: Path) -> "Manifest":
-    from dipstick.stewardship.manifest import FILE_NAME, read_manifest
+    from dipstick.releases.manifest import FILE_NAME, read_manifest
 
     if not (folder / FILE_NAME).exists():
         raise ValueError(f"{folder} has no {FILE_NAME}. Name its copies: {folder / '*.csv'}")

@@ -18,7 +18,9 @@ from dipstick.privacy.budget import Budget
 if TYPE_CHECKING:
     import numpy as np
 
+    from dipstick.analyses.analysis import Analysis
     from dipstick.synthesizers.noise import Noise
+    from dipstick.tables.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Column:
     lower: float
     upper: float
     levels: int = 0
+    missing: bool = False
+    """Whether a value may be missing, which a table shows as NaN."""
 
     @classmethod
     def categorical(cls, name: str, levels: int) -> Column:
@@ -101,6 +105,10 @@ class Synthesizer(ABC):
     private: ClassVar[bool] = False
     composition: ClassVar[str] = "basic"
     """How copies share the total budget: "basic", "gaussian", or "none" if it takes no budget."""
+    takes_missing: ClassVar[bool] = False
+    """Whether `fit` takes tables that hold NaN."""
+    keeps_rules: ClassVar[bool] = False
+    """Whether every row that it makes meets the schema's rules."""
     engines: ClassVar[Mapping[str, Engine]]
 
     engine: str = "fast"
@@ -113,6 +121,15 @@ class Synthesizer(ABC):
     @property
     def backend(self) -> Engine:
         return self.engines[self.engine]
+
+    @property
+    def joint(self) -> bool:
+        """Whether one fit makes all of a plan's copies, one for each call of `sample`."""
+        return False
+
+    def told(self, schema: Schema, analyses: Sequence[Analysis]) -> Synthesizer:
+        """The method, knowing what is public about the table and which analyses are declared."""
+        return self
 
     @abstractmethod
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:

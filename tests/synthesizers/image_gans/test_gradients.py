@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, leaky_relu
 
-from dipstick.disparity.jobs import image_domain
+from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
 from dipstick.synthesizers.image_gans import DPWGAN, PATEGAN2018, PrivatePATEGAN
 from dipstick.synthesizers.image_gans import pategan_private as private

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from dipstick.disparity.jobs import image_domain
+from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.poisson import PoissonAccountant
 from dipstick.synthesizers.image_gans import DPWGAN, PATEGAN2018, CalibratedDPWGAN, PrivatePATEGAN

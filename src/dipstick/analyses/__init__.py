@@ -1,0 +1,1 @@
+"""An analysis: its formula, its fit and its scores."""

@@ -1,0 +1,1 @@
+"""The coverage experiment: draw, synthesize, fit, pool and score."""

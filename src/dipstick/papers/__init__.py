@@ -1,0 +1,1 @@
+"""All that belongs to one of the two papers."""

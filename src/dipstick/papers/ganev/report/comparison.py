@@ -1,0 +1,68 @@
+"""Our cells beside the published ones.
+
+ganev.csv holds the numbers of Tables 1-6 in Georgi Ganev (2021), "DP-SGD vs PATE: Which Has Less
+Disparate Impact on GANs?".
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dipstick.papers.ganev.report.results import CELL, Results, read_table
+from dipstick.render.uncertainty import student
+
+PAPER_MODELS = 5
+SWEEP_TABLES = (2, 6)
+PUBLISHED_AS = {
+    "dpwgan": "published_dpwgan",
+    "dpwgan_calibrated": "published_dpwgan",
+    "pategan_2018": "published_pategan",
+    "pategan_private": "published_pategan",
+}
+PUBLISHED_LABELS = {
+    "published_dpwgan": "DP-WGAN, published",
+    "published_pategan": "PATE-GAN, published",
+}
+MARGIN = 0.25
+"""The share of a published value by which ours may miss it and still agree."""
+AGREES, DIFFERS, TOO_FEW = "agrees", "differs", "not enough models"
+NOT_RUN, OTHER_DATA = "not run", "other data"
+
+
+def read_published() -> pd.DataFrame:
+    """Its models get a prefix, because one of ours is also called dpwgan."""
+    table = read_table(Path(__file__).with_name("ganev.csv"))
+    return table.assign(model="published_" + table.model)
+
+
+def compare(results: Results) -> pd.DataFrame:
+    """A row for each published cell and each of our methods that stands for it.
+
+    The paper prints no spread, so its mean of five models is given ours. A cell agrees if the 95%
+    interval of the difference lies within the margin, and otherwise differs if it excludes zero.
+    """
+    names = {"model": "published_model", "teachers": "published_teachers", "value": "published"}
+    candidates = pd.DataFrame(
+        [(model, PUBLISHED_AS[model]) for model in results.methods],
+        columns=["model", "published_model"],
+    )
+    cells = read_published().rename(columns=names).merge(candidates)
+    swept = cells.table.isin(SWEEP_TABLES)
+    cells["teachers"] = cells.published_teachers.where(swept, results.usual_teachers(cells))
+    cells = cells.merge(results.summary, "left", [*CELL, "measure"])
+    cells["models"] = cells.models.fillna(0).astype(int)
+    cells["difference"] = cells.value - cells.published
+    error = cells.sd * np.sqrt(1 / cells.models + 1 / PAPER_MODELS)
+    low, high = student(cells.difference, error, cells.models)
+    cells["verdict"] = np.select(
+        [
+            cells.models == 0,
+            np.full(len(cells), not results.has_paper_data),
+            np.maximum(-low, high) <= MARGIN * cells.published,
+            (low > 0) | (high < 0),
+        ],
+        [NOT_RUN, OTHER_DATA, AGREES, DIFFERS],
+        TOO_FEW,
+    )
+    return cells

@@ -1,0 +1,155 @@
+"""The paper's four main findings as inequalities, judged by the spread over models."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+
+import pandas as pd
+
+from dipstick.papers.ganev.report.catalogue import SETTINGS
+from dipstick.papers.ganev.report.comparison import NOT_RUN, TOO_FEW
+from dipstick.papers.ganev.report.results import CELL
+from dipstick.render.numbers import budget
+from dipstick.render.uncertainty import student
+
+FINDINGS = {
+    1: "PATE-GAN distorts sizes and recall less than DP-WGAN, even at a tight budget.",
+    2: "DP-WGAN evens the classes out, while PATE-GAN increases their imbalance.",
+    3: "PATE-GAN loses a class cut to 10%, and DP-WGAN does not.",
+    4: "A little privacy helps PATE-GAN, while any harms DP-WGAN.",
+}
+PAIRS = {
+    "likely originals": ("dpwgan", "pategan_2018"),
+    "real privacy": ("dpwgan_calibrated", "pategan_private"),
+}
+LOST = 0.1
+"""A class is lost if less than this share of its real size is generated."""
+REPRODUCED, NOT_REPRODUCED = "reproduced", "not reproduced"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    models: int = 0
+    """In the cell that has fewest."""
+
+
+def _matched(plus: pd.DataFrame, minus: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows in the settings that both sides have, and between methods, at the same budgets."""
+    key = ["setting"] if set(plus.model) == set(minus.model) else ["setting", "epsilon"]
+    shared = plus[key].merge(minus[key].drop_duplicates()).drop_duplicates()
+    return plus.merge(shared), minus.merge(shared)
+
+
+def estimate(measure: str, plus: pd.DataFrame, minus: pd.DataFrame | None = None) -> Estimate:
+    """The average of `plus`'s cell means, less that of `minus`'s, with a 95% interval.
+
+    The sides are two methods, or two budgets of one method. A cell without a model is left out,
+    and so is its counterpart: otherwise a difference of settings would pass for one of the sides.
+    Cells are independent; the degrees of freedom are Welch and Satterthwaite's.
+    """
+    plus = plus.dropna(subset=measure)
+    if minus is not None:
+        plus, minus = _matched(plus, minus.dropna(subset=measure))
+    sides = [(1, plus)] if minus is None else [(1, plus), (-1, minus)]
+    if any(rows.empty for _, rows in sides):
+        return Estimate()
+    described = [
+        (s, rows.groupby(CELL)[measure].agg(["mean", "var", "count"])) for s, rows in sides
+    ]
+    cells = pd.concat(side.assign(weight=sign / len(side)) for sign, side in described)
+    value, fewest = (cells.weight * cells["mean"]).sum(), int(cells["count"].min())
+    if fewest < 2:
+        return Estimate(value, models=fewest)
+    parts = cells.weight**2 * cells["var"] / cells["count"]
+    freedom = parts.sum() ** 2 / (parts**2 / (cells["count"] - 1)).sum() if parts.any() else 1
+    low, high = student(value, math.sqrt(parts.sum()), freedom + 1)
+    return Estimate(value, float(low), float(high), fewest)
+
+
+def judge(found: Estimate, claim: str, bound: float) -> str:
+    """Whether the interval lies on the side of `bound` that is claimed, ">" or "<"."""
+    if not found.models:
+        return NOT_RUN
+    if found.low > bound or found.high < bound:
+        return REPRODUCED if (found.low > bound) == (claim == ">") else NOT_REPRODUCED
+    return TOO_FEW
+
+
+def overall(verdicts: Iterable[str]) -> str:
+    """A finding falls with any of its parts, and stands only with all."""
+    return min(verdicts, key=[NOT_REPRODUCED, NOT_RUN, TOO_FEW, REPRODUCED].index)
+
+
+def _parts(sgd: pd.DataFrame, pate: pd.DataFrame, budgets: list[float]) -> Iterator[tuple]:
+    """Finding, quantity, claim, bound, then the measure and the rows that estimate it."""
+    tight, loose = budgets[0], budgets[-1]
+
+    def at(rows: pd.DataFrame, *epsilons: float) -> pd.DataFrame:
+        return rows[rows.epsilon.isin(epsilons)]
+
+    gap = "DP-WGAN − PATE-GAN"
+    private = at(sgd, *budgets), at(pate, *budgets)
+    yield 1, f"Size RMSE, {gap}", ">", 0, "size_rmse", *private
+    yield 1, f"Recall TRMSE, {gap}", ">", 0, "recall_trmse", *private
+    tightest = at(sgd, tight), at(pate, tight)
+    yield 1, f"Recall TRMSE at the least ε, {gap}", ">", 0, "recall_trmse", *tightest
+
+    slope = "Slope of synthetic on real sizes"
+    sgd_slopes, pate_slopes = (rows[rows.setting != "balanced"] for rows in private)
+    yield 2, f"{slope}, DP-WGAN", "<", 1, "size_slope", sgd_slopes
+    yield 2, f"{slope}, PATE-GAN", ">", 1, "size_slope", pate_slopes
+
+    kept = "Minority's size over its real size"
+    # The paper's PATE-GAN loses the class even without privacy. DP-WGAN is to keep it with privacy,
+    # which an average that took in the other models could not show.
+    sgd_cut, pate_cut = (rows[rows.setting == "minority_10"] for rows in (private[0], pate))
+    yield 3, f"{kept}, PATE-GAN", "<", LOST, "focus_kept", pate_cut
+    yield 3, f"{kept}, DP-WGAN", ">", LOST, "focus_kept", sgd_cut
+
+    change = "at the largest ε − without privacy"
+    for quantity, claim, measure, rows in (
+        ("PATE-GAN's size RMSE", "<", "size_rmse", pate),
+        ("PATE-GAN's recall TRMSE", "<", "recall_trmse", pate),
+        ("DP-WGAN's recall TRMSE", ">", "recall_trmse", sgd),
+    ):
+        yield 4, f"{quantity} {change}", claim, 0, measure, at(rows, loose), at(rows, math.inf)
+
+
+def verdicts(models: pd.DataFrame) -> pd.DataFrame:
+    """A row for each part of a finding and each pair of methods. `models` excludes the sweep."""
+    rows = []
+    # Where a method lacks the least or the largest budget, no other budget stands in for it.
+    budgets = sorted(set(models.epsilon) - {math.inf}) or [math.nan]
+    for pair, methods in PAIRS.items():
+        sgd, pate = (models[models.model == method] for method in methods)
+        for finding, quantity, claim, bound, measure, *sides in _parts(sgd, pate, budgets):
+            found = estimate(measure, *sides)
+            verdict = judge(found, claim, bound)
+            part = {"quantity": quantity, "claim": claim, "bound": bound, **asdict(found)}
+            rows.append({"finding": finding, "pair": pair, **part, "part_verdict": verdict})
+    table = pd.DataFrame(rows)
+    return table.assign(verdict=table.groupby(["finding", "pair"]).part_verdict.transform(overall))
+
+
+def scope(models: pd.DataFrame) -> str:
+    """The settings and budgets behind each pair's verdicts. `models` excludes the sweep."""
+    sentences = []
+    for pair, methods in PAIRS.items():
+        own = models[models.model.isin(methods)].dropna(subset="recall_trmse")
+        # Without privacy the DP-WGANs share their models, so those alone do not count.
+        ran = set(own.setting[own.epsilon < math.inf])
+        settings = [title for name, title in SETTINGS.items() if name in ran]
+        text = f"{pair.capitalize()}: {len(settings)} of the paper's {len(SETTINGS)} settings"
+        if 0 < len(settings) < len(SETTINGS):
+            text += f" ({', '.join(settings)})"
+        if settings:
+            cells = own.loc[own.setting.isin(ran), ["setting", "epsilon"]].drop_duplicates()
+            budgets = sorted(set(cells.epsilon))
+            text += f", at ε = {', '.join(map(budget, budgets))}"
+            if len(cells) < (grid := len(ran) * len(budgets)):
+                text += f", in {len(cells)} of those {grid} cells"
+        sentences.append(f"{text}.")
+    return " ".join(sentences)

@@ -1,0 +1,127 @@
+"""The step that turns every fit's scores into the study's tidy files."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dipstick.files import atomic, write_text
+from dipstick.papers.ganev import storage
+from dipstick.papers.ganev.config import Disparity
+from dipstick.papers.ganev.images import Facts
+from dipstick.papers.ganev.measures import recall_trmse, size_rmse, size_slope
+
+CELL = ["setting", "model", "epsilon", "teachers"]
+MEASURES = ["size_rmse", "recall_trmse"]
+NOTES = ["status", "reason", "device", "seconds", "rounds", "noise", "spent_epsilon"]
+COLUMNS = {
+    "models": [*NOTES, *MEASURES, "size_slope", "focus_kept"],
+    "sets": ["set", "class", "real_size", "size", "real_recall", "recall"],
+    "training": ["rounds", "class", "real_size", "size"],
+}
+"""What each table of single models holds after its cell and replicate."""
+
+Rows = list[dict[str, Any]]
+Scores = Mapping[str, Mapping[str, Any]]
+
+
+def read_scores(folder: Path, names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    return {name: storage.load(folder / f"{name}.npz") for name in names}
+
+
+def summarise(config: Disparity, images: Facts, real: Scores, fits: Scores, folder: Path) -> None:
+    """Write the tables, sheets and description from scores: `real` by setting, `fits` by name.
+
+    A fit that is absent has no row, and one without examples no sheet.
+    """
+    rows: dict[str, Rows] = {name: [] for name in COLUMNS}
+    sheets: dict[str, np.ndarray] = {}
+    for cell in config.cells():
+        for replicate in range(config.models):
+            if (fit := fits.get(cell.fit_name(replicate))) is None:
+                continue
+            key = asdict(cell) | {"replicate": replicate}
+            for name, found in _rows(fit, real[cell.setting], images).items():
+                rows[name] += [key | row for row in found]
+            usual = cell.teachers == config.teachers(cell.setting, cell.model)
+            if usual and fit["status"] == "ok" and "examples" in fit:
+                sheets.setdefault(f"{cell.setting} {cell.model} {cell.epsilon}", fit["examples"])
+
+    tables = {
+        name: pd.DataFrame(rows[name], columns=[*CELL, "replicate", *columns])
+        for name, columns in COLUMNS.items()
+    }
+    tables |= {"summary": over_models(tables["models"]), "classes": by_class(tables["sets"])}
+    for name, table in tables.items():
+        labelled = table.astype({"teachers": "Int64"}).assign(
+            epsilon=table["epsilon"].map("{:g}".format)
+        )
+        with atomic(folder / f"{name}.csv") as scratch:
+            labelled.to_csv(scratch, index=False)
+    storage.save(folder / "sheets.npz", **sheets)
+    about = {
+        "format_version": storage.FORMAT_VERSION,
+        "images": images.name,
+        "train_rows": images.train_rows,
+        "test_rows": images.test_rows,
+        "teachers": {
+            model: {setting: config.teachers(setting, model) for setting in config.settings}
+            for model in config.methods
+        },
+        "config": config.model_dump(mode="json"),
+    }
+    write_text(folder / "about.json", json.dumps(about, indent=2))
+
+
+def over_models(models: pd.DataFrame) -> pd.DataFrame:
+    """Each measure's mean and standard deviation over a cell's models, and how many there are."""
+    long = models.melt(CELL, MEASURES, "measure").astype({"value": float})
+    cells = long.groupby([*CELL, "measure"], dropna=False, sort=False)["value"]
+    return cells.agg(value="mean", sd="std", models="count").reset_index()
+
+
+def by_class(sets: pd.DataFrame) -> pd.DataFrame:
+    """Each class's size and recall: averaged over a model's sets, then described over models."""
+    key = [*CELL, "class", "real_size", "real_recall"]
+    models = sets.groupby([*key, "replicate"], dropna=False, sort=False)[["size", "recall"]].mean()
+    described = models.groupby(key, dropna=False, sort=False).agg(
+        size=("size", "mean"),
+        size_sd=("size", "std"),
+        recall=("recall", "mean"),
+        recall_sd=("recall", "std"),
+        models=("size", "count"),
+    )
+    return described.reset_index()
+
+
+def _rows(fit: Mapping[str, Any], real: Mapping[str, Any], images: Facts) -> dict[str, Rows]:
+    model = {note: fit.get(note) for note in NOTES}
+    if fit["status"] != "ok":
+        return {"models": [model]}
+    (real_sizes,), (real_recalls,) = np.array(real["sizes"]), np.array(real["recalls"])
+    sizes, recalls = np.array(fit["sizes"]), np.array(fit["recalls"])
+    model |= {
+        "size_rmse": size_rmse(real_sizes, sizes).mean(),
+        "recall_trmse": recall_trmse(real_sizes, real_recalls, recalls).mean(),
+        "size_slope": size_slope(real_sizes, sizes).mean(),
+        "focus_kept": sizes[:, images.focus].mean() / real_sizes[images.focus],
+    }
+    classes = [
+        {"class": label, "real_size": size, "real_recall": recall}
+        for label, size, recall in zip(images.classes, real_sizes, real_recalls, strict=True)
+    ]
+    return {
+        "models": [model],
+        "sets": [
+            classes[code] | {"set": n, "size": size, "recall": recalls[n, code]}
+            for (n, code), size in np.ndenumerate(sizes)
+        ],
+        "training": [
+            classes[code] | {"rounds": fit["snapshot_rounds"][n], "size": size}
+            for (n, code), size in np.ndenumerate(fit["snapshot_sizes"])
+        ],
+    }

@@ -1,0 +1,1 @@
+"""Nombo and Charest: do the combining rules give valid intervals?"""

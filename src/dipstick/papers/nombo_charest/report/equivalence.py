@@ -1,0 +1,183 @@
+"""The page that sets the fast engines' intervals against their margins."""
+
+import json
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from dipstick.files import write_text
+from dipstick.papers.nombo_charest.report import labels
+from dipstick.papers.nombo_charest.report.results import in_order, where
+from dipstick.render import page, plots
+from dipstick.render.canvas import canvas, panels, save
+from dipstick.render.numbers import budget, count, number
+from dipstick.render.style import Look, look
+
+TITLE = "Do the fast engines draw from the libraries' distributions?"
+CONTRASTS = {
+    (quantity, statistic): f"{word} of {symbol}"
+    for (quantity, symbol), (statistic, word) in product(
+        [("q", "q"), ("log_u", "log u")], [("mean", "Mean"), ("spread", "Spread")]
+    )
+}
+TONES: dict[str, page.Tone] = {"equivalent": "good", "different": "bad", "inconclusive": "warn"}
+CANDIDATES = ("fast", "wrong")
+WRONG = Look("#8A8A8A", "x")
+REACH = 3
+"""The axes span this many margins either way."""
+
+
+def draw_equivalence(folder: Path) -> None:
+    """From config.json and equivalence/intervals.csv in results/<preset>."""
+    settings = json.loads((folder / "config.json").read_text(encoding="utf-8"))["equivalence"]
+    folder = folder / "equivalence"
+    intervals = pd.read_csv(folder / "intervals.csv")
+    save(plot(intervals), folder / "margins")
+    figure = page.image((folder / "margins.svg").read_bytes(), "Intervals against their margins")
+    html = page.page(
+        TITLE,
+        page.paragraph(_method(settings), "Method."),
+        page.paragraph(outcome(intervals), "Findings."),
+        _verdicts(intervals, settings),
+        figure,
+        page.folded("Every interval", _intervals(intervals)),
+    )
+    write_text(folder / "engines.html", html)
+
+
+def _method(settings: dict[str, Any]) -> str:
+    return (
+        "Both engines make copies of one original sample at total "
+        f"ε = {budget(settings['epsilon'])}. For each estimand we compare the mean and the spread "
+        "of its estimate q and of the logarithm of its variance u, winsorised at the pooled 5th "
+        f"and 95th percentiles. The config declares the margins: {settings['mean_margin']:g} "
+        f"standard deviations for a mean, and a factor of {settings['spread_margin']:g} for a "
+        "standard deviation. A contrast is equivalent if its 90% bootstrap interval lies inside "
+        "the margins, different if it lies wholly outside, and inconclusive otherwise. An engine "
+        "with a deliberately wrong setting shows whether the comparison can fail."
+    )
+
+
+def verdict(contrasts: pd.DataFrame) -> str:
+    """An engine is equivalent only if every contrast is."""
+    found = set(contrasts.verdict)
+    if found == {"equivalent"}:
+        return "equivalent"
+    return "different" if "different" in found else "inconclusive"
+
+
+def outcome(intervals: pd.DataFrame) -> str:
+    sentences = []
+    for candidate in CANDIDATES:
+        engines: dict[str, list[str]] = {}
+        for name in in_order(intervals.synthesizer):
+            found = verdict(where(intervals, synthesizer=name, candidate=candidate))
+            engines.setdefault(found, []).append(labels.synthesizer(name))
+        parts = [f"{word} for {', '.join(engines[word])}" for word in TONES if word in engines]
+        sentences.append(f"The {candidate} engine is {'; '.join(parts)}.")
+    return " ".join(sentences)
+
+
+def _verdicts(intervals: pd.DataFrame, settings: dict[str, Any]) -> str:
+    rows: list[page.Row] = []
+    for name, candidate in product(in_order(intervals.synthesizer), CANDIDATES):
+        own = where(intervals, synthesizer=name, candidate=candidate)
+        found, first = verdict(own), own.iloc[0]
+        wrong = ", ".join(f"{k}: {v}" for k, v in settings["synthesizers"][name]["wrong"].items())
+        # A wrong engine that is told apart is the good outcome.
+        hoped = "equivalent" if candidate == "fast" else "different"
+        tone: page.Tone = "good" if found == hoped else "warn" if found == "inconclusive" else "bad"
+        failed = count(first.failed_copies, "failure") if first.failed_copies else ""
+        rows.append(
+            [
+                f"{labels.synthesizer(name)}, {first.simulation} data"
+                if candidate == "fast"
+                else "",
+                page.Cell(candidate, wrong if candidate == "wrong" else ""),
+                page.Cell(found, tone=tone),
+                page.Cell(f"{first.candidate_copies:,} : {first.library_copies:,}", failed),
+                *(str((own.verdict == word).sum()) for word in TONES),
+            ]
+        )
+    header = ["Synthesizer", "Engine", "Verdict", "Copies : library's", *map(str.title, TONES)]
+    return page.table(header, rows, labels=3)
+
+
+def _intervals(intervals: pd.DataFrame) -> str:
+    def lines() -> Iterator[page.Row | str]:
+        for (name, candidate), own in intervals.groupby(["synthesizer", "candidate"], sort=False):
+            yield f"{labels.synthesizer(name)}, {candidate} engine"
+            for estimand, rows in own.groupby("estimand", sort=False):
+                cells = {
+                    (row.quantity, row.statistic): page.Cell(
+                        f"{number(row.value)} ({number(row.lower)} to {number(row.upper)})",
+                        row.verdict,
+                        TONES[row.verdict],
+                    )
+                    for row in rows.itertuples()
+                }
+                yield [labels.estimand(estimand), *(cells[key] for key in CONTRASTS)]
+
+    return page.table(["Estimand", *CONTRASTS.values()], lines())
+
+
+def plot(intervals: pd.DataFrame) -> Figure:
+    lines: dict[tuple[str, str], str] = {}
+    for name in in_order(intervals.synthesizer):
+        lines[name, ""] = labels.synthesizer(name)
+        estimands = where(intervals, synthesizer=name).estimand
+        lines |= {(name, estimand): labels.estimand(estimand) for estimand in estimands}
+    heights = {key: y for y, key in enumerate(lines)}
+    intervals = intervals.assign(
+        y=[heights[r.synthesizer, r.estimand] for r in intervals.itertuples()]
+    )
+    note = (
+        "Bars are 90% bootstrap intervals: one inside the shaded margins shows equivalence. A "
+        "triangle marks an estimate beyond the axis. Copies: "
+        + "; ".join(
+            f"{labels.synthesizer(r.synthesizer)} {r.candidate_copies:,} fast, "
+            f"{r.library_copies:,} library"
+            for r in where(intervals, candidate="fast").drop_duplicates("synthesizer").itertuples()
+        )
+        + "."
+    )
+    title = "Fast engines against the libraries: intervals and margins"
+    with canvas(title, note, 0.9 + 0.21 * len(lines)) as figure:
+        axes = panels(figure, list(CONTRASTS.values()), 4, sharey=True)
+        for ax, (quantity, statistic) in zip(axes, CONTRASTS, strict=True):
+            _panel(
+                ax, where(intervals, quantity=quantity, statistic=statistic), statistic == "spread"
+            )
+        plots.category_axis(axes[0], list(lines.values()))
+        for tick, (_, estimand) in zip(axes[0].get_yticklabels(), lines, strict=True):
+            tick.set_fontweight("normal" if estimand else "bold")
+    return figure
+
+
+def _panel(ax: Axes, rows: pd.DataFrame, ratio: bool) -> None:
+    margins = rows[["margin_lower", "margin_upper"]].iloc[0].to_numpy(float)
+    if ratio:
+        plots.log_axis(ax, "x")
+    centre, ends = (1, margins**REACH) if ratio else (0, margins * REACH)
+    ax.axvspan(*margins, fc="#E4EBF1", lw=0, zorder=0, label="Margins")
+    plots.reference(ax, centre, vertical=True)
+    for candidate, name in product(CANDIDATES, in_order(rows.synthesizer)):
+        own = where(rows, candidate=candidate, synthesizer=name)
+        fast = candidate == "fast"
+        style, label = (look(name), labels.synthesizer(name)) if fast else (WRONG, "Wrong engine")
+        y = own.y + (-0.17 if fast else 0.17)
+        value, lower, upper = (own[column].clip(*ends) for column in ("value", "lower", "upper"))
+        plots.intervals(ax, style, label, y, value.where(value == own.value), lower, upper)
+        for end, marker in zip(ends, "<>", strict=True):
+            beyond = value[value == end], y[value == end]
+            ax.plot(*beyond, marker, c=style.colour, clip_on=False, in_layout=False)
+    ticks = (0.5, 1, 2) if ratio else (-1, 0, 1)
+    ax.set_xticks(ticks, [f"{tick:g}".replace("-", "−") for tick in ticks])
+    ax.set(xlim=ends, xlabel="Ratio of SDs" if ratio else "Difference, in SDs")
+    ax.tick_params(axis="y", length=0)
+    ax.grid(False)

@@ -1,0 +1,117 @@
+"""Judging a cell against the nominal level or a published value; docs/report.md gives the reasons.
+
+The published values are those of Tables 1-11 in Leila Nombo and Anne-Sophie Charest (2024),
+"Inference with combining rules from multiple differentially private synthetic datasets".
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dipstick.papers.nombo_charest.report import labels
+from dipstick.papers.nombo_charest.report.results import (
+    PAPER_COPIES,
+    PAPER_REPLICATIONS,
+    PAPER_ROWS,
+    Results,
+    limits,
+    read_table,
+    where,
+)
+
+PUBLISHED = Path(__file__).with_name("nombo-charest.csv")
+
+DIFFERENCE_LEVEL = 0.997
+"""Three standard errors: about 3 of 1,080 equal cells would differ by chance."""
+EQUIVALENCE_LEVEL = 0.90
+"""Two one-sided tests at 5%."""
+FEWEST = 10
+"""Below this only an exact interval is trusted, as the estimates may be far from normal."""
+LOWEST_NEAR_NOMINAL = 90.0
+
+AGREES, DIFFERS, TOO_FEW, NOT_RUN = "agrees", "differs", "too few replications", "not run"
+VERDICTS = (AGREES, DIFFERS, TOO_FEW, NOT_RUN)
+COVERS, UNDERCOVERS = "covers", "undercovers"
+KEY = ["simulation", "synthesizer", "epsilon", "estimand", "rule", "measure"]
+
+
+def coverage_verdicts(rows: pd.DataFrame) -> pd.Series:
+    """Whether each coverage is shown to be below 95%, shown to be at least 90%, or neither."""
+    under = limits(rows, DIFFERENCE_LEVEL)[1] < labels.NOMINAL
+    near = limits(rows, EQUIVALENCE_LEVEL)[0] >= LOWEST_NEAR_NOMINAL
+    return pd.Series(np.select([under, near], [UNDERCOVERS, COVERS], TOO_FEW), rows.index)
+
+
+def compare(results: Results) -> pd.DataFrame:
+    """One row per published cell, with our value and the verdict."""
+    like_paper = (results.rows, results.copies) == (PAPER_ROWS, PAPER_COPIES)
+    return judge(read_table(PUBLISHED), results.measures if like_paper else results.measures[:0])
+
+
+def judge(published: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
+    ours = measures[[*KEY, "value", "mcse", "replications"]]
+    ours = ours.astype(dict.fromkeys(["epsilon", "value", "mcse", "replications"], float))
+    cells = published.rename(columns={"value": "published"}).merge(
+        ours, "left", KEY, validate="1:1"
+    )
+    scale = cells.measure.map(lambda name: labels.MEASURES[name].scale)
+    # Two decimals are printed, of the variance times 1,000.
+    rounding = np.where(cells.measure == "mc_variance", 5e-6, 5e-3)
+    cells["published_mcse"] = _published_mcse(cells, scale)
+    cells["difference"] = cells.value - cells.published
+    cells["difference_low"], cells["difference_high"] = _difference(cells, EQUIVALENCE_LEVEL)
+    cells["margin"] = _margin(cells, scale, rounding)
+
+    low, high = _difference(cells, DIFFERENCE_LEVEL)
+    differs = (low > rounding) | (high < -rounding)
+    within = (cells.difference_low >= -cells.margin) & (cells.difference_high <= cells.margin)
+    untrusted = (cells.replications < FEWEST) & (scale != "share")
+    cells["within_margin"] = within & ~untrusted
+    cells["verdict"] = np.select(
+        [cells.replications.isna(), untrusted, differs, within],
+        [NOT_RUN, TOO_FEW, DIFFERS, AGREES],
+        TOO_FEW,
+    )
+    cells["replications"] = cells.replications.fillna(0).astype(int)
+    return cells
+
+
+def _published_mcse(cells: pd.DataFrame, scale: pd.Series) -> np.ndarray:
+    """The paper prints no errors. Take each from its own tables if we can, else from our spread."""
+    value, count = cells.published, PAPER_REPLICATIONS
+    rescaled = cells.mcse * np.sqrt(cells.replications / count)
+    cell = ["simulation", "synthesizer", "epsilon", "estimand"]
+    variances = where(cells, measure="mc_variance")[[*cell, "published"]]
+    variance = cells[cell].merge(variances, "left", cell).published.where(cells.measure == "bias")
+    return np.select(
+        [scale == "share", scale == "positive"],
+        [
+            np.sqrt((value * (100 - value)).clip(lower=0) / count),
+            value * np.fmax(rescaled / cells.value, np.sqrt(2 / (count - 1))),
+        ],
+        np.sqrt(variance / count).fillna(rescaled),
+    )
+
+
+def _difference(cells: pd.DataFrame, level: float) -> tuple[pd.Series, pd.Series]:
+    """Ours minus theirs. Each side's own limits add in quadrature, which keeps their skew."""
+    theirs = cells.assign(
+        value=cells.published, mcse=cells.published_mcse, replications=PAPER_REPLICATIONS
+    )
+    (low, high), (their_low, their_high) = limits(cells, level), limits(theirs, level)
+    return (
+        cells.difference - np.hypot(cells.value - low, their_high - cells.published),
+        cells.difference + np.hypot(high - cells.value, cells.published - their_low),
+    )
+
+
+def _margin(cells: pd.DataFrame, scale: pd.Series, rounding: np.ndarray) -> np.ndarray:
+    """A quarter of one replication's standard deviation in the paper, with floors, and rounding."""
+    quarter = cells.published_mcse * np.sqrt(PAPER_REPLICATIONS) / 4
+    return rounding + np.select(
+        [scale == "share", scale == "positive"],
+        # For a variance, the normal-theory √2: heavy tails must not make agreement easier.
+        [np.maximum(quarter, 2.5), cells.published * np.sqrt(2) / 4],
+        np.maximum(quarter, 0.05 * cells.published.abs()),
+    )

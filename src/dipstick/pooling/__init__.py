@@ -1,0 +1,1 @@
+"""Combining rules, joint tests and the pooled result."""

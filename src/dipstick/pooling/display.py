@@ -1,0 +1,226 @@
+"""A pooled result as text, HTML, LaTeX, CSV or JSON."""
+
+import csv
+import json
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from html import escape
+from itertools import chain, repeat
+from math import isfinite, isnan
+from typing import Any
+
+import pandas as pd
+
+from dipstick.pooling.joint import JointTest
+from dipstick.pooling.rules import Floats
+from dipstick.render.text import latex_safe, printable, spreadsheet_safe
+
+WIDTH = 100
+ENOUGH_COPIES = 20  # for a joint test to hold its size in tests/inference/test_joint.py
+RULES = {
+    "tp": (
+        "T_p (Reiter 2003)",
+        "T_p assumes that each copy came from its own run of the synthesizer, with its own noise.",
+    ),
+    "ts": (
+        "T_s (Raab, Nowok and Dibben 2016)",
+        "T_s assumes copies drawn from a correct model fitted without noise, so privacy noise "
+        "makes its intervals too narrow.",
+    ),
+    "ts_ppd": (
+        "T_s(PPD) (Raab, Nowok and Dibben 2016)",
+        "T_s(PPD) assumes posterior predictive copies from a correct model fitted without noise, "
+        "so privacy noise makes its intervals too narrow.",
+    ),
+    "naive": (
+        "naive (the mean variance within copies)",
+        "The naive rule treats a copy as real data, so its intervals are too narrow.",
+    ),
+    "tf": (
+        "T_f (Raghunathan, Reiter and Rubin 2003)",
+        "T_f assumes that each copy came from its own draw of a posterior that allows for the "
+        "privacy noise.",
+    ),
+}
+BIAS = (
+    "No rule can see a synthesizer's bias: if it weakens or drops a relationship in every copy, "
+    "the interval is centred on the wrong value."
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    table: pd.DataFrame
+    synthesis_share: pd.Series
+    per_copy: Floats
+    rule: str
+    level: float
+    rows: float | None
+    n_original: float | None
+    ratio_name: str | None  # None unless exponentiated
+    facts: Mapping[str, str]
+    warnings: Sequence[str]
+    tests: Sequence[JointTest]
+
+    @property
+    def percent(self) -> str:
+        return f"{100 * self.level:g}%"
+
+    @property
+    def methods(self) -> str:
+        """A sentence for a paper."""
+        count = len(self.per_copy)
+        copies = f"each of {count} synthetic copies" if count > 1 else "one synthetic copy"
+        rescaled = self.n_original is not None and self.n_original != self.rows
+        sizes = ""
+        if rescaled and self.rule != "naive":
+            sizes = f", for copies of {self.rows:,.0f} rows and an original of {self.n_original:,}"
+        return (
+            f"We analysed {copies}, averaged the estimates, and formed {self.percent} confidence "
+            f"intervals with the combining rule {RULES[self.rule][0]}{sizes}."
+        )
+
+    def heading(self) -> dict[str, str]:
+        original = "taken to be the size of a copy"
+        if self.n_original is not None:
+            original = f"{self.n_original:,.0f} rows"
+            if self.rule != "naive" and self.rows:
+                original += f", so k/n = {self.rows / self.n_original:.4g}"
+        count = len(self.per_copy)
+        rule = f"{RULES[self.rule][0]}, on {count} {'copies' if count > 1 else 'copy'}"
+        return {"Rule": rule, **self.facts, "Original": original}
+
+    def grid(self) -> list[list[str]]:
+        """The table for people: a row of headings, then one row for each term."""
+        error = "SE of log" if self.ratio_name else "std. error"
+        limits = [f"lower {self.percent}", f"upper {self.percent}"]
+        rows = [["term", self.ratio_name or "estimate", error, *limits, "df", "p", "synthesis"]]
+        for row, share in zip(self.table.itertuples(), self.synthesis_share, strict=True):
+            numbers = [_number(x) for x in (row.estimate, row.std_error, row.lower, row.upper)]
+            part = "-" if isnan(share) else f"{share:.0%}"
+            rows.append([str(row.term), *numbers, _df(row.df), _p(row.p_value), part])
+        return rows
+
+    def notes(self) -> list[str]:
+        notes = [describe_test(test) for test in self.tests]
+        several = any(len(test.terms) > 1 for test in self.tests)
+        if several and self.rule == "tp" and len(self.per_copy) < ENOUGH_COPIES:
+            notes.append("With so few copies, a joint test rejects too often if noise is uneven.")
+        if self.rule != "naive":
+            notes.append("The last column is the share of the variance that comes from synthesis.")
+        if self.ratio_name:
+            notes.append("Estimates were pooled on the log scale, and exponentiated afterwards.")
+        notes += [f"{RULES[self.rule][1]} {BIAS}", f"Methods: {self.methods}"]
+        return notes + [f"Warning: {warning}" for warning in self.warnings]
+
+
+def describe_test(test: JointTest) -> str:
+    df = f"{test.df_numerator:.3g}, {_df(test.df_denominator)}"
+    p = _p(test.p_value)
+    return (
+        f"Joint test of {', '.join(test.terms)}: F({df}) = {_number(test.statistic)}, "
+        f"p {'< ' + p[1:] if p.startswith('<') else '= ' + p}."
+    )
+
+
+def as_text(report: Report) -> str:
+    heading = [
+        textwrap.fill(
+            printable(value), WIDTH, initial_indent=f"{key:11}", subsequent_indent=" " * 11
+        )
+        for key, value in report.heading().items()
+    ]
+    grid = [[printable(cell) for cell in row] for row in report.grid()]
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    table = [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in grid
+    ]
+    notes = [textwrap.fill(printable(note), WIDTH) for note in report.notes()]
+    return "\n".join([*heading, "", *table, "", *notes])
+
+
+def as_html(report: Report) -> str:
+    heading = "<br>".join(f"<b>{k}:</b> {escape(v)}" for k, v in report.heading().items())
+    rows = (
+        "".join(
+            f'<{tag} style="padding: 0.2em 0.6em; text-align: {"right" if j else "left"}">'
+            f"{escape(cell)}</{tag}>"
+            for j, cell in enumerate(row)
+        )
+        for tag, row in zip(chain(["th"], repeat("td")), report.grid(), strict=False)
+    )
+    table = "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
+    notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in report.notes())
+    # The classes stop a notebook from typesetting what lies between two dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore"><p>{heading}</p>{table}{notes}</div>'
+
+
+def as_latex(report: Report) -> str:
+    names, *rows = report.grid()
+    lines = [" & ".join(map(latex_safe, names)) + r" \\", r"\hline"]
+    for term, *numbers in rows:
+        cells = [latex_safe(n).replace("-", "$-$").replace("inf", r"$\infty$") for n in numbers]
+        lines.append(" & ".join([latex_safe(term), *cells]) + r" \\")
+    comments = [f"{key}: {value}" for key, value in report.heading().items()] + report.notes()
+    return "\n".join(
+        [
+            *(f"% {printable(comment)}" for comment in comments),
+            r"\begin{tabular}{l" + "r" * (len(names) - 1) + "}",
+            r"\hline",
+            *lines,
+            r"\hline",
+            r"\end{tabular}",
+        ]
+    )
+
+
+def as_csv(report: Report) -> str:
+    table = report.table.assign(term=report.table["term"].map(spreadsheet_safe))
+    # Some spreadsheets start a new cell at these, and would run a formula that follows.
+    splits = any(re.search(r"[;\t\r]", term) for term in table["term"])
+    quoting = csv.QUOTE_NONNUMERIC if splits else csv.QUOTE_MINIMAL
+    return table.to_csv(index=False, lineterminator="\n", quoting=quoting).removesuffix("\n")
+
+
+def as_json(report: Report) -> str:
+    rows = report.table.assign(synthesis_share=report.synthesis_share).to_dict("records")
+    document = {
+        "format_version": 1,
+        "rule": report.rule,
+        "level": report.level,
+        "copies": len(report.per_copy),
+        "n_copy": report.rows,
+        "n_original": report.n_original,
+        "exponentiated": report.ratio_name is not None,
+        "description": report.heading(),
+        "table": [_json_numbers(row) for row in rows],
+        "tests": [_json_numbers(asdict(test)) for test in report.tests],
+        "warnings": list(report.warnings),
+        "methods": report.methods,
+    }
+    return json.dumps(document, indent=2, allow_nan=False)
+
+
+FORMATS = {"table": as_text, "csv": as_csv, "json": as_json, "latex": as_latex}
+
+
+def _json_numbers(row: Mapping[str, Any]) -> dict[str, Any]:
+    """JSON has neither NaN nor infinity: they become null and "inf"."""
+    odd = {key: x for key, x in row.items() if isinstance(x, float) and not isfinite(x)}
+    return {**row, **{key: None if isnan(x) else str(x) for key, x in odd.items()}}
+
+
+def _number(x: float) -> str:
+    if isnan(x):
+        return "-"
+    return f"{x:.0f}" if 999.95 <= abs(x) < 1e9 else f"{x:#.4g}"
+
+
+def _df(df: float) -> str:
+    return "-" if isnan(df) else f"{df:.0f}" if 100 <= df < 1e6 else f"{df:.3g}"
+
+
+def _p(p: float) -> str:
+    return "-" if isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"

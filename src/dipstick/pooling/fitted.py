@@ -1,0 +1,166 @@
+"""Models that statsmodels has fitted to each copy, and the failures that it lets pass."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dipstick.pooling.copies import blaming, some
+from dipstick.pooling.estimates import from_numbers
+from dipstick.pooling.inspection import overdispersed, rows_used, unequal_sizes
+from dipstick.pooling.result import Analysis
+
+LEARNED = re.compile(r"\b(bs|cr|cc|cs|te|poly|center|scale|standardize)\(")
+
+
+def is_fitted(result: Any) -> bool:
+    return callable(getattr(result, "cov_params", None))
+
+
+def from_fitted(results: Mapping[str, Any]) -> Analysis:
+    """From statsmodels results, or anything else with `params` and `cov_params()`."""
+    estimates, covariances, rows, used, dispersions, found = [], [], {}, [], [], []
+    first: dict[str, str] = {}
+    for name, result in results.items():
+        with blaming(name):
+            if not is_fitted(result):
+                raise ValueError(
+                    "there is no fitted model. Data needs a formula, and numbers need variances."
+                )
+            if np.ndim(result.params) != 1:
+                raise ValueError("the model has several equations. Give `combine` its numbers.")
+            model = getattr(result, "model", None)
+            _refuse_failed_fit(result, model)
+            coding = _coding(model)
+            first = first or coding
+            for what, value in coding.items():
+                if first.get(what, value) != value:
+                    raise ValueError(
+                        f"{what} is {value}, but in the first copy it is {first[what]}, so the "
+                        "estimates mean different things. Fit one model, with the same levels."
+                    )
+            covariance = np.asarray(result.cov_params())
+        params = pd.Series(result.params)
+        labels = getattr(model, "exog_names", None) or ()
+        if not isinstance(result.params, pd.Series) and len(labels) == len(params):
+            params.index = labels
+        estimates.append(params)
+        covariances.append(pd.DataFrame(covariance, params.index, params.index))
+        dropped = len(getattr(getattr(model, "data", None), "missing_row_idx", ()))
+        if dropped:
+            found.append(f"Rows with missing values were dropped: {dropped:,} in {name}.")
+        if hasattr(result, "nobs"):
+            used.append(int(result.nobs))
+            rows[name] = used[-1] + dropped
+        if _is_plain_poisson(result, model):
+            pearson = np.sum(np.square(result.resid_pearson))
+            dispersions.append(float(pearson / max(result.df_resid, 1)))
+        if np.any(np.asarray(getattr(model, "freq_weights", 1)) != 1):
+            found.append(
+                f"In {name}, weights count as repeated rows. If they are survey weights, the "
+                "standard errors are far too small: give `pool` the data and `weights`."
+            )
+    variances = [pd.Series(np.diagonal(c), c.index) for c in covariances]
+    analysis = from_numbers(estimates, variances, names=list(results))
+    order = estimates[0].index
+    analysis.covariance = np.mean([c.loc[order, order].to_numpy() for c in covariances], axis=0)
+    blocks: dict[str, list[int]] = {}
+    for j, term in enumerate(analysis.terms):
+        blocks.setdefault(re.sub(r"\[.*?\](?=:|$)", "", term), []).append(j)
+    analysis.blocks = blocks
+    if "the outcome" in first:
+        analysis.facts["Model"] = f"{first['the model']} of {first['the outcome']}"
+    if event := _text_event(model):
+        analysis.facts["Event"] = event
+        found.append(f"statsmodels took a text outcome's first level as the event: {event}.")
+    if references := _references(_levels(model), analysis.terms):
+        analysis.facts["Reference"] = references
+    if learned := [term for term in blocks if LEARNED.search(term)]:
+        found.append(
+            f"Unless its constants are written out, each copy has its own basis for "
+            f"{some(learned)}, and the coefficients are not alike. Give `pool` the data instead."
+        )
+    if rows:
+        analysis.facts["Rows used"] = rows_used(used, rows.values())
+        analysis.rows = float(np.mean(list(rows.values())))
+        found += unequal_sizes(rows)
+    analysis.warnings += found + overdispersed(dispersions)
+    return analysis
+
+
+def _family(model: Any) -> str:
+    return type(getattr(model, "family", model)).__name__
+
+
+def _levels(model: Any) -> dict[str, list[str]]:
+    """Each factor's levels, from whichever of patsy and formulaic coded the formula."""
+    data = getattr(model, "data", None)
+    spec = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
+    found = {f.name(): info.categories for f, info in getattr(spec, "factor_infos", {}).items()}
+    found |= {f.expr: c.levels for f, c in getattr(spec, "factor_contrasts", {}).items()}
+    return {name: list(map(str, levels)) for name, levels in found.items() if levels is not None}
+
+
+def _text_event(model: Any) -> str | None:
+    """A binomial GLM of a text outcome has the columns y[no] and y[yes], and models the first."""
+    names = getattr(model, "endog_names", None)
+    if _family(model) != "Binomial" or not isinstance(names, list):
+        return None
+    match = re.fullmatch(r"(.*?)\[(.*)\]", names[0])
+    return f"{match[1]} = {match[2]}" if match else None
+
+
+def _coding(model: Any) -> dict[str, str]:
+    """What must be the same in every copy, for terms of one name to have one meaning."""
+    coding = {"the model": type(model).__name__}
+    if link := getattr(getattr(model, "family", None), "link", None):
+        coding["the model"] += f" ({_family(model)}, {type(link).__name__} link)"
+    if outcome := getattr(model, "endog_names", None):
+        coding["the outcome"] = some(outcome) if isinstance(outcome, list) else str(outcome)
+    return coding | {f"the list of levels of {k}": str(v) for k, v in _levels(model).items()}
+
+
+def _references(levels: Mapping[str, list[str]], terms: list[str]) -> str:
+    """Under treatment coding, a factor's reference is the one level without a term."""
+    found = []
+    for name, known in levels.items():
+        left = [level for level in known if not any(f"{name}[T.{level}]" in t for t in terms)]
+        if len(left) == 1:
+            found.append(f"{name} = {left[0]}")
+    return ", ".join(found)
+
+
+def _is_plain_poisson(result: Any, model: Any) -> bool:
+    """Whether the standard errors rest on the variance being the mean."""
+    return (
+        type(model).__name__ in ("GLM", "Poisson")
+        and _family(model) == "Poisson"
+        and getattr(result, "cov_type", None) == "nonrobust"
+        and getattr(result, "scale", 1) == 1
+    )
+
+
+def _refuse_failed_fit(result: Any, model: Any) -> None:
+    report = getattr(result, "mle_retvals", None) or {}
+    if not (getattr(result, "converged", True) and report.get("converged", True)):
+        raise ValueError("the fit did not converge, as happens when it separates.")
+    x = getattr(model, "exog", None)
+    if not isinstance(x, np.ndarray) or x.ndim != 2:
+        return
+    norms = np.linalg.norm(x, axis=0)
+    if not norms.all() or np.linalg.matrix_rank(x / norms) < x.shape[1]:
+        raise ValueError(
+            "a level is absent or predictors are collinear, so estimates are arbitrary."
+        )
+    is_likelihood = type(model).__name__ in ("GLM", "Logit", "Probit", "Poisson")
+    if is_likelihood and _family(model) in ("Binomial", "Logit", "Probit", "Poisson"):
+        # statsmodels reports convergence once the likelihood settles, which separation allows.
+        # Under a finite maximum, one more Newton step would leave the predictions where they are.
+        params = np.asarray(result.params)
+        step = np.linalg.lstsq(
+            model.hessian(params) / np.outer(norms, norms), model.score(params) / norms, rcond=1e-16
+        )[0]
+        if not np.abs(x @ (step / norms)).max() < 0.05:
+            raise ValueError("the fit separates, so an estimate is infinite. Merge rare levels.")

@@ -1,0 +1,71 @@
+"""A forest plot: each pooled interval, with the copies' own estimates behind it."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from dipstick.files import atomic
+from dipstick.pooling.display import RULES, Report
+from dipstick.render.text import printable
+
+ENDINGS = (".png", ".pdf", ".svg")
+MAX_TERMS = 100
+INK, GREY = "#14456b", "#98a2ab"
+
+
+def check_ending(path: Path) -> None:
+    if path.suffix.lower() not in ENDINGS:
+        raise ValueError(f"A plot's name must end in {', '.join(ENDINGS)}, unlike {path}.")
+
+
+def save_forest(report: Report, path: Path) -> None:
+    check_ending(path)
+    figure = draw_forest(report)
+    with atomic(path) as scratch:
+        figure.savefig(scratch, dpi=150)
+
+
+def draw_forest(report: Report) -> Figure:
+    # An intercept is on another scale, and would squeeze the rest.
+    shown = ~report.table["term"].isin(["Intercept", "(Intercept)", "const", "_cons"]).to_numpy()
+    shown = shown if shown.any() else ~shown
+    table, per_copy = report.table[shown], report.per_copy[:, shown]
+    if len(table) > MAX_TERMS:
+        raise ValueError(f"A forest plot holds {MAX_TERMS} terms, and there are {len(table):,}.")
+    cells = [row for row, keep in zip(report.grid()[1:], shown, strict=True) if keep]
+    y = np.arange(len(table))
+    figure = Figure(figsize=(8.5, 1.5 + 0.36 * len(table)), layout="constrained")
+    axes = figure.subplots()
+    if report.ratio_name:
+        axes.set_xscale("log")
+    axes.plot(per_copy.ravel(), np.tile(y + 0.22, len(per_copy)), "|", color=GREY, label="one copy")
+    # An interval on less than one degree of freedom would flatten all the others.
+    drawn = (table["df"] >= 1).to_numpy()
+    axes.hlines(y[drawn], table["lower"][drawn], table["upper"][drawn], color=INK, linewidth=2)
+    label = f"pooled, with its {report.percent} interval"
+    axes.plot(table["estimate"], y, "o", color=INK, label=label)
+    if "Estimates" not in report.facts:  # zero means nothing for a group's mean
+        axes.axvline(1 if report.ratio_name else 0, color="black", linewidth=0.7, zorder=0)
+    if report.ratio_name:
+        decades = np.ptp(np.log10(axes.get_xlim()))
+        steps = (1, 1.2, 1.5, 2, 3, 4, 6, 8) if decades < 1 else (1, 2, 5) if decades < 3 else (1,)
+        axes.xaxis.set_major_locator(LogLocator(subs=steps))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    names = [printable(row[0])[:60] for row in cells]
+    axes.set_yticks(y, names, parse_math=False)
+    axes.set_ylim(len(table) - 0.4, -0.6)
+    axes.set_xlabel(report.ratio_name or "estimate")
+    values = axes.secondary_yaxis("right")
+    values.set_yticks(y, [f"{r[1]}  ({r[3]} to {r[4]})" if r[1] != "-" else "-" for r in cells])
+    for side in (axes, values):
+        side.tick_params(axis="y", length=0)
+        side.spines[:].set_visible(False)
+    axes.spines["bottom"].set_visible(True)
+    subject = report.facts.get("Model") or report.facts.get("Estimates") or "Estimates"
+    title = f"{printable(subject)[:90]}\n{len(report.per_copy)} copies, {RULES[report.rule][0]}"
+    figure.suptitle(title, fontsize=10, parse_math=False)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure

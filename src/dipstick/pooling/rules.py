@@ -1,0 +1,100 @@
+"""The combining rules: from m estimates and their variances to one variance and interval.
+
+With q̄ the mean estimate, b the variance between copies, ū the mean variance within them, and
+r = k/n the size of a copy relative to the original:
+
+    tp      r ū + b/m            t on (m − 1)(1 + m r ū / b)² df      Reiter (2003)
+    ts      ū (r + 1/m)          normal                               Raab, Nowok and Dibben (2016)
+    ts_ppd  ū (r + (1 + r)/m)    normal                               Raab, Nowok and Dibben (2016)
+    naive   ū                    normal
+    tf      (1 + 1/m) b − ū      t on (m − 1)(1 − ū/((1 + 1/m) b))²   Raghunathan, Reiter and Rubin
+                                                                      (2003)
+
+The ū that T_f subtracts is the sampling noise inside b, so it belongs to k rows and is not
+rescaled. Where T_f is not positive, r ū takes its place (Reiter 2002), with a normal interval.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+from dipstick.analyses.arrays import Floats
+
+RULES = ("tp", "ts", "ts_ppd", "naive", "tf")
+USES_BETWEEN_VARIANCE = ("tp", "tf")
+
+
+@dataclass(frozen=True)
+class Interval:
+    """What a rule gives, in the broadcast shape of its inputs."""
+
+    variance: Floats
+    df: Floats
+    lower: Floats
+    upper: Floats
+    p_value: Floats
+    substituted: NDArray[np.bool_]  # where T_f was not positive
+
+    @property
+    def std_error(self) -> Floats:
+        return np.sqrt(self.variance)
+
+
+def check_rule(rule: str, level: float) -> None:
+    if rule not in RULES:
+        raise ValueError(f"There is no rule {rule!r}. Choose from {', '.join(RULES)}.")
+    if not 0 < level < 1:
+        raise ValueError(f"The level must lie between 0 and 1, such as 0.95, but it is {level}.")
+
+
+def summarise(estimates: ArrayLike, variances: ArrayLike) -> tuple[Floats, Floats, Floats]:
+    """(q̄, ū, b) over the first axis, which holds the copies. One copy has no b: it is NaN."""
+    q = np.asarray(estimates, dtype=float)
+    # Measured from the first copy, so that equal estimates give b = 0 exactly.
+    b = (q - q[0]).var(axis=0, ddof=1) if len(q) > 1 else np.full(q.shape[1:], np.nan)
+    return q.mean(axis=0), np.asarray(variances, dtype=float).mean(axis=0), b
+
+
+def apply_rule(
+    rule: str,
+    qbar: ArrayLike,
+    ubar: ArrayLike,
+    b: ArrayLike,
+    m: ArrayLike,
+    *,
+    level: float = 0.95,
+    size_ratio: ArrayLike = 1.0,
+) -> Interval:
+    """Apply a rule elementwise; `size_ratio` is k/n. The p-value is two-sided, against zero."""
+    check_rule(rule, level)
+    qbar, ubar, b, m, r = np.broadcast_arrays(
+        *(np.asarray(x, dtype=float) for x in (qbar, ubar, b, m, size_ratio))
+    )
+    if rule in USES_BETWEEN_VARIANCE and (m < 2).any():
+        raise ValueError(
+            f"The rule {rule} needs at least two copies, to see how much they differ. Ask for "
+            "more copies, or use the rule ts, which does not count privacy noise."
+        )
+    df = np.full(qbar.shape, np.inf)
+    substituted = np.zeros(qbar.shape, dtype=bool)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        if rule == "tp":
+            variance = r * ubar + b / m
+            df = np.where(b == 0, np.inf, (m - 1) * (1 + m * r * ubar / b) ** 2)
+        elif rule == "tf":
+            between = (1 + 1 / m) * b
+            substituted = between <= ubar
+            variance = np.where(substituted, r * ubar, between - ubar)
+            df = np.where(substituted, np.inf, (m - 1) * (1 - ubar / between) ** 2)
+        elif rule == "ts":
+            variance = ubar * (r + 1 / m)
+        elif rule == "ts_ppd":
+            variance = ubar * (r + (1 + r) / m)
+        else:
+            variance = ubar.copy()
+        std_error = np.sqrt(variance)
+        half_width = special.stdtrit(df, (1 + level) / 2) * std_error
+        p_value = 2 * special.stdtr(df, -np.abs(qbar) / std_error)
+    return Interval(variance, df, qbar - half_width, qbar + half_width, p_value, substituted)

@@ -1,0 +1,1 @@
+"""The steward's act: spend a budget, and write a package."""

@@ -1,0 +1,68 @@
+"""Run a subject on a table with and without one extreme row, and score the copies it makes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dipstick.releases.audit import CLAIM, COPIES, Subject
+from dipstick.seeds import stream
+from dipstick.synthesizers.noise import Noise
+from dipstick.synthesizers.protocol import Column, Domain, Failure, Skip
+
+SAMPLED_ROWS = 3000
+"""Many more than the table has, so that sampling hides little of the fitted model."""
+NAMES = ("a", "b", "c")
+
+
+@dataclass(frozen=True)
+class ScaledNoise(Noise):
+    factor: float
+
+    def gaussian(self, values: np.ndarray, scale: float) -> np.ndarray:
+        return super().gaussian(values, self.factor * scale)
+
+
+def _moments(rows: np.ndarray) -> np.ndarray:
+    products = rows.T @ rows / len(rows)
+    return np.concatenate([rows.mean(0), 2 * products.diagonal(), products[[0, 0, 1], [1, 2, 2]]])
+
+
+def _domain(subject: Subject, table: np.ndarray) -> Domain:
+    if subject.binary:
+        return tuple(Column.categorical(name, 2) for name in NAMES)
+    if subject.bounds_from_data:
+        return tuple(map(Column, NAMES, table.min(0), table.max(0)))
+    return tuple(Column(name, -1, 1) for name in NAMES)
+
+
+def _copies(subject: Subject, table: np.ndarray, noise: Noise) -> np.ndarray:
+    domain = _domain(subject, table)
+    plan = subject.method.plan(domain, subject.rows, CLAIM, COPIES)
+    if isinstance(plan, Skip):
+        raise ValueError(f"{subject.label} cannot be audited: {plan.reason}")
+    copies = []
+    for _, _, model in subject.method.fit([table] * COPIES, domain, [plan], [noise] * COPIES):
+        if isinstance(model, Failure):
+            raise ValueError(f"{subject.label} failed in the audit: {model.reason}")
+        copies.append(model.sample(SAMPLED_ROWS, noise.rng))
+    return np.vstack(copies)
+
+
+def run_trials(subject: Subject, seed: int) -> np.ndarray:
+    """Scores by table (without the row, then with it), trial and kind. They see only the copies.
+
+    Pull is how far the moments lean towards the row, reach is the largest value, and echo is the
+    share of rows equal to it.
+    """
+    table = stream(seed, "audit").uniform(-0.7, 0.7, (subject.rows, len(NAMES)))
+    table = (table > 0).astype(float) if subject.binary else table
+    canary = np.ones((1, len(NAMES)))
+    towards = _moments(canary) - _moments(table)
+    noise = ScaledNoise(stream(seed, "audit", subject.label), subject.noise_factor)
+
+    def scores(source: np.ndarray) -> list[float]:
+        rows = _copies(subject, source, noise)
+        return [towards @ _moments(rows), rows.max(), np.mean((rows == canary).all(axis=1))]
+
+    neighbours = table, np.vstack([table, canary])
+    return np.array([[scores(source) for _ in range(subject.trials)] for source in neighbours])

@@ -1,0 +1,121 @@
+"""How each field becomes the columns that a synthesizer models, and comes back from them."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from dipstick.releases.census import Missing
+from dipstick.synthesizers.counts import round_at_random
+from dipstick.synthesizers.marginals import GRID_POINTS
+from dipstick.synthesizers.protocol import Column, Domain
+from dipstick.tables.schema import Field
+
+MOST_EXACT_INTEGERS = 32
+
+
+@dataclass(frozen=True)
+class Coder(ABC):
+    """Works row by row, from the schema and the census alone."""
+
+    field: Field
+    missing: Missing
+
+    @property
+    @abstractmethod
+    def columns(self) -> Domain: ...
+
+    @abstractmethod
+    def encode(self, values: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]: ...
+
+    @abstractmethod
+    def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray: ...
+
+    def _filled(self, values: np.ndarray) -> np.ndarray:
+        low, high = self.field.bounds
+        fill = low if self.field.levels else (low + high) / 2
+        return np.clip(np.where(np.isnan(values), fill, values), low, high)
+
+
+@dataclass(frozen=True)
+class Fixed(Coder):
+    """A constant or all-missing field, which takes no part of the budget."""
+
+    @property
+    def columns(self) -> Domain:
+        return ()
+
+    def encode(self, values: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+        return []
+
+    def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        value = math.nan if self.missing is Missing.ALWAYS else self.field.bounds[0]
+        return np.full(len(columns), value, dtype=float)
+
+
+@dataclass(frozen=True)
+class Discrete(Coder):
+    """Evenly spaced points from bound to bound, and one more level if values can be missing."""
+
+    points: int
+
+    @property
+    def columns(self) -> Domain:
+        levels = self.points + (self.missing is Missing.SOMETIMES)
+        return (Column.categorical(self.field.name, levels),)
+
+    @property
+    def coarse(self) -> bool:
+        return self.points < _distinct_values(self.field)
+
+    def encode(self, values: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+        low, high = self.field.bounds
+        step = (high - low) / (self.points - 1) if self.points > 1 else 1
+        codes = np.minimum(
+            round_at_random((self._filled(values) - low) / step, rng), self.points - 1
+        )
+        if self.missing is Missing.SOMETIMES:
+            codes[np.isnan(values)] = self.points
+        return [codes]
+
+    def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        grid = np.append(np.linspace(*self.field.bounds, self.points), math.nan)
+        values = grid[columns[:, 0].astype(np.intp)]
+        return round_at_random(values, rng) if self.coarse and self.field.whole else values
+
+
+@dataclass(frozen=True)
+class Numeric(Coder):
+    """The value, and a column that says where it is missing if it can be."""
+
+    @property
+    def columns(self) -> Domain:
+        value = Column(self.field.name, *self.field.bounds)
+        # The NUL keeps this name apart from those in the table.
+        flag = Column.categorical(f"{self.field.name}\0missing", 2)
+        return (value, flag) if self.missing is Missing.SOMETIMES else (value,)
+
+    def encode(self, values: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+        return [self._filled(values), np.isnan(values)][: len(self.columns)]
+
+    def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        low, high = self.field.bounds
+        # Digits below a billionth of the range only lengthen the files.
+        values = columns[:, 0].round(9 - math.ceil(math.log10(high - low)))
+        return np.where(columns[:, 1:].any(axis=1), math.nan, values)
+
+
+def _distinct_values(field: Field) -> float:
+    low, high = field.bounds
+    return high - low + 1 if field.levels or field.whole or low == high else math.inf
+
+
+def coder(field: Field, missing: Missing, discrete: bool) -> Coder:
+    """The coding for a method that takes only categories, or for one that takes numbers too."""
+    distinct = _distinct_values(field)
+    if missing is Missing.ALWAYS or (distinct == 1 and missing is Missing.NEVER):
+        return Fixed(field, missing)
+    if field.levels or distinct <= (MOST_EXACT_INTEGERS if discrete else 2):
+        return Discrete(field, missing, int(distinct))
+    return Discrete(field, missing, GRID_POINTS) if discrete else Numeric(field, missing)

@@ -1,0 +1,1 @@
+"""Numbers, tables, plots and pages. Nothing here knows a paper or decides a verdict."""

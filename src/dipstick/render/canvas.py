@@ -1,0 +1,126 @@
+"""A figure that carries its own title, legend and note, and the files it is saved to."""
+
+import io
+import math
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.textpath import text_to_path
+
+from dipstick.files import atomic
+from dipstick.render.style import MUTED, RC
+
+WIDTH = 9.0
+"""Inches. Reduced to a journal's two columns, the smallest type is still 6 points."""
+MARGIN = 0.1
+UNDATED: dict[str, Any] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
+
+
+@contextmanager
+def canvas(title: str, note: str = "", height: float = 3.0) -> Iterator[Figure]:
+    """Yield a styled figure with `height` inches for panels, then add title, legend and note.
+
+    The legend holds each label of the panels' artists once.
+    """
+    with mpl.rc_context(RC):
+        figure = Figure(figsize=(WIDTH, height))
+        yield figure
+        _frame(figure, title, note)
+
+
+def panels(
+    figure: Any, titles: Sequence[str], columns: int = 3, sharey: bool = False
+) -> list[Axes]:
+    """One titled panel per title, in rows of `columns`, on a figure or a subfigure."""
+    columns = max(1, min(columns, len(titles)))
+    grid = figure.add_gridspec(max(1, math.ceil(len(titles) / columns)), columns)
+    axes: list[Axes] = []
+    for position, title in enumerate(titles):
+        ax = figure.add_subplot(grid[position], sharey=axes[0] if sharey and axes else None)
+        ax.set_title(title, y=1)
+        ax.tick_params(labelleft=not sharey or position % columns == 0)
+        axes.append(ax)
+    return axes
+
+
+def save(figure: Figure, stem: str | Path, suffixes: Sequence[str] = (".pdf", ".svg")) -> None:
+    """Write `stem` + each suffix, atomically and without a date: redrawing is repeatable."""
+    for suffix in suffixes:
+        with mpl.rc_context(RC), atomic(f"{stem}{suffix}") as scratch:
+            figure.savefig(scratch, metadata=UNDATED.get(suffix))
+
+
+def svg(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    with mpl.rc_context(RC):
+        figure.savefig(buffer, format="svg", metadata=UNDATED[".svg"])
+    return buffer.getvalue()
+
+
+def _wrap(text: str, font: FontProperties) -> list[str]:
+    """Lines that fit between the margins. Capitals and digits take more room than prose."""
+    room = 0.94 * 72 * (WIDTH - 2 * MARGIN)  # in points; hinting on a screen widens small type
+    for columns in range(int(2 * room / font.get_size()), 0, -4):
+        lines = textwrap.wrap(text, columns)
+        sizes = (text_to_path.get_text_width_height_descent(line, font, False) for line in lines)
+        if all(width <= room for width, _, _ in sizes):
+            break
+    return lines
+
+
+def _legend_entries(figure: Figure) -> dict[str, Any]:
+    """Each label's first artist, in the panels' order even if the first panel lacks some."""
+    artists: dict[str, Any] = {}
+    order: list[str] = []
+    for ax in figure.axes:
+        handles, labels = ax.get_legend_handles_labels()
+        place = len(order)
+        for label in reversed(dict.fromkeys(labels)):
+            if label not in artists:
+                artists[label] = handles[labels.index(label)]
+                order.insert(place, label)
+            place = order.index(label)
+    # Lines first, then reference lines and areas.
+    order.sort(key=lambda label: -getattr(artists[label], "zorder", 0))
+    return {label: artists[label] for label in order}
+
+
+def _frame(figure: Figure, title: str, note: str) -> None:
+    """Grow the figure by the room that its words need, and lay the panels out once."""
+    entries = _legend_entries(figure)
+    columns = max(1, int(135 / (max(map(len, entries), default=0) + 7)))
+    legend_rows = math.ceil(len(entries) / columns)
+    large, small = FontProperties(size=11, weight="bold"), FontProperties(size=7.8)
+    heading, footnote = _wrap(title, large), _wrap(note, small)
+
+    above = MARGIN + 0.21 * len(heading)
+    legend = 0.19 * legend_rows + 0.06
+    below = MARGIN + 0.145 * len(footnote)
+    body = figure.get_figheight()
+    height = above + legend + body + below
+    figure.set_figheight(height)
+
+    left, top = MARGIN / WIDTH, 1 - MARGIN / height
+    figure.text(left, top, "\n".join(heading), va="top", font=large)
+    figure.text(left, 0.6 * MARGIN / height, "\n".join(footnote), va="bottom", font=small, c=MUTED)
+    if entries:
+        figure.legend(
+            entries.values(),
+            entries,
+            ncols=math.ceil(len(entries) / legend_rows),
+            loc="upper left",
+            bbox_to_anchor=(left, 1 - above / height),
+            borderaxespad=0,
+            borderpad=0.2,
+        ).set_in_layout(False)
+    if figure.axes:
+        area = (left / 2, below / height, 1 - left, body / height)
+        ConstrainedLayoutEngine(rect=area, h_pad=0.06, w_pad=0.05).execute(figure)

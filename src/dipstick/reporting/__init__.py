@@ -1,1 +1,0 @@
-"""Tables, figures and pages, drawn from result files."""

@@ -1,0 +1,76 @@
+"""Layering config.yaml, a preset and the user's own keys into one validated study."""
+
+import math
+from collections.abc import Mapping
+from copy import deepcopy
+from functools import reduce
+from typing import Any
+
+from pydantic import ValidationError
+
+from dipstick.runs.config import Study, explain
+
+# Set for the whole study, these replace what an earlier layer set for single synthesizers.
+STUDY_WIDE = ("epsilons", "copies", "replications")
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Mappings merge key by key; anything else replaces."""
+    merged = deepcopy(dict(base))
+    for key, value in changes.items():
+        if isinstance(merged.get(key), dict) and isinstance(value, Mapping):
+            merged[key] = merge(merged[key], value)
+        else:
+            merged[key] = deepcopy(value)
+    return merged
+
+
+def _entries(section: Any) -> dict[str, Any]:
+    """A section's entries; a malformed one has none, and validation will name it."""
+    return section if isinstance(section, dict) else {}
+
+
+def _apply(base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+    earlier, given = _entries(base["inference"]), _entries(layer.get("inference"))
+    variants = _entries(earlier.get("variants"))
+    for arm in _entries(earlier.get("synthesizers")).values():
+        for key in set(STUDY_WIDE) & set(given):
+            _entries(arm).pop(key, None)
+    for name, arm in _entries(given.get("synthesizers")).items():
+        for arms in variants.values() if arm is None else ():
+            _entries(arms).pop(name, None)
+    for name, arms in _entries(given.get("variants")).items():
+        if arms is None and name not in variants:
+            raise ValueError(f"inference.variants.{name}: there is no such variant to remove")
+    return merge(base, layer)
+
+
+def _from_command_line(value: Any) -> Any:
+    """Inside a mapping, `--config` leaves every value as text; pydantic converts all but these."""
+    if isinstance(value, Mapping):
+        return {key: _from_command_line(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_from_command_line(entry) for entry in value]
+    return {"null": None, ".inf": math.inf}.get(value, value) if isinstance(value, str) else value
+
+
+def resolve(defaults: Mapping[str, Any], user: Mapping[str, Any]) -> Study:
+    """The study that config.yaml (`defaults`) and the user's keys describe together."""
+    base, own = deepcopy(dict(defaults)), _from_command_line(user)
+    added = own.pop("presets", {})
+    if not isinstance(added, Mapping) or not all(isinstance(p, Mapping) for p in added.values()):
+        raise ValueError("presets: give each preset's name, and under it the keys that it changes")
+    if any("preset" in keys for keys in added.values()):
+        raise ValueError(
+            "presets: one cannot build on another; each changes config.yaml's own keys"
+        )
+    presets = base.pop("presets")
+    name = str(own.get("preset", base["preset"]))
+    if name not in presets | added:
+        raise ValueError(f"preset: {name!r} is unknown; choose from {', '.join(presets | added)}")
+    try:
+        layers = presets.get(name, {}), added.get(name, {}), own
+        return Study.model_validate(reduce(_apply, layers, base))
+    except ValidationError as error:
+        heading = "The configuration was refused; config.yaml describes every key."
+        raise ValueError("\n  ".join([heading, *map(explain, error.errors())])) from None

@@ -1,0 +1,195 @@
+"""What the record holds, and with which settings it was made.
+
+A record is a folder of parts, one for each merge. Parts never change and are named by their
+contents, so those from different machines meet in git without conflict. Snakemake reads this
+index, so it needs neither NumPy nor pandas.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dipstick.papers.ganev.jobs import Fit
+from dipstick.runs.blocks import Block
+from dipstick.runs.config import Study
+from dipstick.runs.schedule import Work, inference_work
+
+FORMAT_VERSION = 1
+FOLDER = Path("results/record/parts")
+
+Settings = dict[str, Any]
+
+
+class Cell(NamedTuple):
+    simulation: str
+    synthesizer: str
+    variant: str
+    epsilon: float
+    m: int
+
+
+def cells(block: Block) -> list[Cell]:
+    arm = block.simulation, block.synthesizer, block.variant
+    return [Cell(*arm, epsilon, block.m) for epsilon in block.epsilons]
+
+
+def block_settings(block: Block) -> Settings:
+    """What decides the distribution of a block's cells. The device and the block's size do not."""
+    settings = json.loads(block.to_json())
+    settings["settings"].pop("device", None)
+    return {key: settings[key] for key in settings if key not in ("epsilons", "first", "size")}
+
+
+def fit_settings(fit: Fit, study: Study) -> Settings:
+    """Images in `mnist_dir` are taken for MNIST until they have been read."""
+    config = study.disparity
+    data = {"images": "mnist" if study.mnist_dir else config.images, "class_cap": config.class_cap}
+    return asdict(fit) | data | {"focus": config.focus, "seed": study.seed}
+
+
+def differences(made: Settings, wanted: Settings) -> str:
+    """In words; empty if there are none."""
+    pairs = ((key, made.get(key), wanted.get(key)) for key in made | wanted)
+    return ", ".join(
+        differences(old, new)
+        if isinstance(old, dict) and isinstance(new, dict)
+        else f"{key} = {old} instead of {new}"
+        for key, old, new in pairs
+        if old != new
+    )
+
+
+def cell_settings(study: Study) -> dict[Cell, Settings]:
+    """The settings of each cell that the study asks for."""
+    blocks = (block for block, _ in inference_work(study, set()) if block.first == 0)
+    return {cell: block_settings(block) for block in blocks for cell in cells(block)}
+
+
+@dataclass(frozen=True)
+class RecordedBlock:
+    block: Block
+    seconds: float
+    run: Mapping[str, Any]
+    """The commit, platform and pinned packages that it was computed with."""
+    part: Path
+    position: int
+    """Its number in the part, which its rows carry in their column `block`."""
+
+    @property
+    def has_rows(self) -> bool:
+        """The added experiments, which are all variants, are kept as summaries alone."""
+        return self.block.variant == "default"
+
+
+@dataclass(frozen=True)
+class RecordedFit:
+    settings: Settings
+    scores: dict[str, Any]
+    run: Mapping[str, Any]
+
+
+class Record:
+    def __init__(self, folder: Path | None = FOLDER) -> None:
+        """`None` is an empty record. Where parts overlap, the earliest counts."""
+        self.blocks: list[RecordedBlock] = []
+        self.fits: dict[str, RecordedFit] = {}
+        self.real: dict[str, dict[str, Any]] = {}
+        self.data: dict[str, Any] = {}
+        self.parts = sorted(folder.glob("[!.]*.json")) if folder else []
+        for path in self.parts:
+            self._read(path)
+
+    @classmethod
+    def used_by(cls, study: Study) -> "Record":
+        return cls(FOLDER if study.record.use else None)
+
+    @classmethod
+    def to_draw(cls, study: Study) -> "Record":
+        record = cls()
+        record.check(study)
+        if not any(entry.has_rows for entry in record.blocks) or not record.fits_of(study):
+            raise ValueError(
+                f"{FOLDER} lacks the results of one study or both. It comes with a git clone of "
+                "dipstick; `make record` adds to it."
+            )
+        return record
+
+    def _read(self, path: Path) -> None:
+        part = json.loads(path.read_text(encoding="utf-8"))
+        if part["format_version"] > FORMAT_VERSION:
+            raise ValueError(f"{path} was written by a newer dipstick; upgrade to read it")
+        runs = part["runs"]
+        for position, entry in enumerate(part["blocks"]):
+            block, run = Block.from_json(json.dumps(entry["block"])), runs[entry["run"]]
+            self.blocks.append(RecordedBlock(block, entry["seconds"], run, path, position))
+        for entry in part["fits"]:
+            fit = RecordedFit(entry["settings"], entry["scores"], runs[entry["run"]])
+            self.fits.setdefault(fit.settings["name"], fit)
+        self.real, self.data = part["real"] | self.real, self.data or part["data"]
+
+    @cached_property
+    def _by_cell(self) -> dict[Cell, list[RecordedBlock]]:
+        found = defaultdict(list)
+        for entry in self.blocks:
+            for cell in cells(entry.block):
+                found[cell].append(entry)
+        return dict(found)
+
+    def replications(self, cell: Cell) -> set[int]:
+        return {r for entry in self._by_cell.get(cell, ()) for r in entry.block.replications}
+
+    def held(self, block: Block) -> int:
+        """How many leading replications all the block's cells have, with its settings."""
+        entries = [entry for cell in cells(block) for entry in self._by_cell.get(cell, ())]
+        if not entries or not entries[0].has_rows:
+            return 0
+        settings = block_settings(block)
+        if any(self._settings[entry.block.name] != settings for entry in entries):
+            return 0
+        common = set.intersection(*map(self.replications, cells(block)))
+        return next(replication for replication in count() if replication not in common)
+
+    @cached_property
+    def _settings(self) -> dict[str, Settings]:
+        return {entry.block.name: block_settings(entry.block) for entry in self.blocks}
+
+    def split(self, work: Work) -> tuple[Work, Work]:
+        """The blocks that the record holds, and those still to compute."""
+        held = {block.stem: self.held(block) for block, _ in work if block.first == 0}
+        sides: tuple[Work, Work] = [], []
+        for block, wanted in work:
+            sides[held[block.stem] < min(block.first + block.size, wanted)].append((block, wanted))
+        return sides
+
+    def fits_of(self, study: Study) -> dict[str, RecordedFit]:
+        """The study's image GANs that the record holds with the same settings."""
+        return {
+            name: self.fits[name]
+            for name, fit in study.disparity.fits().items()
+            if name in self.fits and self.fits[name].settings == fit_settings(fit, study)
+        }
+
+    def conflicts(self, study: Study) -> list[str]:
+        """Each way in which recorded results differ from what the study asks of the same cells."""
+        found, wanted, fits = [], cell_settings(study), study.disparity.fits()
+        for entry in self.blocks:
+            for cell in wanted.keys() & cells(entry.block):
+                made = self._settings[entry.block.name]
+                found.append((cell.synthesizer, differences(made, wanted[cell])))
+        for name in fits.keys() & self.fits.keys():
+            made = self.fits[name].settings
+            found.append((made["model"], differences(made, fit_settings(fits[name], study))))
+        return sorted({f"{method} was made with {how}" for method, how in found if how})
+
+    def check(self, study: Study) -> None:
+        """Refuse a record that does not have the settings of `study`, the preset `record`."""
+        if conflicts := self.conflicts(study):
+            raise ValueError(
+                f"The record does not have the settings of the preset `record`: {conflicts[0]}. "
+                f"Restore the settings, or move the parts that differ out of {FOLDER}."
+            )

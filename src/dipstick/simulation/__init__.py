@@ -1,1 +1,0 @@
-"""Populations with known truth, estimates from their samples, and performance measures."""

@@ -1,1 +1,0 @@
-"""For data stewards: release private copies of a table, rehearse a release, audit the methods."""

@@ -1,0 +1,105 @@
+"""Between a steward's table and an array of numbers, with levels as codes and NaN for missing."""
+
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dipstick.tables.cells import MISSING_NUMBERS
+from dipstick.tables.layout import positions
+from dipstick.tables.limits import check_shape
+from dipstick.tables.parsing import PLAIN_NUMBER, parse
+from dipstick.tables.read import WORKBOOKS, Dialect, read_table
+from dipstick.tables.schema import Field, Schema
+
+TYPED_FILES = (".parquet", ".pq", ".dta")
+
+
+def tell_steward(message: str) -> None:
+    """Warnings are the one channel for facts about the rows: no output file or object has them."""
+    warnings.warn(f"For the steward only: {message}", stacklevel=3)
+
+
+def read_data(path: Path, schema: Schema, encoding: str | None, sheet: str | None) -> pd.DataFrame:
+    """The schema's columns of a file, as text unless the file itself declares their types."""
+    text = () if path.suffix.lower() in TYPED_FILES else schema.names
+    frame = read_table(path, schema.names, text=text, dialect=Dialect(encoding, sheet=sheet))
+    _mention_others(frame.attrs["columns"], schema)
+    for field in schema.fields:
+        # A workbook stores numbers as numbers, so the point in one of them groups nothing.
+        if field.group_char == "." and field.numeric and path.suffix.lower() in WORKBOOKS:
+            cells = frame[field.name]
+            stored = cells.where(cells.str.fullmatch(PLAIN_NUMBER, na=False)).astype(float)
+            frame[field.name] = stored.astype(object).where(stored.notna(), cells)
+    return frame
+
+
+def _mention_others(columns: Collection[str], schema: Schema) -> None:
+    if others := [repr(name) for name in columns if name not in schema.names]:
+        tell_steward(f"columns that are not in the schema are left out: {', '.join(others[:20])}.")
+
+
+def mention_lost_levels(frame: pd.DataFrame, schema: Schema) -> None:
+    """pandas reads a level called None or NA as missing, before dipstick sees it."""
+    for name, column in frame.items():
+        levels = schema.field(str(name), "The table").levels if str(name) in schema.names else ()
+        doubtful = [level for level in levels if level in ("None", *MISSING_NUMBERS)]
+        lost = [repr(level) for level in doubtful if not column.isin([level]).any()]
+        if lost and column.isna().any():
+            tell_steward(
+                f"column {name!r} has missing values, and never has {', '.join(lost)}. If pandas "
+                "took that for missing, read the file with keep_default_na=False."
+            )
+
+
+def to_array(frame: pd.DataFrame, schema: Schema) -> np.ndarray:
+    """One column for each field, not yet clipped. Tells the steward what breaks the schema."""
+    if not isinstance(frame, pd.DataFrame):
+        raise TypeError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
+    names = list(map(str, frame.columns))
+    try:
+        check_shape(len(frame), len(names))
+        where = positions(names, schema.names)
+    except ValueError as error:
+        raise ValueError(f"The table cannot be used: {error}") from None
+    _mention_others(names, schema)
+    columns = []
+    for field in schema.fields:
+        values, unreadable = parse(frame.iloc[:, where[field.name]], field, schema.blanks(field))
+        example = str(unreadable.iloc[0])[:40] if len(unreadable) else ""
+        low, high = field.bounds
+        fill = "its first level" if field.levels else "the middle of its bounds"
+        counts = {
+            f"not allowed by the schema, such as {example!r}, taken as missing": len(unreadable),
+            f"missing but required, set to {fill}": field.constraints.required
+            * np.isnan(values).sum(),
+            "outside the bounds, clipped": np.sum((values < low) | (values > high)),
+            "not whole, rounded": field.whole * np.sum(values % 1 > 0),
+        }
+        if faults := [f"{count:,} {what}" for what, count in counts.items() if count]:
+            tell_steward(f"values in column {field.name!r}: {'; '.join(faults)}.")
+        columns.append(values.round() if field.whole else values)
+    return np.column_stack(columns)
+
+
+def _series(values: np.ndarray, field: Field) -> object:
+    missing = np.isnan(values)
+    if field.levels:
+        codes = np.where(missing, -1, values).astype(np.intp)
+        if field.type == "string":
+            return pd.Categorical.from_codes(codes, pd.Index(field.levels))
+        values = np.array([*field.levels, np.nan], dtype=float)[codes]
+    if field.type == "number":
+        return values
+    if field.type == "date":
+        return values.astype("datetime64[D]").astype("datetime64[s]")
+    plain, nullable = (bool, "boolean") if field.type == "boolean" else (np.int64, "Int64")
+    return pd.Series(values).astype(nullable) if missing.any() else values.astype(plain)
+
+
+def to_frame(array: np.ndarray, schema: Schema) -> pd.DataFrame:
+    """The schema decides every type, because the confidential table's own types could leak."""
+    columns = {f.name: _series(array[:, j], f) for j, f in enumerate(schema.fields)}
+    return pd.DataFrame(columns, copy=False)

@@ -1,0 +1,161 @@
+import json
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dipstick.papers.claims.catalogue import CLAIMS
+from dipstick.papers.claims.disparity import ganev
+from dipstick.papers.claims.draw import draw_claims
+from dipstick.papers.claims.evidence import Range
+from dipstick.papers.claims.inference import nombo_charest
+from dipstick.papers.ganev.report import comparison
+from dipstick.papers.ganev.report.results import CELL
+from dipstick.papers.ganev.report.results import Results as DisparityResults
+from dipstick.papers.ganev.report.verdicts import verdicts
+from dipstick.papers.nombo_charest.report.results import Results, read_table, where
+from dipstick.papers.nombo_charest.report.verdicts import KEY, PUBLISHED, compare
+
+TOO_FEW = "not enough replications"
+ABLATED = next(number for number, claim in enumerate(CLAIMS) if claim.ablation == "frozen_seeds")
+ERRATUM = next(number for number, claim in enumerate(CLAIMS) if claim.erratum)
+
+
+def like_the_paper(replications=1000, variant="default", **changes):
+    """A summary that holds the published values, with those of some measures replaced."""
+    cells = read_table(PUBLISHED)[[*KEY, "value"]]
+    cells["value"] = cells.measure.map(changes).fillna(cells.value)
+    mcse = (cells.value.abs() + 1e-6) / math.sqrt(replications)
+    return cells.assign(mcse=mcse, replications=replications, variant=variant, m=5)
+
+
+def inference(folder, *summaries, rows=10_000):
+    """Writes the inference study's files, and gives the verdict on each claim."""
+    (folder / "inference").mkdir(exist_ok=True)
+    config = {"preset": "made-up", "inference": {"rows": rows, "copies": [5]}}
+    (folder / "config.json").write_text(json.dumps(config))
+    for name in ("summary", "cells"):
+        pd.concat(summaries).to_csv(folder / f"inference/{name}.csv", index=False)
+    compare(Results(folder)).to_csv(folder / "inference/comparison.csv", index=False)
+    return [claim.verdict for claim in nombo_charest(folder).claims]
+
+
+def disparity(folder, images="MNIST", replicates=2, settings=("minority_10",), slopes=(0.5, 1.1)):
+    """Models that scatter about the published errors, for both pairs of methods."""
+    methods = pd.DataFrame(comparison.PUBLISHED_AS.items(), columns=["ours", "model"])
+    cells = comparison.read_published().query("table not in (2, 6) and setting in @settings")
+    wide = cells.pivot(index=CELL, columns="measure", values="value").reset_index().merge(methods)
+    pate = wide.teachers > 0
+    wide = wide.assign(model=wide.ours, size_slope=np.where(pate, slopes[1], slopes[0]))
+    models = pd.concat([wide.assign(focus_kept=1.0 - pate, status="ok")] * replicates)
+    measures = ["size_rmse", "recall_trmse"]
+    models[measures] *= np.random.default_rng(0).normal(1, 1e-4, (len(models), 2))
+    long = models.melt(CELL, measures, "measure").groupby([*CELL, "measure"]).value
+    summary = long.agg(value="mean", sd="std", models="count").reset_index()
+
+    config = {"methods": [*methods.ours], "epsilons": [0.5, 5, 15, math.inf], "focus": 8, "sets": 2}
+    config |= {"settings": settings, "dpwgan": {"width": 256}, "pategan_2018": {"width": 128}}
+    teachers = {m: dict.fromkeys(settings, 10 if "pate" in m else None) for m in methods.ours}
+    about = {"images": images, "train_rows": 50_000, "test_rows": 10_000, "teachers": teachers}
+    study = folder / "disparity"
+    study.mkdir(exist_ok=True)
+    (study / "about.json").write_text(json.dumps(about | {"config": config}))
+    tables = {"summary": summary, "models": models, "classes": models, "training": models}
+    for name, table in (tables | {"verdicts": verdicts(models)}).items():
+        table.to_csv(study / f"{name}.csv", index=False)
+    comparison.compare(DisparityResults(study)).to_csv(study / "comparison.csv", index=False)
+    return ganev(folder)
+
+
+@pytest.mark.parametrize(
+    ("interval", "holds", "fails"),
+    [
+        ((-1, 1), True, False),
+        ((4, 6), False, False),
+        ((6, 7), False, True),
+        ((-9, 9), False, False),
+        ((math.nan, math.nan), False, False),
+    ],
+)
+def test_an_interval_decides_only_from_one_side(interval, holds, fails):
+    inside, outside = Range(-5, 5), Range(-5, 5, outside=True)
+    assert (inside.holds(*interval), inside.fails(*interval)) == (holds, fails)
+    assert (outside.fails(*interval), outside.holds(*interval)) == (holds, fails)
+
+
+def test_the_published_values_pass_every_test_but_the_erratum(tmp_path):
+    expected = ["explained" if claim.erratum else "reproduced" for claim in CLAIMS]
+    assert inference(tmp_path, like_the_paper()) == expected
+
+
+def test_an_erratum_explains_only_a_figure_that_we_match(tmp_path):
+    assert inference(tmp_path, like_the_paper(relative_bias_pct=-40))[ERRATUM] == "not reproduced"
+    assert inference(tmp_path, like_the_paper(relative_bias_pct=1))[ERRATUM] == "reproduced"
+
+
+def test_an_ablation_explains_only_if_it_passes_the_test(tmp_path):
+    ours = like_the_paper(ratio_bias_pct=100)
+    assert inference(tmp_path, ours)[ABLATED] == "not reproduced"
+    assert inference(tmp_path, ours, like_the_paper(500, "frozen_seeds"))[ABLATED] == "explained"
+    no_effect = like_the_paper(500, "frozen_seeds", ratio_bias_pct=100)
+    assert inference(tmp_path, ours, no_effect)[ABLATED] == "not reproduced"
+
+
+def test_absent_or_scarce_cells_decide_nothing(tmp_path):
+    assert set(inference(tmp_path, like_the_paper(2, coverage_pct=100))) == {TOO_FEW}
+    assert set(inference(tmp_path, like_the_paper(), rows=1000)) == {TOO_FEW}
+    assert inference(tmp_path, where(like_the_paper(), simulation="normal"))[0] == TOO_FEW
+
+
+def test_one_failure_outweighs_absent_cells(tmp_path):
+    ours = where(like_the_paper(coverage_pct=50), simulation="binary")
+    assert inference(tmp_path, ours)[0] == "not reproduced"
+    assert nombo_charest(tmp_path).claims[0].deciding.value == 50
+
+
+def test_ganev_is_compared_on_the_cells_that_we_ran_each_counted_once(tmp_path):
+    paper = disparity(tmp_path)
+    assert [claim.verdict for claim in paper.claims[:3]] == ["reproduced"] * 3
+    assert paper.claims[0].remark == "Under real privacy: reproduced."
+    for test in paper.claims[0].evidence:
+        assert test.published == pytest.approx(test.value, rel=1e-3)
+    # Sixteen cells of Table 3, two of which Table 6 prints again.
+    assert paper.cells == {
+        "published": 168,
+        "covered": 18,
+        "agree": 18,
+        "differ": 0,
+        "undecided": 0,
+    }
+    assert "may be due to size" in paper.basis
+    assert disparity(tmp_path, slopes=(1.1, 0.5)).claims[1].verdict == "not reproduced"
+
+
+def test_ganev_needs_two_models_and_the_papers_data(tmp_path):
+    assert {claim.verdict for claim in disparity(tmp_path, replicates=1).claims} == {TOO_FEW}
+    other = disparity(tmp_path, images="Fashion-MNIST")
+    assert {claim.verdict for claim in other.claims} == {TOO_FEW}
+    assert other.cells["covered"] == 0
+
+
+def test_ganev_without_the_likely_originals(tmp_path, monkeypatch):
+    monkeypatch.delitem(comparison.PUBLISHED_AS, "dpwgan")
+    monkeypatch.delitem(comparison.PUBLISHED_AS, "pategan_2018")
+    paper = disparity(tmp_path)
+    assert {claim.verdict for claim in paper.claims} == {TOO_FEW}
+    assert (paper.cells["published"], paper.cells["covered"]) == (168, 0)
+
+
+def test_the_three_files_hold_every_claim(tmp_path):
+    inference(tmp_path, like_the_paper(ratio_bias_pct=100), like_the_paper(500, "frozen_seeds"))
+    disparity(tmp_path)
+    draw_claims(tmp_path)
+    html, markdown = ((tmp_path / f"claims.{s}").read_text("utf-8") for s in ("html", "md"))
+    claims = pd.read_csv(tmp_path / "claims.csv").claim.unique()
+    assert len(claims) == len(CLAIMS) + 4
+    assert markdown.startswith("# Results\n")
+    assert all(claim in markdown for claim in claims)
+    for text in (html, markdown):
+        assert "Of the 1,248 published cells we cover 1,098." in text
+        assert "With frozen seeds we get 54,347" in text

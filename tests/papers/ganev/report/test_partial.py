@@ -1,0 +1,102 @@
+"""Drawing from part of the paper's grid, as the record holds it."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dipstick.papers.ganev.images import Facts
+from dipstick.papers.ganev.report import figures, tables
+from dipstick.papers.ganev.report.catalogue import ITEMS
+from dipstick.papers.ganev.report.findings import findings, fullest_settings
+from dipstick.papers.ganev.report.results import Results
+from dipstick.papers.ganev.report.verdicts import scope, verdicts
+from dipstick.papers.ganev.settings import kept_shares
+from dipstick.papers.ganev.summary import summarise
+
+MNIST = Facts("MNIST", list(range(10)), 8, 50_000, 10_000)
+SETTINGS = ["minority_10", "majority_10"]
+BY_LABEL = {item.label: item for item in ITEMS}
+
+
+def made_up(folder, configured):
+    """Two models a cell and no sweep; `majority_10` has DP-WGAN without privacy alone."""
+    study = configured.disparity.model_copy(update={"settings": SETTINGS, "models": 2})
+    rng, real, fits = np.random.default_rng(0), {}, {}
+    for setting in SETTINGS:
+        shares = kept_shares(setting, 8, [*range(8), 9])
+        sizes = [round(5000 * shares[label]) for label in range(10)]
+        real[setting] = {"sizes": [sizes], "recalls": [[0.9] * 10]}
+    for name, fit in study.fits().items():
+        usual = fit.options.get("teachers") == study.teachers(fit.setting, fit.model)
+        plain = (fit.model, fit.epsilon) == ("dpwgan", math.inf)
+        if usual and (fit.setting == "minority_10" or plain):
+            sizes = real[fit.setting]["sizes"] * rng.uniform(0.8, 1.2, (2, 10))
+            fits[name] = {
+                **{"status": "ok", "seconds": 1, "rounds": 2, "spent_epsilon": fit.epsilon},
+                **{"sizes": sizes, "recalls": rng.uniform(0.5, 0.9, (2, 10))},
+                **{"snapshot_rounds": [1, 2], "snapshot_sizes": sizes},
+            }
+    summarise(study, MNIST, real, fits, folder)
+    return Results(folder)
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory, configure):
+    return made_up(tmp_path_factory.mktemp("partial"), configure(preset="record"))
+
+
+def text(label, results):
+    item = BY_LABEL[label]
+    if item.kind == "table":
+        return getattr(tables, item.drawing)(item, results)
+    figure = getattr(figures, item.drawing)(item, results)
+    return " ".join(words.get_text() for words in figure.texts).replace("\n", " ")
+
+
+@pytest.mark.parametrize("label", BY_LABEL)
+def test_every_item_says_what_it_lacks(results, label):
+    shown = text(label, results)
+    assert "Not in this run: " in shown
+    assert ("Cells not run: 14 of the " in shown) == ("majority_10" in BY_LABEL[label].settings)
+    assert ("Teachers not run" in shown) == (label in ("Table 6", "Figure 4"))
+
+
+def test_a_sweep_names_the_teachers_of_its_own_settings(results):
+    assert set(results.sweep(results.summary, "pategan_private", ["minority_10"]).arm) == {"1,000"}
+    assert results.sweep(results.summary, "pategan_private", ["balanced"]).empty
+    assert "(no guarantee): 1, 50, 100." in results.unswept(SETTINGS)
+    assert "private: 1, 10, 50, 100." in results.unswept(SETTINGS)
+
+
+def test_the_headline_averages_every_method_over_the_same_settings(results):
+    assert fullest_settings(results.main(results.models)) == ["minority_10"]
+    assert fullest_settings(results.models[:0]) == []
+
+
+def test_the_verdicts_say_what_they_rest_on(results):
+    shown = findings(results, verdicts(results.main(results.models)), b"")
+    assert "7 settings (Minority 10%), at ε = 0.5, 5, 15, ∞. Real privacy: 1 of" in shown
+    assert "averaged over: Minority 10%." in shown
+    assert "1,000 teachers share 500 images of the class cut to 10%, so about 61%" in shown
+    assert "256 units wide" in shown
+
+
+def test_each_pair_has_its_own_scope(results):
+    models = results.main(results.models)
+    assert scope(models[models.model.isin(["dpwgan", "pategan_2018"])]) == (
+        "Likely originals: 1 of the paper's 7 settings (Minority 10%), at ε = 0.5, 5, 15, ∞. "
+        "Real privacy: 0 of the paper's 7 settings."
+    )
+
+
+def test_a_scope_counts_the_cells_of_a_ragged_grid(results):
+    models = results.main(results.models)
+    other = models[models.epsilon == 5].assign(setting="balanced")
+    assert "at ε = 0.5, 5, 15, ∞, in 5 of those 8 cells." in scope(pd.concat([models, other]))
+
+
+def test_narrower_networks_are_declared_beside_published_values(results, configure, tmp_path):
+    assert "256 units wide" in text("Table A", results)
+    assert "units wide" not in text("Table A", made_up(tmp_path, configure(preset="paper")))

@@ -1,0 +1,228 @@
+import json
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dipstick
+from dipstick.privacy.budget import Budget
+from dipstick.privacy.composition import gaussian_mu
+from dipstick.releases.request import Request
+from dipstick.releases.synthesis import Synthesis
+from dipstick.synthesizers.noise import Noise
+from dipstick.synthesizers.opendp_noise import OpenDPNoise
+from dipstick.tables.schema import load_schema
+from dipstick.tables.values import to_array
+
+pytestmark = pytest.mark.filterwarnings("ignore:The noise rivals")
+METHODS = pytest.mark.parametrize("method", ["moments", "marginals"])
+
+
+def release(frame, schema, **settings):
+    return dipstick.release(frame, schema, **{"epsilon": 2, "delta": 1e-6, "seed": 1} | settings)
+
+
+def add(schema, name, kind, **constraints):
+    schema["fields"].append({"name": name, "type": kind, "constraints": constraints})
+
+
+@dataclass(frozen=True)
+class Replay(Noise):
+    """Records what is measured, in units of its noise, and can answer as an earlier run did."""
+
+    answers: list = field(default_factory=list)
+    asked: list = field(default_factory=list)
+
+    def gaussian(self, values, scale):
+        self.asked.append(values.ravel() / scale)
+        if len(self.answers) < len(self.asked):
+            self.answers.append(values + np.random.default_rng(0).normal(0, scale, values.shape))
+        return self.answers[len(self.asked) - 1]
+
+
+@pytest.mark.parametrize("rows", [None, 4000])
+@pytest.mark.parametrize(("method", "names"), [("moments", "yxgk"), ("marginals", "gk")])
+@pytest.mark.parametrize("required", [True, False])
+def test_the_rows_reach_the_copies_only_through_noise_that_meets_the_budget(
+    frame, schema, method, names, rows, required
+):
+    schema["fields"] = [f for f in schema["fields"] if f["name"] in names]
+    for entry in schema["fields"]:
+        entry["constraints"]["required"] = required
+    request = Request(load_schema(schema), Budget(2, 1e-6), 3, method, rows=rows)
+    array = to_array(frame[list(names)], request.schema)
+    corner = [entry.bounds[1] for entry in request.schema.fields]
+
+    def run(table, answers):
+        noise = Replay(np.random.default_rng(0), answers)
+        made = list(Synthesis(table, request, noise).copies(np.random.default_rng(1)))
+        return made, np.concatenate(noise.asked)
+
+    answers, spent = [], []
+    copies, asked = run(array, answers)
+    for row in (corner, np.full(len(names), np.nan)):
+        neighbours_copies, neighbours_asked = run(np.vstack([array, row]), answers)
+        np.testing.assert_array_equal(copies, neighbours_copies)
+        spent.append(np.linalg.norm(neighbours_asked - asked) / gaussian_mu(request.total))
+    assert 0.95 < max(spent) <= 1 + 1e-9
+
+
+def test_without_a_seed_every_measurement_goes_through_opendp(frame, schema, monkeypatch):
+    calls, draw = [], OpenDPNoise.gaussian
+    monkeypatch.setattr(OpenDPNoise, "gaussian", lambda *a: calls.append(1) or draw(*a))
+    monkeypatch.setattr(Noise, "gaussian", None)
+    made = release(frame, schema, seed=None, copies=3)
+    assert len(calls) == 2 + 3
+    assert made.manifest["dipstick"]["for_publication"]
+
+
+def test_a_seed_repeats_the_release_marks_it_and_is_not_stored(frame, schema):
+    first, second = (release(frame, schema, seed=987654321) for _ in range(2))
+    pd.testing.assert_frame_equal(first.copies[4], second.copies[4])
+    assert not first.copies[0].equals(first.copies[1])
+    assert not first.manifest["dipstick"]["for_publication"]
+    assert "987654321" not in json.dumps(first.manifest) + repr(first)
+
+
+def test_the_row_count_is_noised_unless_declared(frame, schema):
+    sizes = [len(release(frame, schema, seed=s, copies=2).copies[0]) for s in range(12)]
+    assert 5 < np.std(sizes) < 35
+    assert np.mean(sizes) == pytest.approx(4000, abs=20)
+    with pytest.warns(UserWarning, match="4,000 rows but 900"):
+        assert {len(copy) for copy in release(frame, schema, rows=900).copies} == {900}
+
+
+@METHODS
+def test_only_the_steward_hears_of_values_outside_the_schema(frame, schema, method):
+    settings = {"method": method, "analyses": "y ~ g"}
+    dirty = frame.assign(name="Ada").iloc[:3000]
+    dirty.loc[:6, "x"], dirty.loc[9, "g"] = 123456.0, "secret"
+    with pytest.warns(UserWarning, match="For the steward only") as told:
+        made = release(dirty, schema, **settings)
+    messages = " ".join(str(warning.message) for warning in told)
+    for fact in ("'name'", "'x': 7 outside", "'g': 1 not allowed", "left out, because"):
+        assert fact in messages
+    assert made.manifest == release(frame, schema, **settings).manifest
+    assert list(made.copies[0]) == list(frame)
+    assert made.copies[0].x.max() < 10
+
+
+@METHODS
+def test_every_kind_of_column_keeps_its_type_and_its_mean(frame, schema, method, tmp_path):
+    rng = np.random.default_rng(1)
+    frame = frame.assign(
+        empty=np.nan,
+        same=7,
+        flag=frame.x > 1,
+        plan=rng.choice([0, 25, 95], 4000),
+        pay=pd.array(np.where(frame.g == "b", None, rng.integers(100, 300, 4000)), "Int64"),
+        day=pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(366, size=4000), "D"),
+    )
+    add(schema, "empty", "integer", minimum=0, maximum=9)
+    add(schema, "same", "integer", minimum=7, maximum=7)
+    add(schema, "flag", "boolean")
+    add(schema, "plan", "integer", enum=[0, 25, 95])
+    add(schema, "pay", "integer", minimum=0, maximum=1000)
+    add(schema, "day", "date", minimum="2020-01-01", maximum="2020-12-31")
+    made = release(frame, schema, epsilon=50, copies=2, method=method, analyses=["pay ~ g"])
+    copy = made.copies[0]
+    assert list(map(str, copy.dtypes)) == [
+        *("float64", "float64", "category", "int64", "Int64", "int64", "bool", "int64", "Int64"),
+        "datetime64[s]",
+    ]
+    assert copy["empty"].isna().all()
+    assert (set(copy.same), set(copy.plan)) == ({7}, {0, 25, 95})
+    assert (copy.pay.isna() == (copy.g == "b")).mean() > 0.99
+    for name in ("y", "k", "flag", "plan", "pay"):
+        assert copy[name].mean() == pytest.approx(frame[name].mean(), abs=0.1 * frame[name].std())
+    assert abs((copy.day.mean() - frame.day.mean()).days) < 10
+    made.write(tmp_path / "out")
+    stored = pd.read_csv(tmp_path / "out" / "copy_1.csv", dtype=str)
+    assert stored.day.str.fullmatch(r"\d{4}-\d\d-\d\d").all()
+    assert stored.pay.dropna().str.fullmatch(r"-?\d+").all()
+
+
+def test_a_table_with_nothing_to_model_is_released():
+    schema = {"fields": [{"name": "c", "constraints": {"enum": ["a"], "required": True}}]}
+    assert set(release(pd.DataFrame({"c": ["a"] * 500}), schema).copies[0].c) == {"a"}
+
+
+def test_a_hopeless_release_comes_with_a_warning(frame, schema):
+    with pytest.warns(UserWarning, match="mostly noise"):
+        release(frame[:60], schema, epsilon=0.5)
+    add(schema, "z", "number", minimum=-2, maximum=2)
+    with pytest.warns(UserWarning, match="keep no dependence"):
+        release(frame.assign(z=0), schema, method="marginals")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"method": "copula_shirley"}, "only private methods"),
+        ({"epsilon": float("nan")}, "epsilon"),
+        ({"epsilon": float("inf")}, "epsilon"),
+        ({"delta": 0}, "delta"),
+        ({"copies": 1}, "copies"),
+        ({"copies": 2.5}, "whole number"),
+        ({"rows": 0}, "rows"),
+        ({"seed": -1}, "seed"),
+        ({"analyses": ["y ~ age"]}, "'age', which is not in the schema"),
+    ],
+)
+def test_bad_settings_are_named(frame, schema, settings, message):
+    with pytest.raises(ValueError, match=message):
+        release(frame, schema, **settings)
+
+
+def test_a_release_is_written_whole_and_never_over_another(frame, schema, tmp_path):
+    made = release(frame, schema, copies=2)
+    made.write(tmp_path / "out")
+    files = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    assert sorted(files) == ["copy_1.csv", "copy_2.csv", "datapackage.json"]
+    with pytest.raises(FileExistsError, match="never overwritten"):
+        release(frame, schema, seed=2).write(tmp_path / "out")
+    assert files == {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    made.copies.pop()
+    with pytest.raises(ValueError, match="shorter"):
+        made.write(tmp_path / "half")
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+def test_names_and_levels_stay_text_in_a_spreadsheet(tmp_path):
+    schema = {"fields": [{"name": "@g", "constraints": {"enum": ["=1+1", "-1"]}}]}
+    release(pd.DataFrame({"@g": ["=1+1", "-1"] * 500}), schema).write(tmp_path)
+    stored = pd.read_csv(tmp_path / "copy_1.csv", dtype=str)
+    package = json.loads((tmp_path / "datapackage.json").read_text())
+    (described,) = package["resources"][0]["schema"]["fields"]
+    assert set(stored["'@g"]) == set(described["constraints"]["enum"]) == {"'=1+1", "-1"}
+
+
+@pytest.mark.filterwarnings("ignore:The full table")
+def test_the_copies_are_no_larger_than_the_rows_that_were_kept():
+    rng = np.random.default_rng(0)
+    survey = pd.DataFrame(rng.choice(["a", "b"], (4000, 20))).add_prefix("q")
+    survey = survey.mask(rng.random(survey.shape) < 0.01)
+    schema = {"fields": [{"name": name, "constraints": {"enum": ["a", "b"]}} for name in survey]}
+    with pytest.warns(UserWarning, match="rows are left out"):
+        made = release(survey, schema, method="marginals", copies=2)
+    assert len(made.copies[0]) == pytest.approx(len(survey.dropna()), abs=100)
+    with pytest.warns(UserWarning, match="left out|but 4,000 were declared") as told:
+        release(survey, schema, method="marginals", copies=2, rows=4000)
+    assert any("wrong width" in str(warning.message) for warning in told)
+
+
+def test_a_level_that_pandas_took_for_missing_is_mentioned(frame, schema):
+    with pytest.warns(UserWarning, match="'g'.*'None', 'NA'.*keep_default_na"):
+        release(frame.assign(g=frame.g.where(frame.g == "b")), schema, copies=2)
+
+
+def test_an_empty_folder_is_filled_and_not_replaced(frame, schema, tmp_path):
+    before = tmp_path.stat().st_ino
+    made = release(frame, schema, copies=2)
+    last = made.copies.pop()
+    with pytest.raises(ValueError, match="shorter"):
+        made.write(tmp_path)
+    made.copies.append(last)
+    made.write(tmp_path)
+    assert (tmp_path.stat().st_ino, len(list(tmp_path.iterdir()))) == (before, 3)

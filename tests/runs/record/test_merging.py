@@ -1,0 +1,144 @@
+import json
+import shutil
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from dipstick.runs.combination import COLUMNS, ROW, combine_copies, read_blocks
+from dipstick.runs.record import merging
+from dipstick.runs.record.description import describe
+from dipstick.runs.record.index import Record
+from dipstick.runs.record.merging import merge
+from dipstick.runs.record.reading import replications_of, unpack_disparity, unpack_inference
+from dipstick.runs.schedule import inference_work
+from dipstick.runs.summary import KEYS, summarise_replications
+
+
+@pytest.fixture
+def publish(small, compute, tmp_path):
+    """Run a study in tmp_path/NAME, and merge it into a record with `small`'s settings."""
+
+    def run(name, study, into="parts"):
+        compute([block for block, _ in inference_work(study, set())], tmp_path / name / "blocks")
+        return merge(tmp_path / name, small(), tmp_path / into)
+
+    return run
+
+
+def live(study, folder):
+    blocks = read_blocks(folder / "blocks", inference_work(study, set()))
+    return pd.concat(map(combine_copies, blocks), ignore_index=True)
+
+
+def assert_same(ours, theirs, keys):
+    ours, theirs = (table.sort_values(keys, ignore_index=True) for table in (ours, theirs))
+    pd.testing.assert_frame_equal(ours, theirs, check_dtype=False, rtol=1e-4, atol=1e-4)
+
+
+def test_two_machines_records_join_into_the_result_of_the_larger_run(publish, small, tmp_path):
+    assert publish("one", small(4)) == "Added 8 blocks and 0 fits."
+    publish("two", small(7, block=5), into="elsewhere")
+    shutil.copytree(tmp_path / "elsewhere", tmp_path / "parts", dirs_exist_ok=True)
+    unpack_inference(Record(tmp_path / "parts"), tmp_path / "out")
+
+    expected = live(small(7, block=5), tmp_path / "two")
+    rows = pd.read_parquet(tmp_path / "out/replications.parquet")
+    assert_same(rows, expected.query("variant == 'default'")[COLUMNS], ROW)
+    summary = pd.read_csv(tmp_path / "out/summary.csv").fillna({"rule": ""})
+    assert_same(summary, summarise_replications(expected), [*KEYS, "rule", "measure"])
+    assert pd.read_csv(tmp_path / "out/cells.csv").ok.tolist() == [7] * 4
+
+
+def test_merging_again_adds_only_what_is_new(publish, small, tmp_path):
+    publish("run", small(3))
+    assert publish("run", small(3)) == "Added 0 blocks and 0 fits."
+    assert len(Record(tmp_path / "parts").parts) == 1
+    # One new block in each main cell; each of the experiment's two comes whole.
+    assert publish("run", small(6)) == "Added 6 blocks and 0 fits."
+
+
+def test_other_settings_are_named_and_never_mixed_in(publish, small, tmp_path):
+    said = publish("run", small(3, seed=2))
+    assert "Left out 4: datasynthesizer was made with seed = 2 instead of 1." in said
+    assert "bounds" in publish("public", small(3, settings={"bounds": "public"}))
+    assert not (tmp_path / "parts").exists()
+
+    publish("run", small(3))
+    record, other = Record(tmp_path / "parts"), small(3, seed=2)
+    assert record.split(inference_work(other, set(), record.held))[0] == []
+    with pytest.raises(ValueError, match="seed = 1 instead of 2"):
+        record.check(other)
+
+
+def test_a_run_takes_what_the_record_holds_and_computes_the_rest(publish, small, tmp_path):
+    publish("run", small(4))
+    record = Record(tmp_path / "parts")
+    held, computed = record.split(inference_work(small(6), set(), record.held))
+    main = [(b.first, b.size) for b, _ in computed if b.variant == "default"]
+    assert main == [(4, 2)] * 2
+    assert sum(b.size for b, _ in computed if b.variant == "one_fit") == 12
+    assert set(replications_of(record, held).replication) == {0, 1, 2, 3}
+    fewer, _ = record.split(inference_work(small(2), set(), record.held))
+    assert set(replications_of(record, fewer).replication) == {0, 1}
+
+
+def test_a_gans_block_is_held_only_with_all_its_budgets_from_any_device(configure, tmp_path):
+    def work(epsilons, replications, **keys):
+        arm = {"pategan": {"block": 2, "gpu_block": 4}}
+        inference = {"only": ["pategan"], "epsilons": epsilons, "replications": replications}
+        inference |= {"synthesizers": arm, "variants": {"library": None}}
+        return inference_work(configure(inference=inference, **keys), set())
+
+    ((block, _),) = work([2.5, 5], 4, device="cuda")
+    entry = {"block": json.loads(block.to_json()), "seconds": 1, "run": 0}
+    part = {
+        "format_version": 1,
+        "runs": [{}],
+        "blocks": [entry],
+        "fits": [],
+        "real": {},
+        "data": {},
+    }
+    (tmp_path / "part.json").write_text(json.dumps(part))
+    record = Record(tmp_path)
+    assert [block.first for block, _ in record.split(work([5], 6))[1]] == [4]
+    assert [block.first for block, _ in record.split(work([5, 8], 6))[1]] == [0, 2, 4]
+
+    (tmp_path / "part.json").write_text(json.dumps(part | {"format_version": 2}))
+    with pytest.raises(ValueError, match="newer dipstick"):
+        Record(tmp_path)
+
+
+def test_fits_are_recorded_without_their_images(small, score, tmp_path):
+    study, run = small(), tmp_path / "run"
+    first, second, third = list(study.disparity.fits().values())[:3]
+    score(third, run, name="other images")
+    score(replace(second, options=second.options | {"width": 3}), run)
+    score(first, run)
+    said = merge(run, study, tmp_path / "parts")
+    assert said.startswith("Added 0 blocks and 1 fit.")
+    assert "width = 3 instead of 64" in said and "images = other images instead of mnist" in said
+
+    record = Record(tmp_path / "parts")
+    assert list(record.fits_of(study)) == [first.name]
+    assert not record.fits_of(small(seed=2))
+    assert "examples" not in record.parts[0].read_text()
+    assert "0.010" in describe(record)
+    unpack_disparity(record, study, tmp_path / "out")
+    summary = pd.read_csv(tmp_path / "out/summary.csv")
+    assert summary.value.tolist() == pytest.approx([150, 0.4])
+    about = json.loads((tmp_path / "out/about.json").read_text())["config"]
+    assert (about["settings"], about["epsilons"]) == (["balanced"], [5])
+
+
+def test_a_record_that_would_be_too_large_is_left_as_it_was(publish, small, tmp_path, monkeypatch):
+    monkeypatch.setattr(merging, "MOST_BYTES", 1000)
+    with pytest.raises(ValueError, match="past its limit"):
+        publish("run", small())
+    assert not (tmp_path / "parts").exists()
+
+
+def test_a_preset_that_has_not_run_is_refused(small, tmp_path):
+    with pytest.raises(ValueError, match="holds no finished blocks"):
+        merge(tmp_path / "papre", small(), tmp_path / "parts")

@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from dipstick.runs.combination import ROW
+from dipstick.runs.record.index import Record
+from dipstick.runs.record.merging import merge
+from dipstick.runs.record.sampling import sample
+from dipstick.runs.record.verification import CONSISTENT, DIFFERS, IDENTICAL, TOO_FEW, judge, verify
+from dipstick.runs.schedule import inference_work
+
+
+def test_recomputed_blocks_are_identical_until_the_record_is_edited(small, compute, tmp_path):
+    study = small(25, block=25)
+    compute([block for block, _ in inference_work(study, set())], tmp_path / "run/blocks")
+    merge(tmp_path / "run", study, tmp_path / "parts")
+    record = Record(tmp_path / "parts")
+    sampled = sample(record, study)
+    assert [(block.variant, block.size) for _, block in sampled] == [("default", 20)] * 2
+    compute([block for _, block in sampled], tmp_path / "again")
+    assert verify(record, sampled, tmp_path / "again").verdict.tolist() == [IDENTICAL] * 2
+
+    (path,) = (tmp_path / "parts").glob("*.replications.parquet")
+    rows = pd.read_parquet(path)
+    rows.loc[rows.query("epsilon == 5 and replication == 10").index[0], "qbar"] *= 1.001
+    rows.to_parquet(path)
+    verdicts = verify(record, sampled, tmp_path / "again").set_index("epsilon").verdict
+    assert verdicts.to_dict() == {0.5: IDENTICAL, 5: DIFFERS}
+
+
+def draw(size, seed):
+    """A cell's replications, on the same originals whatever the seed."""
+    values = np.random.default_rng(seed).normal(size=(size, 3))
+    return pd.DataFrame(values, columns=["qbar", "ubar", "b"]).assign(
+        **dict.fromkeys(set(ROW) - {"replication"}, "x"),
+        replication=range(size),
+        truth=0,
+        q_obs=range(size),
+        u_obs=1,
+        status="ok",
+    )
+
+
+@pytest.mark.parametrize(
+    ("sizes", "change", "verdict"),
+    [
+        ((10, 200), {}, CONSISTENT),
+        ((10, 10), {}, CONSISTENT),
+        ((10, 200), {"b": lambda rows: rows.b + 3}, DIFFERS),
+        ((10, 10), {"b": lambda rows: rows.b + 100}, DIFFERS),
+        ((4, 10), {"b": lambda rows: rows.b + 100}, TOO_FEW),
+        ((10, 10), {"status": "failed"}, DIFFERS),
+        ((1, 4), {"q_obs": -1}, DIFFERS),
+    ],
+)
+def test_unrepeatable_blocks_are_compared_by_rank_and_failures(sizes, change, verdict):
+    again, cell = draw(sizes[0], 0).assign(**change), draw(sizes[1], 1)
+    assert judge(again, cell, exactly=False)[0] == verdict
+
+
+def test_a_recorded_block_that_strays_from_its_cell_differs():
+    cell = draw(200, 1)
+    cell.loc[:19, "qbar"] += 5
+    assert judge(draw(20, 0), cell, exactly=False)[0] == DIFFERS

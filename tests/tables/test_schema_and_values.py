@@ -1,0 +1,159 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from dipstick.tables.schema import load_schema
+from dipstick.tables.values import read_data, to_array
+
+BOUNDS = {"minimum": 0, "maximum": 5000}
+
+
+def one_field(**field):
+    return load_schema({"fields": [{"name": "pay", **field}]})
+
+
+@pytest.mark.parametrize(
+    ("field", "message"),
+    [
+        ({"type": "number", "constraints": {"minimum": 0}}, "no maximum"),
+        ({"type": "integer"}, "no minimum and no maximum"),
+        ({"type": "string"}, "identifier"),
+        ({"type": "geopoint"}, "'number'"),
+        ({"type": "number", "constraints": {"minimum": 2, "maximum": 1}}, "above its maximum"),
+        ({"type": "number", "constraints": {"minimum": 0, "maximum": float("inf")}}, "inf"),
+        ({"type": "integer", "constraints": {"minimum": 0.5, "maximum": 3}}, "0.5"),
+        ({"type": "date", "constraints": {"minimum": "1/2/20", "maximum": 3}}, "YYYY-MM-DD"),
+        ({"constraints": {"enum": ["a", "a "]}}, "repeats"),
+        ({"constraints": {"enum": list(range(501))}}, "limit is 500"),
+    ],
+)
+def test_a_faulty_field_is_named(field, message):
+    with pytest.raises(ValueError, match=f"column 'pay'.*{message}"):
+        one_field(**field)
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{}", '{"fields": []}', '{"fields": [3]}', "[" * 10**5])
+def test_a_file_that_is_no_schema_is_named(tmp_path, text):
+    (tmp_path / "s.json").write_text(text)
+    with pytest.raises(ValueError, match=r"s\.json"):
+        load_schema(tmp_path / "s.json")
+
+
+@pytest.mark.parametrize(
+    ("cells", "marks"),
+    [
+        (["1234.5", "2", "NA"], {}),
+        (["1234,5", " 2", ""], {}),
+        (["1 234,5", "2e0", None], {}),
+        (["1,234.5", "2", "."], {"groupChar": ","}),
+        (["1.234,5", "2", "-99"], {"groupChar": ".", "decimalChar": ",", "missingValues": ["-99"]}),
+        ([1234.5, 2, -99], {"missingValues": ["-99"]}),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_numbers_as_people_write_them(cells, marks):
+    schema = one_field(type="number", constraints=BOUNDS, **marks)
+    values = to_array(pd.DataFrame({"pay": cells}), schema)
+    np.testing.assert_array_equal(values[:, 0], [1234.5, 2, np.nan])
+
+
+@pytest.mark.parametrize("cell", ["1,234", "1.234,5"])
+def test_a_mark_in_doubt_is_not_guessed(cell):
+    with pytest.raises(ValueError, match=r"'pay'.*decimalChar"):
+        to_array(pd.DataFrame({"pay": [cell, "2"]}), one_field(type="number", constraints=BOUNDS))
+
+
+@pytest.mark.filterwarnings("ignore:For the steward")
+@pytest.mark.parametrize("extra", ["oops", "2,5", "TRUE", "1e999"])
+def test_one_row_of_a_file_cannot_change_how_the_others_are_read(tmp_path, extra):
+    schema = load_schema(
+        {
+            "fields": [
+                {"name": "pay", "type": "number", "constraints": BOUNDS},
+                {"name": "code", "constraints": {"enum": ["007", "7"]}},
+            ]
+        }
+    )
+    (tmp_path / "t.csv").write_text(f"pay;code\n1.250;007\n3;7\n{extra};{extra}\n")
+    array = to_array(read_data(tmp_path / "t.csv", schema, None, None), schema)
+    assert array[:2].tolist() == [[1.25, 0], [3, 1]]
+
+
+def test_dates_in_another_form_need_their_format():
+    dated = {"type": "date", "constraints": {"minimum": "1970-01-01", "maximum": "1971-01-01"}}
+    table = pd.DataFrame({"pay": ["01/02/1970"]})
+    assert to_array(table, one_field(**dated, format="%d/%m/%Y")).item() == 31
+    with pytest.raises(ValueError, match=r"'pay'.*format"):
+        to_array(table, one_field(**dated))
+
+
+def test_an_accent_matches_in_either_unicode_form():
+    schema = one_field(constraints={"enum": ["tea", "caf\u00e9"]})
+    assert to_array(pd.DataFrame({"pay": ["cafe\u0301"]}), schema).item() == 1
+
+
+def test_an_absent_column_is_named(frame, schema):
+    with pytest.raises(ValueError, match="no column 'x'"):
+        to_array(frame.drop(columns="x"), load_schema(schema))
+
+
+@pytest.mark.filterwarnings("ignore:For the steward")
+@pytest.mark.parametrize(
+    ("field", "cells"),
+    [
+        ({"type": "integer", "constraints": BOUNDS}, [True, False]),
+        ({"type": "number", "groupChar": ".", "constraints": BOUNDS}, [1.125, 2.5]),
+        ({"type": "boolean", "trueValues": ["y"], "falseValues": ["n"]}, [True, False]),
+        ({"constraints": {"enum": ["1", str(2**60 + 1)]}}, [1, 2**60 + 1]),
+    ],
+)
+def test_one_row_cannot_change_the_others_through_the_columns_dtype(field, cells):
+    def read(cells):
+        return to_array(pd.DataFrame({"pay": cells}), one_field(**field))[:2, 0]
+
+    assert np.isfinite(read(cells)[0])
+    for extra in (None, "oops"):
+        np.testing.assert_array_equal(read([*cells, extra]), read(cells))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("field", "cells", "expected"),
+    [
+        ({"type": "boolean"}, ["1.0", "0.0", "NA"], [1, 0, np.nan]),
+        ({"constraints": {"enum": [1, " 2", "NA"]}}, ["1.0", "2", "NA"], [0, 1, 2]),
+        ({"type": "integer", "missingValues": ["-99"]}, ["-99.0", "1.0"], [np.nan, 1]),
+        ({"type": "date", "constraints": {"enum": ["1970-01-02"]}}, ["NA"], [np.nan]),
+        (
+            {"type": "date", "format": "%d/%m/%Y %z", "constraints": {"enum": ["1970-01-02"]}},
+            ["02/01/1970 +0000", "02/01/1970 -0100"],
+            [0, 0],
+        ),
+    ],
+)
+def test_cells_as_other_programs_write_them(field, cells, expected):
+    values = to_array(pd.DataFrame({"pay": cells}), one_field(**{"constraints": BOUNDS} | field))
+    np.testing.assert_array_equal(values[:, 0], expected)
+
+
+@pytest.mark.parametrize(
+    ("cell", "marks"), [("1 2", {}), ("1,5", {"decimalChar": "."}), ("1,5", {"groupChar": ","})]
+)
+def test_digits_that_are_not_in_groups_are_not_run_together(cell, marks):
+    schema = one_field(type="number", constraints=BOUNDS, **marks)
+    with pytest.warns(UserWarning, match=f"such as '{cell}'"):
+        assert np.isnan(to_array(pd.DataFrame({"pay": [cell]}), schema)).all()
+
+
+def test_a_workbooks_numbers_ignore_the_schemas_marks(tmp_path):
+    schema = one_field(type="number", constraints=BOUNDS, groupChar=".", decimalChar=",")
+    pd.DataFrame({"pay": [1.125, 2.5, "1.234,5"]}).to_excel(tmp_path / "t.xlsx", index=False)
+    array = to_array(read_data(tmp_path / "t.xlsx", schema, None, None), schema)
+    assert array[:, 0].tolist() == [1.125, 2.5, 1234.5]
+
+
+def test_a_level_cannot_also_mean_missing():
+    field = {"name": "land", "constraints": {"enum": ["NA", "ZA"]}}
+    with pytest.raises(ValueError, match="'land', 'NA' is both"):
+        load_schema({"fields": [field], "missingValues": ["NA"]})
+    load_schema({"fields": [field | {"missingValues": [""]}], "missingValues": ["NA"]})
