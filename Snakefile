@@ -29,8 +29,7 @@ include: "rules/targets.smk"
 
 
 onstart:
-    lock_working_directory()
-    lift_default_rate_limit()
+    start_run()
 
 
 rule all:

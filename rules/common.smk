@@ -1,4 +1,3 @@
-import fcntl
 import json
 import os
 import shlex
@@ -11,15 +10,13 @@ import yaml
 
 ROOT = Path(workflow.basedir)
 sys.path.insert(0, str(ROOT / "src"))
-# Conda jobs lose the caller's PYTHONPATH, and the library is installed in none of their envs.
-SOURCE = shlex.quote(str(ROOT / "src"))
-shell.prefix(f"set -euo pipefail; export PYTHONPATH={SOURCE}; unset PYTHONDONTWRITEBYTECODE; ")
-# Compiling every module of an env takes longer than installing it, so jobs compile what they use.
-os.environ.setdefault("PIP_COMPILE", "0")
+
+
+include: "machine.smk"
+
 
 from dipstick.runs.record.index import Record
 from dipstick.runs.announcement import announce
-from dipstick.runs.machine import usable_memory_mb
 from dipstick.runs.presets import resolve
 from dipstick.runs.provenance import revision
 from dipstick.runs.schedule import cost, equivalence_work, finished_blocks, inference_work
@@ -48,24 +45,18 @@ try:
 except ValueError as error:
     sys.exit(str(error))
 
+share_machine(study.device)
 DISPARITY = f"{OUT}/disparity"
-if workflow.is_main_process and not find_spec("pygments"):
+if IS_MAIN and not find_spec("pygments"):
     sys.exit("The report needs pygments: pip install 'snakemake[reports]'")
-if workflow.is_main_process and not FROM_RECORD:
-    cores = min(workflow._cores or 1, os.cpu_count())
+if IS_MAIN and not FROM_RECORD:
     scored = {name for name in FITS if Path(DISPARITY, "fits", f"{name}.npz").exists()}
-    logger.info(announce(study, WORK, FINISHED | scored, FITS.values(), cores))
+    logger.info(announce(study, WORK, FINISHED | scored, FITS.values(), CORES))
     for conflict in RECORD.conflicts(study) if RECORD.parts else ():
         logger.warning(f"Not taken from the record: {conflict}.")
 
 # The files that each named target's page shows. Each rule file adds its own.
 TARGETS = {}
-
-
-# Whatever --cores says, start no more than this machine holds. --resources overrides both.
-for name, total in {"mem_mb": max(2000, usable_memory_mb()), "gpu": 1}.items():
-    if name not in workflow.global_resources:
-        workflow.register_resource(name, total)
 
 
 include: "inputs/report.smk"
@@ -77,20 +68,3 @@ def env(name):
 
 def script(name):
     return str(ROOT / "workflow" / "scripts" / f"{name}.py")
-
-
-def lock_working_directory():
-    try:
-        fcntl.flock(os.open(".snakemake", os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        sys.exit("Another run is using this directory. Wait for it, or stop it.")
-
-
-def lift_default_rate_limit():
-    """Under a rate limit, each finished job leaves a timer that keeps rescanning the waiting ones.
-
-    After a few hundred jobs the scheduler takes a core, and no flag turns the limit off.
-    """
-    limiter = workflow.scheduler.job_rate_limiter
-    if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
-        workflow.scheduler.job_rate_limiter = None

@@ -34,6 +34,7 @@ rule write_report:
         snakefile=ROOT / "Snakefile",
         config=USER_CONFIG,
     shell:
+        # Snakemake itself may be installed in the user's site-packages.
         "config=$(mktemp); trap 'rm $config' EXIT; printf '%s' {params.config:q} >$config;"
-        " {params.python:q} -m snakemake {input.contents:q} --snakefile {params.snakefile:q}"
+        " PYTHONNOUSERSITE= {params.python:q} -m snakemake {input.contents:q} --snakefile {params.snakefile:q}"
         " --configfile $config --report {output:q} &>{log:q}"

@@ -70,6 +70,14 @@ def test_a_misspelt_key_stops_the_run_before_any_job(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
+def test_jobs_import_nothing_from_the_users_site_packages(tmp_path, monkeypatch):
+    site = tmp_path / "user/lib/python3.11/site-packages"
+    site.mkdir(parents=True)
+    (site / "numpy.py").write_text("raise ImportError('from the user')")
+    monkeypatch.setenv("PYTHONUSERBASE", str(tmp_path / "user"))
+    snakemake(tmp_path, "results/test/originals/seed1_n1000/binary/0.npy", **SMALL)
+
+
 def test_a_killed_run_resumes_and_more_replications_add_to_it(tmp_path):
     small = SMALL | {"epsilons": [0.1, 1, 10]}
     arguments = command(tmp_path, "--cores=1", SUMMARY, **small)
