@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import yaml
 from dipstick.runs.presets import resolve
 
 ROOT = Path(__file__).parents[1]
+SCREENS = [{"width": 390, "height": 844}, {"width": 1280, "height": 800}]
 
 
 @pytest.fixture(scope="session")
@@ -85,3 +87,54 @@ def schema():
             {"name": "k", "type": "integer", "constraints": {"minimum": 0, "maximum": 5}},
         ]
     }
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("Chromium is not on PATH; on Debian, `apt-get install chromium`")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def browse(chromium):
+    """Open an HTML file offline, check it, and return its Playwright page at a laptop's size.
+
+    With every fold open, the page must fit a phone and a laptop. Its links must resolve, it must
+    load no other file, and its console must stay clean until the test ends.
+    """
+    context, faults = chromium.new_context(offline=True), []
+
+    def visit(path):
+        tab, address = context.new_page(), Path(path).resolve().as_uri()
+
+        def load(request):
+            if request.url != address and not request.url.startswith(("data:", "blob:")):
+                faults.append(f"needs {request.url}")
+
+        tab.on("request", load)
+        tab.on("console", lambda message: faults.append(message.text))
+        tab.on("pageerror", lambda error: faults.append(str(error)))
+        tab.goto(address)
+        links = "all => all.map(a => a.getAttribute('href')).filter(to => !to.startsWith('data:'))"
+        ids = tab.eval_on_selector_all("[id]", "all => all.map(element => '#' + element.id)")
+        for link in set(tab.eval_on_selector_all("a[href]", links)):
+            if ids.count(link) != 1 and not (Path(path).parent / link).is_file():
+                faults.append(f"dead link {link}")
+        folds = tab.evaluate_handle("[...document.querySelectorAll('details:not([open])')]")
+        folds.evaluate("all => all.forEach(fold => fold.open = true)")
+        for screen in SCREENS:
+            tab.set_viewport_size(screen)
+            if tab.evaluate("document.documentElement.scrollWidth > innerWidth"):
+                faults.append(f"overflows at {screen['width']} pixels")
+        folds.evaluate("all => all.forEach(fold => fold.open = false)")
+        found, faults[:] = "; ".join(faults), []
+        assert not found, found
+        return tab
+
+    yield visit
+    context.close()
+    assert not faults

@@ -20,7 +20,7 @@ class Parsed(HTMLParser):
 
 
 def test_text_stays_text_in_every_block():
-    cell = page.Cell(HOSTILE, HOSTILE, "bad", HOSTILE)
+    cell = page.Entry(HOSTILE, HOSTILE, "bad", HOSTILE)
     simple = page.heading, page.note, page.warning, page.code, str
     parsed = Parsed(
         page.page(
@@ -40,6 +40,6 @@ def test_text_stays_text_in_every_block():
 def test_a_page_needs_no_other_file():
     html = page.page("Title", page.image(b"<svg/>", "A figure"))
     links = [value for name, value in Parsed(html).attributes if name in ("src", "href")]
-    assert links == ["data:image/svg+xml;base64,PHN2Zy8+"]
+    assert links == ["data:,", "data:image/svg+xml;base64,PHN2Zy8+"]
     assert ".dipstick table" in html
     assert "url(" not in html

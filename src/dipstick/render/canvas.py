@@ -16,6 +16,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.textpath import text_to_path
 
 from dipstick.files import atomic
+from dipstick.render.fonts import legible
 from dipstick.render.style import MUTED, RC
 
 WIDTH = 9.0
@@ -33,7 +34,8 @@ def canvas(title: str, note: str = "", height: float = 3.0) -> Iterator[Figure]:
     with mpl.rc_context(RC):
         figure = Figure(figsize=(WIDTH, height))
         yield figure
-        _frame(figure, title, note)
+        with legible(figure, warn=False):
+            _frame(figure, title, note)
 
 
 def panels(
@@ -54,13 +56,15 @@ def panels(
 def save(figure: Figure, stem: str | Path, suffixes: Sequence[str] = (".pdf", ".svg")) -> None:
     """Write `stem` + each suffix, atomically and without a date: redrawing is repeatable."""
     for suffix in suffixes:
-        with mpl.rc_context(RC), atomic(f"{stem}{suffix}") as scratch:
+        # An SVG holds its words as text, which the reader's browser draws with its own fonts.
+        fonts = legible(figure, warn=suffix != ".svg")
+        with mpl.rc_context(RC), fonts, atomic(f"{stem}{suffix}") as scratch:
             figure.savefig(scratch, metadata=UNDATED.get(suffix))
 
 
 def svg(figure: Figure) -> bytes:
     buffer = io.BytesIO()
-    with mpl.rc_context(RC):
+    with mpl.rc_context(RC), legible(figure, warn=False):
         figure.savefig(buffer, format="svg", metadata=UNDATED[".svg"])
     return buffer.getvalue()
 

@@ -1,19 +1,28 @@
 """Self-contained HTML pages. Every `str` is escaped; only `Markup` passes as HTML."""
 
 import base64
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
+from pathlib import Path
 from typing import Literal
 
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 Tone = Literal["", "good", "warn", "bad", "muted"]
+TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parents[1]),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 @dataclass(frozen=True)
-class Cell:
-    """A table entry. `detail` is set small beneath it and `hint` shows on hover."""
+class Entry:
+    """What a table's cell holds. `detail` is set small beneath it and `hint` shows on hover."""
 
     text: str
     detail: str = ""
@@ -21,18 +30,21 @@ class Cell:
     hint: str = ""
 
 
-Row = Sequence[str | Cell]
+Cell = Entry
+Row = Sequence[str | Entry]
+
+
+def render(template: str, /, **context: object) -> Markup:
+    """Fill a Jinja template, named by its path in the package. It knows this module as `page`.
+
+    A whole page extends render/templates/page.html, is given a `title`, and fills `content`.
+    """
+    return Markup(TEMPLATES.get_template(template).render(page=sys.modules[__name__], **context))
 
 
 def page(title: str, *blocks: str) -> str:
     """A whole document. Its styles are scoped, so it can also be set inside another page."""
-    css = Markup(files(__package__).joinpath("page.css").read_text(encoding="utf-8"))
-    return Markup(
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        "<title>{0}</title><style>{1}</style></head>\n"
-        '<body><article class="dipstick"><h1>{0}</h1>\n{2}\n</article></body></html>\n'
-    ).format(title, css, Markup("\n").join(blocks))
+    return render("render/templates/page.html", title=title, blocks=blocks)
 
 
 def heading(text: str) -> Markup:
@@ -56,20 +68,35 @@ def code(text: str) -> Markup:
     return Markup("<pre>{}</pre>").format(text)
 
 
+def link(text: str, anchor: str) -> Markup:
+    """A link to the element of this page whose id is `anchor`."""
+    return Markup('<a href="#{}">{}</a>').format(anchor, text)
+
+
 def bullets(items: Iterable[str]) -> Markup:
-    return Markup("<ul>{}</ul>").format(_each("<li>{}</li>", items))
+    return Markup("<ul>{}</ul>").format(Markup().join(map(Markup("<li>{}</li>").format, items)))
 
 
 def folded(summary: str, *blocks: str) -> Markup:
     """Blocks that stay closed until the reader asks."""
-    content = Markup("").join(blocks)
+    content = Markup().join(blocks)
     return Markup("<details><summary>{}</summary>{}</details>").format(summary, content)
 
 
+def embedded(data: bytes, mime: str) -> str:
+    """An address that holds the file itself."""
+    return f"data:{mime};base64,{base64.b64encode(data).decode()}"
+
+
 def image(data: bytes, description: str, mime: str = "image/svg+xml") -> Markup:
-    """An embedded figure: `canvas.svg(figure)`, or the bytes of a saved one."""
-    encoded = base64.b64encode(data).decode()
-    return Markup('<img alt="{}" src="data:{};base64,{}">').format(description, mime, encoded)
+    """An embedded figure: `canvas.svg(figure)`, or the bytes of a saved one.
+
+    On a phone it scrolls sideways within its frame, as its type would otherwise be too small.
+    """
+    return Markup(
+        '<div class="scroll" tabindex="0" role="group" aria-label="Figure">'
+        '<img alt="{}" src="{}"></div>'
+    ).format(description, embedded(data, mime))
 
 
 def table(
@@ -80,34 +107,13 @@ def table(
     A row that is a single string is a heading across the table.
     """
 
-    def line(row: Row | str, tag: str = "td") -> Markup:
-        if isinstance(row, str):
-            return Markup('<tr><th class="panel" colspan="{}">{}</tr>').format(len(header), row)
-        cells = (_cell(cell, tag, column < labels) for column, cell in enumerate(row))
-        return Markup("<tr>{}</tr>").format(Markup("").join(cells))
+    def entries(row: Row) -> list[Entry]:
+        return [Entry(entry) if isinstance(entry, str) else entry for entry in row]
 
-    return Markup(
-        '<div class="scroll"><table>{}<thead>{}</thead><tbody>\n{}\n</tbody></table></div>'
-    ).format(
-        caption and Markup("<caption>{}</caption>").format(caption),
-        line(header, "th"),
-        Markup("\n").join(map(line, rows)),
+    return render(
+        "render/templates/table.html",
+        header=entries(header),
+        rows=[row if isinstance(row, str) else entries(row) for row in rows],
+        labels=labels,
+        caption=caption,
     )
-
-
-def _cell(cell: str | Cell, tag: str, words: bool) -> Markup:
-    if isinstance(cell, str):
-        cell = Cell(cell)
-    classes = " ".join(filter(None, ["words" if words else "", cell.tone]))
-    # HTML lets a cell's end tag go, which makes the supplement a tenth smaller.
-    return Markup("<{}{}{}>{}{}").format(
-        tag,
-        classes and Markup(' class="{}"').format(classes),
-        cell.hint and Markup(' title="{}"').format(cell.hint),
-        cell.text,
-        cell.detail and Markup("<small>{}</small>").format(cell.detail),
-    )
-
-
-def _each(template: str, items: Iterable[str]) -> Markup:
-    return Markup("").join(Markup(template).format(item) for item in items)
