@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import cycle
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from dipstick.privacy.budget import Budget
@@ -77,6 +78,16 @@ class Failure:
 class Model(Protocol):
     def sample(self, rows: int, rng: np.random.Generator) -> np.ndarray:
         """Draw a (rows, columns) array, with categories as their codes."""
+
+
+class Made:
+    """The model of a joint fit that has made its copies already, and hands them out in turn."""
+
+    def __init__(self, copies: Sequence[np.ndarray]) -> None:
+        self._copies = cycle(copies)
+
+    def sample(self, rows: int, rng: np.random.Generator) -> np.ndarray:
+        return next(self._copies)
 
 
 Fits = Iterator[tuple[int, Plan, Model | Failure]]

@@ -3,32 +3,21 @@
 import pickle
 import subprocess
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import astuple, dataclass
-from itertools import cycle
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.outside import Outside, calling
-from dipstick.synthesizers.protocol import Domain, Failure, Fits, Plan
+from dipstick.synthesizers.protocol import Domain, Failure, Fits, Made, Plan
 
 IDENTICAL = (
     "The synthesizer returned identical copies, so their spread cannot show its noise. Draw its "
     "randomness from `seed`, which differs for each copy."
 )
-
-
-@dataclass(frozen=True)
-class Made:
-    """Copies that exist already, handed out in turn."""
-
-    copies: Iterator[np.ndarray]
-
-    def sample(self, rows: int, rng: np.random.Generator) -> np.ndarray:
-        return next(self.copies)
 
 
 class _Caller:
@@ -99,4 +88,4 @@ def fit(
                 continue
             if len(set(made)) < len(made):
                 warnings.warn(IDENTICAL, stacklevel=2)
-            yield position, plan, Made(cycle(np.frombuffer(c).reshape(table.shape) for c in made))
+            yield position, plan, Made([np.frombuffer(c).reshape(table.shape) for c in made])

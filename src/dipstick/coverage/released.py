@@ -1,0 +1,73 @@
+"""A whole release, with its census and its coding of the schema, behind the protocol.
+
+Importing this needs only the standard library, so that a study can plan with it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
+
+from dipstick.privacy.budget import Budget
+from dipstick.synthesizers.protocol import Domain, Engine, Failure, Fits, Made, Plan, Synthesizer
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from dipstick.analyses.analysis import Analysis
+    from dipstick.releases.request import Request
+    from dipstick.synthesizers.noise import Noise
+    from dipstick.tables.schema import Schema
+
+
+@dataclass(frozen=True, kw_only=True)
+class Released(Synthesizer):
+    """What `dipstick release --method` does without `--rows`, so its copies have a noisy size."""
+
+    name = "released"
+    label = "A release"
+    guarantee = "That of its method, for adding or removing a row."
+    private = True
+    composition = "gaussian"
+    takes_missing = True
+    engines: ClassVar = {"fast": Engine("dipstick.releases.synthesis", "core")}
+
+    method: str
+    schema: Schema | None = None
+    analyses: tuple[Analysis, ...] = ()
+
+    @property
+    def joint(self) -> bool:
+        return True
+
+    def told(self, schema: Schema, analyses: Sequence[Analysis]) -> Released:
+        return replace(self, schema=schema, analyses=tuple(analyses))
+
+    def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan:
+        return Plan(total, copies, seconds=5e-7 * rows * len(domain) * copies)
+
+    def request(self, plan: Plan) -> Request:
+        from dipstick.releases.request import Request
+
+        assert self.schema is not None, "the method has not been told the schema"
+        return Request(self.schema, plan.total, plan.copies, self.method, self.analyses)
+
+    def fit(
+        self,
+        tables: Sequence[np.ndarray],
+        domain: Domain,
+        plans: Sequence[Plan],
+        noise: Sequence[Noise],
+    ) -> Fits:
+        from dipstick.releases.synthesis import Synthesis
+
+        (plan,) = plans
+        request = self.request(plan)
+        for position, (table, source) in enumerate(zip(tables, noise, strict=True)):
+            try:
+                copies = list(Synthesis(table, request, source).copies(source.rng))
+            except ValueError as error:
+                yield position, plan, Failure(str(error))
+            else:
+                yield position, plan, Made(copies)
