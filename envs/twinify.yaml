@@ -1,0 +1,41 @@
+# NAPSU-MQ for the leaderboard. twinify does not import with a newer JAX.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - arviz==0.16.1
+      - contourpy==1.3.3
+      - cycler==0.12.1
+      - d3p==0.2.0
+      - deprecation==2.1.0
+      - disjoint-set==0.9.0
+      - fonttools==4.69.1
+      - fourier-accountant==0.12.11
+      - graphviz==0.21
+      - h5netcdf==1.9.0
+      - jax==0.4.13
+      - jax-chacha-prng==1.4.3
+      - jaxlib==0.4.13
+      - kiwisolver==1.5.1
+      - matplotlib==3.8.4
+      - ml_dtypes==0.5.4
+      - multipledispatch==1.0.0
+      - networkx==2.8.8
+      - numpy==1.26.4
+      - numpyro==0.11.0
+      - opt_einsum==3.4.0
+      - packaging==26.4
+      - pandas==1.5.3
+      - pillow==13.0.0
+      - pyparsing==3.3.4
+      - python-dateutil==4.0.0
+      - pytz==2026.6
+      - scipy==1.11.4
+      - tqdm==4.70.2
+      - twinify==2.0.0
+      - typing_extensions==4.16.0
+      - tzdata==2026.6
+      - xarray==2024.3.0
+      - xarray-einstats==0.9.1

@@ -1,0 +1,1 @@
+"""Today's synthesizers and ours on six public tables, ranked by whether their intervals cover."""
