@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dipstick.tables.cells import MISSING_NUMBERS, as_text
-from dipstick.tables.schema import EPOCH, Field
+from dipstick.tables.field import EPOCH, Field
 
 PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
@@ -68,7 +68,7 @@ def _numbers(column: pd.Series, text: pd.Series, field: Field) -> np.ndarray:
 def _dates(text: pd.Series, field: Field) -> np.ndarray:
     def days(cells: pd.Series, form: str) -> pd.Series:
         dates = pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.as_unit("s")
-        return (dates - pd.Timestamp(EPOCH, tz="UTC")).dt.days
+        return (dates - pd.Timestamp(EPOCH)).dt.days
 
     values = days(text.str[:10], "%Y-%m-%d")
     if "%" in field.format:

@@ -1,115 +1,53 @@
-"""The public description of a table: the part of a Frictionless Table Schema that is used."""
+"""The public description of a table: a Frictionless Table Schema, and rules that rows meet."""
 
-import datetime
 import json
 from collections import Counter
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
-from unicodedata import normalize
+from typing import Annotated, Any, Self, TypeVar
 
 import pydantic
-from pydantic.alias_generators import to_camel
+
+from dipstick.tables.conditions import Node, parse_combinations, parse_condition
+from dipstick.tables.descriptors import Storage, unwrap
+from dipstick.tables.field import Constraints, Descriptor, Field, MissingValues, Value
+
+__all__ = ["Constraints", "Field", "Schema", "load_schema", "read_json", "validated"]
 
 MOST_FIELDS = 200
-MOST_LEVELS = 500
+MOST_RULES = 200
+MOST_COMBINATIONS = 100_000
 MOST_JSON_BYTES = 50 * 10**6
-LARGEST_BOUND = 1e15
-"""Whole numbers up to this size are exact as floats."""
-EPOCH = datetime.date(1970, 1, 1)
+KEYS = ("primaryKey", "uniqueKeys", "foreignKeys")
 
-Value = bool | int | float | str
 Parsed = TypeVar("Parsed", bound=pydantic.BaseModel)
 
 
-class _Frictionless(pydantic.BaseModel):
-    model_config = pydantic.ConfigDict(frozen=True, alias_generator=to_camel)
+class Combinations(Descriptor):
+    """A rule that lists the values which some columns can take together. None is missing."""
+
+    model_config = pydantic.ConfigDict(extra="forbid")
+
+    columns: tuple[str, ...] = pydantic.Field(min_length=1)
+    allowed: tuple[tuple[Value | None, ...], ...] = pydantic.Field(
+        min_length=1, max_length=MOST_COMBINATIONS
+    )
+
+    def __str__(self) -> str:
+        return f"allowed combinations of {', '.join(self.columns)}"
 
 
-class Constraints(_Frictionless):
-    required: bool = False
-    minimum: Value | None = None
-    maximum: Value | None = None
-    enum: tuple[Value, ...] | None = None
+WrittenRule = Annotated[
+    Annotated[str, pydantic.Tag("condition")] | Annotated[Combinations, pydantic.Tag("list")],
+    pydantic.Discriminator(lambda rule: "condition" if isinstance(rule, str) else "list"),
+]
 
 
-class Field(_Frictionless):
-    name: str = pydantic.Field(min_length=1)
-    type: Literal["number", "integer", "year", "date", "boolean", "string"] = "string"
-    format: str = "default"
-    title: str | None = None
-    description: str | None = None
-    constraints: Constraints = Constraints()
-    missing_values: tuple[str, ...] | None = None
-    decimal_char: Literal[".", ","] | None = None
-    group_char: str | None = None
-    true_values: tuple[str, ...] = ("true", "True", "TRUE", "1")
-    false_values: tuple[str, ...] = ("false", "False", "FALSE", "0")
-
-    @property
-    def numeric(self) -> bool:
-        return self.type in ("number", "integer", "year")
-
-    @property
-    def whole(self) -> bool:
-        return self.type in ("integer", "year", "date")
-
-    @cached_property
-    def levels(self) -> tuple[Any, ...]:
-        """The values that a categorical column can take; empty for a numeric one."""
-        enum = self.constraints.enum
-        if self.type == "boolean":
-            return (False, True)
-        if self.type == "string":
-            return tuple(str(level).strip() for level in enum or ())  # as cells are read
-        return tuple(self._number(value) for value in enum or ())
-
-    @cached_property
-    def bounds(self) -> tuple[float, float]:
-        """Of the values, of a date's days since 1970, or of the levels' codes."""
-        if self.levels:
-            return 0, len(self.levels) - 1
-        return self._number(self.constraints.minimum), self._number(self.constraints.maximum)
-
-    def _number(self, value: Any) -> float:
-        try:
-            if self.type == "date":
-                return (datetime.date.fromisoformat(str(value)) - EPOCH).days
-            number = float(value)
-            if abs(number) <= LARGEST_BOUND and (number.is_integer() or not self.whole):
-                return number
-        except (ValueError, OverflowError):
-            pass
-        kind = "a date as YYYY-MM-DD" if self.type == "date" else f"a {self.type} within ±10¹⁵"
-        raise ValueError(f"its constraints hold {value!r}, which is not {kind}")
-
-    @pydantic.model_validator(mode="after")
-    def _check_constraints(self) -> Self:
-        if self.type == "string" and not self.levels:
-            raise ValueError(
-                "it is a string without constraints.enum. List its levels from public knowledge, "
-                "give it a numeric type, or leave it out if it is an identifier or free text"
-            )
-        absent = [end for end in ("minimum", "maximum") if getattr(self.constraints, end) is None]
-        if absent and not self.levels:
-            raise ValueError(
-                f"it has no {' and no '.join(absent)} in its constraints. Take bounds from public "
-                "knowledge, never from the data"
-            )
-        if len(self.levels) > MOST_LEVELS:
-            raise ValueError(f"it has {len(self.levels):,} levels, and the limit is {MOST_LEVELS}")
-        trimmed = {normalize("NFC", str(level)) for level in self.levels} - {""}
-        if len(trimmed) < len(self.levels):
-            raise ValueError("its enum repeats a level or has an empty one")
-        if self.bounds[0] > self.bounds[1]:
-            raise ValueError("its minimum is above its maximum")
-        return self
-
-
-class Schema(_Frictionless):
+class Schema(Descriptor):
     fields: tuple[Field, ...] = pydantic.Field(max_length=MOST_FIELDS)
-    missing_values: tuple[str, ...] = ("",)
+    missing_values: MissingValues = ("",)
+    rules: tuple[WrittenRule, ...] = pydantic.Field((), max_length=MOST_RULES)
+    storage: Storage = pydantic.Field(Storage(), exclude=True)
 
     @property
     def names(self) -> list[str]:
@@ -124,19 +62,43 @@ class Schema(_Frictionless):
             raise ValueError(f"{user} names {name!r}, which is not in the schema.")
         return self.fields[self.names.index(name)]
 
+    def parsed(self, rule: str | Combinations) -> Node:
+        try:
+            if isinstance(rule, str):
+                return parse_condition(rule, self.fields)
+            return parse_combinations(rule.columns, rule.allowed, self.fields)
+        except ValueError as error:
+            raise ValueError(f'in the rule "{str(rule)[:200]}", {error}') from None
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _refuse_what_is_not_supported(cls, content: Any) -> Any:
+        for name, value in content.items() if isinstance(content, Mapping) else ():
+            if name in KEYS and value:
+                raise ValueError(
+                    f'copies cannot keep its "{name}". Delete it, and leave out the columns that '
+                    "are identifiers"
+                )
+            if name != "rules" and str(name).lower() in ("rule", "rules", "constraints"):
+                raise ValueError(f'its "{name}" would be ignored. Conditions go under "rules"')
+        return content
+
     @pydantic.model_validator(mode="after")
-    def _check_names(self) -> Self:
+    def _check_whole(self) -> Self:
         if not self.fields:
             raise ValueError("it lists no fields")
         name, count = Counter(self.names).most_common(1)[0]
         if count > 1:
             raise ValueError(f"it has {count} fields named {name!r}")
         for field in self.fields:
-            if both := [level for level in field.levels if level in self.blanks(field)]:
+            levels = map(field.value, field.levels) if field.numeric else field.levels
+            if both := [level for level in levels if str(level) in self.blanks(field)]:
                 raise ValueError(
                     f"in column {field.name!r}, {both[0]!r} is both a level and a missing value. "
-                    'Take it out of the enum, or give that field "missingValues" without it'
+                    'Take it out of the levels, or give that field "missingValues" without it'
                 )
+        for rule in self.rules:
+            self.parsed(rule)
         return self
 
 
@@ -160,6 +122,8 @@ def validated(model: type[Parsed], content: Any, subject: str) -> Parsed:
         faults: dict[str, str] = {}
         for fault in error.errors():
             place, message = fault["loc"], fault["msg"].removeprefix("Value error, ")
+            if fault["type"] == "literal_error":
+                message = f"{fault['input']!r} is not supported. {message}"
             column = content["fields"][place[1]] if place[:1] == ("fields",) and place[1:] else None
             if isinstance(column, Mapping) and "name" in column:
                 place = (f"column {column['name']!r}", *place[2:4])
@@ -170,7 +134,42 @@ def validated(model: type[Parsed], content: Any, subject: str) -> Parsed:
         raise ValueError(f"{subject} cannot be used: " + "\n".join(listed[:10])) from None
 
 
-def load_schema(source: str | Path | Mapping[str, Any]) -> Schema:
-    if isinstance(source, str | Path):
-        return validated(Schema, read_json(Path(source)), f"The schema {source}")
-    return validated(Schema, source, "The schema")
+def _blanks_left(content: Any) -> list[str]:
+    """What is still to be filled in, if this is a template from `dipstick schema`."""
+    fields = content.get("fields") if isinstance(content, Mapping) else None
+    left = []
+    for field in fields if isinstance(fields, list) else ():
+        given = field.get("constraints") if isinstance(field, Mapping) else None
+        if not isinstance(given, Mapping) or given.get("enum") or field.get("categories"):
+            continue
+        blanks = [
+            end
+            for end in ("minimum", "maximum")
+            if given.get(end, 0) is None and f"exclusive{end.title()}" not in given
+        ]
+        if given.get("enum") == [] and field.get("type") == "string":
+            blanks = ["enum, the list of its levels"]
+        if blanks:
+            left.append(f"  {field.get('name')!r}: {' and '.join(blanks)}")
+    return left
+
+
+def load_schema(source: str | Path | Mapping[str, Any], table: Path | None = None) -> Schema:
+    """From a Table Schema, or from a resource or package that holds one.
+
+    `table`, the path of the data, chooses among a package's resources.
+    """
+    path = Path(source) if isinstance(source, str | Path) else None
+    subject = f"The schema {path}" if path else "The schema"
+    folder = path.parent if path else Path()
+    content = read_json(path) if path else source
+    try:
+        content = unwrap(content, table, lambda name: read_json(folder / name))
+    except ValueError as error:
+        raise ValueError(f"{subject} cannot be used: {error}") from None
+    if left := _blanks_left(content):
+        raise ValueError(
+            f"{subject} still has blanks. Fill them in from public knowledge, never from the data, "
+            "or delete the fields that should not be released:\n" + "\n".join(left[:MOST_FIELDS])
+        )
+    return validated(Schema, content, subject)
