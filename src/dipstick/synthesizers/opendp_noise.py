@@ -1,5 +1,7 @@
 """Noise for real releases."""
 
+import math
+import os
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,6 +21,14 @@ class OpenDPNoise(Noise):
 
     def gaussian(self, values: np.ndarray, scale: float) -> np.ndarray:
         dp.enable_features("contrib")
-        vectors = dp.vector_domain(dp.atom_domain(T=float, nan=False))
-        mechanism = dp.m.make_gaussian(vectors, dp.l2_distance(T=float), float(scale))
+        vectors = dp.vector_domain(dp.atom_domain(T=float, nan=False), size=values.size)
+        # The noise lies on a grid. One of 2⁻⁵² standard deviations rounds no more than a float
+        # does, and is drawn much faster than the default of 2⁻¹⁰⁷⁴.
+        grid = math.floor(math.log2(scale)) - 52
+        mechanism = dp.m.make_gaussian(vectors, dp.l2_distance(T=float), float(scale), k=grid)
         return np.reshape(mechanism(values.astype(float).ravel().tolist()), values.shape)
+
+    def random(self, shape: tuple[int, ...]) -> np.ndarray:
+        """From the operating system, so that no row's number says anything of another's."""
+        bits = np.frombuffer(os.urandom(8 * math.prod(shape)), np.uint64)
+        return ((bits >> 11) * 2.0**-53).reshape(shape)
