@@ -1,0 +1,246 @@
+"""A fast stand-in for the graphical model that dpmm fits to its noisy marginals.
+
+It takes the library's steps from the library's starting points, so it gives the same tables. It
+sees only noisy answers, and so has no bearing on privacy. Columns are numbered from 0.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import kernels
+import numpy as np
+import pandas as pd
+from dpmm.models.base.mbi import Dataset, Domain, Factor, JunctionTree
+
+Columns = tuple[int, ...]
+MOST_COLUMNS = 62  # sets of columns are the bits of an integer
+
+
+def _eliminate(domain: Domain, cliques: Iterable[Columns]) -> tuple[np.ndarray, float]:
+    neighbours = [1 << column for column in domain.attrs]
+    for clique in cliques:
+        bits = _bits(clique)
+        for column in clique:
+            neighbours[column] |= bits
+    return kernels.eliminate(np.array(neighbours), np.array(domain.shape, float))
+
+
+@cache
+def _bits(clique: Columns) -> int:
+    return sum(1 << column for column in clique)
+
+
+def _within(table: Columns, clique: Columns) -> bool:
+    return not _bits(table) & ~_bits(clique)
+
+
+def megabytes(domain: Domain, cliques: Iterable[Columns]) -> float:
+    return _eliminate(domain, cliques)[1] * 8 / 2**20
+
+
+@lru_cache(maxsize=512)
+def _members(shape: tuple[int, ...], kept: tuple[int, ...]) -> np.ndarray:
+    """The cells of a table, ordered by the cell of its marginal that they fall in."""
+    cells = np.arange(math.prod(shape), dtype=np.uint32).reshape(shape)
+    return np.moveaxis(cells, kept, range(len(kept))).ravel()
+
+
+class Model:
+    """A junction tree with the marginal of each clique, and of each measured set of columns."""
+
+    def __init__(self, domain: Domain, measured: Sequence[Columns], prng: Any) -> None:
+        self.domain, self.prng = domain, prng
+        self.order = _eliminate(domain, measured)[0].tolist()
+        junctions = JunctionTree(domain, measured, self.order)
+        self.cliques: list[Columns] = junctions.maximal_cliques()
+        # Each clique hangs from the one neighbour that comes before it.
+        self._separator: dict[Columns, Columns] = {}
+        self._children: dict[Columns, list[Columns]] = defaultdict(list)
+        for clique in self.cliques:
+            parent = next((c for c in junctions.tree[clique] if c in self._separator), ())
+            self._separator[clique] = tuple(column for column in clique if column in parent)
+            self._children[parent].append(clique)
+        self._beneath: dict[Columns, set[int]] = {}
+        for clique in reversed(self.cliques):
+            self._beneath[clique] = set(clique).union(
+                *map(self._beneath.get, self._children[clique])
+            )
+        waiting = [t for t in dict.fromkeys([*measured, *self._separator.values()]) if t]
+        self._links: list[tuple[Columns, Columns, bool]] = []
+        for clique in self.cliques:
+            self._links.append((self._separator[clique], clique, True))
+            self._link(clique, [table for table in waiting if _within(table, clique)])
+            waiting = [table for table in waiting if not _within(table, clique)]
+        linked = (table for link in self._links for table in link[:2] if table)
+        tables = dict.fromkeys([*measured, *linked, ()])
+        self.shapes = {table: tuple(domain.shape[column] for column in table) for table in tables}
+        ends = np.cumsum([math.prod(shape) for shape in self.shapes.values()]).tolist()
+        self.places = dict(zip(tables, map(slice, [0, *ends], ends), strict=False))
+        self.marginals = np.empty(ends[-1])
+        self._known: dict[tuple[Columns, Columns], tuple[np.ndarray, Columns]] = {}
+
+    def _link(self, large: Columns, tables: list[Columns]) -> None:
+        """Tie tables to one that holds them. Those that lack the same column share one pass."""
+        tables = [table for table in tables if table != large]
+        while tables:
+            lacking = {column: [t for t in tables if column not in t] for column in large}
+            shared = lacking[max(large, key=lambda c: (len(lacking[c]), self.domain.shape[c]))]
+            small = tuple(sorted(set().union(*shared)))
+            self._links.append((small, large, False))
+            self._link(small, shared)
+            tables = [table for table in tables if table not in shared]
+
+    def links(self) -> tuple[np.ndarray, np.ndarray]:
+        """The links and members that `kernels` describes."""
+        links, members, at = [], [], 0
+        for small, large, hangs in self._links:
+            cells = _members(self.shapes[large], tuple(map(large.index, small)))
+            size = math.prod(self.shapes[small])
+            links.append((self.places[small].start, size, len(cells) // size, at, hangs))
+            members.append(cells + np.uint32(self.places[large].start))
+            at += len(cells)
+        return np.array(links, np.uint64), np.concatenate(members)
+
+    def _table(self, table: Columns) -> np.ndarray:
+        return self.marginals[self.places[table]].reshape(self.shapes[table])
+
+    def _joint(self, clique: Columns, wanted: Columns) -> np.ndarray:
+        """The counts of columns that all lie in this clique or beneath it."""
+        factors = [(self._table(clique), clique)]
+        for child in self._children[clique]:
+            if below := tuple(c for c in wanted if c in self._beneath[child] and c not in clique):
+                factors.append(self._conditional(child, below))
+        values, columns = factors.pop(0)
+        while True:
+            needed = set(wanted).union(*(other for _, other in factors))
+            if not factors:
+                return _contract(wanted, (values, columns))
+            kept = tuple(column for column in columns if column in needed)
+            values, factor = _contract(kept, (values, columns)), factors.pop()
+            needed = set(wanted).union(*(other for _, other in factors))
+            columns = tuple(c for c in dict.fromkeys(kept + factor[1]) if c in needed)
+            values = _contract(columns, (values, kept), factor)
+
+    def _conditional(self, clique: Columns, wanted: Columns) -> tuple[np.ndarray, Columns]:
+        """The distribution of columns beneath a clique's separator, given the separator."""
+        if (clique, wanted) not in self._known:
+            separator = self._separator[clique]
+            columns = wanted + separator
+            self._known[clique, wanted] = (
+                self._joint(clique, columns) / self._table(separator),
+                columns,
+            )
+        return self._known[clique, wanted]
+
+    def counts(self, wanted: Columns) -> np.ndarray:
+        if wanted in self.places:
+            return self._table(wanted)
+        lowest = next(c for c in reversed(self.cliques) if self._beneath[c].issuperset(wanted))
+        return self._joint(lowest, wanted)
+
+    def project(self, columns: Iterable[int]) -> Factor:
+        wanted = tuple(columns)
+        return Factor(self.domain.project(wanted), self.counts(wanted))
+
+    def synthetic_data(self, rows: int, condition_records: None = None) -> Dataset:
+        """Column by column, round each group's expected counts at random, as dpmm does."""
+        codes, done = np.zeros((len(self.order), rows), np.int64), []
+        for column in reversed(self.order):
+            near = set().union(*(clique for clique in self.cliques if column in clique))
+            given = tuple(sorted(near.intersection(done)))
+            counts = self.counts((*given, column))
+            groups = np.zeros(rows, np.int64)
+            for other, size in zip(given, counts.shape, strict=False):
+                groups = groups * size + codes[other]
+            counts = counts.reshape(-1, counts.shape[-1])
+            sizes = np.bincount(groups, minlength=len(counts))
+            parts, wholes = np.modf(counts * (sizes / counts.sum(axis=1))[:, None])
+            wholes, levels, drawn = wholes.astype(int), np.arange(counts.shape[1]), []
+            for group in np.flatnonzero(sizes):
+                part, whole = parts[group], wholes[group]
+                if (extra := sizes[group] - whole.sum()) > 0:
+                    whole[self.prng.choice(len(part), extra, False, part / part.sum())] += 1
+                drawn.append(levels.repeat(whole))
+                self.prng.shuffle(drawn[-1])
+            codes[column, np.argsort(groups, kind="stable")] = np.concatenate(drawn)
+            done.append(column)
+        return Dataset(pd.DataFrame(codes.T), self.domain)
+
+
+def _contract(kept: Columns, *factors: tuple[np.ndarray, Columns]) -> np.ndarray:
+    """Multiply tables, and sum over all their columns but these."""
+    labels: dict[int, int] = {}
+    operands: list[Any] = []
+    for values, columns in factors:
+        operands += [values, [labels.setdefault(column, len(labels)) for column in columns]]
+    return np.einsum(*operands, [labels[column] for column in kept])
+
+
+class Inference:
+    """dpmm's `FactoredInference`, for measurements whose query matrix is diagonal, as its are."""
+
+    def __init__(
+        self, domain: Domain, iters: int, warm_start: bool = False, prng: Any = None
+    ) -> None:
+        self.domain = Domain(domain.attrs, [int(size) for size in domain.shape])
+        self.iterations, self.prng, self.warm_start = iters, prng, warm_start
+        self._forget()
+
+    def _forget(self) -> None:
+        self._seen, self._precision, self._weighted_total = 0, 0.0, 0.0
+        self._weights: dict[Columns, Any] = defaultdict(float)
+        self._pulls: dict[Columns, Any] = defaultdict(float)
+        # Log potentials, by their columns and the clique in which the library would keep them.
+        self._potentials: dict[tuple[Columns, Columns], Any] = {}
+
+    def _absorb(self, query: Any, answer: np.ndarray, sigma: float, columns: Columns) -> None:
+        """Repeated measurements of one table amount to one, of their weighted mean."""
+        scales = query @ np.ones(answer.size)
+        variance = sigma**2 * np.sum(scales**-2)
+        self._precision += 1 / variance
+        self._weighted_total += np.sum(answer / scales) / variance
+        shape, axes = self.domain.project(columns).shape, np.argsort(columns)
+        table = tuple(sorted(map(int, columns)))
+        for sums, values in ((self._weights, scales), (self._pulls, answer)):
+            sums[table] += (scales * values / sigma**2).reshape(shape).transpose(axes).ravel()
+
+    def estimate(self, measurements: list[tuple[Any, np.ndarray, float, Columns]]) -> Model:
+        """With a warm start, each call's measurements must begin with those of the last."""
+        if not self.warm_start:
+            self._forget()
+        for measurement in measurements[self._seen :]:
+            self._absorb(*measurement)
+        self._seen = len(measurements)
+        model = Model(self.domain, list(self._weights), self.prng)
+        total = max(1, self._weighted_total / self._precision)
+        for place in model.places.values():
+            model.marginals[place] = total / (place.stop - place.start)
+        weights, pulls = (np.concatenate([*sums.values()]) for sums in (self._weights, self._pulls))
+        start, reach, potentials = np.zeros(len(weights)), 0.0, defaultdict[Any, Any](float)
+        for (table, clique), values in self._potentials.items():
+            # The library drops a potential whose clique the new tree has broken up.
+            if holder := _holder(clique, model.cliques):
+                potentials[table, holder] += values
+                start[model.places[table]] += values
+                reach += np.abs(values).max()
+        model.marginals, added = kernels.descend(
+            model.marginals,
+            *model.links(),
+            start,
+            math.ceil(reach / 100),
+            weights,
+            pulls / weights,
+            self.iterations,
+        )
+        smallest_first = sorted(model.cliques, key=self.domain.size)
+        for table in self._weights:
+            potentials[table, _holder(table, smallest_first)] += added[model.places[table]]
+        self._potentials = potentials
+        return model
+
+
+def _holder(table: Columns, cliques: Iterable[Columns]) -> Columns:
+    return next((clique for clique in cliques if _within(table, clique)), ())
