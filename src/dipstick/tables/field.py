@@ -145,6 +145,24 @@ class Field(Descriptor):
             return (moment.date() if self.type == "date" else moment).isoformat()
         return int(number) if float(number).is_integer() else number
 
+    def plain(self, bounded: bool = True) -> dict[str, Any]:
+        """The descriptor of this column in a file that spells its values in the default ways."""
+        described = self.model_dump(
+            include={"name", "type", "title", "description"}, exclude_none=True
+        )
+        constraints: dict[str, Any] = {"required": True} if self.constraints.required else {}
+        spell = str if self.type == "string" else self.value
+        if self.levels and self.type != "boolean":
+            constraints["enum"] = list(map(spell, self.levels))
+        elif bounded and not self.levels:
+            constraints["minimum"], constraints["maximum"] = map(self.value, self.bounds)
+        if self.categories:
+            label = {level: {"label": label} for label, level in self.labels.items()}
+            described["categories"] = [{"value": spell(x), **label.get(x, {})} for x in self.levels]
+            if self.categories_ordered is not None:
+                described["categoriesOrdered"] = self.categories_ordered
+        return described | {"constraints": constraints}
+
     def _level(self, value: Value) -> Any:
         return str(value).strip() if self.type == "string" else self.number(value)  # as cells are
 
