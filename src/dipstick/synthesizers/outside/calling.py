@@ -116,9 +116,8 @@ def _values(column: pd.Series, field: dict[str, Any]) -> np.ndarray:
         steps = dates.to_numpy().astype(f"datetime64[{field['unit']}]").astype("int64")
         values, wanted = np.where(dates.isna(), np.nan, steps), "a date"
     else:
-        numbers = pd.to_numeric(
-            column.astype(object) if column.dtype == "category" else column, errors="coerce"
-        )
+        plain = column.astype(object) if column.dtype.name == "category" else column
+        numbers = pd.to_numeric(plain, errors="coerce")
         values, wanted = numbers.to_numpy(dtype=float, na_value=np.nan), "a finite number"
     stray = ~np.isfinite(values) & ~missing
     if stray.any():

@@ -3,8 +3,8 @@
 import pickle
 import subprocess
 import warnings
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple
 from typing import Any
 
@@ -51,13 +51,29 @@ class _Caller:
         self._process = None
 
 
+_KEPT: dict[str | None, _Caller] = {}
+
+
+@contextmanager
+def kept(python: str | None) -> Iterator[_Caller]:
+    """Fits in this interpreter share one process, until the outermost of these blocks ends."""
+    if python in _KEPT:
+        yield _KEPT[python]
+        return
+    _KEPT[python] = _Caller(python)
+    try:
+        yield _KEPT[python]
+    finally:
+        _KEPT.pop(python).close()
+
+
 def _job(method: Outside) -> dict[str, Any]:
     schema = method.schema
     assert schema is not None, "the method has not been told the schema"
     units = {"date": "D", "datetime": "s"}
     written = schema.model_dump(mode="json", by_alias=True, exclude_unset=True)
-    for field, entry in zip(schema.fields, written["fields"], strict=True):
-        entry["type"] = field.type
+    # The table arrives typed, so its bounds and levels are spelt in the one default way.
+    written["fields"] = [field.plain() for field in schema.fields]
     return {
         "function": method.function,
         "settings": dict(method.settings),
@@ -79,7 +95,7 @@ def fit(
 ) -> Fits:
     (plan,) = plans
     job = _job(method) | {"total": astuple(plan.total), "share": astuple(method.share(plan))}
-    with closing(_Caller(method.python)) as call:
+    with kept(method.python) as call:
         for position, (table, source) in enumerate(zip(tables, noise, strict=True)):
             seeds = [source.seed() for _ in range(plan.copies)]
             made = call(job | {"table": table.astype(float).tobytes(), "seeds": seeds})
