@@ -30,6 +30,7 @@ def test_degrees_of_freedom_may_differ_and_failures_are_counted():
         ([1], [1], 0),
         ([1, 2], [1, 1], np.nan),
         ([1, 2], [1, 1], None),
+        ([1, 2], [1, 1], "half"),
     ],
 )
 def test_bad_input_is_refused(arguments):

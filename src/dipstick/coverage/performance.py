@@ -29,8 +29,13 @@ def performance(
     q, se, df = (np.asarray(x, dtype=float) for x in (estimates, std_errors, df))
     if q.ndim != 1 or se.shape != q.shape or df.shape not in ((), q.shape):
         raise ValueError("Give one estimate and one standard error for each replication.")
-    if truth is None or np.ndim(truth) or not np.isfinite(truth) or not 0 < level < 1:
-        raise ValueError("The truth must be one finite number, and the level between 0 and 1.")
+    if np.ndim(truth) or np.asarray(truth).dtype.kind not in "biuf" or not np.isfinite(truth):
+        raise ValueError(
+            f"The truth must be one finite number, not {truth!r}. Give the value that the "
+            "simulation's estimates aim at."
+        )
+    if not 0 < level < 1:
+        raise ValueError(f"The level must lie between 0 and 1, such as 0.95, but it is {level}.")
     if (se < 0).any() or (df <= 0).any():
         raise ValueError("Standard errors cannot be negative, and df must be positive.")
     ok = np.isfinite(q) & np.isfinite(se) & ~np.isnan(df)
