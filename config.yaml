@@ -14,7 +14,17 @@ inference:
   copies: 5 # m; may be a list
   epsilons: [0.005, 0.05, 0.5, 2.5, 5, 8, 10, 50, 5000000] # totals over the m copies
   replications: 200
-  # Lists that narrow the run to some simulations or some synthesizers; null runs all.
+  # Your own tables, which run beside the simulations. See docs/your-study.md. Each takes:
+  #   table         the file, which is the population; with `encoding` or `sheet` if it needs one
+  #   schema        its Table Schema
+  #   analyses      a list, or a file of them; the synthesizer is told of these
+  #   undeclared    more analyses, which are scored but not told
+  #   rows          the size of each original; by default `rows` above
+  #   synthesizers  those that run on it; by default all that list no simulations of their own
+  #   sha256        the table's digest, for a table that another rule makes
+  #   fidelity      {target: COLUMN, shares: [COLUMN]} also measures each copy's likeness
+  scenarios: {}
+  # Lists that narrow the run to some simulations, scenarios or synthesizers; null runs all.
   simulations: null
   only: null
   # Other public bounds than those of docs/methods.md, such as {skewed: {y3: [0, 16]}}.
@@ -22,14 +32,21 @@ inference:
 
   # Each synthesizer takes:
   #   engine        fast (the default) or library
-  #   settings      the method's own, listed in docs/workflow.md
-  #   simulations   by default normal, skewed and binary
-  #   copies, epsilons, replications
+  #   settings      the method's own, listed in docs/workflow.md; those in a mapping under the name
+  #                 of a simulation or scenario apply to it alone
+  #   simulations   by default normal, skewed, binary and every scenario
+  #   copies, epsilons
+  #   replications  a number, or one for each ε, such as {2: 30, 8: 10}
   #   epsilon_cap   a larger ε is replaced by this one
   #   block         replications a job. The fast GANs always compute whole blocks.
   #   gpu_block     the same for a fast GAN on a GPU; 250 unless set
   #   frozen_seeds  true: seeds differ between copies but repeat in every replication
   #   one_fit       true: all m copies come from one fit at the total ε
+  # Your own synthesizer has a name of your choice, and also takes:
+  #   function      FILE.py:FUNCTION
+  #   env           a conda file with NumPy and pandas; by default envs/core.yaml
+  #   composition   basic (the default) or zcdp
+  #   rule          the combining rule that judges it: tp (the default), ts, ts_ppd, naive or tf
   synthesizers:
     original: { block: 200 }
     parametric: { block: 200 }
@@ -115,6 +132,7 @@ disparity:
 # The committed results in results/record/. See docs/record.md.
 record:
   use: false # true: take from the record what it holds with this run's settings, and compute the rest
+  presets: [] # other presets whose cells the record holds, beside those of `record`
   verify_blocks: 10 # how many recorded blocks the target `verify` recomputes
   verify_seed: 0 # which ones; `make verify` draws a new seed each time
 

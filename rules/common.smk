@@ -2,11 +2,11 @@ import json
 import os
 import shlex
 import sys
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 import snakemake
-import yaml
 
 ROOT = Path(workflow.basedir)
 sys.path.insert(0, str(ROOT / "src"))
@@ -15,21 +15,25 @@ sys.path.insert(0, str(ROOT / "src"))
 include: "machine.smk"
 
 
-from dipstick.runs.record.index import Record
+from dipstick.papers.study import configure, recorded_studies
 from dipstick.runs.announcement import announce
-from dipstick.runs.presets import resolve
+from dipstick.runs.jobs import finished
 from dipstick.runs.provenance import revision
-from dipstick.runs.schedule import cost, equivalence_work, finished_blocks, inference_work
+from dipstick.runs.record.index import Record, recorded_rules
+from dipstick.runs.schedule import equivalence_work, finished_blocks, inference_work
 from dipstick.runs.sources import fingerprint, sources
 
 # There is no `configfile:` directive, so `config` holds the user's own keys and nothing else.
 USER_CONFIG = json.dumps(config, default=str)
+CONFIG_FILES = [Path(file).absolute() for file in workflow.configfiles]
 try:
-    study = resolve(yaml.safe_load((ROOT / "config.yaml").read_bytes()), config)
+    study = configure(ROOT, config, CONFIG_FILES)
     OUT = f"results/{study.preset}"
+    DISPARITY = f"{OUT}/disparity"
     FROM_RECORD = study.preset == "record"
     if FROM_RECORD:
-        RECORD = Record.to_draw(study)
+        RECORDED = recorded_studies(ROOT, study)
+        RECORD = Record.to_draw(*RECORDED)
         BLOCKS = [entry.block for entry in RECORD.blocks]
     else:
         RECORD, FINISHED = Record.used_by(study), finished_blocks(Path(OUT, "blocks"))
@@ -46,14 +50,24 @@ except ValueError as error:
     sys.exit(str(error))
 
 share_machine(study.device)
-DISPARITY = f"{OUT}/disparity"
 if IS_MAIN and not find_spec("pygments"):
     sys.exit("The report needs pygments: pip install 'snakemake[reports]'")
 if IS_MAIN and not FROM_RECORD:
-    scored = {name for name in FITS if Path(DISPARITY, "fits", f"{name}.npz").exists()}
-    logger.info(announce(study, WORK, FINISHED | scored, FITS.values(), CORES))
+    costs = {
+        target: {b.name: b.cost(study.inference.known[b.simulation]) for b, _ in work}
+        for target, work in WORK.items()
+    }
+    costs["disparity"] = {name: study.disparity.cost(fit) for name, fit in FITS.items()}
+    if all(block.table for block in BLOCKS):
+        costs = {"inference": costs["inference"]}
+    done = FINISHED | finished(Path(DISPARITY, "fits"), ".npz")
+    logger.info(announce(study.preset, costs, done, CORES))
     for conflict in RECORD.conflicts(study) if RECORD.parts else ():
         logger.warning(f"Not taken from the record: {conflict}.")
+
+INFERENCE_RESULTS = multiext(
+    f"{OUT}/inference/", "replications.parquet", "cells.csv", "estimands.csv", "summary.csv"
+)
 
 # The files that each named target's page shows. Each rule file adds its own.
 TARGETS = {}
@@ -68,3 +82,9 @@ def env(name):
 
 def script(name):
     return str(ROOT / "workflow" / "scripts" / f"{name}.py")
+
+
+@cache
+def code(script_name, env_name, *files):
+    """A digest of all that a job runs. As a parameter, it reruns the job when any of it changes."""
+    return fingerprint(*files, script(script_name), env(env_name))

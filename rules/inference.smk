@@ -3,7 +3,6 @@ include: "inputs/inference.smk"
 
 rule draw_originals:
     input:
-        sources("dipstick.runs.originals"),
         script=script("draw_originals"),
     output:
         f"{OUT}/{ORIGINALS}/{{simulation}}/{{number}}.npy",
@@ -18,38 +17,66 @@ rule draw_originals:
     params:
         seed=study.seed,
         rows=study.inference.rows,
+        code=code("draw_originals", "core", *originals_sources(DESIGNS)),
     shell:
         "python {input.script:q} {params.seed} {wildcards.simulation} {params.rows}"
         " {wildcards.number} {output:q} 2>{log:q}"
 
 
+rule read_population:
+    input:
+        # The folder's name holds the digest of the table.
+        lambda wildcards: ancient(TABLES[wildcards.table].table),
+        script=script("read_population"),
+    output:
+        multiext(f"{OUT}/populations/{{table}}/", "population.npy", "scenario.json"),
+    log:
+        f"{OUT}/logs/read_population/{{table}}.log",
+    # A table that cannot be used stops the run before anything trains.
+    priority: 20
+    conda:
+        env("core")
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    params:
+        scenario=lambda wildcards: TABLES[wildcards.table].model_dump_json(exclude=USE),
+        code=code("read_population", "core", *sources("dipstick.tables.values")),
+    shell:
+        "printf '%s' {params.scenario:q} | python {input.script:q} {output[0]:q} 2>&1 | tee {log:q}"
+
+
 rule synthesize_copies:
     input:
-        block_originals,
+        of_block(originals_files),
+        core=of_block(core_python),
         script=script("synthesize_copies"),
     output:
-        copies=temp(f"{OUT}/scratch/{{block}}.npy"),
+        copies=temp(f"{OUT}/scratch/{{block}}.rows"),
         notes=temp(f"{OUT}/scratch/{{block}}.json"),
     log:
         f"{OUT}/logs/synthesize_copies/{{block}}.log",
     conda:
-        block_env
+        of_block(block_env)
     threads: 1
     resources:
-        mem_mb=block_memory,
-        runtime=block_minutes,
-        gpu=block_gpus,
+        mem_mb=of_block(synthesis_mb),
+        runtime=of_block(synthesis_minutes),
+        gpu=of_block(lambda block: int(block.device == "cuda")),
     params:
-        block=block_json,
-        code=block_code,
-        originals=lambda wildcards: f"{OUT}/{ORIGINALS}",
+        python=job_python,
+        block=of_block(lambda block: block.to_json()),
+        code=of_block(synthesis_code),
+        originals=of_block(originals_folder),
     shell:
-        "python {input.script:q} {params.block:q} {params.originals:q} {output:q} &>{log:q}"
+        "{params.python:q} {input.script:q} {params.block:q} {params.originals:q} {output:q}"
+        " &>{log:q}"
 
 
 rule estimate_copies:
     input:
-        block_originals,
+        of_block(originals_files),
         script=script("estimate_copies"),
         copies=rules.synthesize_copies.output,
     output:
@@ -62,51 +89,29 @@ rule estimate_copies:
         env("core")
     threads: 1
     resources:
-        mem_mb=lambda wildcards: 600 + originals_mb(wildcards),
-        runtime=20,
+        mem_mb=of_block(lambda block: 600 + originals_mb(block)),
+        runtime=60,
     params:
         # The copies are temporary, so this rule has to notice whatever changes them.
-        block=block_json,
-        synthesis=block_code,
-        estimation=fingerprint(*sources("dipstick.runs.estimation")),
-        originals=lambda wildcards: f"{OUT}/{ORIGINALS}",
-        envs=block_envs,
+        block=of_block(lambda block: block.to_json()),
+        synthesis=of_block(synthesis_code),
+        estimation=of_block(estimation_code),
+        originals=of_block(originals_folder),
+        envs=of_block(lambda block: [block_env(block), env("core")]),
     shell:
         "python {input.script:q} {params.block:q} {params.originals:q} {input.copies:q}"
         " {output:q} {params.envs:q} 2>{log:q}"
 
 
-rule combine_copies:
+rule summarise_replications:
     input:
         block_files("inference"),
         sources("dipstick.runs.record.reading"),
         RECORD.parts,
-        script=script("combine_copies"),
+        script=script("summarise_replications"),
         config=rules.save_config.output,
     output:
-        replications=f"{OUT}/inference/replications.parquet",
-        cells=f"{OUT}/inference/cells.csv",
-    log:
-        f"{OUT}/logs/combine_copies.log",
-    conda:
-        env("core")
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=30,
-    params:
-        blocks=lambda wildcards: f"{OUT}/blocks",
-    shell:
-        "python {input.script:q} {input.config:q} {params.blocks:q} {output:q} 2>{log:q}"
-
-
-rule summarise_replications:
-    input:
-        sources("dipstick.runs.summary"),
-        script=script("summarise_replications"),
-        replications=rules.combine_copies.output.replications,
-    output:
-        f"{OUT}/inference/summary.csv",
+        INFERENCE_RESULTS,
     log:
         f"{OUT}/logs/summarise_replications.log",
     conda:
@@ -116,4 +121,4 @@ rule summarise_replications:
         mem_mb=2000,
         runtime=30,
     shell:
-        "python {input.script:q} {input.replications:q} {output:q} 2>{log:q}"
+        "python {input.script:q} {input.config:q} 2>&1 | tee {log:q}"

@@ -1,12 +1,16 @@
 rule unpack_record:
     input:
-        sources("dipstick.runs.record.reading", "dipstick.runs.record.description"),
+        sources(
+            "dipstick.papers.ganev.record",
+            "dipstick.runs.record.reading",
+            "dipstick.runs.record.description",
+        ),
         STYLESHEET,
         RECORD.parts,
         script=script("unpack_record"),
         config=rules.save_config.output,
     output:
-        multiext(f"{OUT}/inference/", "replications.parquet", "cells.csv", "summary.csv"),
+        INFERENCE_RESULTS,
         DISPARITY_RESULTS,
         contents=findings_page(f"{OUT}/contents.html", 8, "The record"),
     log:
@@ -14,5 +18,7 @@ rule unpack_record:
     localrule: True
     conda:
         env("core")
+    params:
+        rules=json.dumps(recorded_rules(RECORDED)),
     shell:
-        "python {input.script:q} {input.config:q} 2>{log:q}"
+        "python {input.script:q} {input.config:q} {params.rules:q} 2>{log:q}"

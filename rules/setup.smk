@@ -16,6 +16,7 @@ rule record_provenance:
     input:
         script=script("record_provenance"),
         envs=sorted(ROOT.glob("envs/*.yaml")),
+        own=sorted({arm.env for _, _, arm in study.inference.arms() if arm.env}),
         config=rules.save_config.output,
     output:
         f"{OUT}/provenance.json",
@@ -27,11 +28,11 @@ rule record_provenance:
     params:
         known=lambda wildcards: json.dumps(revision(ROOT) | {"snakemake": snakemake.__version__}),
     shell:
-        "python {input.script:q} {params.known:q} {output:q} {input.envs:q} 2>{log:q}"
+        "python {input.script:q} {params.known:q} {output:q} {input.own:q} {input.envs:q} 2>{log:q}"
 
 
 rule link_env:
-    """Build an env, and give it a path that tests can find."""
+    """Build an env, and give it a path that tests and other jobs can find."""
     output:
         directory("results/envs/{name}"),
     log:

@@ -33,8 +33,10 @@ rule write_report:
         python=sys.executable,
         snakefile=ROOT / "Snakefile",
         config=USER_CONFIG,
+        # Relative paths are looked for beside these.
+        config_files=CONFIG_FILES,
     shell:
         # Snakemake itself may be installed in the user's site-packages.
         "config=$(mktemp); trap 'rm $config' EXIT; printf '%s' {params.config:q} >$config;"
         " PYTHONNOUSERSITE= {params.python:q} -m snakemake {input.contents:q} --snakefile {params.snakefile:q}"
-        " --configfile $config --report {output:q} &>{log:q}"
+        " --configfile {params.config_files:q} $config --report {output:q} &>{log:q}"

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from dipstick.papers.study import Papers
 from dipstick.runs.presets import resolve
 
 ROOT = Path(__file__).parents[1]
@@ -27,7 +28,7 @@ def shared():
 def configure():
     """The study that config.yaml describes, with these keys of a user's."""
     defaults = yaml.safe_load((ROOT / "config.yaml").read_bytes())
-    return lambda **user: resolve(defaults, user)
+    return lambda **user: resolve(Papers, defaults, user, [ROOT])
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,3 @@
-from dataclasses import asdict
-
 from dipstick.papers.ganev import mnist
 
 if study.mnist_dir:
@@ -14,7 +12,7 @@ else:
 
 
 def fit_json(wildcards):
-    return json.dumps(asdict(FITS[wildcards.fit]))
+    return FITS[wildcards.fit].to_json()
 
 
 def fit_backend(wildcards):
@@ -23,8 +21,8 @@ def fit_backend(wildcards):
 
 def fit_code(wildcards):
     backend = fit_backend(wildcards)
-    modules = sources("dipstick.papers.ganev.training", backend.module)
-    return fingerprint(*modules, script("train_image_gan"), env(backend.env))
+    files = sources("dipstick.papers.ganev.training", backend.module)
+    return code("train_image_gan", backend.env, *files)
 
 
 def fit_envs(wildcards):
@@ -32,4 +30,4 @@ def fit_envs(wildcards):
 
 
 def fit_minutes(wildcards):
-    return 10 + round(3 * study.disparity.fit_seconds(FITS[wildcards.fit]) / 60)
+    return 10 + round(3 * study.disparity.cost(FITS[wildcards.fit]).seconds / 60)

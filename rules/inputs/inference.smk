@@ -1,20 +1,34 @@
 import re
 from dataclasses import replace
-from functools import cache
 
+from dipstick.runs.blocks import ORIGINALS_PER_FILE
+from dipstick.runs.needs import estimation_sources, originals_sources, synthesis_sources
+from dipstick.runs.own_tables import USE
 from dipstick.runs.record.sampling import sample
 
 SAMPLED = [block for _, block in sample(RECORD, study)]
-CELLS = {block.stem: block for work in WORK.values() for block, _ in work}
-CELLS |= {f"verify/{block.stem}": block for block in SAMPLED}
+STEMS = {block.stem: block for work in WORK.values() for block, _ in work}
+STEMS |= {f"verify/{block.stem}": block for block in SAMPLED}
 ORIGINALS = f"originals/seed{study.seed}_n{study.inference.rows}"
+TABLES = {f"{name}_{own.digest}": own for name, own in study.inference.scenarios.items()}
+FUNCTION_ENVS = {
+    (name, variant): os.path.abspath(arm.env)
+    for variant, name, arm in study.inference.arms()
+    if arm.env
+}
+DESIGNS = "dipstick.papers.nombo_charest.designs"
 
 
 @cache
 def block_named(name):
     """From the name alone: a cluster job reads this file anew, when other blocks are finished."""
     stem, first, last = re.fullmatch(r"(.*_)(\d+)-(\d+)", name).groups()
-    return replace(CELLS[stem], first=int(first), size=int(last) - int(first) + 1)
+    return replace(STEMS[stem], first=int(first), size=int(last) - int(first) + 1)
+
+
+def of_block(function):
+    """An input function, from a function of a block."""
+    return lambda wildcards: function(block_named(wildcards.block))
 
 
 def block_files(target):
@@ -27,46 +41,61 @@ def verification(wildcards):
     return rules.verify_record.output
 
 
-def block_json(wildcards):
-    return block_named(wildcards.block).to_json()
+def scenario_of(block):
+    return study.inference.known[block.simulation]
 
 
-def block_originals(wildcards):
-    block = block_named(wildcards.block)
-    numbers = sorted({number for number, _ in block.originals})
-    return [f"{OUT}/{ORIGINALS}/{block.simulation}/{number}.npy" for number in numbers]
+def originals_folder(block):
+    if block.table:
+        return f"{OUT}/populations/{block.simulation}_{block.table}"
+    return f"{OUT}/{ORIGINALS}/{block.simulation}"
 
 
-def block_code(wildcards):
-    backend = block_named(wildcards.block).method.backend
-    modules = sources("dipstick.runs.synthesis", backend.module)
-    return fingerprint(*modules, script("synthesize_copies"), env(backend.env))
+def originals_files(block):
+    if block.table:
+        return multiext(f"{originals_folder(block)}/", "population.npy", "scenario.json")
+    numbers = sorted({r // ORIGINALS_PER_FILE for r in block.originals})
+    return [f"{originals_folder(block)}/{number}.npy" for number in numbers]
 
 
-def block_env(wildcards):
-    return env(block_named(wildcards.block).method.backend.env)
+def function_env(block):
+    return FUNCTION_ENVS.get((block.synthesizer, block.variant))
 
 
-def block_envs(wildcards):
-    return [block_env(wildcards), env("core")]
+def block_env(block):
+    """A block that is skipped whole trains nothing, and so needs no other env than the core."""
+    trains = block.cost(scenario_of(block)).fits
+    return function_env(block) or env(block.method.backend.env if trains else "core")
 
 
-def block_gpus(wildcards):
-    return int(block_named(wildcards.block).settings.get("device") == "cuda")
+def core_python(block):
+    """In a function's own env, dipstick's side of the job runs on the core env's Python."""
+    return [ancient("results/envs/core")] if function_env(block) else []
 
 
-def originals_mb(wildcards):
-    return block_named(wildcards.block).size * study.inference.rows // 20_000
+def synthesis_code(block):
+    return code("synthesize_copies", block.method.backend.env, *synthesis_sources(block, DESIGNS))
 
 
-def block_memory(wildcards):
-    block = block_named(wildcards.block)
-    base = {"torch": 1800, "torch-cuda": 8000, "smartnoise": 1800}.get(
-        block.method.backend.env, 600
-    )
-    return base + originals_mb(wildcards)
+def estimation_code(block):
+    return code("estimate_copies", "core", *estimation_sources(block))
 
 
-def block_minutes(wildcards):
-    on_cpu = 10 + round(2 * cost([block_named(wildcards.block)])[1] / 60)
-    return min(on_cpu, 480) if block_gpus(wildcards) else on_cpu
+def job_python(wildcards, input):
+    return f"{input.core[0]}/bin/python" if input.core else "python"
+
+
+def originals_mb(block):
+    """They are held as float64, and a library copies them once."""
+    return 16 * block.size * block.rows * len(scenario_of(block).domain) // 10**6
+
+
+def synthesis_mb(block):
+    heavy = {"torch": 1800, "torch-cuda": 8000, "smartnoise": 1800}
+    base = 1800 if block.function else heavy.get(block.method.backend.env, 600)
+    return base + originals_mb(block)
+
+
+def synthesis_minutes(block):
+    on_cpu = 10 + round(2 * block.cost(scenario_of(block)).seconds / 60)
+    return min(on_cpu, 480) if block.device == "cuda" else on_cpu

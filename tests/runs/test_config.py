@@ -1,11 +1,16 @@
 import pytest
 
+from dipstick.papers.study import Papers
 from dipstick.runs.announcement import announce
 from dipstick.runs.blocks import Block
-from dipstick.runs.config import Study
-from dipstick.runs.schedule import cost, equivalence_work, inference_work
+from dipstick.runs.schedule import equivalence_work, inference_work
 
 GRID = [0.005, 0.05, 0.5, 2.5, 5, 8, 10, 50, 5_000_000]
+NAMES = {
+    "rand/moments/real_data/fast_m5_eps2_8bb3d3ff_0-999",
+    "skewed/dpgan/default/fast_m5_epsall_d0ef33d4_0-9",
+    "normal/patectgan/unseeded_copies/library_m5_eps2.5_3c4b9998_0-24",
+}
 
 
 def blocks(study, name, finished=frozenset()):
@@ -20,7 +25,7 @@ def synthesizer(name, **arm):
 @pytest.mark.parametrize("preset", ["quick", "paper", "findings", "test"])
 def test_a_preset_survives_storage_and_its_blocks_have_distinct_names(configure, preset):
     study = configure(preset=preset)
-    assert Study.model_validate_json(study.model_dump_json()) == study
+    assert Papers.model_validate_json(study.model_dump_json()) == study
     work = inference_work(study, set()) + equivalence_work(study, set())
     assert len({block.name for block, _ in work}) == len(work)
     assert Block.from_json(work[0][0].to_json()) == work[0][0]
@@ -130,7 +135,13 @@ def test_the_announcement_counts_only_fits_that_will_be_made(configure):
     own = {"only": ["dpgan"], "simulations": "normal", "epsilons": GRID, "replications": 20}
     study = configure(inference=own)
     work = inference_work(study, set())
-    assert cost(block for block, _ in work)[0] == 6 * 20 * 5
-    said = announce(study, {"inference": work}, {work[0][0].name}, [], cores=2)
+    costs = {block.name: block.cost(study.inference.known["normal"]) for block, _ in work}
+    assert sum(cost.fits for cost in costs.values()) == 6 * 20 * 5
+    said = announce("quick", {"inference": costs}, {work[0][0].name}, cores=2)
     assert "inference: 300 fits" in said
     assert "300 more are done" in said
+
+
+def test_the_names_of_blocks_are_those_of_earlier_runs(configure):
+    names = {block.name for block, _ in inference_work(configure(preset="paper"), set())}
+    assert names >= NAMES

@@ -1,13 +1,50 @@
 from pathlib import Path
 
-from dipstick.runs.sources import SOURCE, sources
+import pytest
+
+from dipstick.runs.needs import estimation_sources, originals_sources, synthesis_sources
+from dipstick.runs.schedule import inference_work
+from dipstick.runs.sources import SOURCE, sources, with_imports
+
+DESIGNS = "dipstick.papers.nombo_charest.designs"
 
 
-def test_a_job_depends_on_its_own_engine_and_on_no_other():
-    files = sources("dipstick.runs.synthesis", "dipstick.synthesizers.copula_shirley.fast")
-    names = {Path(file).relative_to(SOURCE / "dipstick").as_posix() for file in files}
+def names(files):
+    return {Path(file).relative_to(SOURCE / "dipstick").as_posix() for file in files}
+
+
+@pytest.fixture
+def block_of(configure):
+    return lambda name: inference_work(configure(inference={"only": name}), set())[0][0]
+
+
+def test_a_job_depends_on_its_own_engine_and_on_no_other(block_of):
+    found = names(synthesis_sources(block_of("copula_shirley"), DESIGNS))
     own = {f"synthesizers/copula_shirley/{name}.py" for name in ("__init__", "algorithm", "fast")}
-    assert {
-        name for name in names if name.startswith("synthesizers/") and name.count("/") == 2
-    } == own
-    assert "seeds.py" in names
+    assert {n for n in found if n.startswith("synthesizers/") and n.count("/") == 2} == own
+    assert {"seeds.py", "papers/nombo_charest/designs.py"} <= found
+
+
+def test_editing_the_schema_or_a_model_retrains_no_gan(block_of):
+    block = block_of("dpgan")
+    images = sources("dipstick.papers.ganev.training", "dipstick.papers.ganev.images")
+    training = names([*synthesis_sources(block, DESIGNS), *originals_sources(DESIGNS), *images])
+    assert not [name for name in training if name.startswith(("tables/", "analyses/"))]
+    # Its copies are not kept, so what its estimates rest on trains it again.
+    estimating = names(estimation_sources(block))
+    assert "analyses/fits.py" in estimating
+    assert not [n for n in estimating if n.startswith("tables/") or "cox" in n or "design" in n]
+
+
+def test_a_users_file_brings_the_modules_that_it_runs(tmp_path):
+    files = {
+        "mine.py": "import numpy, helper\nif TYPE_CHECKING:\n    import types_only\n",
+        "helper.py": "def f():\n    from kit import tool\n",
+        "kit/__init__.py": "",
+        "kit/tool.py": "from . import part\n",
+        "kit/part.py": "",
+    }
+    (tmp_path / "kit").mkdir()
+    for name, text in (files | {"types_only.py": "", "unused.py": ""}).items():
+        (tmp_path / name).write_text(text)
+    assert with_imports(tmp_path / "mine.py") == sorted(str(tmp_path / name) for name in files)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from dipstick.runs.combination import combine_copies, count_outcomes
+from dipstick.runs.combination import combine_block, count_outcomes
 from dipstick.runs.summary import summarise_replications
 
 HISTOGRAM = {"only": ["datasynthesizer"], "simulations": "binary"}
@@ -70,13 +70,13 @@ def copies():
     facts = {"epsilon": 1.0, "m": 5, "estimand": "mean", "truth": 10.0, "u_obs": 5, "seconds": 1}
     frame = pd.DataFrame({"replication": np.repeat([0, 1], 5), "copy": [*range(5)] * 2})
     frame = frame.assign(**cell, **facts, q=frame["copy"] + 13.0, u=frame["copy"] + 3.0)
-    frame = frame.assign(status="ok", reason="")
+    frame = frame.assign(status="ok", reason="", warning="")
     frame.loc[8, ["q", "u", "status", "reason"]] = np.nan, np.nan, "failed", "diverged"
     return frame
 
 
 def test_one_failed_copy_loses_its_replication_and_is_counted(copies):
-    replications = combine_copies(copies)
+    replications = combine_block(copies)
     assert replications[["qbar", "ubar", "b"]].iloc[0].tolist() == [15, 5, 2.5]
     assert replications.status.tolist() == ["ok", "failed"]
     (cell,) = count_outcomes(replications).itertuples()
@@ -84,7 +84,7 @@ def test_one_failed_copy_loses_its_replication_and_is_counted(copies):
 
 
 def test_the_summary_of_a_case_worked_by_hand(copies):
-    summary = summarise_replications(combine_copies(copies))
+    summary = summarise_replications(combine_block(copies))
     found = summary.set_index(["rule", "measure"]).value
     assert set(summary.replications) == {1}
     assert found["", "relative_bias_pct"] == 50

@@ -9,10 +9,11 @@ import pytest
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.privacy.budget import Budget
+from dipstick.runs.arms import FOR_TABLES
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.registry import METHODS
 
-FAST = [name for name, method in METHODS.items() if "fast" in method.engines]
+FAST = [name for name in FOR_TABLES if "fast" in METHODS[name].engines]
 
 
 def make_copies(name, simulation, seeds):
@@ -38,6 +39,6 @@ def test_copies_are_valid_repeatable_and_distinct(name, simulation):
 
 
 def test_planning_a_study_imports_no_numerical_library():
-    modules = "dipstick.runs.announcement, dipstick.runs.record.sampling"
+    modules = "dipstick.papers.study, dipstick.runs.record.sampling"
     code = f"import sys, {modules}; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -3,12 +3,16 @@
 import sys
 from pathlib import Path
 
+from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.runs.blocks import Block
 from dipstick.runs.estimation import estimate_block
+from dipstick.runs.originals import open_scenario
 from dipstick.runs.provenance import stamp
 from dipstick.runs.storage import write_table
 
-originals, copies, notes, output, *envs = map(Path, sys.argv[2:])
-estimates = estimate_block(Block.from_json(sys.argv[1]), originals, copies, notes)
+block = Block.from_json(sys.argv[1])
+folder, copies, notes, output, *envs = map(Path, sys.argv[2:])
+scenario = open_scenario(folder) if block.table else DESIGNS[block.simulation]
+estimates = estimate_block(block, scenario, folder, copies, notes)
 estimates.attrs = {"block": sys.argv[1], "run": stamp(envs)}
 write_table(estimates, output)

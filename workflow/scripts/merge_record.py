@@ -6,14 +6,14 @@ Adds what results/PRESET has finished to the record. No rule runs this: see `mak
 import sys
 from pathlib import Path
 
-import yaml
-
-from dipstick.runs.presets import resolve
+from dipstick.papers.ganev.record import scored_fits
+from dipstick.papers.study import configure, recorded_studies
 from dipstick.runs.record.index import FOLDER
 from dipstick.runs.record.merging import merge
 
+source, root = Path("results", sys.argv[1]), Path(__file__).resolve().parents[2]
 try:
-    study = resolve(yaml.safe_load(Path("config.yaml").read_bytes()), {"preset": "record"})
-    print(merge(Path("results", sys.argv[1]), study, FOLDER))
+    studies = recorded_studies(root, configure(root, {"preset": "record"}))
+    print(merge(source, studies, FOLDER, scored_fits(source / "disparity")))
 except ValueError as error:
     sys.exit(str(error))

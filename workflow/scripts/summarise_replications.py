@@ -1,12 +1,24 @@
-"""Usage: summarise_replications.py REPLICATIONS SUMMARY"""
+"""Usage: summarise_replications.py CONFIG
+
+The blocks lie beside CONFIG, and the result files are written there.
+"""
 
 import sys
 from pathlib import Path
 
-import pandas as pd
+from dipstick.papers.study import saved_study
+from dipstick.runs.combination import combine_block, join, read_blocks
+from dipstick.runs.record.index import Record
+from dipstick.runs.record.reading import replications_of
+from dipstick.runs.schedule import finished_blocks, inference_work
+from dipstick.runs.summary import troubles, write_results
 
-from dipstick.runs.storage import write_table
-from dipstick.runs.summary import summarise_replications
-
-replications, summary = map(Path, sys.argv[1:])
-write_table(summarise_replications(pd.read_parquet(replications)), summary)
+study, folder = saved_study(sys.argv[1]), Path(sys.argv[1]).parent
+record = Record.used_by(study)
+work = inference_work(study, finished_blocks(folder / "blocks"), record.held)
+held, computed = record.split(work)
+parts = [replications_of(record, held)] if held else []
+parts += map(combine_block, read_blocks(folder / "blocks", computed))
+cells = write_results(join(parts), study.inference.rules(), folder / "inference")
+for line in troubles(cells):
+    print(line)

@@ -3,11 +3,22 @@
 import sys
 from pathlib import Path
 
+from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.runs.blocks import Block
+from dipstick.runs.functions import check_unedited
 from dipstick.runs.machine import claim_gpu
-from dipstick.runs.synthesis import synthesize
+from dipstick.runs.originals import open_scenario
+from dipstick.runs.synthesis import synthesize_block
 
-block = Block.from_json(sys.argv[1])
-if block.settings.get("device") == "cuda":
+block, (folder, copies, notes) = Block.from_json(sys.argv[1]), map(Path, sys.argv[2:])
+scenario = open_scenario(folder) if block.table else DESIGNS[block.simulation]
+if block.device == "cuda":
     claim_gpu()
-synthesize(block, *map(Path, sys.argv[2:]))
+try:
+    if block.function:
+        check_unedited(block.function, block.code)
+    synthesize_block(block, scenario, folder, copies, notes)
+except ValueError as error:
+    if block.function:
+        sys.exit(str(error))
+    raise

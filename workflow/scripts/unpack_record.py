@@ -1,20 +1,20 @@
-"""Usage: unpack_record.py CONFIG
+"""Usage: unpack_record.py CONFIG RULES_JSON
 
 The result files are written beside CONFIG.
 """
 
+import json
 import sys
 from pathlib import Path
 
 from dipstick.files import write_text
-from dipstick.runs.config import Study
+from dipstick.papers.ganev.record import unpack_disparity
+from dipstick.papers.study import saved_study
 from dipstick.runs.record.description import describe
 from dipstick.runs.record.index import Record
-from dipstick.runs.record.reading import unpack_disparity, unpack_inference
+from dipstick.runs.record.reading import unpack_inference
 
-config, record = Path(sys.argv[1]), Record()
-unpack_inference(record, config.parent / "inference")
-unpack_disparity(
-    record, Study.model_validate_json(config.read_bytes()), config.parent / "disparity"
-)
-write_text(config.parent / "contents.html", describe(record))
+folder, record = Path(sys.argv[1]).parent, Record()
+unpack_inference(record, folder / "inference", json.loads(sys.argv[2]))
+unpack_disparity(record, saved_study(sys.argv[1]), folder / "disparity")
+write_text(folder / "contents.html", describe(record))

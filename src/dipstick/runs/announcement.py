@@ -1,10 +1,8 @@
 """What a run says before it starts."""
 
-from collections.abc import Collection, Set
+from collections.abc import Mapping, Set
 
-from dipstick.papers.ganev.jobs import Fit
-from dipstick.runs.config import Study
-from dipstick.runs.schedule import Work, cost
+from dipstick.runs.jobs import Cost
 
 
 def _duration(seconds: float) -> str:
@@ -13,27 +11,18 @@ def _duration(seconds: float) -> str:
     return f"{float(f'{seconds / length:.2g}'):,.{0 if seconds >= 10 * length else 1}f} {unit}"
 
 
-def _line(target: str, fits: int, seconds: float, done: int, cores: int) -> str:
-    kept = f"; {done:,} more are done, and stay unless their settings or code changed"
-    return (
-        f"  {target}: {fits:,} fits, roughly {_duration(seconds)} of one core, "
-        f"or {_duration(seconds / cores)} on {cores}{kept if done else ''}"
-    )
-
-
 def announce(
-    study: Study, work: dict[str, Work], finished: Set[str], fits: Collection[Fit], cores: int
+    preset: str, targets: Mapping[str, Mapping[str, Cost]], finished: Set[str], cores: int
 ) -> str:
-    """The fits of each target, and their rough cost on the CPU.
-
-    `finished` names the blocks and the image GANs that an earlier run left.
-    """
-    lines = [f"Preset {study.preset}. Fitting alone, on the CPU, without env builds and figures:"]
-    for target, blocks in work.items():
-        left = cost(block for block, _ in blocks if block.name not in finished)
-        done, _ = cost(block for block, _ in blocks if block.name in finished)
-        lines.append(_line(target, *left, done, cores))
-    models = [fit for fit in fits if fit.name not in finished]
-    seconds = sum(map(study.disparity.fit_seconds, models))
-    lines.append(_line("disparity", len(models), seconds, len(fits) - len(models), cores))
+    """The fits of each target's jobs, and their rough cost. `finished` names those done before."""
+    lines = [f"Preset {preset}. Fitting alone, on the CPU, without env builds and figures:"]
+    for target, jobs in targets.items():
+        left = [cost for name, cost in jobs.items() if name not in finished]
+        fits, seconds = sum(cost.fits for cost in left), sum(cost.seconds for cost in left)
+        done = sum(cost.fits for cost in jobs.values()) - fits
+        kept = f"; {done:,} more are done, and stay unless their settings or code changed"
+        lines.append(
+            f"  {target}: {fits:,} fits, roughly {_duration(seconds)} of one core, "
+            f"or {_duration(seconds / cores)} on {cores}{kept if done else ''}"
+        )
     return "\n".join(lines)

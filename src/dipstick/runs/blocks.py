@@ -1,30 +1,40 @@
-"""The unit of work: one synthesizer on a run of replications of one simulation.
+"""The unit of work: one synthesizer on a run of replications of one scenario.
 
 Standard library only, because every env reads a block.
 """
 
 import hashlib
-import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.coverage.released import Released
+from dipstick.coverage.scenario import Scenario
 from dipstick.privacy.budget import Budget
+from dipstick.runs.jobs import Cost, Job, tuples
+from dipstick.synthesizers.gaussian import GaussianSynthesizer
+from dipstick.synthesizers.outside import Outside
 from dipstick.synthesizers.protocol import Domain, Plan, Skip, Synthesizer
 from dipstick.synthesizers.registry import METHODS
 
 ORIGINALS_PER_FILE = 50
 
 
-def _tuples(value: Any) -> Any:
-    return tuple(map(_tuples, value)) if isinstance(value, list | tuple) else value
+class Cell(NamedTuple):
+    """The replications that are summarised together."""
+
+    simulation: str
+    synthesizer: str
+    variant: str
+    epsilon: float
+    m: int
+
+
+CELL = list(Cell._fields)
 
 
 @dataclass(frozen=True)
-class Block:
-    """Everything that a block's results depend on, and nothing else."""
-
+class Block(Job):
     seed: int
     simulation: str
     rows: int
@@ -40,27 +50,42 @@ class Block:
     frozen_seeds: bool = False
     one_fit: bool = False
     one_original: bool = False
+    table: str = ""
+    """For a user's table, a digest of its contents, its schema and its analyses."""
+    function: str = ""
+    """For a user's synthesizer, "file.py:name"."""
+    code: str = ""
+    """A digest of that function's files."""
+    composition: str = ""
 
-    @classmethod
-    def from_json(cls, text: str) -> "Block":
-        return cls(**{key: _tuples(value) for key, value in json.loads(text).items()})
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), sort_keys=True)
+    def to_dict(self) -> dict[str, Any]:
+        """Without the empty fields, which leave the digests of recorded blocks as they are."""
+        empty = [field.name for field in fields(self) if getattr(self, field.name) == ""]
+        return {key: value for key, value in super().to_dict().items() if key not in empty}
 
     @cached_property
     def method(self) -> Synthesizer:
-        settings = {key: _tuples(value) for key, value in self.settings.items()}
-        return METHODS[self.synthesizer](**settings)
+        if self.function:
+            return Outside(
+                function=self.function, settings=self.settings, composition=self.composition
+            )
+        method = METHODS[self.synthesizer](**{k: tuples(v) for k, v in self.settings.items()})
+        # A real schema has whole numbers and missing values, which a release codes for these.
+        coded = self.table and isinstance(method, GaussianSynthesizer)
+        return Released(method=method.name) if coded else method
 
     @property
-    def domain(self) -> Domain:
-        return tuple(
-            replace(column, lower=limits[0], upper=limits[1])
-            if (limits := self.bounds.get(column.name))
-            else column
-            for column in DESIGNS[self.simulation].domain
-        )
+    def engine(self) -> str:
+        return "function" if self.function else self.method.engine
+
+    @property
+    def device(self) -> str:
+        return "cuda" if self.settings.get("device") == "cuda" else "cpu"
+
+    @property
+    def cells(self) -> list[Cell]:
+        arm = self.simulation, self.synthesizer, self.variant
+        return [Cell(*arm, epsilon, self.m) for epsilon in self.epsilons]
 
     @cached_property
     def stem(self) -> str:
@@ -71,7 +96,7 @@ class Block:
         digest = hashlib.sha256(replace(self, first=0, size=0).to_json().encode()).hexdigest()
         budget = "all" if self.method.backend.snapshots else f"{self.epsilons[0]:.15g}"
         folder = f"{self.simulation}/{self.synthesizer}/{self.variant}"
-        return f"{folder}/{self.method.engine}_m{self.m}_eps{budget}_{digest[:8]}_"
+        return f"{folder}/{self.engine}_m{self.m}_eps{budget}_{digest[:8]}_"
 
     @property
     def name(self) -> str:
@@ -83,24 +108,33 @@ class Block:
         return range(self.first, self.first + self.size)
 
     @property
-    def bytes_per_replication(self) -> int:
-        """The scratch space that its float32 copies take."""
-        return 4 * len(self.epsilons) * self.m * self.rows * len(DESIGNS[self.simulation].domain)
+    def originals(self) -> list[int]:
+        """The number of each replication's original."""
+        return [0] * self.size if self.one_original else list(self.replications)
 
     @property
-    def originals(self) -> list[tuple[int, int]]:
-        """For each replication, the file that holds its original and its place there."""
-        numbers = [0] * self.size if self.one_original else self.replications
-        return [divmod(number, ORIGINALS_PER_FILE) for number in numbers]
+    def value_bytes(self) -> int:
+        """Rows rest on disk as float32, but a user's values may need more digits."""
+        return 8 if self.table else 4
 
-    @property
-    def fits_per_replication(self) -> int:
-        return 1 if self.one_fit else self.m
+    def table_bytes(self, scenario: Scenario) -> int:
+        return self.value_bytes * self.rows * len(scenario.domain)
 
-    def plans(self) -> list[Plan | Skip]:
-        """One for each ε."""
+    def domain(self, scenario: Scenario) -> Domain:
+        return tuple(
+            replace(column, lower=limits[0], upper=limits[1])
+            if (limits := self.bounds.get(column.name))
+            else column
+            for column in scenario.domain
+        )
+
+    def plans(self, scenario: Scenario, method: Synthesizer | None = None) -> list[Plan | Skip]:
+        """One for each ε, by the block's method, or by that method once it has been told more."""
         totals = [Budget(epsilon, self.m * self.delta_per_copy) for epsilon in self.epsilons]
-        method, domain = self.method, self.domain
-        return [
-            method.plan(domain, self.rows, total, self.fits_per_replication) for total in totals
-        ]
+        domain, copies = self.domain(scenario), 1 if self.one_fit else self.m
+        return [(method or self.method).plan(domain, self.rows, total, copies) for total in totals]
+
+    def cost(self, scenario: Scenario) -> Cost:
+        plans = [plan for plan in self.plans(scenario) if isinstance(plan, Plan)]
+        tables = self.size * (1 if self.one_fit or self.method.joint else self.m)
+        return Cost(tables * len(plans), tables * max((plan.seconds for plan in plans), default=0))

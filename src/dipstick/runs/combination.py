@@ -1,46 +1,60 @@
 """From each copy's estimate to one row a replication, and to a count of outcomes in each cell."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
 
-from dipstick.pooling.rules import summarise
+from dipstick.coverage.replications import combine_copies
+from dipstick.runs.provenance import commit_of
 from dipstick.runs.schedule import Work
 
-CELL = ["simulation", "synthesizer", "variant", "engine", "epsilon", "m"]
-ROW = [*CELL, "replication", "estimand"]
+LABELS = ["simulation", "synthesizer", "variant", "engine", "epsilon", "m"]
+ROW = [*LABELS, "replication", "estimand"]
 COLUMNS = [*ROW, "truth", "q_obs", "u_obs", "qbar", "ubar", "b", "status", "reason"]
+NOTES = dict.fromkeys(["analysis", "term", "role", "warning"], "")
+SURVEY = dict.fromkeys(["df", "df_obs"], math.inf)
+MOST_REASONS = 5
 
 
 def read_blocks(folder: Path, work: Work) -> Iterator[pd.DataFrame]:
     """Each block's estimates, without the replications that exceed those asked for."""
     for block, wanted in work:
         copies = pd.read_parquet(folder / f"{block.name}.parquet")
-        copies.attrs = {}
-        yield copies[copies.replication < wanted]
+        commit, copies.attrs = commit_of(copies.attrs["run"]), {}
+        yield copies[copies.replication < wanted].assign(commit=commit)
 
 
-def combine_copies(copies: pd.DataFrame) -> pd.DataFrame:
-    """q̄, ū and b of each replication of a block. One missing copy loses the replication."""
-    keys, m = ["epsilon", "replication", "estimand"], copies.m.iloc[0]
-    copies = copies.sort_values([*keys, "copy"])
-    qbar, ubar, b = summarise(*(copies[name].to_numpy().reshape(-1, m).T for name in "qu"))
-    # "failed" sorts before "ok", so a replication takes the status and reason of its worst copy.
-    worst = copies.sort_values([*keys, "status"]).iloc[::m]
-    combined = worst.assign(qbar=qbar, ubar=ubar, b=b if m > 1 else 0.0, seconds=worst.seconds * m)
-    return combined.sort_index()
+def combine_block(copies: pd.DataFrame) -> pd.DataFrame:
+    m = copies.m.iloc[0]
+    return combine_copies(copies.assign(seconds=copies.seconds * m), m)
+
+
+def join(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Replications in one table, although only some of them have notes or a survey design."""
+    rows = pd.concat(tables, ignore_index=True)
+    return rows.assign(**{name: "" for name in NOTES if name not in rows}).fillna(NOTES | SURVEY)
+
+
+def _listed(texts: pd.Series) -> str:
+    """A user's function may fail with another message each time, so only the commonest show."""
+    found = texts[texts != ""].value_counts().index
+    more = [f"and {len(found) - MOST_REASONS:,} more"] if len(found) > MOST_REASONS else []
+    return "; ".join([*sorted(found[:MOST_REASONS]), *more])
 
 
 def count_outcomes(replications: pd.DataFrame) -> pd.DataFrame:
     """Replications by status in each cell. One counts as failed if any estimand failed in it."""
-    worst = replications.sort_values("status", kind="stable").drop_duplicates(
-        [*CELL, "replication"]
-    )
+    worst = replications.sort_values("status", kind="stable")
+    worst = worst.drop_duplicates([*LABELS, "replication"])
     flags = {status: worst.status == status for status in ("ok", "skipped", "failed")}
-    cells = worst.assign(**flags).sort_index().groupby(CELL, sort=False)
-    counts = cells[list(flags)].sum()
-    counts["reason"] = cells.reason.agg(lambda reasons: "; ".join(sorted(set(reasons) - {""})))
-    counts["device"] = cells.device.agg(lambda devices: "; ".join(sorted(set(devices))))
-    counts["seconds"] = replications.groupby(CELL).seconds.sum().round(2)
+    cells = worst.assign(**flags).sort_index().groupby(LABELS, sort=False)
+    counts, whole = cells[list(flags)].sum(), replications.groupby(LABELS)
+    counts["reason"] = whole.reason.agg(_listed)
+    counts["device"] = cells.device.agg(_listed)
+    counts["seconds"] = whole.seconds.sum().round(2)
+    counts["warning"] = cells.warning.agg(_listed)
+    if "commit" in replications:
+        counts["commit"] = cells.commit.agg(lambda commits: "; ".join(sorted(set(commits))))
     return counts.reset_index()

@@ -1,43 +1,76 @@
 """Analyse every copy of a block, and keep each estimate q with its variance u."""
 
 import json
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dipstick.coverage.estimates import estimate
-from dipstick.papers.nombo_charest.designs import DESIGNS
-from dipstick.papers.nombo_charest.populations import POPULATIONS
+from dipstick.coverage.copies import Gap, Place
+from dipstick.coverage.estimator import Estimator
+from dipstick.coverage.replications import estimate_copies
+from dipstick.coverage.scenario import Scenario
 from dipstick.runs.blocks import Block
-from dipstick.runs.synthesis import read_originals
+from dipstick.runs.originals import described, read_originals
+from dipstick.runs.synthesis import read_copies
+
+
+def _label(rows: pd.DataFrame, estimator: Estimator) -> pd.DataFrame:
+    labels = {
+        name: (e.analysis.label, e.term, "declared" if e.declared else "undeclared")
+        for name, e in estimator.estimands.items()
+    }
+    table = pd.DataFrame.from_dict(labels, "index", columns=["analysis", "term", "role"])
+    return rows.join(table, on="estimand")
+
+
+def _fidelity(
+    block: Block,
+    scenario: Scenario,
+    keys: Mapping[str, Any],
+    originals: list[np.ndarray],
+    copies: Iterable[tuple[Place, np.ndarray | Gap]],
+) -> pd.DataFrame:
+    """Measures of each copy as rows of estimates without variance, so that q̄ is their mean."""
+    from dipstick.coverage.fidelity import Fidelity  # needs pydantic, which is slow to import
+
+    fidelity = Fidelity(scenario.schema, scenario.population.array, **keys)  # type: ignore[union-attr]
+    observed = [fidelity.of(original, original) for original in originals]
+    rows = []
+    for (e, r, number), copy in copies:
+        values = {} if isinstance(copy, Gap) else fidelity.of(copy, originals[r])
+        outcome = copy if isinstance(copy, Gap) else ("ok", "")
+        place = block.epsilons[e], block.replications[r], number
+        for name, own in observed[r].items():
+            rows.append((*place, name, name, own, values.get(name, np.nan), *outcome))
+    columns = "epsilon replication copy estimand term q_obs q status reason"
+    frame = pd.DataFrame(rows, columns=columns.split())
+    return frame.assign(u=0.0, u_obs=0.0, analysis="", role="fidelity")
 
 
 def estimate_block(
-    block: Block, originals_folder: Path, copies_file: Path, notes_file: Path
+    block: Block, scenario: Scenario, folder: Path, copies_file: Path, notes_file: Path
 ) -> pd.DataFrame:
     """One row for each ε, replication, copy and estimand, with a reason wherever q is missing."""
-    design, truth = DESIGNS[block.simulation], POPULATIONS[block.simulation].truth
-    observed = [estimate(design, table) for table in read_originals(block, originals_folder)]
-    copies = np.load(copies_file, mmap_mode="r")
-    notes = json.loads(notes_file.read_text(encoding="utf-8"))
-    gaps = {(e, r, copy): (status, reason) for e, r, copy, status, reason in notes["gaps"]}
-    rows = []
-    for e, r, copy in np.ndindex(copies.shape[:3]):
-        gap = gaps.get((e, r, copy))
-        estimates = {} if gap else estimate(design, copies[e, r, copy])
-        for estimand, (q_obs, u_obs, _) in observed[r].items():
-            q, u, problem = (np.nan, np.nan, "") if gap else estimates[estimand]
-            outcome = gap or ("failed" if problem else "ok", problem)
-            place = (block.epsilons[e], block.replications[r], copy, estimand)
-            rows.append((*place, truth[estimand], q_obs, u_obs, q, u, *outcome))
-    columns = "epsilon replication copy estimand truth q_obs u_obs q u status reason"
-    return pd.DataFrame(rows, columns=columns.split()).assign(
+    estimator, originals = Estimator(scenario), read_originals(block, scenario, folder)
+    notes = json.loads(notes_file.read_bytes())
+    stored = block, len(scenario.domain), copies_file, notes
+    observed, copies = list(map(estimator.estimate, originals)), read_copies(*stored)
+    rows = estimate_copies(estimator, observed, copies, block.epsilons, block.replications)
+    if block.table:
+        rows = _label(rows, estimator)
+        if keys := described(folder)["fidelity"]:
+            measured = _fidelity(block, scenario, keys, originals, read_copies(*stored))
+            rows = pd.concat([rows, measured], ignore_index=True)
+    return rows.assign(
         simulation=block.simulation,
         synthesizer=block.synthesizer,
         variant=block.variant,
-        engine=block.method.engine,
-        device=block.settings.get("device", "cpu"),
+        engine=block.engine,
+        device=block.device,
         m=block.m,
         seconds=notes["seconds"] / len(rows),
+        warning=notes["warning"],
     )

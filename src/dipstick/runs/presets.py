@@ -1,14 +1,18 @@
 """Layering config.yaml, a preset and the user's own keys into one validated study."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from functools import reduce
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from dipstick.runs.config import Study, explain
+from dipstick.runs.config import Study
+from dipstick.runs.keys import explain
+
+AnyStudy = TypeVar("AnyStudy", bound=Study)
 
 # Set for the whole study, these replace what an earlier layer set for single synthesizers.
 STUDY_WIDE = ("epsilons", "copies", "replications")
@@ -39,10 +43,15 @@ def _apply(base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
     for name, arm in _entries(given.get("synthesizers")).items():
         for arms in variants.values() if arm is None else ():
             _entries(arms).pop(name, None)
-    for name, arms in _entries(given.get("variants")).items():
-        if arms is None and name not in variants:
-            raise ValueError(f"inference.variants.{name}: there is no such variant to remove")
-    return merge(base, layer)
+    merged = merge(base, layer)
+    for key in "synthesizers", "variants", "scenarios":
+        for name in (name for name, entry in _entries(given.get(key)).items() if entry is None):
+            if name in _entries(earlier.get(key)):
+                del merged["inference"][key][name]
+            elif key != "synthesizers":
+                kind = key.removesuffix("s")
+                raise ValueError(f"inference.{key}.{name}: there is no such {kind} to remove")
+    return merged
 
 
 def _from_command_line(value: Any) -> Any:
@@ -54,8 +63,16 @@ def _from_command_line(value: Any) -> Any:
     return {"null": None, ".inf": math.inf}.get(value, value) if isinstance(value, str) else value
 
 
-def resolve(defaults: Mapping[str, Any], user: Mapping[str, Any]) -> Study:
-    """The study that config.yaml (`defaults`) and the user's keys describe together."""
+def resolve(
+    model: type[AnyStudy],
+    defaults: Mapping[str, Any],
+    user: Mapping[str, Any],
+    folders: Sequence[Path] = (),
+) -> AnyStudy:
+    """The study that config.yaml (`defaults`) and the user's keys describe together.
+
+    A relative path is looked for in the working directory, and then in `folders`.
+    """
     base, own = deepcopy(dict(defaults)), _from_command_line(user)
     added = own.pop("presets", {})
     if not isinstance(added, Mapping) or not all(isinstance(p, Mapping) for p in added.values()):
@@ -70,7 +87,7 @@ def resolve(defaults: Mapping[str, Any], user: Mapping[str, Any]) -> Study:
         raise ValueError(f"preset: {name!r} is unknown; choose from {', '.join(presets | added)}")
     try:
         layers = presets.get(name, {}), added.get(name, {}), own
-        return Study.model_validate(reduce(_apply, layers, base))
+        return model.model_validate(reduce(_apply, layers, base), context=[Path(), *folders])
     except ValidationError as error:
         heading = "The configuration was refused; config.yaml describes every key."
         raise ValueError("\n  ".join([heading, *map(explain, error.errors())])) from None

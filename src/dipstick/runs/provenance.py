@@ -2,6 +2,7 @@
 
 import platform
 import subprocess
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -21,16 +22,23 @@ def revision(root: Path) -> dict[str, Any]:
     return {"commit": git("rev-parse", "HEAD"), "dirty": bool(git("status", "--porcelain", "-uno"))}
 
 
+def commit_of(run: Mapping[str, Any]) -> str:
+    """As result files name it: "+" marks an edited checkout, and outside one it is empty."""
+    return (run["commit"] or "")[:12] + ("+" if run["dirty"] else "")
+
+
 def _pins(env_file: Path) -> list[str]:
-    entries = yaml.safe_load(env_file.read_text(encoding="utf-8"))["dependencies"]
+    entries = yaml.safe_load(env_file.read_text(encoding="utf-8")).get("dependencies", [])
     return [
-        pin for entry in entries for pin in (entry["pip"] if isinstance(entry, dict) else [entry])
+        str(pin)
+        for entry in entries
+        for pin in (entry["pip"] if isinstance(entry, dict) else [entry])
     ]
 
 
 def stamp(env_files: list[Path]) -> dict[str, Any]:
-    """What a job that runs in these envs of a checkout is computing with."""
-    run = describe_run(revision(env_files[0].parents[1]), env_files)
+    """What a job that runs in these envs is computing with. The last lies in the checkout."""
+    run = describe_run(revision(env_files[-1].parents[1]), env_files)
     return {key: run[key] for key in ("commit", "dirty", "platform", "envs")}
 
 

@@ -1,14 +1,17 @@
-"""Cutting a study into blocks, and saying what they will cost."""
+"""Cutting a study into blocks."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from dataclasses import fields, replace
 from pathlib import Path
 
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.coverage.scenario import Scenario
+from dipstick.runs.arms import Arm
 from dipstick.runs.blocks import Block
-from dipstick.runs.config import Arm, Study, method_settings
-from dipstick.synthesizers.protocol import Plan
+from dipstick.runs.config import Study
+from dipstick.runs.functions import code_digest
+from dipstick.runs.jobs import finished
+from dipstick.synthesizers.outside import Outside
 from dipstick.synthesizers.registry import METHODS
 
 MOST_BLOCK_BYTES = 2e9
@@ -21,10 +24,12 @@ Work = list[tuple[Block, int]]
 
 def _cells(study: Study, variant: str, name: str, arm: Arm, simulation: str) -> Iterator[Block]:
     """The first block of each cell, or of each group of cells that share their training."""
-    inference, method = study.inference, METHODS[name]
-    settings = method_settings(name, arm.settings | {"engine": arm.engine})
+    inference, method = study.inference, Outside if arm.function else METHODS[name]
+    own = inference.scenarios.get(simulation)
+    settings = arm.settings_in(name, simulation, inference.known)
     if arm.engine == "fast" and "device" in {field.name for field in fields(method)}:
         settings.setdefault("device", study.device)
+    code = code_digest(arm.function, arm.env) if arm.function else ""
     cap = arm.epsilon_cap or math.inf
     epsilons = sorted({min(epsilon, cap) for epsilon in arm.epsilons or inference.epsilons})
     if method.composition == "none":
@@ -35,7 +40,7 @@ def _cells(study: Study, variant: str, name: str, arm: Arm, simulation: str) -> 
             yield Block(
                 seed=study.seed,
                 simulation=simulation,
-                rows=inference.rows,
+                rows=(own and own.rows) or inference.rows,
                 bounds=inference.bounds.get(simulation, {}),
                 synthesizer=name,
                 variant=variant,
@@ -47,26 +52,31 @@ def _cells(study: Study, variant: str, name: str, arm: Arm, simulation: str) -> 
                 size=arm.gpu_block if settings.get("device") == "cuda" else arm.block,
                 frozen_seeds=arm.frozen_seeds,
                 one_fit=arm.one_fit,
+                table=own.digest if own else "",
+                function=arm.function or "",
+                code=code,
+                composition=(arm.composition or "basic") if arm.function else "",
             )
 
 
-def _largest(cell: Block) -> int:
+def _largest(cell: Block, scenario: Scenario) -> int:
     """The most replications whose copies fit the scratch space of one job."""
-    return max(1, int(MOST_BLOCK_BYTES / cell.bytes_per_replication))
+    each = len(cell.epsilons) * cell.m * cell.table_bytes(scenario)
+    return max(1, int(MOST_BLOCK_BYTES / each))
 
 
-def _cut(cell: Block, replications: int, finished: Set[str], held: int = 0) -> Work:
+def _cut(cell: Block, scenario: Scenario, replications: int, done: Set[str], held: int = 0) -> Work:
     """Cover a cell's replications so that raising their number never repeats work.
 
     The first `held` of them are in the record.
     """
-    size = min(cell.size, _largest(cell))
+    size = min(cell.size, _largest(cell, scenario))
     if cell.method.backend.snapshots:
         # Models that train as one stack share its arithmetic, so their blocks are fixed and whole.
         starts = range(0, replications, size)
         return [(replace(cell, first=first, size=size), replications) for first in starts]
     # Elsewhere a replication is the same in any block, so new blocks go on from finished ones.
-    ranges = [name.removeprefix(cell.stem) for name in finished if name.startswith(cell.stem)]
+    ranges = [name.removeprefix(cell.stem) for name in done if name.startswith(cell.stem)]
     ends = dict(
         sorted((int(first), int(last) + 1) for first, last in (r.split("-") for r in ranges))
     )
@@ -81,29 +91,36 @@ def _cut(cell: Block, replications: int, finished: Set[str], held: int = 0) -> W
 
 
 def finished_blocks(folder: Path) -> set[str]:
-    """The names of the blocks that an earlier run left in this folder."""
-    paths = folder.glob("*/*/*/[!.]*.parquet")
-    return {path.relative_to(folder).with_suffix("").as_posix() for path in paths}
+    return finished(folder, ".parquet")
+
+
+def _check(cell: Block, scenario: Scenario) -> None:
+    if cell.one_fit and cell.method.joint:
+        raise ValueError(f"{cell.synthesizer}: `one_fit` does not apply on {cell.simulation}")
+    if cell.method.backend.snapshots and cell.size > (most := _largest(cell, scenario)):
+        raise ValueError(
+            f"{cell.synthesizer}: a block of {cell.size} replications needs over 2 GB of scratch "
+            f"space; lower its `block` (on a GPU, `gpu_block`) to {most}"
+        )
 
 
 def inference_work(
-    study: Study, finished: Set[str], held: Callable[[Block], int] = lambda cell: 0
+    study: Study, done: Set[str], held: Callable[[Block], int] = lambda cell: 0
 ) -> Work:
+    """`done` names the blocks that an earlier run left."""
     inference = study.inference
-    simulations, synthesizers = inference.simulations or DESIGNS, inference.only or METHODS
     work: Work = []
     for variant, name, arm in inference.arms():
-        for simulation in arm.simulations:
-            if simulation not in simulations or name not in synthesizers:
+        for simulation in inference.simulations_of(variant, name, arm):
+            if simulation not in (inference.simulations or inference.known):
                 continue
+            if inference.only and name not in inference.only:
+                continue
+            scenario = inference.known[simulation]
             for cell in _cells(study, variant, name, arm, simulation):
-                if cell.method.backend.snapshots and cell.size > _largest(cell):
-                    raise ValueError(
-                        f"{name}: a block of {cell.size} replications needs over 2 GB of scratch "
-                        f"space; lower its `block` (on a GPU, `gpu_block`) to {_largest(cell)}"
-                    )
-                replications = arm.replications or inference.replications
-                work += _cut(cell, replications, finished, held(cell))
+                _check(cell, scenario)
+                wanted = max(arm.replications_at(e, inference.replications) for e in cell.epsilons)
+                work += _cut(cell, scenario, wanted, done, held(cell))
                 if len(work) > MOST_BLOCKS:
                     raise ValueError(f"over {MOST_BLOCKS:,} blocks; raise `block`, or ask for less")
     if not work:
@@ -111,7 +128,7 @@ def inference_work(
     return work
 
 
-def equivalence_work(study: Study, finished: Set[str]) -> Work:
+def equivalence_work(study: Study, done: Set[str]) -> Work:
     """The library, the fast engine and a wrong one, all on one original so that only they vary."""
     work: Work = []
     for name, comparison in study.equivalence.synthesizers.items():
@@ -133,16 +150,6 @@ def equivalence_work(study: Study, finished: Set[str]) -> Work:
                 }
             )
             (cell,) = _cells(study, f"equivalence_{role}", name, arm, comparison.simulation)
-            work += _cut(replace(cell, one_original=True), replications, finished)
+            scenario = study.inference.known[comparison.simulation]
+            work += _cut(replace(cell, one_original=True), scenario, replications, done)
     return work
-
-
-def cost(blocks: Iterable[Block]) -> tuple[int, float]:
-    """The number of fits, and roughly their seconds on one core."""
-    fits, seconds = 0, 0.0
-    for block in blocks:
-        plans = [plan for plan in block.plans() if isinstance(plan, Plan)]
-        tables = block.size * block.fits_per_replication
-        fits += tables * len(plans)
-        seconds += tables * max((plan.seconds for plan in plans), default=0)
-    return fits, seconds

@@ -1,10 +1,16 @@
-"""The study's result tables on disk, and the version of their format."""
+"""The files that jobs hand to one another, and the version of their format. Nothing is pickled."""
+
+from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+import numpy as np
 
 from dipstick.files import atomic
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT_VERSION = 1
 
@@ -17,3 +23,17 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         else:
             table.attrs["format_version"] = FORMAT_VERSION
             table.to_parquet(scratch, index=False, compression="zstd")
+
+
+def save_arrays(path: Path, **values: Any) -> None:
+    with atomic(path) as scratch:
+        np.savez(scratch, allow_pickle=False, format_version=FORMAT_VERSION, **values)
+
+
+def load_arrays(path: Path) -> dict[str, Any]:
+    """What was saved, with numbers and strings as such and sequences as arrays."""
+    with np.load(path) as archive:
+        values = {name: value if value.ndim else value.item() for name, value in archive.items()}
+    if values.pop("format_version") > FORMAT_VERSION:
+        raise ValueError(f"{path} was written by a newer dipstick; upgrade to read it")
+    return values

@@ -1,52 +1,68 @@
-"""Each cell's performance measures, with their Monte Carlo standard errors."""
+"""The result files of the inference study: replications, counts, estimands and measures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from dipstick.coverage import measures
-from dipstick.coverage.measures import Measure
-from dipstick.pooling.rules import apply_rule
+from dipstick.coverage.replications import score
+from dipstick.runs.blocks import CELL
+from dipstick.runs.combination import COLUMNS, SURVEY, count_outcomes
+from dipstick.runs.storage import write_table
 
-KEYS = ["simulation", "synthesizer", "variant", "epsilon", "m", "estimand"]
+KEYS = [*CELL, "estimand"]
 RULES = ("tp", "ts", "ts_ppd", "naive")
+ESTIMANDS = ["simulation", "estimand", "analysis", "term", "role", "truth"]
+
+Rules = Mapping[str, str]
+"""The rule of each user's function that names one, under "synthesizer/variant"."""
 
 
-def _lost_to_bias(lower: np.ndarray, upper: np.ndarray, qbar: np.ndarray, truth: float) -> Measure:
-    """Bias-eliminated coverage less coverage. Both count the same intervals, so they are paired."""
-    recentred, covered = ((lower <= at) & (at <= upper) for at in (qbar.mean(), truth))
-    return measures.mean(recentred.astype(float) - covered)
+def _own_rule(synthesizer: str, variant: str, rules: Rules | None) -> str:
+    # The original data are no copy: their interval is the ordinary one.
+    usual = "naive" if synthesizer == "original" else "tp"
+    return (rules or {}).get(f"{synthesizer}/{variant}", usual)
 
 
-def _measure_cell(cell: pd.DataFrame, rules: tuple[str, ...]) -> Iterator[tuple[str, str, Measure]]:
-    truth, m = cell.truth.iloc[0], cell.m.iloc[0]
-    qbar, ubar, b, u_obs = (cell[name].to_numpy() for name in ("qbar", "ubar", "b", "u_obs"))
-    yield "", "bias", measures.bias(qbar, truth)
-    if truth:
-        yield "", "relative_bias_pct", measures.relative_bias(qbar, truth).times(100)
-    yield "", "mc_variance", measures.monte_carlo_variance(qbar)
-    yield "", "ubar", measures.mean(ubar)
-    yield "", "b_over_m", measures.mean(b / m)
-    yield "", "u_obs", measures.mean(u_obs)
-    for rule in rules:
-        interval = apply_rule(rule, qbar, ubar, b, m)
-        limits = interval.lower, interval.upper
-        recentred = measures.bias_eliminated_coverage(*limits, qbar)
-        yield rule, "variance", measures.mean(interval.variance)
-        yield rule, "ratio_bias_pct", measures.ratio_bias(qbar, interval.variance).times(100)
-        yield rule, "coverage_pct", measures.coverage(*limits, truth).times(100)
-        yield rule, "bias_eliminated_coverage_pct", recentred.times(100)
-        yield rule, "coverage_lost_to_bias_pct", _lost_to_bias(*limits, qbar, truth).times(100)
-        yield rule, "interval_width", measures.mean(interval.upper - interval.lower)
-
-
-def summarise_replications(replications: pd.DataFrame) -> pd.DataFrame:
-    """Measures over the replications that succeeded; cells.csv counts the others."""
+def summarise_replications(replications: pd.DataFrame, rules: Rules | None = None) -> pd.DataFrame:
+    """Measures, with Monte Carlo errors, over the replications that succeeded."""
+    scored = (replications.status == "ok") & (replications.get("role") != "fidelity")
     rows = []
-    for key, cell in replications[replications.status == "ok"].groupby(KEYS, sort=False):
-        # The original data are no copy: their interval is the ordinary one.
-        rules = ("naive",) if cell.synthesizer.iloc[0] == "original" else RULES
-        for rule, name, measure in _measure_cell(cell, rules):
+    for key, cell in replications[scored].groupby(KEYS, sort=False):
+        _, synthesizer, variant, _, m, _ = key
+        usual = () if synthesizer == "original" else RULES
+        applied = dict.fromkeys([*usual, _own_rule(synthesizer, variant, rules)])
+        for rule, name, measure in score(cell, cell.truth.iloc[0], m, applied):
             rows.append((*key, rule, name, *measure, len(cell)))
     return pd.DataFrame(rows, columns=[*KEYS, "rule", "measure", "value", "mcse", "replications"])
+
+
+def write_results(
+    rows: pd.DataFrame,
+    rules: Rules | None,
+    folder: Path,
+    counts: Sequence[pd.DataFrame] = (),
+    summaries: Sequence[pd.DataFrame] = (),
+) -> pd.DataFrame:
+    """Returns cells.csv. `counts` and `summaries` are of cells whose rows were not kept."""
+    cells = pd.concat([count_outcomes(rows), *counts], ignore_index=True).fillna({"warning": ""})
+    arms = zip(cells.synthesizer, cells.variant, strict=True)
+    cells["rule"] = [_own_rule(*arm, rules) for arm in arms]
+    estimands = rows.loc[rows.role != "", ESTIMANDS].drop_duplicates(ESTIMANDS[:2])
+    summary = pd.concat([summarise_replications(rows, rules), *summaries])
+    write_table(rows.filter([*COLUMNS, *SURVEY]), folder / "replications.parquet")
+    for name, table in {"cells": cells, "estimands": estimands, "summary": summary}.items():
+        write_table(table, folder / f"{name}.csv")
+    return cells
+
+
+def troubles(cells: pd.DataFrame) -> Iterator[str]:
+    """What a user should hear of a run without opening its results."""
+    for (simulation, synthesizer), arm in cells.groupby(["simulation", "synthesizer"], sort=False):
+        where, failing = f"{synthesizer} on {simulation}", arm[arm.failed > 0]
+        if len(failing):
+            counted = f"{arm.failed.sum():,} of {(arm.ok + arm.failed).sum():,} replications"
+            yield f"{where} failed in {counted}: {failing.reason.iloc[0]}"
+        elif not arm.ok.any():
+            yield f"{where} was skipped: {arm.reason.iloc[0]}"
+        yield from (f"Warning, {where}: {warning}" for warning in sorted(set(arm.warning) - {""}))

@@ -1,29 +1,30 @@
 """Turn a block's originals into copies.
 
 Imports NumPy and the block's engine alone, so the same code runs in every synthesizer's env.
-Rows rest on disk as float32.
 """
 
 import json
+import os
+import shutil
 import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from dipstick.coverage.copies import Gap, Place, synthesize
+from dipstick.coverage.scenario import Scenario
 from dipstick.files import atomic, write_text
 from dipstick.runs.blocks import Block
+from dipstick.runs.originals import read_originals
 from dipstick.seeds import stream
-from dipstick.synthesizers.noise import Noise
-from dipstick.synthesizers.protocol import Failure, Fits, Plan, Skip
-
-
-def read_originals(block: Block, folder: Path) -> list[np.ndarray]:
-    """The original of each of the block's replications."""
-    files = {
-        number: np.load(folder / block.simulation / f"{number}.npy", mmap_mode="r")
-        for number in {number for number, _ in block.originals}
-    }
-    return [np.array(files[number][place], dtype=float) for number, place in block.originals]
+from dipstick.synthesizers.gaussian import GaussianSynthesizer
+from dipstick.synthesizers.outside import Outside
+from dipstick.synthesizers.protocol import Plan, Skip, Synthesizer
 
 
 def _stream(block: Block, position: int, copy: int, *purpose: str | float) -> np.random.Generator:
@@ -32,35 +33,61 @@ def _stream(block: Block, position: int, copy: int, *purpose: str | float) -> np
     return stream(block.seed, *arm, replication, copy, *purpose)
 
 
-def _fit(block: Block, originals: list[np.ndarray], plans: list[Plan]) -> Fits:
-    # A run that serves every ε must not depend on which of them were asked for.
-    budget = "all" if block.method.backend.snapshots else block.epsilons[0]
-    fits = [(r, copy) for r in range(block.size) for copy in range(block.fits_per_replication)]
-    noise = [Noise(_stream(block, r, copy, "fit", budget)) for r, copy in fits]
-    return block.method.fit([originals[r] for r, _ in fits], block.domain, plans, noise)
+def _method(block: Block, scenario: Scenario) -> Synthesizer:
+    method = block.method
+    if isinstance(method, Outside):
+        # The Python of the job's env, in a child process, so that a crash is a counted failure.
+        method = replace(method, python=shutil.which("python"))
+    # These learn of analyses through their settings, as they did for the recorded cells.
+    return method if isinstance(method, GaussianSynthesizer) else scenario.tell(method)
 
 
-def synthesize(block: Block, originals_folder: Path, copies_file: Path, notes_file: Path) -> None:
-    """Write an (ε, replication, copy, row, column) array, and notes on the copies that it lacks."""
-    started = time.perf_counter()
-    originals = read_originals(block, originals_folder)
-    plans = block.plans()
-    gaps = [
-        (e, r, copy, "skipped", plan.reason)
-        for e, plan in enumerate(plans)
-        if isinstance(plan, Skip)
-        for r, copy in np.ndindex(block.size, block.m)
-    ]
-    feasible = [plan for plan in plans if isinstance(plan, Plan)]
-    shape = (len(plans), block.size, block.m, *originals[0].shape)
-    with atomic(copies_file) as scratch:
-        copies = np.lib.format.open_memmap(scratch, "w+", np.float32, shape)
-        for position, plan, model in _fit(block, originals, feasible) if feasible else ():
-            e, (r, fit) = plans.index(plan), divmod(position, block.fits_per_replication)
-            for copy in range(block.m) if block.one_fit else [fit]:
-                if isinstance(model, Failure):
-                    gaps.append((e, r, copy, "failed", model.reason))
-                else:
-                    rng = _stream(block, r, copy, "sample", plan.total.epsilon)
-                    copies[e, r, copy] = model.sample(block.rows, rng)
-    write_text(notes_file, json.dumps({"seconds": time.perf_counter() - started, "gaps": gaps}))
+def _plans(block: Block, scenario: Scenario, method: Synthesizer) -> list[Plan | Skip]:
+    if block.table and not method.takes_missing:
+        # Judged on the population: to skip single originals would select the complete ones.
+        holes = np.isnan(scenario.population.array).any(axis=0)  # type: ignore[union-attr]
+        if names := [c.name for c, hole in zip(scenario.domain, holes, strict=True) if hole]:
+            reason = f"it cannot take missing values, and the table has some in {names[0]!r}"
+            return [Skip(reason)] * len(block.epsilons)
+    return block.plans(scenario, method)
+
+
+def _clock(block: Block) -> float:
+    """A function's processor time, so that functions compare fairly. A GPU shows in neither."""
+    return sum(os.times()[:4]) if block.function else time.perf_counter()
+
+
+def synthesize_block(
+    block: Block, scenario: Scenario, folder: Path, copies_file: Path, notes_file: Path
+) -> None:
+    """Write the copies' rows end to end, and notes on where each copy lies or why there is none."""
+    started = _clock(block)
+    scenario = replace(scenario, domain=block.domain(scenario))
+    method, originals = _method(block, scenario), read_originals(block, scenario, folder)
+    plans, streams = _plans(block, scenario, method), partial(_stream, block)
+    made: list[tuple[Place, Any]] = []
+    with (
+        atomic(copies_file) as scratch,
+        scratch.open("wb") as file,
+        warnings.catch_warnings(record=bool(block.function)) as caught,
+    ):
+        for place, copy in synthesize(method, scenario.domain, originals, plans, block.m, streams):
+            if isinstance(copy, Gap):
+                made.append((place, copy._asdict()))
+            else:
+                made.append((place, {"offset": file.tell(), "count": copy.size}))
+                file.write(np.ascontiguousarray(copy, f"f{block.value_bytes}").data)
+    said = " ".join(sorted({str(warning.message) for warning in caught or ()}))
+    notes = {"seconds": _clock(block) - started, "warning": said, "copies": sorted(made)}
+    write_text(notes_file, json.dumps(notes))
+
+
+def read_copies(
+    block: Block, columns: int, copies_file: Path, notes: dict[str, Any]
+) -> Iterator[tuple[Place, np.ndarray | Gap]]:
+    for place, note in notes["copies"]:
+        if "status" in note:
+            yield Place(*place), Gap(**note)
+        else:
+            values = np.fromfile(copies_file, f"f{block.value_bytes}", **note)
+            yield Place(*place), values.reshape(-1, columns)

@@ -1,8 +1,9 @@
-"""The synthesizers for tables, by name, in the order that tables and legends list them."""
+"""Every built-in synthesizer, by name, in the order that tables and legends list them."""
 
 from dipstick.synthesizers.controls import Original, Parametric
 from dipstick.synthesizers.copula_shirley import CopulaShirley
 from dipstick.synthesizers.datasynthesizer import DataSynthesizer
+from dipstick.synthesizers.image_gans import DPWGAN, PATEGAN2018, CalibratedDPWGAN, PrivatePATEGAN
 from dipstick.synthesizers.marginals import Marginals
 from dipstick.synthesizers.moments import Moments
 from dipstick.synthesizers.mst import MST
@@ -21,5 +22,9 @@ _METHODS: tuple[type[Synthesizer], ...] = (
     MST,
     Original,
     Parametric,
+    DPWGAN,
+    CalibratedDPWGAN,
+    PATEGAN2018,
+    PrivatePATEGAN,
 )
 METHODS = {method.name: method for method in _METHODS}

@@ -3,9 +3,13 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from dipstick.coverage.estimates import estimate
+from dipstick.coverage.estimator import Estimator
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.nombo_charest.populations import POPULATIONS, Binary
+
+
+def estimate(design, table):
+    return Estimator(design).estimate(table)
 
 
 def draw(name, rows):
@@ -15,7 +19,7 @@ def draw(name, rows):
 @pytest.mark.parametrize("name", DESIGNS)
 def test_a_large_sample_recovers_every_true_value_within_its_bounds(name):
     table, truth = draw(name, 300_000), POPULATIONS[name].truth
-    for estimand, (q, u, _) in estimate(DESIGNS[name], table).items():
+    for estimand, (q, u, *_) in estimate(DESIGNS[name], table).items():
         assert abs(q - truth[estimand]) < 4 * np.sqrt(u), estimand
     for values, column in zip(table.T, DESIGNS[name].domain, strict=True):
         assert np.mean((values < column.lower) | (values > column.upper)) < 1.5e-4

@@ -1,13 +1,8 @@
 import json
-from dataclasses import asdict
 
 import pytest
 
-from dipstick.papers.ganev import storage
-from dipstick.runs.estimation import estimate_block
-from dipstick.runs.originals import draw_originals
-from dipstick.runs.storage import write_table
-from dipstick.runs.synthesis import synthesize
+from dipstick.runs.storage import save_arrays, write_table
 
 RUN = {"commit": "abc", "dirty": False, "platform": "Linux", "envs": {"core": ["numpy==2"]}}
 
@@ -32,16 +27,12 @@ def small(configure):
 
 
 @pytest.fixture
-def compute(tmp_path):
+def compute(small, run_block):
     """Write blocks into a folder, as the workflow's rules do."""
 
-    def run(blocks, folder):
+    def run(blocks, folder, study=None):
         for block in blocks:
-            originals = tmp_path / f"originals{block.seed}"
-            draw_originals(block.seed, "binary", block.rows, 0, originals / "binary/0.npy")
-            files = originals, tmp_path / "copies.npy", tmp_path / "notes.json"
-            synthesize(block, *files)
-            estimates = estimate_block(block, *files)
+            estimates = run_block(study or small(), block)
             estimates.attrs = {"block": block.to_json(), "run": RUN}
             write_table(estimates, folder / f"{block.name}.parquet")
 
@@ -56,13 +47,13 @@ def score():
         data = {"name": name, "classes": [*range(10)], "focus": 8}
         origin = {"seed": 1, "data": data | {"train_rows": 4000, "test_rows": 1000}}
         real = {"sizes": [[400] * 10], "recalls": [[0.9] * 10], "origin": json.dumps(origin)}
-        storage.save(folder / f"disparity/real/{fit.setting}.npz", **real)
-        storage.save(
+        save_arrays(folder / f"disparity/real/{fit.setting}.npz", **real)
+        save_arrays(
             folder / f"disparity/fits/{fit.name}.npz",
             **{"status": "ok", "reason": "", "device": "cpu", "seconds": 36.0},
             **{"sizes": [[350] * 9 + [850]], "recalls": [[0.5] * 10], "examples": [[255]]},
             **{"snapshot_rounds": [1], "snapshot_sizes": [[400] * 10]},
-            origin=json.dumps(origin | {"fit": asdict(fit), "run": RUN}),
+            origin=json.dumps(origin | {"fit": fit.to_dict(), "run": RUN}),
         )
 
     return write

@@ -5,12 +5,14 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from dipstick.runs.combination import COLUMNS, ROW, combine_copies, read_blocks
+from dipstick.papers.ganev.record import scored_fits, unpack_disparity
+from dipstick.runs.combination import COLUMNS, ROW, combine_block, read_blocks
 from dipstick.runs.record import merging
 from dipstick.runs.record.description import describe
 from dipstick.runs.record.index import Record
 from dipstick.runs.record.merging import merge
-from dipstick.runs.record.reading import replications_of, unpack_disparity, unpack_inference
+from dipstick.runs.record.reading import replications_of, unpack_inference
+from dipstick.runs.record.sampling import sample
 from dipstick.runs.schedule import inference_work
 from dipstick.runs.summary import KEYS, summarise_replications
 
@@ -21,14 +23,14 @@ def publish(small, compute, tmp_path):
 
     def run(name, study, into="parts"):
         compute([block for block, _ in inference_work(study, set())], tmp_path / name / "blocks")
-        return merge(tmp_path / name, small(), tmp_path / into)
+        return merge(tmp_path / name, [small()], tmp_path / into)
 
     return run
 
 
 def live(study, folder):
     blocks = read_blocks(folder / "blocks", inference_work(study, set()))
-    return pd.concat(map(combine_copies, blocks), ignore_index=True)
+    return pd.concat(map(combine_block, blocks), ignore_index=True)
 
 
 def assert_same(ours, theirs, keys):
@@ -47,7 +49,10 @@ def test_two_machines_records_join_into_the_result_of_the_larger_run(publish, sm
     assert_same(rows, expected.query("variant == 'default'")[COLUMNS], ROW)
     summary = pd.read_csv(tmp_path / "out/summary.csv").fillna({"rule": ""})
     assert_same(summary, summarise_replications(expected), [*KEYS, "rule", "measure"])
-    assert pd.read_csv(tmp_path / "out/cells.csv").ok.tolist() == [7] * 4
+    assert (
+        pd.read_csv(tmp_path / "out/cells.csv")[["ok", "commit"]].values.tolist()
+        == [[7, "abc"]] * 4
+    )
 
 
 def test_merging_again_adds_only_what_is_new(publish, small, tmp_path):
@@ -116,7 +121,7 @@ def test_fits_are_recorded_without_their_images(small, score, tmp_path):
     score(third, run, name="other images")
     score(replace(second, options=second.options | {"width": 3}), run)
     score(first, run)
-    said = merge(run, study, tmp_path / "parts")
+    said = merge(run, [study], tmp_path / "parts", scored_fits(run / "disparity"))
     assert said.startswith("Added 0 blocks and 1 fit.")
     assert "width = 3 instead of 64" in said and "images = other images instead of mnist" in said
 
@@ -124,10 +129,11 @@ def test_fits_are_recorded_without_their_images(small, score, tmp_path):
     assert list(record.fits_of(study)) == [first.name]
     assert not record.fits_of(small(seed=2))
     assert "examples" not in record.parts[0].read_text()
-    assert "0.010" in describe(record)
+    assert "numpy==2" in describe(record)
     unpack_disparity(record, study, tmp_path / "out")
     summary = pd.read_csv(tmp_path / "out/summary.csv")
     assert summary.value.tolist() == pytest.approx([150, 0.4])
+    assert pd.read_csv(tmp_path / "out/models.csv").commit.tolist() == ["abc"]
     about = json.loads((tmp_path / "out/about.json").read_text())["config"]
     assert (about["settings"], about["epsilons"]) == (["balanced"], [5])
 
@@ -141,4 +147,36 @@ def test_a_record_that_would_be_too_large_is_left_as_it_was(publish, small, tmp_
 
 def test_a_preset_that_has_not_run_is_refused(small, tmp_path):
     with pytest.raises(ValueError, match="holds no finished blocks"):
-        merge(tmp_path / "papre", small(), tmp_path / "parts")
+        merge(tmp_path / "papre", [small()], tmp_path / "parts")
+
+
+def test_another_presets_tables_and_functions_are_held_without_their_files(
+    small, configure, compute, frame, schema, tmp_path
+):
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    code = "def f(table, schema, seed, **_): return table.sample(frac=1, replace=True)"
+    (tmp_path / "mine.py").write_text(code)
+
+    def board(**table):
+        own = {"table": f"{tmp_path}/t.csv", "schema": schema, "undeclared": "y ~ x"} | table
+        mine = {"function": f"{tmp_path}/mine.py:f", "rule": "tf", "simulations": "own"}
+        inference = {"rows": 200, "epsilons": 1, "replications": 3, "only": "mine"}
+        inference |= {"scenarios": {"own": own}, "synthesizers": {"mine": mine}}
+        return configure(inference=inference)
+
+    study, parts = board(), tmp_path / "parts"
+    compute([block for block, _ in inference_work(study, set())], tmp_path / "run/blocks", study)
+    assert "Left out 1" in merge(tmp_path / "run", [small()], parts)
+    assert merge(tmp_path / "run", [small(), study], parts) == "Added 1 block and 0 fits."
+
+    (tmp_path / "t.csv").unlink()
+    (tmp_path / "mine.py").write_text(f"{code}  # tidied")
+    later, record = board(sha256=study.inference.scenarios["own"].sha256), Record(parts)
+    assert record.split(inference_work(later, set(), record.held))[1] == []
+    assert [block.simulation for _, block in sample(record, later)] == ["own"]
+    assert not sample(record, small())
+    unpack_inference(record, tmp_path / "out", later.inference.rules())
+    assert set(pd.read_csv(tmp_path / "out/estimands.csv").role) == {"undeclared"}
+    assert "tf" in set(pd.read_csv(tmp_path / "out/summary.csv").rule)
+    with pytest.raises(ValueError, match="made with table = "):
+        record.check(board(sha256="0" * 64))

@@ -13,7 +13,7 @@ from dipstick.runs.schedule import inference_work
 def test_recomputed_blocks_are_identical_until_the_record_is_edited(small, compute, tmp_path):
     study = small(25, block=25)
     compute([block for block, _ in inference_work(study, set())], tmp_path / "run/blocks")
-    merge(tmp_path / "run", study, tmp_path / "parts")
+    merge(tmp_path / "run", [study], tmp_path / "parts")
     record = Record(tmp_path / "parts")
     sampled = sample(record, study)
     assert [(block.variant, block.size) for _, block in sampled] == [("default", 20)] * 2

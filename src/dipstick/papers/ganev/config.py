@@ -1,14 +1,16 @@
-"""The `disparity` block of config.yaml, and the cells and fits that it asks for."""
+"""The `disparity` section of config.yaml, and the conditions and fits that it asks for."""
 
 import math
 from collections.abc import Iterator
 from itertools import product
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
-from dipstick.papers.ganev.jobs import Cell, Fit, image_domain
+from dipstick.papers.ganev.jobs import Condition, Training, image_domain
 from dipstick.papers.ganev.settings import Setting, kept_shares
+from dipstick.runs.jobs import Cost
+from dipstick.runs.keys import Section
 from dipstick.synthesizers.protocol import Skip
 
 T = TypeVar("T")
@@ -39,18 +41,20 @@ Size = Annotated[int, Field(ge=1, le=10_000)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
-class Block(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="strings")
+class Keys(Section):
+    """ε = inf stands for no privacy."""
+
+    model_config = ConfigDict(allow_inf_nan=True, ser_json_inf_nan="strings")
 
 
-class Sweep(Block):
+class Sweep(Keys):
     """Other numbers of teachers, tried in every setting at these budgets."""
 
     teachers: Distinct[Size]
     epsilons: Distinct[Epsilon]
 
 
-class Longer(Block):
+class Longer(Keys):
     """Where training goes on past its reported length, to watch the class sizes."""
 
     factor: Annotated[int, Field(ge=1, le=100)]
@@ -58,7 +62,7 @@ class Longer(Block):
     epsilons: Distinct[Epsilon]
 
 
-class DpWgan(Block):
+class DpWgan(Keys):
     width: Size
     epochs: Count
     critic_steps: Size
@@ -67,7 +71,7 @@ class DpWgan(Block):
     clamp: Positive
 
 
-class PateGan2018(Block):
+class PateGan2018(Keys):
     teachers: Size
     width: Size
     rounds: Count
@@ -78,7 +82,7 @@ class PateGan2018(Block):
     longer: Longer
 
 
-class PateGanPrivate(Block):
+class PateGanPrivate(Keys):
     teachers: Size
     """At most: a class that is missing from most shards can never win a vote."""
     rows_per_teacher: Size
@@ -88,7 +92,7 @@ class PateGanPrivate(Block):
     sweep: Sweep
 
 
-class Disparity(Block):
+class Disparity(Keys):
     images: Literal["mnist", "mlxtend"]
     mnist_url: Annotated[str, Field(pattern="^https?://")]
     class_cap: Annotated[int, Field(ge=10)]
@@ -110,51 +114,53 @@ class Disparity(Block):
 
     def teachers(self, setting: str, model: str) -> int | None:
         """A method's number of teachers outside the sweep."""
-        block = self._block(model)
-        if isinstance(block, PateGanPrivate):
-            return max(1, min(block.teachers, self.rows(setting) // block.rows_per_teacher))
-        return block.teachers if isinstance(block, PateGan2018) else None
+        keys = self._keys(model)
+        if isinstance(keys, PateGanPrivate):
+            return max(1, min(keys.teachers, self.rows(setting) // keys.rows_per_teacher))
+        return keys.teachers if isinstance(keys, PateGan2018) else None
 
-    def cells(self) -> list[Cell]:
+    def conditions(self) -> list[Condition]:
         pairs = product(self.settings, self.methods)
-        return list(dict.fromkeys(Cell(*pair, *arm) for pair in pairs for arm in self._arms(*pair)))
+        return list(
+            dict.fromkeys(Condition(*pair, *arm) for pair in pairs for arm in self._arms(*pair))
+        )
 
-    def fits(self) -> dict[str, Fit]:
+    def fits(self) -> dict[str, Training]:
         """Every model to train, by name."""
-        pairs = product(self.cells(), range(self.models))
+        pairs = product(self.conditions(), range(self.models))
         fits = (self._fit(cell.trained_as, replicate) for cell, replicate in pairs)
         return {fit.name: fit for fit in fits}
 
-    def fit_seconds(self, fit: Fit) -> float:
+    def cost(self, fit: Training) -> Cost:
         """The rough cost of a model and its classifiers on one core, for images like MNIST's."""
         rows = self.rows(fit.setting)
         plan = fit.method().plan(MNIST_DOMAIN, rows, fit.budget, copies=1)
         if isinstance(plan, Skip):
-            return START_SECONDS
+            return Cost(1, START_SECONDS)
         classifiers = fit.sets * rows * CLASSIFIER_SECONDS_PER_ROW
-        return START_SECONDS + fit.longer * plan.seconds + classifiers
+        return Cost(1, START_SECONDS + fit.longer * plan.seconds + classifiers)
 
-    def _block(self, model: str) -> DpWgan | PateGan2018 | PateGanPrivate:
+    def _keys(self, model: str) -> DpWgan | PateGan2018 | PateGanPrivate:
         return getattr(self, model.removesuffix("_calibrated"))
 
     def _arms(self, setting: str, model: str) -> Iterator[tuple[float, int | None]]:
         yield from product(self.epsilons, [self.teachers(setting, model)])
-        if not isinstance(block := self._block(model), DpWgan):
-            yield from product(block.sweep.epsilons, block.sweep.teachers)
+        if not isinstance(keys := self._keys(model), DpWgan):
+            yield from product(keys.sweep.epsilons, keys.sweep.teachers)
 
-    def _fit(self, cell: Cell, replicate: int) -> Fit:
-        block = self._block(cell.model)
-        options = block.model_dump(exclude={"sweep", "longer", "rows_per_teacher"})
+    def _fit(self, cell: Condition, replicate: int) -> Training:
+        keys = self._keys(cell.model)
+        options = keys.model_dump(exclude={"sweep", "longer", "rows_per_teacher"})
         if cell.teachers:
             options["teachers"] = cell.teachers
         longer = self.pategan_2018.longer
         watched = (
-            isinstance(block, PateGan2018)
-            and cell.teachers == block.teachers
+            isinstance(keys, PateGan2018)
+            and cell.teachers == keys.teachers
             and cell.setting in longer.settings
             and cell.epsilon in longer.epsilons
         )
-        return Fit(
+        return Training(
             name=cell.fit_name(replicate),
             setting=cell.setting,
             model=cell.model,

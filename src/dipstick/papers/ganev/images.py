@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from dipstick.papers.ganev import storage
 from dipstick.papers.ganev.idx import digest, read_idx
 from dipstick.papers.ganev.mnist import SHA256
 from dipstick.papers.ganev.settings import kept_shares
+from dipstick.runs.storage import load_arrays, save_arrays
 from dipstick.seeds import stream
 
 SAMPLE_TEST_ROWS = 100
@@ -42,11 +42,11 @@ class Images:
     test: np.ndarray
 
     def save(self, path: Path) -> None:
-        storage.save(path, **vars(self))
+        save_arrays(path, **vars(self))
 
     @classmethod
     def load(cls, path: Path) -> "Images":
-        return cls(**storage.load(path))
+        return cls(**load_arrays(path))
 
     @property
     def facts(self) -> Facts:

@@ -1,15 +1,16 @@
-"""The units of the study. They travel from the Snakefile to a job as JSON."""
+"""The units of the study: the conditions that it compares, and the training of one model."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.image_gans import IMAGE_GANS, ImageGan
-from dipstick.synthesizers.protocol import Column, Domain
+from dipstick.runs.jobs import Job
+from dipstick.synthesizers.protocol import Column, Domain, Synthesizer
+from dipstick.synthesizers.registry import METHODS
 
 
 @dataclass(frozen=True)
-class Cell:
+class Condition:
     """A row of the results, in the published table's labels. DP-WGAN has no teachers."""
 
     setting: str
@@ -18,21 +19,21 @@ class Cell:
     teachers: int | None = None
 
     @property
-    def trained_as(self) -> "Cell":
-        """The cell whose models serve this one: without noise the two DP-WGANs are one method."""
+    def trained_as(self) -> "Condition":
+        """Whose models serve this condition: without noise the two DP-WGANs are one method."""
         if self.model == "dpwgan_calibrated" and self.epsilon == float("inf"):
-            return Cell(self.setting, "dpwgan", self.epsilon)
+            return Condition(self.setting, "dpwgan", self.epsilon)
         return self
 
     def fit_name(self, replicate: int) -> str:
-        """Where one of the cell's models is filed, and the address of its random streams."""
-        cell = self.trained_as
-        teachers = f"_teachers{cell.teachers}" if cell.teachers else ""
-        return f"{cell.setting}/{cell.model}/epsilon{float(cell.epsilon)}{teachers}/{replicate}"
+        """Where one of its models is filed, and the address of its random streams."""
+        own = self.trained_as
+        teachers = f"_teachers{own.teachers}" if own.teachers else ""
+        return f"{own.setting}/{own.model}/epsilon{float(own.epsilon)}{teachers}/{replicate}"
 
 
 @dataclass(frozen=True)
-class Fit:
+class Training(Job):
     """All that one model depends on besides the images, the master seed and the device."""
 
     name: str
@@ -50,8 +51,8 @@ class Fit:
     def budget(self) -> Budget:
         return Budget(self.epsilon, self.delta)
 
-    def method(self, device: str = "cpu") -> ImageGan:
-        return IMAGE_GANS[self.model](device=device, **self.options)
+    def method(self, device: str = "cpu") -> Synthesizer:
+        return METHODS[self.model](**self.options | {"device": device})
 
 
 def image_domain(pixels: int, classes: int) -> Domain:

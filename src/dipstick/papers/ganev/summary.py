@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.files import atomic, write_text
-from dipstick.papers.ganev import storage
+from dipstick.files import write_text
 from dipstick.papers.ganev.config import Disparity
 from dipstick.papers.ganev.images import Facts
 from dipstick.papers.ganev.measures import recall_trmse, size_rmse, size_slope
+from dipstick.runs.provenance import commit_of
+from dipstick.runs.storage import FORMAT_VERSION, load_arrays, save_arrays, write_table
 
-CELL = ["setting", "model", "epsilon", "teachers"]
+CONDITION = ["setting", "model", "epsilon", "teachers"]
 MEASURES = ["size_rmse", "recall_trmse"]
 NOTES = ["status", "reason", "device", "seconds", "rounds", "noise", "spent_epsilon"]
 COLUMNS = {
-    "models": [*NOTES, *MEASURES, "size_slope", "focus_kept"],
+    "models": [*NOTES, *MEASURES, "size_slope", "focus_kept", "commit"],
     "sets": ["set", "class", "real_size", "size", "real_recall", "recall"],
     "training": ["rounds", "class", "real_size", "size"],
 }
@@ -30,7 +31,11 @@ Scores = Mapping[str, Mapping[str, Any]]
 
 
 def read_scores(folder: Path, names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    return {name: storage.load(folder / f"{name}.npz") for name in names}
+    found = {name: load_arrays(folder / f"{name}.npz") for name in names}
+    for scores in found.values():
+        if run := json.loads(scores.get("origin", "{}")).get("run"):
+            scores["commit"] = commit_of(run)
+    return found
 
 
 def summarise(config: Disparity, images: Facts, real: Scores, fits: Scores, folder: Path) -> None:
@@ -40,7 +45,7 @@ def summarise(config: Disparity, images: Facts, real: Scores, fits: Scores, fold
     """
     rows: dict[str, Rows] = {name: [] for name in COLUMNS}
     sheets: dict[str, np.ndarray] = {}
-    for cell in config.cells():
+    for cell in config.conditions():
         for replicate in range(config.models):
             if (fit := fits.get(cell.fit_name(replicate))) is None:
                 continue
@@ -52,7 +57,7 @@ def summarise(config: Disparity, images: Facts, real: Scores, fits: Scores, fold
                 sheets.setdefault(f"{cell.setting} {cell.model} {cell.epsilon}", fit["examples"])
 
     tables = {
-        name: pd.DataFrame(rows[name], columns=[*CELL, "replicate", *columns])
+        name: pd.DataFrame(rows[name], columns=[*CONDITION, "replicate", *columns])
         for name, columns in COLUMNS.items()
     }
     tables |= {"summary": over_models(tables["models"]), "classes": by_class(tables["sets"])}
@@ -60,11 +65,10 @@ def summarise(config: Disparity, images: Facts, real: Scores, fits: Scores, fold
         labelled = table.astype({"teachers": "Int64"}).assign(
             epsilon=table["epsilon"].map("{:g}".format)
         )
-        with atomic(folder / f"{name}.csv") as scratch:
-            labelled.to_csv(scratch, index=False)
-    storage.save(folder / "sheets.npz", **sheets)
+        write_table(labelled, folder / f"{name}.csv")
+    save_arrays(folder / "sheets.npz", **sheets)
     about = {
-        "format_version": storage.FORMAT_VERSION,
+        "format_version": FORMAT_VERSION,
         "images": images.name,
         "train_rows": images.train_rows,
         "test_rows": images.test_rows,
@@ -79,14 +83,14 @@ def summarise(config: Disparity, images: Facts, real: Scores, fits: Scores, fold
 
 def over_models(models: pd.DataFrame) -> pd.DataFrame:
     """Each measure's mean and standard deviation over a cell's models, and how many there are."""
-    long = models.melt(CELL, MEASURES, "measure").astype({"value": float})
-    cells = long.groupby([*CELL, "measure"], dropna=False, sort=False)["value"]
+    long = models.melt(CONDITION, MEASURES, "measure").astype({"value": float})
+    cells = long.groupby([*CONDITION, "measure"], dropna=False, sort=False)["value"]
     return cells.agg(value="mean", sd="std", models="count").reset_index()
 
 
 def by_class(sets: pd.DataFrame) -> pd.DataFrame:
     """Each class's size and recall: averaged over a model's sets, then described over models."""
-    key = [*CELL, "class", "real_size", "real_recall"]
+    key = [*CONDITION, "class", "real_size", "real_recall"]
     models = sets.groupby([*key, "replicate"], dropna=False, sort=False)[["size", "recall"]].mean()
     described = models.groupby(key, dropna=False, sort=False).agg(
         size=("size", "mean"),
@@ -99,7 +103,7 @@ def by_class(sets: pd.DataFrame) -> pd.DataFrame:
 
 
 def _rows(fit: Mapping[str, Any], real: Mapping[str, Any], images: Facts) -> dict[str, Rows]:
-    model = {note: fit.get(note) for note in NOTES}
+    model = {note: fit.get(note) for note in (*NOTES, "commit")}
     if fit["status"] != "ok":
         return {"models": [model]}
     (real_sizes,), (real_recalls,) = np.array(real["sizes"]), np.array(real["recalls"])

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from dipstick.papers.ganev.images import Images
-from dipstick.papers.ganev.jobs import Fit, image_domain
+from dipstick.papers.ganev.jobs import Training, image_domain
 from dipstick.seeds import stream
 from dipstick.synthesizers.image_gans import Trained
 from dipstick.synthesizers.noise import Noise
@@ -17,7 +17,7 @@ SNAPSHOT_ROWS = 5000
 """Rows drawn to estimate the class sizes during training."""
 
 
-def train(fit: Fit, images: Images, seed: int, device: str) -> dict[str, Any]:
+def train(fit: Training, images: Images, seed: int, device: str) -> dict[str, Any]:
     """The synthetic `sets`, of the real data's size, and what became of the fit.
 
     A fit that gives no model has no sets, and a status of "skipped" or "failed" with its reason.

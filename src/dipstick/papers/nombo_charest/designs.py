@@ -3,82 +3,65 @@
 Standard library only, so that a config can be checked before any env exists.
 """
 
-from dataclasses import dataclass
+from functools import partial
 
+from dipstick.analyses.analysis import Analysis
+from dipstick.coverage.scenario import Population, Scenario
 from dipstick.synthesizers.protocol import Column, Domain
 
-
-@dataclass(frozen=True)
-class Analysis:
-    """A regression with an intercept; without predictors, a mean."""
-
-    estimands: tuple[str, ...]
-    """A name for each coefficient, the intercept first."""
-    outcome: str
-    predictors: tuple[str, ...] = ()
-    family: str = "gaussian"
-    subgroup: str | None = None
-    """A binary column; only the rows where it is 1 are analysed."""
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.outcome, *self.predictors, *([self.subgroup] if self.subgroup else []))
-
-
-@dataclass(frozen=True)
-class Design:
-    domain: Domain
-    analyses: tuple[Analysis, ...]
-
-    @property
-    def estimands(self) -> tuple[str, ...]:
-        return tuple(name for analysis in self.analyses for name in analysis.estimands)
-
-
-_NAMES = ("y1", "y2", "y3")
-_MEANS = tuple(Analysis((f"mean_{name}",), name) for name in _NAMES)
-_REGRESSION = Analysis(("intercept", "slope_y2", "slope_y3"), "y1", ("y2", "y3"))
-_STANDARD = tuple(Column(name, -4, 4) for name in _NAMES)
 SUBGROUP_PERCENTAGES = (50, 20, 10, 5, 2, 1)
 
-_GROUPS = ("deductible", "limited", "health")
+Named = tuple[Analysis, tuple[str, ...]]
+"""An analysis, and the estimand's name for each of its terms."""
+
+_NAMES = ("y1", "y2", "y3")
+_MEANS = [(Analysis(f"{name} ~ 1", "gaussian"), (f"mean_{name}",)) for name in _NAMES]
+_REGRESSION = Analysis("y1 ~ y2 + y3", "gaussian"), ("intercept", "slope_y2", "slope_y3")
+_STANDARD = tuple(Column(name, -4, 4) for name in _NAMES)
+_SKEWED = Column("y1", -4, 32), Column("y2", -4, 4), Column("y3", 0, 10)
+_BINARY = tuple(Column.categorical(name, 2) for name in _NAMES)
+
+_RAND = (
+    Column("log_visits", 0, 4.5),
+    Column("log_coinsurance", 0, 4.7),
+    Column("diseases", 0, 60),
+    *(Column.categorical(name, 2) for name in ("any_visit", "deductible", "limited")),
+    Column.categorical("health", 3),
+)
+_GROUPS = "deductible + limited + C(health)"
 _GROUP_TERMS = ("deductible", "limited", "health_good", "health_fair_or_poor")
-_DOSES = ("log_coinsurance", "diseases")
-_RAND = Design(
-    (
-        Column("log_visits", 0, 4.5),
-        Column("log_coinsurance", 0, 4.7),
-        Column("diseases", 0, 60),
-        *(Column.categorical(name, 2) for name in ("any_visit", "deductible", "limited")),
-        Column.categorical("health", 3),
-    ),
-    (
-        Analysis(
-            tuple(f"linear_{term}" for term in ("intercept", *_DOSES, *_GROUP_TERMS)),
-            "log_visits",
-            (*_DOSES, *_GROUPS),
-        ),
-        Analysis(
-            tuple(f"logistic_{term}" for term in ("intercept", *_GROUP_TERMS)),
-            "any_visit",
-            _GROUPS,
-            family="binomial",
-        ),
-    ),
+_LINEAR = (
+    Analysis(f"log_visits ~ log_coinsurance + diseases + {_GROUPS}", "gaussian"),
+    tuple(f"linear_{term}" for term in ("intercept", "log_coinsurance", "diseases", *_GROUP_TERMS)),
 )
-_SUBGROUP = Design(
-    (Column.categorical("member", 2), Column("y", -4, 5)),
-    (Analysis(("subgroup_mean",), "y", subgroup="member"),),
+_LOGISTIC = (
+    Analysis(f"any_visit ~ {_GROUPS}", "binomial"),
+    tuple(f"logistic_{term}" for term in ("intercept", *_GROUP_TERMS)),
 )
+_SUBGROUP = Column.categorical("member", 2), Column("y", -4, 5)
+_SUBGROUP_MEAN = Analysis("y ~ 1", "gaussian", subgroup={"member": 1}), ("subgroup_mean",)
+
+
+def _population(name: str) -> Population:
+    from dipstick.papers.nombo_charest.populations import POPULATIONS
+
+    return POPULATIONS[name]
+
+
+def _design(name: str, domain: Domain, *analyses: Named) -> tuple[str, Scenario]:
+    declared = tuple(analysis for analysis, _ in analyses)
+    estimands = tuple(estimand for _, names in analyses for estimand in names)
+    return name, Scenario(domain, declared, partial(_population, name), estimands=estimands)
+
 
 # The paper gives no bounds. These are round numbers that each clip under one value in 10,000.
-DESIGNS = {
-    "normal": Design(_STANDARD, (*_MEANS, _REGRESSION)),
-    "skewed": Design(
-        (Column("y1", -4, 32), Column("y2", -4, 4), Column("y3", 0, 10)), (*_MEANS, _REGRESSION)
-    ),
-    "binary": Design(tuple(Column.categorical(name, 2) for name in _NAMES), _MEANS),
-    "null_slope": Design(_STANDARD, (_REGRESSION,)),
-    "rand": _RAND,
-    **{f"subgroup_{percent}": _SUBGROUP for percent in SUBGROUP_PERCENTAGES},
-}
+DESIGNS = dict(
+    [
+        _design("normal", _STANDARD, *_MEANS, _REGRESSION),
+        _design("skewed", _SKEWED, *_MEANS, _REGRESSION),
+        _design("binary", _BINARY, *_MEANS),
+        _design("null_slope", _STANDARD, _REGRESSION),
+        _design("rand", _RAND, _LINEAR, _LOGISTIC),
+        *(_design(f"subgroup_{p}", _SUBGROUP, _SUBGROUP_MEAN) for p in SUBGROUP_PERCENTAGES),
+    ]
+)

@@ -1,23 +1,15 @@
 """The distribution behind each simulation, with the exact value of every estimand."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Protocol
 
 import numpy as np
 from scipy.special import log_ndtr
 
-from dipstick.coverage.estimates import estimate
+from dipstick.coverage.scenario import Population, Table
 from dipstick.papers.nombo_charest.designs import DESIGNS, SUBGROUP_PERCENTAGES
-
-
-class Population(Protocol):
-    @property
-    def truth(self) -> Mapping[str, float]: ...
-
-    def draw(self, rows: int, rng: np.random.Generator) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -99,7 +91,9 @@ class Rand:
 
     @property
     def truth(self) -> Mapping[str, float]:
-        return {name: fitted.q for name, fitted in estimate(DESIGNS["rand"], self.table).items()}
+        from dipstick.coverage.estimator import Estimator  # drawing needs no model
+
+        return Estimator(replace(DESIGNS["rand"], load=lambda: Table(self.table))).truth
 
     def draw(self, rows: int, rng: np.random.Generator) -> np.ndarray:
         return rng.choice(self.table, rows)

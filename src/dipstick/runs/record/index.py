@@ -7,16 +7,16 @@ index, so it needs neither NumPy nor pandas.
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from dipstick.papers.ganev.jobs import Fit
-from dipstick.runs.blocks import Block
+from dipstick.runs.blocks import Block, Cell
 from dipstick.runs.config import Study
+from dipstick.runs.provenance import commit_of
 from dipstick.runs.schedule import Work, inference_work
 
 FORMAT_VERSION = 1
@@ -25,31 +25,15 @@ FOLDER = Path("results/record/parts")
 Settings = dict[str, Any]
 
 
-class Cell(NamedTuple):
-    simulation: str
-    synthesizer: str
-    variant: str
-    epsilon: float
-    m: int
-
-
-def cells(block: Block) -> list[Cell]:
-    arm = block.simulation, block.synthesizer, block.variant
-    return [Cell(*arm, epsilon, block.m) for epsilon in block.epsilons]
-
-
 def block_settings(block: Block) -> Settings:
-    """What decides the distribution of a block's cells. The device and the block's size do not."""
+    """What decides the distribution of a block's cells. The device and the block's size do not.
+
+    Nor, as for the built-in methods, does the text of a function: verifying checks that.
+    """
     settings = json.loads(block.to_json())
     settings["settings"].pop("device", None)
-    return {key: settings[key] for key in settings if key not in ("epsilons", "first", "size")}
-
-
-def fit_settings(fit: Fit, study: Study) -> Settings:
-    """Images in `mnist_dir` are taken for MNIST until they have been read."""
-    config = study.disparity
-    data = {"images": "mnist" if study.mnist_dir else config.images, "class_cap": config.class_cap}
-    return asdict(fit) | data | {"focus": config.focus, "seed": study.seed}
+    ignored = ("epsilons", "first", "size", "function", "code")
+    return {key: settings[key] for key in settings if key not in ignored}
 
 
 def differences(made: Settings, wanted: Settings) -> str:
@@ -64,10 +48,14 @@ def differences(made: Settings, wanted: Settings) -> str:
     )
 
 
-def cell_settings(study: Study) -> dict[Cell, Settings]:
-    """The settings of each cell that the study asks for."""
+def first_blocks(study: Study) -> dict[Cell, Block]:
+    """The first block of each cell that the study asks for."""
     blocks = (block for block, _ in inference_work(study, set()) if block.first == 0)
-    return {cell: block_settings(block) for block in blocks for cell in cells(block)}
+    return {cell: block for block in blocks for cell in block.cells}
+
+
+def recorded_rules(studies: Sequence[Study]) -> dict[str, str]:
+    return {arm: rule for study in studies[::-1] for arm, rule in study.inference.rules().items()}
 
 
 @dataclass(frozen=True)
@@ -92,6 +80,10 @@ class RecordedFit:
     scores: dict[str, Any]
     run: Mapping[str, Any]
 
+    @property
+    def outcome(self) -> dict[str, Any]:
+        return self.scores | {"commit": commit_of(self.run)}
+
 
 class Record:
     def __init__(self, folder: Path | None = FOLDER) -> None:
@@ -109,9 +101,9 @@ class Record:
         return cls(FOLDER if study.record.use else None)
 
     @classmethod
-    def to_draw(cls, study: Study) -> "Record":
+    def to_draw(cls, study: Study, *others: Study) -> "Record":
         record = cls()
-        record.check(study)
+        record.check(study, *others)
         if not any(entry.has_rows for entry in record.blocks) or not record.fits_of(study):
             raise ValueError(
                 f"{FOLDER} lacks the results of one study or both. It comes with a git clone of "
@@ -136,7 +128,7 @@ class Record:
     def _by_cell(self) -> dict[Cell, list[RecordedBlock]]:
         found = defaultdict(list)
         for entry in self.blocks:
-            for cell in cells(entry.block):
+            for cell in entry.block.cells:
                 found[cell].append(entry)
         return dict(found)
 
@@ -145,13 +137,13 @@ class Record:
 
     def held(self, block: Block) -> int:
         """How many leading replications all the block's cells have, with its settings."""
-        entries = [entry for cell in cells(block) for entry in self._by_cell.get(cell, ())]
+        entries = [entry for cell in block.cells for entry in self._by_cell.get(cell, ())]
         if not entries or not entries[0].has_rows:
             return 0
         settings = block_settings(block)
         if any(self._settings[entry.block.name] != settings for entry in entries):
             return 0
-        common = set.intersection(*map(self.replications, cells(block)))
+        common = set.intersection(*map(self.replications, block.cells))
         return next(replication for replication in count() if replication not in common)
 
     @cached_property
@@ -167,29 +159,32 @@ class Record:
         return sides
 
     def fits_of(self, study: Study) -> dict[str, RecordedFit]:
-        """The study's image GANs that the record holds with the same settings."""
+        """The study's single models that the record holds with the same settings."""
         return {
             name: self.fits[name]
-            for name, fit in study.disparity.fits().items()
-            if name in self.fits and self.fits[name].settings == fit_settings(fit, study)
+            for name, settings in study.fit_settings().items()
+            if name in self.fits and self.fits[name].settings == settings
         }
 
     def conflicts(self, study: Study) -> list[str]:
         """Each way in which recorded results differ from what the study asks of the same cells."""
-        found, wanted, fits = [], cell_settings(study), study.disparity.fits()
-        for entry in self.blocks:
-            for cell in wanted.keys() & cells(entry.block):
+        found, fits = [], study.fit_settings()
+        for cell, block in first_blocks(study).items():
+            wanted = block_settings(block)
+            for entry in self._by_cell.get(cell, ()):
                 made = self._settings[entry.block.name]
-                found.append((cell.synthesizer, differences(made, wanted[cell])))
+                found.append((cell.synthesizer, differences(made, wanted)))
         for name in fits.keys() & self.fits.keys():
             made = self.fits[name].settings
-            found.append((made["model"], differences(made, fit_settings(fits[name], study))))
+            found.append((made["model"], differences(made, fits[name])))
         return sorted({f"{method} was made with {how}" for method, how in found if how})
 
-    def check(self, study: Study) -> None:
-        """Refuse a record that does not have the settings of `study`, the preset `record`."""
-        if conflicts := self.conflicts(study):
-            raise ValueError(
-                f"The record does not have the settings of the preset `record`: {conflicts[0]}. "
-                f"Restore the settings, or move the parts that differ out of {FOLDER}."
-            )
+    def check(self, *studies: Study) -> None:
+        """Refuse a record that does not have the settings of the presets that it is kept for."""
+        for study in studies:
+            if conflicts := self.conflicts(study):
+                raise ValueError(
+                    f"The record does not have the settings of the preset `{study.preset}`: "
+                    f"{conflicts[0]}. Restore the settings, or move the parts that differ out of "
+                    f"{FOLDER}."
+                )

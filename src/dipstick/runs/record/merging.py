@@ -3,39 +3,54 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dipstick.files import atomic, write_text
-from dipstick.papers.ganev import storage
 from dipstick.render.numbers import count
-from dipstick.runs.blocks import Block
-from dipstick.runs.combination import COLUMNS, ROW, combine_copies, count_outcomes
+from dipstick.runs.blocks import CELL, Block
+from dipstick.runs.combination import (
+    COLUMNS,
+    NOTES,
+    ROW,
+    SURVEY,
+    combine_block,
+    count_outcomes,
+    join,
+)
 from dipstick.runs.config import Study
 from dipstick.runs.record.index import (
     FORMAT_VERSION,
-    Cell,
     Record,
+    RecordedFit,
     block_settings,
-    cell_settings,
-    cells,
     differences,
-    fit_settings,
+    first_blocks,
+    recorded_rules,
 )
 from dipstick.runs.schedule import finished_blocks
-from dipstick.runs.summary import summarise_replications
+from dipstick.runs.summary import Rules, summarise_replications
 
 MOST_BYTES = 25e6
 # The copies themselves are float32, so these lose next to nothing.
 ROUNDED = ["q_obs", "u_obs", "qbar", "ubar", "b"]
-FOREIGN = "the preset `record` has no such cell"
-MNIST_CLASSES = 10
+FOREIGN = "neither the preset `record` nor one of its `record.presets` has such a cell"
+
+
+class Scored(NamedTuple):
+    """A single model that a run has finished."""
+
+    fit: RecordedFit
+    data: dict[str, Any]
+    """What it was trained on."""
+    real: dict[str, Any] | None
+    """The scores of the real data in its setting, if the run has those."""
 
 
 @dataclass
@@ -52,14 +67,18 @@ class Part:
         return self.runs.index(run)
 
 
-def merge(source: Path, study: Study, folder: Path) -> str:
-    """Add the new results in `source` that have the settings of `study`, and say what was done."""
-    if not any((source / name).is_dir() for name in ("blocks", "disparity/fits")):
+def merge(source: Path, studies: Sequence[Study], folder: Path, fits: Iterable[Scored] = ()) -> str:
+    """Add the new results in `source` that have the settings of `studies`, and say what was done.
+
+    The first study is the preset `record`, and decides where several have one cell.
+    """
+    record, part, refused, fits = Record(folder), Part(), Counter[str](), list(fits)
+    if not (source / "blocks").is_dir() and not fits:
         raise ValueError(f"{source} holds no finished blocks or fits. Name a preset that has run.")
-    record, part, refused = Record(folder), Part(), Counter[str]()
-    record.check(study)
-    tables = _take_blocks(list(_new_blocks(source / "blocks", study, record, refused)), part)
-    _take_fits(source / "disparity", study, record, part, refused)
+    record.check(*studies)
+    found = list(_new_blocks(source / "blocks", studies, record, refused))
+    tables = _take_blocks(found, recorded_rules(studies), part)
+    _take_fits(fits, studies[0], record, part, refused)
     if part.blocks or part.fits:
         _write(part, tables, folder)
     left_out = [f"Left out {number:,}: {reason}." for reason, number in sorted(refused.items())]
@@ -68,82 +87,70 @@ def merge(source: Path, study: Study, folder: Path) -> str:
 
 
 def _new_blocks(
-    folder: Path, study: Study, record: Record, refused: Counter[str]
+    folder: Path, studies: Sequence[Study], record: Record, refused: Counter[str]
 ) -> Iterator[tuple[Block, pd.DataFrame]]:
-    wanted, experiments = cell_settings(study), defaultdict(list)
+    wanted = {cell: block for study in studies[::-1] for cell, block in first_blocks(study).items()}
+    experiments = defaultdict(list)
     for name in sorted(finished_blocks(folder)):
         copies = pd.read_parquet(folder / f"{name}.parquet")
         block = Block.from_json(copies.attrs["block"])
-        if any(cell not in wanted for cell in cells(block)):
+        if any(cell not in wanted for cell in block.cells):
             refused[FOREIGN] += 1
-        elif how := differences(block_settings(block), wanted[cells(block)[0]]):
+        elif how := differences(block_settings(block), block_settings(wanted[block.cells[0]])):
             refused[f"{block.synthesizer} was made with {how}"] += 1
+        elif block.code != wanted[block.cells[0]].code:
+            refused[f"the function of {block.synthesizer} has been edited since"] += 1
         elif block.variant != "default":
             experiments[block.stem].append((block, copies))
-        elif any(set(block.replications) - record.replications(cell) for cell in cells(block)):
+        elif any(set(block.replications) - record.replications(cell) for cell in block.cells):
             yield block, copies
     # Summaries cannot be added up, so an experiment's cell comes whole, if it has grown.
     for found in experiments.values():
         size = len({replication for block, _ in found for replication in block.replications})
-        if any(size > len(record.replications(cell)) for cell in cells(found[0][0])):
+        if any(size > len(record.replications(cell)) for cell in found[0][0].cells):
             yield from found
 
 
-def _take_blocks(found: list[tuple[Block, pd.DataFrame]], part: Part) -> dict[str, pd.DataFrame]:
+def _take_blocks(
+    found: list[tuple[Block, pd.DataFrame]], rules: Rules, part: Part
+) -> dict[str, pd.DataFrame]:
     if not found:
         return {}
     frames = []
     for position, (block, copies) in enumerate(found):
         run, copies.attrs = part.number(copies.attrs["run"]), {}
         seconds = round(copies.seconds.sum(), 2)
-        part.blocks.append({"block": asdict(block), "seconds": seconds, "run": run})
-        frames.append(
-            combine_copies(copies)[[*COLUMNS, "device", "seconds"]].assign(block=position)
-        )
-    rows = pd.concat(frames, ignore_index=True)
+        part.blocks.append({"block": block.to_dict(), "seconds": seconds, "run": run})
+        kept = combine_block(copies).filter([*COLUMNS, "device", "seconds", *NOTES, *SURVEY])
+        frames.append(kept.assign(block=position))
+    rows = join(frames)
     main, experiments = rows[rows.variant == "default"], rows[rows.variant != "default"]
     experiments = experiments.drop_duplicates(ROW)
     # Side by side, the cells that share an original compress its q_obs and u_obs away.
-    main = main.sort_values(["simulation", "estimand", "replication", *Cell._fields[1:]])
+    main = main.sort_values(["simulation", "estimand", "replication", *CELL[1:]])
     return {
         "replications": main.astype(dict.fromkeys(ROUNDED, np.float32)),
-        "summary": summarise_replications(experiments),
+        "summary": summarise_replications(experiments, rules),
         "cells": count_outcomes(experiments) if len(experiments) else experiments,
     }
 
 
-def _plain(scores: dict[str, Any]) -> dict[str, Any]:
-    """As JSON holds them, and without the examples, which are rows of images."""
-    dropped = ("examples", "origin")
-    return {key: np.asarray(value).tolist() for key, value in scores.items() if key not in dropped}
-
-
 def _take_fits(
-    folder: Path, study: Study, record: Record, part: Part, refused: Counter[str]
+    fits: Iterable[Scored], study: Study, record: Record, part: Part, refused: Counter[str]
 ) -> None:
-    fits = study.disparity.fits()
-    for path in sorted(folder.glob("fits/*/*/*/[!.]*.npz")):
-        scores = storage.load(path)
-        origin = json.loads(scores["origin"])
-        data, name, setting = origin["data"], origin["fit"]["name"], origin["fit"]["setting"]
-        made = origin["fit"] | {
-            "images": "mnist" if data["name"] == "MNIST" else data["name"],
-            "class_cap": data["train_rows"] // MNIST_CLASSES,
-            "focus": data["classes"][data["focus"]],
-            "seed": origin["seed"],
-        }
-        real_file = folder / "real" / f"{setting}.npz"
-        real = storage.load(real_file) if real_file.exists() else {"origin": "null"}
-        if name not in fits:
+    wanted = study.fit_settings()
+    for fit, data, real in fits:
+        made = fit.settings
+        if made["name"] not in wanted:
             refused[FOREIGN] += 1
-        elif how := differences(made, fit_settings(fits[name], study)):
+        elif how := differences(made, wanted[made["name"]]):
             refused[f"{made['model']} was made with {how}"] += 1
-        elif json.loads(real["origin"]) != {"seed": study.seed, "data": data}:
-            refused[f"the real images of {setting} have not been scored yet"] += 1
-        elif name not in record.fits:
-            run = part.number(origin["run"])
-            part.fits.append({"settings": made, "scores": _plain(scores), "run": run})
-            part.real[setting], part.data = _plain(real), data
+        elif real is None:
+            refused[f"the real data of {made['setting']} have not been scored yet"] += 1
+        elif made["name"] not in record.fits:
+            run = part.number(dict(fit.run))
+            part.fits.append({"settings": made, "scores": fit.scores, "run": run})
+            part.real[made["setting"]], part.data = real, data
 
 
 def _write(part: Part, tables: dict[str, pd.DataFrame], folder: Path) -> None:

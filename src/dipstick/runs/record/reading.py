@@ -1,20 +1,17 @@
 """Turning the record back into the result files that a run would have written."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
-from dipstick.papers.ganev.images import Facts
-from dipstick.papers.ganev.summary import summarise
-from dipstick.runs.combination import COLUMNS, ROW, count_outcomes
-from dipstick.runs.config import Study
-from dipstick.runs.record.index import Cell, Record, RecordedBlock, cells
+from dipstick.runs.blocks import CELL
+from dipstick.runs.combination import ROW, join
+from dipstick.runs.provenance import commit_of
+from dipstick.runs.record.index import Record, RecordedBlock
 from dipstick.runs.schedule import Work
-from dipstick.runs.storage import write_table
-from dipstick.runs.summary import summarise_replications
-
-CELL = list(Cell._fields)
+from dipstick.runs.summary import Rules, write_results
 
 
 def _table(part: Path, name: str) -> pd.DataFrame:
@@ -33,8 +30,12 @@ def block_rows(entry: RecordedBlock) -> pd.DataFrame:
 
 def replications(record: Record) -> pd.DataFrame:
     """Every recorded replication, once."""
-    parts = _parts(entry for entry in record.blocks if entry.has_rows)
-    rows = pd.concat([_table(part, "replications") for part in parts], ignore_index=True)
+    entries, tables = [entry for entry in record.blocks if entry.has_rows], []
+    for part in _parts(entries):
+        commits = {entry.position: commit_of(entry.run) for entry in entries if entry.part == part}
+        table = _table(part, "replications")
+        tables.append(table.assign(commit=table.block.map(commits)))
+    rows = join(tables)
     return rows.drop_duplicates(ROW).sort_values([*CELL, "replication"], ignore_index=True)
 
 
@@ -43,7 +44,7 @@ def replications_of(record: Record, held: Work) -> pd.DataFrame:
     spans = [
         (*cell, block.first, min(block.first + block.size, wanted))
         for block, wanted in held
-        for cell in cells(block)
+        for cell in block.cells
     ]
     ends = pd.DataFrame(spans, columns=[*CELL, "first", "end"]).groupby(CELL).end.max()
     rows = replications(record).join(ends, on=CELL, how="inner")
@@ -61,27 +62,15 @@ def _experiments(record: Record) -> tuple[list[pd.DataFrame], list[pd.DataFrame]
     )
     largest = (counts.ok + counts.skipped + counts.failed).groupby([counts[k] for k in CELL])
     counts = counts.loc[sorted(largest.idxmax())]
+    commits = defaultdict(set)
+    for entry in record.blocks:
+        for cell in entry.block.cells:
+            commits[*cell, entry.part].add(commit_of(entry.run))
+    keys = counts[[*CELL, "part"]].itertuples(index=False, name=None)
+    counts["commit"] = ["; ".join(sorted(commits[key])) for key in keys]
     summaries = summaries.merge(counts[[*CELL, "part"]])
     return [counts.drop(columns="part")], [summaries.drop(columns="part")]
 
 
-def unpack_inference(record: Record, folder: Path) -> None:
-    rows, (counts, summaries) = replications(record), _experiments(record)
-    write_table(rows[COLUMNS], folder / "replications.parquet")
-    write_table(pd.concat([count_outcomes(rows), *counts]), folder / "cells.csv")
-    write_table(pd.concat([summarise_replications(rows), *summaries]), folder / "summary.csv")
-
-
-def unpack_disparity(record: Record, study: Study, folder: Path) -> None:
-    """The study is narrowed to the settings and budgets that the record has reached."""
-    fits, config = record.fits_of(study), study.disparity
-    reached = {
-        f"{key}s": [
-            value
-            for value in getattr(config, f"{key}s")
-            if any(fit.settings[key] == value for fit in fits.values())
-        ]
-        for key in ("setting", "epsilon")
-    }
-    scores = {name: fit.scores for name, fit in fits.items()}
-    summarise(config.model_copy(update=reached), Facts(**record.data), record.real, scores, folder)
+def unpack_inference(record: Record, folder: Path, rules: Rules | None = None) -> None:
+    write_results(replications(record), rules, folder, *_experiments(record))

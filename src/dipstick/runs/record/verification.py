@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.stats import fisher_exact, mannwhitneyu
 
 from dipstick.runs.blocks import Block
-from dipstick.runs.combination import ROW, combine_copies
-from dipstick.runs.record.index import Record, RecordedBlock, cells
+from dipstick.runs.combination import ROW, combine_block
+from dipstick.runs.record.index import Record, RecordedBlock
 from dipstick.runs.record.reading import block_rows, replications
 
 ORIGINAL = ["truth", "q_obs", "u_obs"]
@@ -24,7 +24,7 @@ IDENTICAL, CONSISTENT, TOO_FEW, DIFFERS = "identical", "consistent", "too few to
 
 def repeatable(block: Block) -> bool:
     """NumPy's engines repeat on any machine. Training and optimising magnify a CPU's rounding."""
-    return block.method.backend.env == "core"
+    return block.method.backend.env == "core" and not block.function
 
 
 def _equal(again: pd.DataFrame, old: pd.DataFrame, columns: list[str]) -> bool:
@@ -74,8 +74,8 @@ def verify(
     """A verdict on each sampled block, whose recomputed copies lie in `folder`."""
     everything, rows = replications(record), []
     for entry, block in sampled:
-        (cell,) = cells(block)
-        again = combine_copies(pd.read_parquet(folder / f"{block.name}.parquet"))
+        (cell,) = block.cells
+        again = combine_block(pd.read_parquet(folder / f"{block.name}.parquet"))
         key = pd.DataFrame([cell])
         # The block's own rows go first: where parts overlap, `everything` holds the earlier ones.
         recorded = pd.concat([block_rows(entry).merge(key), everything.merge(key)])

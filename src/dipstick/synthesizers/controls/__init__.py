@@ -12,6 +12,7 @@ class Original(Synthesizer):
     name = "original"
     label = "Original data"
     guarantee = "None: this control is the original sample itself."
+    takes_missing = True
     composition = "none"
     engines: ClassVar = {"fast": Engine(f"{__name__}.original", "core")}
 

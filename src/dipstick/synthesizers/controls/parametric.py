@@ -34,13 +34,14 @@ def _estimate(table: np.ndarray, domain: Domain) -> GeneralLocation:
     cells = np.zeros(len(table), dtype=int)
     for values, column in zip(table.T, domain, strict=True):
         if column.levels:
-            cells = cells * column.levels + values.astype(int)
+            # Numbered anew each time, as a wide table has far more possible cells than rows.
+            _, cells = np.unique(cells * column.levels + values.astype(int), return_inverse=True)
     counts = np.bincount(cells)
     sums = np.column_stack([np.bincount(cells, values) for values in table.T])
-    centres = sums / np.maximum(counts, 1)[:, None]
+    centres = sums / counts[:, None]
     numeric = np.flatnonzero([not column.levels for column in domain])
     residuals = (table - centres[cells])[:, numeric]
-    covariance = residuals.T @ residuals / (len(table) - np.count_nonzero(counts))
+    covariance = residuals.T @ residuals / max(len(table) - len(counts), 1)
     return GeneralLocation(counts / len(table), centres, numeric, covariance)
 
 

@@ -1,0 +1,134 @@
+"""An entry under `synthesizers` or `variants`: how one method, or one user's function, is run."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, fields
+from functools import cache
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Discriminator,
+    Field,
+    JsonValue,
+    Tag,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
+
+from dipstick.runs.keys import (
+    Copies,
+    Epsilon,
+    Epsilons,
+    Names,
+    OrEmpty,
+    Replications,
+    Section,
+    explain,
+    locate,
+)
+from dipstick.synthesizers.image_gans import ImageGan
+from dipstick.synthesizers.outside import Outside
+from dipstick.synthesizers.registry import METHODS
+
+FOR_TABLES = [name for name, method in METHODS.items() if not issubclass(method, ImageGan)]
+FOR_FUNCTIONS = ("env", "rule", "composition")
+ByEpsilon = Annotated[
+    Annotated[Replications, Tag("[all]")] | Annotated[dict[Epsilon, Replications], Tag("[each]")],
+    Discriminator(lambda value: "[each]" if isinstance(value, dict) else "[all]"),
+]
+
+
+@cache
+def _adapter(synthesizer: str) -> TypeAdapter[Any]:
+    return TypeAdapter(METHODS[synthesizer])
+
+
+def method_settings(synthesizer: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The given settings, checked against the method and converted to its types."""
+    known = [field.name for field in fields(METHODS[synthesizer])]
+    for key in settings:
+        if key not in known:
+            raise ValueError(f"{synthesizer} has no setting {key!r}; it has {', '.join(known)}")
+    try:
+        checked = asdict(_adapter(synthesizer).validate_python(settings))
+    except ValidationError as error:
+        raise ValueError("; ".join(map(explain, error.errors()))) from None
+    return {key: checked[key] for key in settings}
+
+
+class Arm(Section):
+    """What is left unset comes from the study."""
+
+    engine: Literal["fast", "library"] = "fast"
+    function: str | None = None
+    env: str | None = None
+    rule: str | None = None
+    composition: str | None = None
+    settings: Annotated[dict[str, JsonValue], OrEmpty] = Field(default_factory=dict)
+    simulations: Names | None = None
+    epsilons: Epsilons | None = None
+    epsilon_cap: Epsilon | None = None
+    copies: Copies | None = None
+    replications: ByEpsilon | None = None
+    block: Annotated[int, Field(ge=1, le=1000)] = 50
+    gpu_block: Annotated[int, Field(ge=1, le=1000)] = 250
+    frozen_seeds: bool = False
+    one_fit: bool = False
+
+    @field_validator("function")
+    @classmethod
+    def _locate_function(cls, function: str | None, info: ValidationInfo) -> str | None:
+        if function is None:
+            return None
+        file, _, name = function.rpartition(":")
+        if not (file.endswith(".py") and name.isidentifier()):
+            raise ValueError(f"write FILE.py:FUNCTION, such as mine.py:make, not {function!r}")
+        return f"{locate(file, info)}:{name}"
+
+    @field_validator("env")
+    @classmethod
+    def _locate_env(cls, env: str | None, info: ValidationInfo) -> str | None:
+        if env and not env.endswith((".yaml", ".yml")):
+            raise ValueError(f"give a conda environment file that ends in .yaml, not {env!r}")
+        return env and locate(env, info)
+
+    def changed_by(self, variant: Self) -> Self:
+        """A variant changes only the keys that it names. Settings belong to their engine."""
+        changes = {key: getattr(variant, key) for key in variant.model_fields_set}
+        kept = self.settings if changes.get("engine", self.engine) == self.engine else {}
+        return self.model_copy(update=changes | {"settings": kept | variant.settings})
+
+    def replications_at(self, epsilon: float, default: int) -> int:
+        if isinstance(self.replications, dict):
+            return self.replications.get(epsilon, default)
+        return self.replications or default
+
+    def settings_in(self, name: str, scenario: str, scenarios: Collection[str]) -> dict[str, Any]:
+        """The checked settings. A mapping under a scenario's name applies to that one alone."""
+        apart = {k: v for k, v in self.settings.items() if k in scenarios and isinstance(v, dict)}
+        settings = {k: v for k, v in self.settings.items() if k not in apart}
+        settings |= apart.get(scenario, {})
+        if self.function:
+            Outside(
+                function=self.function,
+                settings=settings,
+                composition=self.composition or "basic",
+                rule=self.rule or "tp",
+            )
+            return settings
+        if "engine" in settings:
+            raise ValueError("`engine` goes beside `settings`, not inside it")
+        return method_settings(name, settings | {"engine": self.engine})
+
+    def check(self, name: str) -> None:
+        if self.function and name in METHODS:
+            raise ValueError("this name is a built-in method's; give your function another")
+        if self.function and self.engine != "fast":
+            raise ValueError("a `function` has no `engine`")
+        if not self.function and name not in FOR_TABLES:
+            choices = ", ".join(FOR_TABLES)
+            raise ValueError(f"{name!r} is unknown; give it a `function`, or choose from {choices}")
+        for key in () if self.function else FOR_FUNCTIONS:
+            if getattr(self, key):
+                raise ValueError(f"`{key}` goes only with a `function`")

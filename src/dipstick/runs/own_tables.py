@@ -1,0 +1,109 @@
+"""An entry under `scenarios`: a user's table, as far as planning knows it."""
+
+import hashlib
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import yaml
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
+
+from dipstick.analyses.analysis import Analysis
+from dipstick.coverage.scenario import Scenario
+from dipstick.runs.keys import Names, Rows, Section, locate, reads_files
+from dipstick.tables.schema import load_schema, read_json
+
+USE = {"rows", "synthesizers"}
+"""The keys that say how a table is used, and not what it is."""
+
+
+class FidelityKeys(Section):
+    """The arguments of `coverage.fidelity.Fidelity`."""
+
+    target: str
+    shares: tuple[str, ...] = ()
+
+
+class OwnTable(Section):
+    """Once validated, it holds the contents of its small files and the digest of its table."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    table: str
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    """Given, it stands for a table that may be made later, by another rule."""
+    table_schema: dict[str, Any] = Field(alias="schema")
+    analyses: list[dict[str, Any]] = Field(default_factory=list)
+    undeclared: list[dict[str, Any]] = Field(default_factory=list)
+    rows: Rows | None = None
+    synthesizers: Names | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    fidelity: FidelityKeys | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _find_table(cls, keys: Any, info: ValidationInfo) -> Any:
+        if not isinstance(keys, dict) or not isinstance(keys.get("table"), str):
+            raise ValueError("give `table`, the path of a file, with its `schema` and `analyses`")
+        try:
+            table = locate(keys["table"], info)
+        except ValueError as error:
+            if keys.get("sha256"):
+                return keys
+            raise ValueError(f"table: {error}") from None
+        if reads_files(info) and not keys.get("sha256"):
+            keys = keys | {"sha256": file_digest(Path(table))}
+        return keys | {"table": table}
+
+    @field_validator("table_schema", mode="before")
+    @classmethod
+    def _read_schema(cls, given: Any, info: ValidationInfo) -> Any:
+        schema = read_json(Path(locate(given, info))) if isinstance(given, str) else given
+        load_schema(schema)
+        return json.loads(json.dumps(schema, default=str))  # YAML has dates, and JSON has none
+
+    @field_validator("analyses", "undeclared", mode="before")
+    @classmethod
+    def _read_analyses(cls, given: Any, info: ValidationInfo) -> list[dict[str, Any]]:
+        if isinstance(given, str) and "~" not in given.lstrip("~"):
+            given = yaml.safe_load(Path(locate(given, info)).read_bytes())
+        listed = given if isinstance(given, list) else [] if given is None else [given]
+        try:
+            return [Analysis.of(analysis).to_dict() for analysis in listed]
+        except TypeError as error:
+            raise ValueError(str(error)) from None
+
+    @model_validator(mode="after")
+    def _check_analyses(self) -> Self:
+        labels = [analysis.label for analysis in self.scenario.analyses]
+        if not labels:
+            raise ValueError('analyses: give at least one, such as "y ~ x"')
+        if twice := [label for label in labels if labels.count(label) > 1]:
+            raise ValueError(f"two analyses are called {twice[0]!r}; give each its own `name`")
+        return self
+
+    @cached_property
+    def digest(self) -> str:
+        """Of contents alone: neither a file's path nor its layout counts."""
+        contents = self.model_dump(mode="json", exclude={"table", *USE}, exclude_defaults=True)
+        return hashlib.sha256(json.dumps(contents, sort_keys=True).encode()).hexdigest()[:12]
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        """For planning, which never loads the population."""
+        declared, undeclared = (list(map(Analysis.of, a)) for a in (self.analyses, self.undeclared))
+        return Scenario.of(load_schema(self.table_schema), declared, _unread, undeclared)
+
+
+def _unread() -> Any:
+    raise RuntimeError("only a job reads a table")
+
+
+def file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise ValueError(f"table: cannot read {path}: {error.strerror}") from None

@@ -1,0 +1,30 @@
+"""Read a user's table once, into a folder from which a job in any env can open its scenario."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from dipstick.coverage.estimator import Estimator
+from dipstick.coverage.fidelity import Fidelity
+from dipstick.coverage.scenario import Table
+from dipstick.files import atomic, write_text
+from dipstick.runs.own_tables import OwnTable, file_digest
+from dipstick.tables.values import read_data, to_array
+
+
+def read_population(own: OwnTable, folder: Path) -> None:
+    """Whatever would fail in every replication fails here, before anything is synthesized."""
+    path, schema = Path(own.table), own.scenario.schema
+    if (found := file_digest(path)) != own.sha256:
+        raise ValueError(f"{path} has the SHA-256 digest {found}, but {own.sha256} was expected.")
+    array = to_array(read_data(path, schema, own.encoding, own.sheet), schema)
+    Estimator(replace(own.scenario, load=lambda: Table(array)))
+    if own.fidelity:
+        Fidelity(schema, array, **own.fidelity.model_dump())
+    with atomic(folder / "population.npy") as scratch:
+        np.save(scratch, array)
+    domain = [asdict(column) for column in own.scenario.domain]
+    described = own.model_dump(mode="json") | {"domain": domain}
+    write_text(folder / "scenario.json", json.dumps(described))

@@ -1,0 +1,15 @@
+"""Usage: read_population.py POPULATION <SCENARIO_JSON"""
+
+import sys
+import warnings
+from pathlib import Path
+
+from dipstick.runs.own_tables import OwnTable
+from dipstick.runs.population import read_population
+
+own = OwnTable.model_validate_json(sys.stdin.buffer.read())
+warnings.showwarning = lambda message, *_, **__: print(f"{own.table}: {message}")
+try:
+    read_population(own, Path(sys.argv[1]).parent)
+except ValueError as error:
+    sys.exit(f"The scenario on {own.table} cannot run. {error}")
