@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from concurrent.futures import BrokenExecutor
 from typing import Annotated
 
 import typer
@@ -15,6 +16,7 @@ from dipstick.cli.study import study
 from dipstick.render.text import printable
 
 RELEASE_EXTRA = ("jax", "markupsafe", "mbi", "opendp")
+LESS_MEMORY = "Use fewer rows, columns or levels, close other programs, or use a larger machine."
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -54,6 +56,12 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
         try:
             app(arguments, prog_name="dipstick")
+        except MemoryError:
+            _say("Error", f"There is not enough memory. {LESS_MEMORY}")
+            sys.exit(2)
+        except BrokenExecutor:
+            _say("Error", f"A worker process was killed, most likely for memory. {LESS_MEMORY}")
+            sys.exit(2)
         except (ValueError, OSError) as error:
             _say("Error", error)
             sys.exit(2)
