@@ -18,6 +18,8 @@ figures: .conda/installed
 	$(SNAKEMAKE) $(ARGS) --cores $(CORES) --config preset=record
 
 verify: .conda/installed
+	$(SNAKEMAKE) mnist --cores 1 $(ARGS) --quiet all --config preset=extend || \
+		echo "MNIST could not be fetched, so no image GAN is trained again. See docs/record.md."
 	$(SNAKEMAKE) verify --cores $(CORES) $(ARGS) \
 		--config preset=extend "record={verify_seed: $(SEED)}"
 

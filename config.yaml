@@ -133,7 +133,7 @@ disparity:
 record:
   use: false # true: take from the record what it holds with this run's settings, and compute the rest
   presets: [] # other presets whose cells the record holds, beside those of `record`
-  verify_blocks: 10 # how many recorded blocks the target `verify` recomputes
+  verify_blocks: 12 # how many recorded results the target `verify` recomputes
   verify_seed: 0 # which ones; `make verify` draws a new seed each time
 
 presets:

@@ -1,8 +1,19 @@
+# Without the images, the rest is still verified. `make verify` first tries to download them.
+RETRAINED = SAMPLED.fits if all(map(os.path.exists, IDX_FILES)) else []
+
+
+def verification(wildcards):
+    if not SAMPLED.blocks:
+        sys.exit("There is no record to verify. In a clone of dipstick, run `make verify`.")
+    return rules.verify_record.output
+
+
 rule verify_record:
     input:
-        [f"{OUT}/blocks/verify/{block.name}.parquet" for block in SAMPLED],
-        sources("dipstick.runs.record.verification"),
+        [f"{OUT}/blocks/verify/{block.name}.parquet" for block in SAMPLED.to_compute],
+        sources("dipstick.papers.ganev.record"),
         RECORD.parts,
+        models=[f"{DISPARITY}/fits/verify/{name}.npz" for name in RETRAINED],
         script=script("verify_record"),
         config=rules.save_config.output,
     output:
@@ -12,13 +23,17 @@ rule verify_record:
     localrule: True
     conda:
         env("core")
-    params:
-        blocks=lambda wildcards: f"{OUT}/blocks/verify",
     shell:
-        "python {input.script:q} {input.config:q} {params.blocks:q} {output:q} 2>&1 | tee {log:q}"
+        "python {input.script:q} {input.config:q} {output:q} {input.models:q} 2>&1 | tee {log:q}"
 
 
 rule verify:
     input:
         verification,
+    localrule: True
+
+
+rule mnist:
+    input:
+        IDX_FILES,
     localrule: True

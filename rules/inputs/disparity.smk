@@ -10,13 +10,19 @@ elif study.disparity.images == "mnist":
 else:
     IDX_FILES = []
 
+TRAININGS = study.disparity.fits()
+
+
+def fit_named(name):
+    return TRAININGS[name.removeprefix("verify/")]
+
 
 def fit_json(wildcards):
-    return FITS[wildcards.fit].to_json()
+    return fit_named(wildcards.fit).to_json()
 
 
 def fit_backend(wildcards):
-    return FITS[wildcards.fit].method(study.device).backend
+    return fit_named(wildcards.fit).method(study.device).backend
 
 
 def fit_code(wildcards):
@@ -30,4 +36,4 @@ def fit_envs(wildcards):
 
 
 def fit_minutes(wildcards):
-    return 10 + round(3 * study.disparity.cost(FITS[wildcards.fit]).seconds / 60)
+    return 10 + round(3 * study.disparity.cost(fit_named(wildcards.fit)).seconds / 60)

@@ -6,9 +6,9 @@ from dipstick.runs.needs import estimation_sources, originals_sources, synthesis
 from dipstick.runs.own_tables import USE
 from dipstick.runs.record.sampling import sample
 
-SAMPLED = [block for _, block in sample(RECORD, study)]
+SAMPLED = sample(RECORD, study)
 STEMS = {block.stem: block for work in WORK.values() for block, _ in work}
-STEMS |= {f"verify/{block.stem}": block for block in SAMPLED}
+STEMS |= {f"verify/{block.stem}": block for block in SAMPLED.to_compute}
 ORIGINALS = f"originals/seed{study.seed}_n{study.inference.rows}"
 TABLES = {f"{name}_{own.digest}": own for name, own in study.inference.scenarios.items()}
 FUNCTION_ENVS = {
@@ -33,12 +33,6 @@ def of_block(function):
 
 def block_files(target):
     return [f"{OUT}/blocks/{block.name}.parquet" for block, _ in WORK[target]]
-
-
-def verification(wildcards):
-    if not SAMPLED:
-        sys.exit("There is no record to verify. In a clone of dipstick, run `make verify`.")
-    return rules.verify_record.output
 
 
 def scenario_of(block):

@@ -1,19 +1,29 @@
-"""Usage: verify_record.py CONFIG BLOCKS_FOLDER VERDICTS"""
+"""Usage: verify_record.py CONFIG VERDICTS MODEL_FILE...
+
+The recomputed blocks lie beside CONFIG.
+"""
 
 import sys
 from pathlib import Path
 
+import pandas as pd
+
+from dipstick.papers.ganev.record import verify_fit
 from dipstick.papers.study import saved_study
 from dipstick.runs.record.index import Record
 from dipstick.runs.record.sampling import sample
 from dipstick.runs.record.verification import DIFFERS, verify
 from dipstick.runs.storage import write_table
 
-config, folder, output = map(Path, sys.argv[1:])
-record, study = Record(), saved_study(config)
-verdicts = verify(record, sample(record, study), folder)
-print(verdicts.to_string(index=False, na_rep=""))
+config, output, *models = map(Path, sys.argv[1:])
+record = Record()
+sampled = sample(record, saved_study(config))
+files = dict(zip(sampled.fits, models, strict=False))
+fits = pd.DataFrame(verify_fit(record.fits[name], files.get(name)) for name in sampled.fits)
+blocks = verify(record, sampled, config.parent / "blocks/verify")
+verdicts = pd.concat([blocks, fits]).astype({"m": "Int64"})
+print(verdicts.astype(object).fillna("").to_string(index=False))
 print("; ".join(f"{verdict}: {n}" for verdict, n in verdicts.verdict.value_counts().items()))
 if (verdicts.verdict == DIFFERS).any():
-    sys.exit("Some recomputed blocks differ from the record.")
+    sys.exit("Some recomputed results differ from the record.")
 write_table(verdicts, output)

@@ -1,18 +1,21 @@
 """An entry under `synthesizers` or `variants`: how one method, or one user's function, is run."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, fields
+from dataclasses import fields
 from functools import cache
-from typing import Annotated, Any, Literal, Self
+from inspect import getmodule
+from types import SimpleNamespace
+from typing import Annotated, Any, Literal, Self, get_type_hints
 
 from pydantic import (
+    BaseModel,
     Discriminator,
     Field,
     JsonValue,
     Tag,
-    TypeAdapter,
     ValidationError,
     ValidationInfo,
+    create_model,
     field_validator,
 )
 
@@ -40,21 +43,29 @@ ByEpsilon = Annotated[
 
 
 @cache
-def _adapter(synthesizer: str) -> TypeAdapter[Any]:
-    return TypeAdapter(METHODS[synthesizer])
+def _settings_model(synthesizer: str) -> type[BaseModel]:
+    method = METHODS[synthesizer]
+    types = {field.name: field.type for field in fields(method)}
+    if "schema" in types:  # It is told these two by the scenario.
+        del types["schema"], types["analyses"]
+    hints = get_type_hints(SimpleNamespace(__annotations__=types), vars(getmodule(method)))
+    definitions: dict[str, Any] = {key: (hint, None) for key, hint in hints.items()}
+    return create_model(synthesizer, **definitions)
 
 
 def method_settings(synthesizer: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     """The given settings, checked against the method and converted to its types."""
-    known = [field.name for field in fields(METHODS[synthesizer])]
+    model = _settings_model(synthesizer)
     for key in settings:
-        if key not in known:
-            raise ValueError(f"{synthesizer} has no setting {key!r}; it has {', '.join(known)}")
+        if key not in model.model_fields:
+            known = ", ".join(model.model_fields)
+            raise ValueError(f"{synthesizer} has no setting {key!r}; it has {known}")
     try:
-        checked = asdict(_adapter(synthesizer).validate_python(settings))
+        checked = model.model_validate(settings).model_dump(exclude_unset=True)
     except ValidationError as error:
         raise ValueError("; ".join(map(explain, error.errors()))) from None
-    return {key: checked[key] for key in settings}
+    METHODS[synthesizer](**checked)
+    return checked
 
 
 class Arm(Section):

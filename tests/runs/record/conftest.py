@@ -52,6 +52,7 @@ def score():
             folder / f"disparity/fits/{fit.name}.npz",
             **{"status": "ok", "reason": "", "device": "cpu", "seconds": 36.0},
             **{"sizes": [[350] * 9 + [850]], "recalls": [[0.5] * 10], "examples": [[255]]},
+            **{"rounds": 9, "noise": 1.0, "spent_epsilon": 4.0},
             **{"snapshot_rounds": [1], "snapshot_sizes": [[400] * 10]},
             origin=json.dumps(origin | {"fit": fit.to_dict(), "run": RUN}),
         )

@@ -173,8 +173,8 @@ def test_another_presets_tables_and_functions_are_held_without_their_files(
     (tmp_path / "mine.py").write_text(f"{code}  # tidied")
     later, record = board(sha256=study.inference.scenarios["own"].sha256), Record(parts)
     assert record.split(inference_work(later, set(), record.held))[1] == []
-    assert [block.simulation for _, block in sample(record, later)] == ["own"]
-    assert not sample(record, small())
+    assert [block.simulation for _, block in sample(record, later).blocks] == ["own"]
+    assert not sample(record, small()).blocks
     unpack_inference(record, tmp_path / "out", later.inference.rules())
     assert set(pd.read_csv(tmp_path / "out/estimands.csv").role) == {"undeclared"}
     assert "tf" in set(pd.read_csv(tmp_path / "out/summary.csv").rule)

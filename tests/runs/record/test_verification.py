@@ -2,12 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dipstick.papers.ganev.record import scored_fits, verify_fit
 from dipstick.runs.combination import ROW
 from dipstick.runs.record.index import Record
 from dipstick.runs.record.merging import merge
 from dipstick.runs.record.sampling import sample
 from dipstick.runs.record.verification import CONSISTENT, DIFFERS, IDENTICAL, TOO_FEW, judge, verify
 from dipstick.runs.schedule import inference_work
+from dipstick.runs.storage import load_arrays, save_arrays
 
 
 def test_recomputed_blocks_are_identical_until_the_record_is_edited(small, compute, tmp_path):
@@ -16,16 +18,37 @@ def test_recomputed_blocks_are_identical_until_the_record_is_edited(small, compu
     merge(tmp_path / "run", [study], tmp_path / "parts")
     record = Record(tmp_path / "parts")
     sampled = sample(record, study)
-    assert [(block.variant, block.size) for _, block in sampled] == [("default", 20)] * 2
-    compute([block for _, block in sampled], tmp_path / "again")
-    assert verify(record, sampled, tmp_path / "again").verdict.tolist() == [IDENTICAL] * 2
+    sizes = [(block.variant, block.size) for block in sampled.to_compute]
+    assert sizes == [("default", 20), ("default", 20), ("one_fit", 25)]
+    compute(sampled.to_compute, tmp_path / "again")
+    assert verify(record, sampled, tmp_path / "again").verdict.tolist() == [IDENTICAL] * 3
 
     (path,) = (tmp_path / "parts").glob("*.replications.parquet")
     rows = pd.read_parquet(path)
     rows.loc[rows.query("epsilon == 5 and replication == 10").index[0], "qbar"] *= 1.001
     rows.to_parquet(path)
-    verdicts = verify(record, sampled, tmp_path / "again").set_index("epsilon").verdict
-    assert verdicts.to_dict() == {0.5: IDENTICAL, 5: DIFFERS}
+    (path,) = (tmp_path / "parts").glob("*.summary.parquet")
+    summary = pd.read_parquet(path)
+    summary.assign(value=summary.value.mask(summary.measure == "ubar", 0)).to_parquet(path)
+    verdicts = verify(record, sampled, tmp_path / "again")
+    assert verdicts[:2].set_index("epsilon").verdict.to_dict() == {0.5: IDENTICAL, 5: DIFFERS}
+    assert verdicts.verdict[2] == DIFFERS
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict"),
+    [({}, IDENTICAL), ({"sizes": [[400] * 10]}, TOO_FEW), ({"noise": 2.0}, DIFFERS)],
+)
+def test_an_image_gan_must_repeat_what_its_budget_decides(small, score, tmp_path, change, verdict):
+    study = small()
+    score(next(iter(study.disparity.fits().values())), tmp_path)
+    merge(tmp_path, [study], tmp_path / "parts", scored_fits(tmp_path / "disparity"))
+    record = Record(tmp_path / "parts")
+    (name,) = sample(record, study).fits
+    path = tmp_path / f"disparity/fits/{name}.npz"
+    save_arrays(path, **load_arrays(path) | change)
+    assert verify_fit(record.fits[name], path)["verdict"] == verdict
+    assert verify_fit(record.fits[name], None)["verdict"].startswith("not run")
 
 
 def draw(size, seed):

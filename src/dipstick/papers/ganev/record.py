@@ -1,4 +1,4 @@
-"""How the image GANs' scores enter the record, and come out of it as result files."""
+"""How the image GANs' scores enter the record, come out of it, and are checked against it."""
 
 import json
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from dipstick.papers.study import Papers
 from dipstick.runs.jobs import finished
 from dipstick.runs.record.index import Record, RecordedFit
 from dipstick.runs.record.merging import Scored
+from dipstick.runs.record.verification import DIFFERS, IDENTICAL, TOLERANCE, TOO_FEW
 from dipstick.runs.storage import load_arrays
 
 MNIST_CLASSES = 10
@@ -41,6 +42,26 @@ def scored_fits(folder: Path) -> Iterator[Scored]:
         alike = json.loads(real["origin"]) == {"seed": seed, "data": data}
         fit = RecordedFit(made, _plain(scores), origin["run"])
         yield Scored(fit, data, _plain(real) if alike else None)
+
+
+def verify_fit(fit: RecordedFit, recomputed: Path | None) -> dict[str, Any]:
+    """A row of verdicts for a sampled model, from the scores of its second training.
+
+    What the budget decides must repeat. The images repeat only where the processor rounds alike,
+    and a condition has too few models to test them otherwise.
+    """
+    made, verdict = fit.settings, "not run: MNIST is not at hand"
+    if recomputed:
+        again = load_arrays(recomputed)
+
+        def agree(*keys: str) -> bool:
+            return all(np.allclose(again[key], fit.scores[key], TOLERANCE) for key in keys)
+
+        planned = again["status"] == "ok" and agree("rounds", "noise", "spent_epsilon")
+        verdict = DIFFERS if not planned else IDENTICAL if agree("sizes", "recalls") else TOO_FEW
+    labels = {"simulation": made["setting"], "synthesizer": made["model"], "variant": "images"}
+    place = {"epsilon": made["epsilon"], "first": int(made["name"].rpartition("/")[2])}
+    return labels | place | {"replications": 1, "verdict": verdict}
 
 
 def unpack_disparity(record: Record, study: Papers, folder: Path) -> None:

@@ -14,7 +14,7 @@ from dipstick.runs.schedule import Work
 from dipstick.runs.summary import Rules, write_results
 
 
-def _table(part: Path, name: str) -> pd.DataFrame:
+def part_table(part: Path, name: str) -> pd.DataFrame:
     table = pd.read_parquet(part.with_suffix(f".{name}.parquet"))
     return table.astype(dict.fromkeys(table.select_dtypes("float32"), float))
 
@@ -23,17 +23,12 @@ def _parts(entries: Iterable[RecordedBlock]) -> list[Path]:
     return sorted({entry.part for entry in entries})
 
 
-def block_rows(entry: RecordedBlock) -> pd.DataFrame:
-    rows = _table(entry.part, "replications")
-    return rows[rows.block == entry.position]
-
-
 def replications(record: Record) -> pd.DataFrame:
     """Every recorded replication, once."""
     entries, tables = [entry for entry in record.blocks if entry.has_rows], []
     for part in _parts(entries):
         commits = {entry.position: commit_of(entry.run) for entry in entries if entry.part == part}
-        table = _table(part, "replications")
+        table = part_table(part, "replications")
         tables.append(table.assign(commit=table.block.map(commits)))
     rows = join(tables)
     return rows.drop_duplicates(ROW).sort_values([*CELL, "replication"], ignore_index=True)
@@ -57,7 +52,7 @@ def _experiments(record: Record) -> tuple[list[pd.DataFrame], list[pd.DataFrame]
     if not parts:
         return [], []
     counts, summaries = (
-        pd.concat([_table(part, name).assign(part=part) for part in parts], ignore_index=True)
+        pd.concat([part_table(part, name).assign(part=part) for part in parts], ignore_index=True)
         for name in ("cells", "summary")
     )
     largest = (counts.ok + counts.skipped + counts.failed).groupby([counts[k] for k in CELL])

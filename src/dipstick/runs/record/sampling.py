@@ -1,9 +1,11 @@
-"""Choosing recorded blocks to recompute, and cutting each to about a minute of one CPU."""
+"""Choosing recorded results to recompute, each in a minute or two of one CPU."""
 
 import random
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain, zip_longest
+from typing import NamedTuple
 
 from dipstick.coverage.scenario import Scenario
 from dipstick.runs.blocks import Block, Cell
@@ -12,6 +14,32 @@ from dipstick.runs.record.index import Record, RecordedBlock, first_blocks
 from dipstick.synthesizers.protocol import Plan
 
 MOST_REPLICATIONS, MOST_SECONDS = 20, 60
+MOST_WHOLE_SECONDS = 120
+"""For what cannot be cut: a summarised cell, or a single model."""
+ONE_IN = 10
+"""This share of a sample goes to the added experiments, and again to single models."""
+
+
+class Sample(NamedTuple):
+    blocks: list[tuple[RecordedBlock, Block]]
+    """Recorded blocks, each with the block that checks it."""
+    experiments: list[list[RecordedBlock]]
+    """All the blocks of a cell that is recorded as a summary."""
+    fits: list[str]
+
+    @property
+    def to_compute(self) -> list[Block]:
+        whole = (entry.block for cell in self.experiments for entry in cell)
+        return [*(block for _, block in self.blocks), *whole]
+
+
+def repeatable(block: Block) -> bool:
+    """NumPy's closed forms repeat on any machine. Training and optimising magnify its rounding.
+
+    The joint methods are those that optimise, and users' functions.
+    """
+    method = block.method
+    return method.backend.env == "core" and not method.joint
 
 
 def _on_cpu(block: Block, scenario: Scenario, rng: random.Random) -> Block | None:
@@ -39,13 +67,36 @@ def _located(block: Block, asked: Mapping[Cell, Block]) -> Block | None:
     return None
 
 
-def sample(record: Record, study: Study) -> list[tuple[RecordedBlock, Block]]:
-    """Recorded blocks, each with the block that checks it. The synthesizers take turns."""
-    rng, queues = random.Random(study.record.verify_seed), dict[str, list]()
+def _blocks(record: Record, study: Study, rng: random.Random) -> list[tuple[RecordedBlock, Block]]:
+    """The synthesizers take turns."""
+    queues = defaultdict(list)
     asked, known = first_blocks(study), study.inference.known
     for entry in rng.sample(record.blocks, len(record.blocks)):
         block = _located(entry.block, asked) if entry.has_rows else None
         if block and (block := _on_cpu(block, known[block.simulation], rng)):
-            queues.setdefault(block.synthesizer, []).append((entry, block))
-    turns = chain.from_iterable(zip_longest(*queues.values()))
-    return [pair for pair in turns if pair][: study.record.verify_blocks]
+            queues[block.synthesizer].append((entry, block))
+    return [pair for pair in chain.from_iterable(zip_longest(*queues.values())) if pair]
+
+
+def _experiments(record: Record) -> list[list[RecordedBlock]]:
+    """A summary can be checked only against an exact repeat of its whole cell."""
+    cells = defaultdict(list)
+    for entry in record.blocks:
+        if not entry.has_rows and repeatable(entry.block) and not entry.block.table:
+            cells[entry.block.stem, entry.part].append(entry)
+    return [c for c in cells.values() if sum(entry.seconds for entry in c) < MOST_WHOLE_SECONDS]
+
+
+def sample(record: Record, study: Study) -> Sample:
+    if not record.parts:
+        return Sample([], [], [])
+    rng, size = random.Random(study.record.verify_seed), study.record.verify_blocks
+    blocks, cells = _blocks(record, study, rng), _experiments(record)
+    quick = [
+        name
+        for name, fit in record.fits_of(study).items()
+        if fit.scores["device"] == "cpu" and 0 < fit.scores.get("seconds", 0) < MOST_WHOLE_SECONDS
+    ]
+    experiments = rng.sample(cells, min(size // ONE_IN, len(cells)))
+    fits = rng.sample(quick, min(size // ONE_IN, len(quick)))
+    return Sample(blocks[: size - len(experiments) - len(fits)], experiments, fits)

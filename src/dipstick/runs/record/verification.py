@@ -1,17 +1,19 @@
-"""Comparing recomputed blocks with the record."""
+"""Comparing recomputed results with the record."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.stats import fisher_exact, mannwhitneyu
 
-from dipstick.runs.blocks import Block
-from dipstick.runs.combination import ROW, combine_block
+from dipstick.runs.blocks import CELL, Block
+from dipstick.runs.combination import ROW, combine_block, count_outcomes, join
 from dipstick.runs.record.index import Record, RecordedBlock
-from dipstick.runs.record.reading import block_rows, replications
+from dipstick.runs.record.reading import part_table, replications
+from dipstick.runs.record.sampling import Sample, repeatable
+from dipstick.runs.summary import KEYS, summarise_replications
 
 ORIGINAL = ["truth", "q_obs", "u_obs"]
 VALUES = ["qbar", "ubar", "b"]
@@ -20,11 +22,6 @@ TOLERANCE = 1e-5
 LEVEL = 0.001
 """The chance that a sound block is found to differ."""
 IDENTICAL, CONSISTENT, TOO_FEW, DIFFERS = "identical", "consistent", "too few to tell", "DIFFERS"
-
-
-def repeatable(block: Block) -> bool:
-    """NumPy's engines repeat on any machine. Training and optimising magnify a CPU's rounding."""
-    return block.method.backend.env == "core" and not block.function
 
 
 def _equal(again: pd.DataFrame, old: pd.DataFrame, columns: list[str]) -> bool:
@@ -68,18 +65,31 @@ def judge(again: pd.DataFrame, cell: pd.DataFrame, exactly: bool) -> tuple[str, 
     return DIFFERS if p < LEVEL else CONSISTENT if least < LEVEL else TOO_FEW, p
 
 
-def verify(
-    record: Record, sampled: Iterable[tuple[RecordedBlock, Block]], folder: Path
-) -> pd.DataFrame:
-    """A verdict on each sampled block, whose recomputed copies lie in `folder`."""
+def _again(block: Block, folder: Path) -> pd.DataFrame:
+    return combine_block(pd.read_parquet(folder / f"{block.name}.parquet"))
+
+
+def _judge_summary(entries: list[RecordedBlock], folder: Path) -> str:
+    again = join(_again(entry.block, folder) for entry in entries).drop_duplicates(ROW)
+    part, key = entries[0].part, pd.DataFrame(entries[0].block.cells)
+    recorded = part_table(part, "summary").merge(key)
+    summary = recorded[[*KEYS, "rule", "measure"]].merge(summarise_replications(again), "left")
+    counts = count_outcomes(again), part_table(part, "cells").merge(key)
+    same = _equal(summary, recorded, ["value"]) and _equal(*counts, ["ok", "skipped", "failed"])
+    return IDENTICAL if same else DIFFERS
+
+
+def verify(record: Record, sampled: Sample, folder: Path) -> pd.DataFrame:
+    """A verdict on each sampled block and experiment, whose recomputed copies lie in `folder`."""
     everything, rows = replications(record), []
-    for entry, block in sampled:
-        (cell,) = block.cells
-        again = combine_block(pd.read_parquet(folder / f"{block.name}.parquet"))
-        key = pd.DataFrame([cell])
+    for entry, block in sampled.blocks:
+        own = part_table(entry.part, "replications").query(f"block == {entry.position}")
+        key = pd.DataFrame(block.cells)
         # The block's own rows go first: where parts overlap, `everything` holds the earlier ones.
-        recorded = pd.concat([block_rows(entry).merge(key), everything.merge(key)])
-        verdict, p = judge(again, recorded.drop_duplicates(ROW), exactly=repeatable(block))
-        span = {"first": block.first, "replications": block.size}
-        rows.append(cell._asdict() | span | {"verdict": verdict, "p_value": p})
-    return pd.DataFrame(rows).drop(columns="variant")
+        recorded = pd.concat([own.merge(key), everything.merge(key)]).drop_duplicates(ROW)
+        verdict, p = judge(_again(block, folder), recorded, exactly=repeatable(block))
+        rows.append((*block.cells[0], block.first, block.size, verdict, p))
+    for entries in sampled.experiments:
+        (cell,), done = entries[0].block.cells, {r for e in entries for r in e.block.replications}
+        rows.append((*cell, min(done), len(done), _judge_summary(entries, folder), math.nan))
+    return pd.DataFrame(rows, columns=[*CELL, "first", "replications", "verdict", "p_value"])
