@@ -63,20 +63,55 @@ def test_a_mark_in_doubt_is_not_guessed(cell):
         to_array(pd.DataFrame({"pay": [cell, "2"]}), one_field(type="number", constraints=BOUNDS))
 
 
-@pytest.mark.filterwarnings("ignore:For the steward")
-@pytest.mark.parametrize("extra", ["oops", "2,5", "TRUE", "1e999"])
-def test_one_row_of_a_file_cannot_change_how_the_others_are_read(tmp_path, extra):
-    schema = load_schema(
-        {
-            "fields": [
-                {"name": "pay", "type": "number", "constraints": BOUNDS},
-                {"name": "code", "constraints": {"enum": ["007", "7"]}},
-            ]
-        }
-    )
-    (tmp_path / "t.csv").write_text(f"pay;code\n1.250;007\n3;7\n{extra};{extra}\n")
-    array = to_array(read_data(tmp_path / "t.csv", schema, None, None), schema)
-    assert array[:2].tolist() == [[1.25, 0], [3, 1]]
+@pytest.mark.parametrize(
+    ("text", "pay", "other"),
+    [
+        ("pay;other\n41.935;42,5\n950;3\n", {}, {}),
+        ("pay;other\n41.935;42,5\n950;3\n", {"decimalChar": ","}, {"decimalChar": ","}),
+        ("pay\tother\n41.935\t42,5\n", {}, {}),
+        ("pay;other\n41.935;4\n", {}, {}),
+        ("pay,other\n41.935,4\n", {"type": "integer"}, {}),
+    ],
+)
+def test_a_point_that_may_group_thousands_needs_its_group_char(tmp_path, text, pay, other):
+    def read(**marks):
+        number = {"type": "number", "constraints": {"minimum": 0, "maximum": 10**5}}
+        fields = [number | pay | marks | {"name": "pay"}, number | other | {"name": "other"}]
+        schema = load_schema({"fields": fields})
+        return to_array(read_data(tmp_path / "t.csv", schema, None, None), schema)
+
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(ValueError, match=r"'pay'.*'41\.935'.*groupChar"):
+        read()
+    assert read(groupChar=".")[0, 0] == 41_935
+
+
+def test_three_decimals_are_decimals_where_nothing_says_otherwise():
+    schema = one_field(type="number", constraints=BOUNDS)
+    assert to_array(pd.DataFrame({"pay": ["41.935"]}), schema).item() == 41.935
+
+
+@pytest.mark.parametrize(
+    ("field", "remedy"),
+    [
+        ({"type": "boolean"}, "trueValues"),
+        ({"constraints": {"enum": ["a"]}}, "List its levels"),
+        ({"type": "integer", "constraints": BOUNDS}, "bareNumber"),
+    ],
+)
+def test_a_column_with_no_readable_value_is_refused(field, remedy):
+    with pytest.raises(ValueError, match=f"No value in column 'pay', such as '€5'.*{remedy}"):
+        to_array(pd.DataFrame({"pay": [None, "€5", "€6"]}), one_field(**field))
+    assert np.isnan(to_array(pd.DataFrame({"pay": [None, "NA"]}), one_field(**field))).all()
+
+
+def test_the_steward_is_told_of_rows_that_break_a_rule():
+    field = {"name": "pay", "type": "number", "constraints": BOUNDS}
+    with pytest.warns(UserWarning, match='2 rows break the rule "pay != 3"'):
+        to_array(
+            pd.DataFrame({"pay": [3, 4, 3]}),
+            load_schema({"fields": [field], "rules": ["pay != 3"]}),
+        )
 
 
 def test_dates_in_another_form_need_their_format():
@@ -142,7 +177,7 @@ def test_cells_as_other_programs_write_them(field, cells, expected):
 def test_digits_that_are_not_in_groups_are_not_run_together(cell, marks):
     schema = one_field(type="number", constraints=BOUNDS, **marks)
     with pytest.warns(UserWarning, match=f"such as '{cell}'"):
-        assert np.isnan(to_array(pd.DataFrame({"pay": [cell]}), schema)).all()
+        assert np.isnan(to_array(pd.DataFrame({"pay": [cell, "1"]}), schema)[0])
 
 
 def test_a_workbooks_numbers_ignore_the_schemas_marks(tmp_path):

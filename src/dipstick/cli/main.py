@@ -12,6 +12,7 @@ import dipstick
 from dipstick.cli.check import check
 from dipstick.cli.pool import pool
 from dipstick.cli.release import release
+from dipstick.cli.schema import schema
 from dipstick.cli.study import study
 from dipstick.render.text import printable
 
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they can print local variables, which hold people's data
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (pool, release, check, study):
+for command in (pool, schema, check, release, study):
     app.command()(command)
 
 

@@ -1,1 +1,1 @@
-"""Reading tables as people save them: CSV, TSV, Parquet, Excel and Stata."""
+"""Tables as people save them, and the public schemas that describe them."""

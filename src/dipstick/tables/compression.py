@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,7 +15,11 @@ MOST_GROWTH = 200
 ALWAYS_UNPACKED = 200 * 10**6
 """Bytes that are unpacked however small the file is."""
 
-_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_OPENERS: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh[1-9]1A": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 
 
 def suffix(path: Path) -> str:
@@ -23,13 +28,19 @@ def suffix(path: Path) -> str:
     return Path(path.stem).suffix.lower() if ending in SUFFIXES else ending
 
 
+def is_compressed(path: Path) -> bool:
+    return _opener(path) is not None
+
+
+def _opener(path: Path) -> Any:
+    with path.open("rb") as file:
+        start = file.read(6)
+    return next((opener for magic, opener in _OPENERS.items() if re.match(magic, start)), None)
+
+
 def open_bytes(path: Path, limit: int = MAX_BYTES) -> IO[bytes]:
-    file = path.open("rb")
-    for magic, opener in _OPENERS.items():
-        if file.peek().startswith(magic):
-            file.close()
-            return capped(opener(path), path.stat().st_size, limit)
-    return file
+    opener = _opener(path)
+    return capped(opener(path), path.stat().st_size, limit) if opener else path.open("rb")
 
 
 def capped(unpacked: IO[bytes], packed_size: int, limit: int = MAX_BYTES) -> IO[bytes]:

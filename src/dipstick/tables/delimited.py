@@ -1,64 +1,112 @@
 """The cells of a CSV or TSV file, as text."""
 
+import codecs
 import csv
+import io
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.csv
 
-from dipstick.tables import layout
+from dipstick.tables import layout, records
+from dipstick.tables.compression import is_compressed, open_bytes
 from dipstick.tables.limits import check_shape
 
 SEPARATORS = "\t;,|"
 SAMPLE_CHARACTERS = 2**21
 
 
+def open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
+    if not encoding or codecs.lookup(encoding).name == "utf-8":
+        with open_bytes(path) as raw:
+            encoding = json.detect_encoding(raw.read(4))  # by the byte-order mark
+    return io.TextIOWrapper(open_bytes(path), encoding, newline="")
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    try:
+        (cells,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
+    except csv.Error:  # a cell of enormous length
+        return []
+    return [cell.strip() for cell in cells]
+
+
 def read_delimited(
     path: Path, wanted: Collection[str] | None, encoding: str | None
 ) -> tuple[pa.Table, list[str], str]:
     """The wanted columns, the names of all columns, and the separator."""
-    with path.open("rb") as raw:
-        encoding = encoding or json.detect_encoding(raw.read(4))  # by the byte-order mark
-    with path.open(encoding=encoding, newline="") as file:
+    with open_text(path, encoding) as file:
         sample = file.read(SAMPLE_CHARACTERS)
     separator, header, lines_above_data = _find_layout(sample, wanted or ())
-    check_shape(0, len(header.names))
+    width = len(header.names)
+    check_shape(0, width)
     keep = layout.positions(header.names, wanted)
+    kept = sorted({0, *keep.values()})
+    rows, notes = read_rows(path, file.encoding, separator, lines_above_data, width, kept)
+    rows = records.without_footnotes(rows, width, notes)
+    return pa.table({name: rows[str(j)] for name, j in keep.items()}), header.names, separator
+
+
+def read_rows(
+    path: Path,
+    encoding: str,
+    separator: str,
+    skipped: int,
+    width: int,
+    kept: Sequence[int],
+    record_widths: Collection[int] = (),
+) -> tuple[pa.Table, list[str]]:
+    """The rows under the header, `records.summarised`, and the lines that are notes.
+
+    A line with one of `record_widths` cells is never taken for a note.
+    """
     ragged: list[pyarrow.csv.InvalidRow] = []
+    notes = []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
         if not row.text.replace(separator, "").strip():
             return "skip"
+        one_odd_line = "\n" not in row.text and row.actual_columns not in record_widths
+        if one_odd_line and records.is_note_line(row.text, row.actual_columns, width):
+            notes.append(row.text.strip().strip('"'))
+            return "skip"
         ragged.append(row)
         return "error"
 
-    keys = [str(j) for j in range(len(header.names))]
-    kept = sorted({0, *keep.values()})
+    keys = [str(j) for j in range(width)]
     blocks, rows, last_cell = [], 0, ""
     try:
-        with pyarrow.csv.open_csv(
-            path,
-            pyarrow.csv.ReadOptions(
-                skip_rows=lines_above_data,
-                column_names=keys,
-                encoding=encoding.removesuffix("-sig"),  # Arrow skips UTF-8's mark itself
-                use_threads=False,  # or it cannot tell a ragged row's number
-                block_size=SAMPLE_CHARACTERS,
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-        ) as batches:
+        with (
+            _source(path) as file,
+            pyarrow.csv.open_csv(
+                file,
+                pyarrow.csv.ReadOptions(
+                    skip_rows=skipped,
+                    column_names=keys,
+                    encoding=encoding.removesuffix("-sig"),  # Arrow skips UTF-8's mark itself
+                    use_threads=False,  # or it cannot tell a ragged row's number
+                    block_size=SAMPLE_CHARACTERS,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,  # so that rows are numbered as lines are
+                    invalid_row_handler=on_ragged,
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
+            ) as batches,
+        ):
             for batch in filter(len, batches):
                 last_cell = batch.columns[-1][-1].as_py()
-                blocks.append(layout.without_empty_rows(pa.table(batch)).select(kept))
-                rows += len(blocks[-1])
-                check_shape(rows, len(keys))
+                blocks.append(records.summarised(pa.table(batch), kept))
+                rows += len(batch)
+                check_shape(rows, width)
     except pa.ArrowInvalid as error:
+        if "Empty CSV" in str(error):
+            raise ValueError("it has a header but no rows.") from error
         if not ragged:
             raise
         row = ragged[0]
@@ -68,11 +116,17 @@ def read_delimited(
         ) from error
     if not rows:
         raise ValueError("it has a header but no rows.")
-    if last_cell.endswith("\n") and last_cell.count(separator) >= len(keys) - 1:
+    if last_cell.endswith("\n") and last_cell.count(separator) >= width - 1:
         raise ValueError(f"a quotation mark in data row {rows} is never closed. Remove it.")
-    cells = pa.concat_tables(blocks)
-    layout.refuse_totals(cells["0"])
-    return pa.table({name: cells[str(j)] for name, j in keep.items()}), header.names, separator
+    return pa.concat_tables(blocks), notes
+
+
+def _source(path: Path) -> pa.NativeFile:
+    """Not a Python file, which Arrow's own thread could still be reading when Python exits."""
+    if not is_compressed(path):
+        return pa.OSFile(str(path))
+    with open_bytes(path) as file:
+        return pa.BufferReader(file.read())
 
 
 def _find_layout(sample: str, wanted: Collection[str]) -> tuple[str, layout.Header, int]:

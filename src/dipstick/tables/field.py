@@ -130,7 +130,7 @@ class Field(Descriptor):
             number = float(self._ungrouped(value) if isinstance(value, str) else value)
             if abs(number) <= LARGEST_BOUND and (number.is_integer() or not self.whole):
                 return number
-        except (ValueError, OverflowError, re.error):
+        except (ValueError, OverflowError):
             pass
         standard = {"date": "YYYY-MM-DD", "datetime": "YYYY-MM-DDThh:mm:ss"}.get(self.type)
         forms = " or ".join(filter(None, (self.time_format, standard)))
@@ -168,9 +168,12 @@ class Field(Descriptor):
 
     def _moment(self, text: str) -> datetime:
         try:
-            moment = datetime.strptime(text, self.time_format or "%Y-%m-%d")
-        except ValueError:
-            moment = datetime.fromisoformat(text)
+            pattern = self.time_format
+            moment = datetime.strptime(text, pattern) if pattern else datetime.fromisoformat(text)
+        except ValueError:  # %m and %d take 2020-1-5 too
+            moment = (
+                datetime.fromisoformat(text) if pattern else datetime.strptime(text, "%Y-%m-%d")
+            )
         return moment if moment.tzinfo and self.type == "datetime" else moment.replace(tzinfo=UTC)
 
     def _ungrouped(self, text: str) -> str:
@@ -222,6 +225,11 @@ class Field(Descriptor):
                 f'its format "{self.format}" is not supported, because the order of day and month '
                 'is never guessed. Give a pattern such as "%d/%m/%Y", or none for YYYY-MM-DD'
             )
+        if self.temporal and self.time_format:
+            try:
+                datetime.strptime(EPOCH.strftime(self.time_format), self.time_format)
+            except (ValueError, re.error) as error:
+                raise ValueError(f"its format is faulty: {error}") from None
         if self.categories and not (self.numeric or self.type == "string"):
             raise ValueError(f'a {self.type} cannot have "categories"')
         if self.group_char and self.group_char == self.decimal_char:

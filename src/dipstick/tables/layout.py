@@ -1,16 +1,11 @@
-"""Where a table lies among the titles, row names and empty rows that people put around it."""
+"""Where a table's header lies among the titles above it, and where its columns are."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import reduce
-
-import pyarrow as pa
-import pyarrow.compute as pc
 
 SEARCHED_ROWS = 200
-TOTALS = ("total", "totals", "grand total", "sum")
 
 
 @dataclass(frozen=True)
@@ -63,15 +58,30 @@ def positions(names: Sequence[str], wanted: Collection[str] | None) -> dict[str,
     return {n: j for j, n in enumerate(names) if n and (wanted is None or n in wanted)}
 
 
-def without_empty_rows(cells: pa.Table) -> pa.Table:
-    """Trim every cell of a table of text, and drop the rows with nothing in them."""
-    columns = [pc.utf8_trim_whitespace(column) for column in cells.columns]
-    filled = reduce(pc.or_, (pc.not_equal(column, "") for column in columns))
-    trimmed = pa.table(columns, names=cells.column_names)
-    return trimmed if pc.all(filled).as_py() else trimmed.filter(filled)
+def sole_header(
+    readings: Mapping[str, Sequence[Sequence[str]]], wanted: Collection[str]
+) -> tuple[str, int]:
+    """The separator and the row of the only header that has every wanted name.
 
-
-def refuse_totals(first_column: pa.ChunkedArray) -> None:
-    label = first_column[-1].as_py() if len(first_column) else ""
-    if label.lower().rstrip(":") in TOTALS and pc.sum(pc.equal(first_column, label)).as_py() == 1:
-        raise ValueError(f"its last row starts with {label!r}, so it is not a record. Delete it.")
+    `readings` has the first 2 × SEARCHED_ROWS + 1 rows under each separator. No other row has a
+    say, and a row that is added above the header cannot pass for it, because both are seen.
+    """
+    names = set(wanted)
+    found = [
+        (index, -len(row), order, separator)
+        for order, (separator, rows) in enumerate(readings.items())
+        for index, row in enumerate(rows)
+        if names <= set(row)
+    ]
+    if not found or min(found)[0] >= SEARCHED_ROWS:
+        tops = (rows[:SEARCHED_ROWS] for rows in readings.values())
+        likeliest = max((find_header(top, wanted) for top in tops), key=lambda found: found.merit)
+        positions(likeliest.names, wanted)
+        raise ValueError("its header is not on one line of its own.")
+    first, *_, separator = min(found)
+    if others := [index for index, *_ in found if index != first]:
+        raise ValueError(
+            f"rows {first + 1} and {min(others) + 1} could both be its header. Delete one, or "
+            "rename a column that is called as one of its values is."
+        )
+    return separator, first

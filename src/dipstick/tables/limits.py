@@ -2,6 +2,8 @@
 
 MAX_BYTES = 8 * 10**9
 MAX_WORKBOOK_BYTES = 200 * 10**6
+MAX_SHEET_BYTES = 2 * 10**9  # of a workbook's contents, unpacked
+MAX_R_BYTES = 2 * 10**9  # unpacked
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 10_000
 MAX_CODES = 10_000  # a column with more is an identifier, and is not made a factor

@@ -5,20 +5,21 @@ inferred from a column as a whole, and a cell reads the same whatever its column
 cell is enough to turn a column of integers into floats, or one of booleans into objects.
 """
 
+import datetime
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from numbers import Real
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from dipstick.tables.cells import MISSING_NUMBERS, as_text
-from dipstick.tables.field import EPOCH, Field
+from dipstick.tables.field import Field
+from dipstick.tables.numerals import PLAIN_NUMBER, read_numbers
 
-PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+__all__ = ["PLAIN_NUMBER", "parse", "written"]
 
 
 def _text(column: pd.Series) -> pd.Series:
@@ -29,63 +30,52 @@ def _text(column: pd.Series) -> pd.Series:
     return column.astype("string[pyarrow]").str.strip()
 
 
-def _refuse_doubtful_marks(text: pd.Series, field: Field) -> None:
-    numeric = text[text.str.fullmatch(r"[-+]?[\d.]*,[\d.,]*")]
-    grouped = numeric.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
-    if len(numeric) and (grouped.all() or numeric.str.contains(r"\.|,.*,").any()):
-        raise ValueError(
-            f"The marks in column {field.name!r} could be decimal or thousands. Give that "
-            'field a "decimalChar", and a "groupChar" if it has one, in the schema.'
-        )
+def _stored_as(column: pd.Series, kinds: tuple[type, ...]) -> np.ndarray:
+    """Which cells are not text. The schema's marks and formats do not apply to those."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return np.zeros(len(column), bool)
+    return np.array([isinstance(cell, kinds) for cell in column], bool)
 
 
-def _plainly(text: pd.Series, field: Field) -> pd.Series:
-    """Numbers respelt as 1234.5. A mark groups digits only where they do fall into groups."""
-    text = text.str.replace("−", "-")
-    if not (field.decimal_char or field.group_char):
-        _refuse_doubtful_marks(text, field)
-    group = field.group_char or ("," if field.decimal_char == "." else " ")
-    mark = f"(?:[ '\u00a0\u202f]|{re.escape(group)})"
-    grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({mark}\d\d\d?)*{mark}\d{{3}}([.,]\d*)?")
-    text = text.mask(grouped, text.str.replace(mark, "", regex=True))
-    return text if group == "," or field.decimal_char == "." else text.str.replace(",", ".")
+def written(column: pd.Series, missing: Collection[str]) -> pd.Series:
+    """The cells that a column of numbers has as text."""
+    if column.dtype.kind in "biuf":
+        return _text(column.iloc[:0])
+    text = _text(column[~_stored_as(column, (Real, np.bool_))])
+    return text[~text.isin(missing)]
 
 
 def _numbers(column: pd.Series, text: pd.Series, field: Field) -> np.ndarray:
-    text = text.copy()
-    marked = text.notna()
-    if field.group_char != ".":
-        marked &= ~text.str.fullmatch(PLAIN_NUMBER, na=False)
-    text[marked] = _plainly(text[marked], field)
-    cells = pa.array(text.where(text.str.fullmatch(PLAIN_NUMBER, na=False)))
-    written = pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
-    if isinstance(column.dtype, pd.StringDtype):
-        return written
-    stored = np.array([c if isinstance(c, Real | np.bool_) else np.nan for c in column], float)
-    return np.where(np.isnan(stored), written, stored)
+    values = read_numbers(text, field).copy()
+    stored = _stored_as(column, (Real, np.bool_))
+    values[stored] = column[stored].to_numpy(float, na_value=np.nan)
+    return values
 
 
-def _dates(text: pd.Series, field: Field) -> np.ndarray:
-    def days(cells: pd.Series, form: str) -> pd.Series:
-        dates = pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.as_unit("s")
-        return (dates - pd.Timestamp(EPOCH)).dt.days
+def _moments(column: pd.Series, text: pd.Series, field: Field) -> np.ndarray:
+    """Cell by cell, because pandas' parser picks one resolution for all that it is given."""
 
-    values = days(text.str[:10], "%Y-%m-%d")
-    if "%" in field.format:
-        try:
-            values = days(text, field.format).fillna(values)
-        except (ValueError, re.error) as error:
-            raise ValueError(f"The format of column {field.name!r} is faulty: {error}.") from None
-    if text.notna().any() and values.isna().all():
-        raise ValueError(
-            f"No date in column {field.name!r} can be read. Write them as YYYY-MM-DD, or give that "
-            'field a "format" in the schema, such as "%d/%m/%Y".'
-        )
-    return values.to_numpy(float)
+    def number(cell: str, field: Field) -> float:
+        for part in (cell, cell[:10]) if field.type == "date" else (cell,):
+            with suppress(ValueError):
+                return field.number(part)
+        return np.nan
+
+    values, stored = np.empty(len(text)), _stored_as(column, (datetime.date,))
+    for rows, form in ((~stored, field), (stored, field.model_copy(update={"format": "default"}))):
+        at, distinct = pd.factorize(text[rows])
+        values[rows] = np.array([*(number(cell, form) for cell in distinct.tolist()), np.nan])[at]
+    return values
 
 
 def _codes(keys: pd.Series | np.ndarray, lookup: Mapping) -> np.ndarray:
     return pd.Series(keys).map(lookup).to_numpy(float, na_value=np.nan)
+
+
+def _single(number: float) -> float:
+    """The number in single precision, which is Stata's default: 0.10000000149 for 0.1."""
+    with np.errstate(over="ignore"):
+        return float(np.float32(number)) if number % 1 else number
 
 
 def _spellings(field: Field) -> dict[str, int]:
@@ -94,10 +84,18 @@ def _spellings(field: Field) -> dict[str, int]:
         codes = {"False": 0, "True": 1}
         codes |= dict.fromkeys(field.false_values, 0) | dict.fromkeys(field.true_values, 1)
     else:
-        levels = list(enumerate(field.levels))
-        codes = {normalize(form, level): code for form in ("NFC", "NFD") for code, level in levels}
-    # pandas writes the code 1 as 1.0 in a column that has missing values.
-    return {f"{text}.0": code for text, code in codes.items() if text.isdigit()} | codes
+        levels = [(label, field.levels.index(level)) for label, level in field.labels.items()]
+        if field.type == "string":
+            levels += [(level, code) for code, level in enumerate(field.levels)]
+        codes = {normalize(form, text): code for text, code in levels for form in ("NFC", "NFD")}
+    return {_respelt(text): code for text, code in codes.items()} | codes
+
+
+def _respelt(text: str) -> str:
+    """A code as a column of floats has it: pandas makes 1.0 of 1 where values are missing."""
+    if not re.fullmatch(r"-?\d+(\.\d+)?", text):
+        return text
+    return str(_single(float(text))) if "." in text else f"{text}.0"
 
 
 def parse(
@@ -109,20 +107,29 @@ def parse(
         values = column.to_numpy(float, na_value=np.nan)
         present = ~np.isnan(values)
     else:
-        spellings = {} if field.numeric or field.type == "date" else _spellings(field)
-        blanks = ["", *missing, *(mark for mark in MISSING_NUMBERS if mark not in spellings)]
+        spellings = _spellings(field)
+        usual = (*MISSING_NUMBERS, *map(_respelt, missing))
+        blanks = ["", *missing, *(mark for mark in usual if mark not in spellings)]
         text = _text(column)
         text = text.mask(text.isin(blanks))
         present = text.notna().to_numpy()
         if field.numeric:
             values = _numbers(column, text, field)
+            if spellings:  # the categories' labels
+                labelled = _codes(text, {k: field.levels[v] for k, v in spellings.items()})
+                values = np.where(np.isnan(values), labelled, values)
         else:
-            values = _codes(text, spellings) if spellings else _dates(text, field)
+            values = _moments(column, text, field) if field.temporal else _codes(text, spellings)
     if field.numeric:
         # -99 is missing also where it is written -99.0.
-        sentinels = [float(mark) for mark in missing if re.fullmatch(PLAIN_NUMBER, mark)]
-        present = present & ~np.isin(values, sentinels)
+        marks = (mark.replace(field.decimal_char or ".", ".") for mark in missing)
+        sentinels = [float(mark) for mark in marks if re.fullmatch(PLAIN_NUMBER, mark)]
+        present = present & ~np.isin(values, [*sentinels, *map(_single, sentinels)])
     if field.levels and field.type not in ("string", "boolean"):
-        values = _codes(values, {level: code for code, level in enumerate(field.levels)})
+        codes = {level: code for code, level in enumerate(field.levels)}
+        values = _codes(values, {_single(level): code for level, code in codes.items()} | codes)
+    elif field.type == "number":
+        for end in field.bounds:
+            values = np.where(values == _single(end), end, values)
     values = np.where(present & np.isfinite(values), values, np.nan)
     return values, column[present & np.isnan(values)]

@@ -1,7 +1,9 @@
 """One entrance for every kind of table file."""
 
-import struct
-from collections.abc import Collection
+import lzma
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,12 +11,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dipstick.tables import cells, layout
+from dipstick.tables import cells, compression, labels
 from dipstick.tables.delimited import read_delimited
-from dipstick.tables.limits import MAX_BYTES, MAX_CODES, MAX_ROWS, check_shape
+from dipstick.tables.limits import MAX_BYTES, MAX_CODES
+from dipstick.tables.rfiles import R_FILES, read_r
+from dipstick.tables.stored import READSTAT, Stored, read_parquet, read_spss_or_sas, read_stata
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-UNREAD = (".sav", ".sas7bdat", ".rds", ".rdata", ".json", ".pkl", ".feather", ".zip", ".gz")
+PARQUET = (".parquet", ".pq")
+UNREAD = (".json", ".pkl", ".feather", ".zip", ".tar", ".zst", ".pdf", ".docx")
 
 
 @dataclass(frozen=True)
@@ -51,12 +56,30 @@ def read_table(
     `attrs["columns"]`. Any fault is a ValueError that names the file.
     """
     path, dialect = Path(path), dialect or Dialect()
-    try:
+    with reading(path, dialect):
         frame, names = _read(path, columns, text, codes, dialect)
         if not len(frame):
             raise ValueError("it has a header but no rows.")
         for name in set(codes) - set(text):
             frame[name] = _as_factor(frame[name])
+    frame.attrs["columns"] = tuple(name for name in names if name)
+    return frame
+
+
+@contextmanager
+def reading(path: Path, dialect: Dialect) -> Iterator[None]:
+    """Refuse what is no table, and turn any fault in reading into a ValueError that names it."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is larger than the limit of {MAX_BYTES // 10**9} GB.")
+        suffix = compression.suffix(path)
+        if suffix in UNREAD or not path.is_file():
+            raise ValueError(
+                "it is not a CSV, TSV, Parquet, Excel, Stata, SPSS, SAS or R file. Save it as one."
+            )
+        if suffix != path.suffix.lower() and suffix in (*WORKBOOKS, *PARQUET, *READSTAT, ".dta"):
+            raise ValueError("only text and R files are read while compressed. Unpack it first.")
+        yield
     except (ValueError, pa.ArrowException) as error:
         cause = str(error)
         if isinstance(error, UnicodeError) or "invalid UTF8" in cause:
@@ -65,11 +88,23 @@ def read_table(
                 "encoding, such as --encoding cp1252."
             )
         raise ValueError(f"Cannot read {path}: {cause}") from error
+    except (EOFError, zlib.error, lzma.LZMAError) as error:
+        raise ValueError(f"Cannot read {path}: it is cut short or damaged ({error}).") from error
     except OSError as error:
         raise ValueError(f"Cannot read {path}: {error.strerror or error}.") from error
     pa.default_memory_pool().release_unused()  # the cells as text, which Arrow would hold on to
-    frame.attrs["columns"] = tuple(name for name in names if name)
-    return frame
+
+
+def read_stored(path: Path, wanted: Collection[str] | None, dialect: Dialect) -> Stored | None:
+    """None if the file is not of a format that stores its columns' types."""
+    suffix = compression.suffix(path)
+    if suffix in PARQUET:
+        return read_parquet(path, wanted)
+    if suffix in READSTAT:
+        return read_spss_or_sas(path, wanted, dialect.encoding)
+    if suffix in R_FILES:
+        return read_r(path, wanted, dialect.sheet, dialect.encoding)
+    return read_stata(path, wanted) if suffix == ".dta" else None
 
 
 def _read(
@@ -79,16 +114,18 @@ def _read(
     codes: Collection[str],
     dialect: Dialect,
 ) -> tuple[pd.DataFrame, list[str]]:
-    suffix = path.suffix.lower()
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"it is larger than the limit of {MAX_BYTES // 10**9} GB.")
-    if suffix in UNREAD or not path.is_file():
-        raise ValueError("it is not a CSV, TSV, Parquet, Excel or Stata file. Save it as one.")
-    if suffix in (".parquet", ".pq", ".dta"):
-        frame, names = (_read_stata if suffix == ".dta" else _read_parquet)(path, wanted)
-        tidied = {name: _tidy(frame[name], name in text, dialect.missing) for name in frame}
-        return pd.DataFrame(tidied, copy=False), names
-    if suffix in WORKBOOKS:
+    if stored := read_stored(path, wanted, dialect):
+        tidied = {}
+        for name in stored.frame:
+            column = _without_missing(_widened(stored.frame[name]), dialect.missing)
+            if known := stored.labels.get(name):
+                factor = name in codes or name in text
+                column = labels.for_analysis(column, known, dialect.missing, factor)
+            if name in text:
+                column = column.astype(object).map(cells.as_text, na_action="ignore")
+            tidied[name] = column
+        return pd.DataFrame(tidied, copy=False), stored.names
+    if compression.suffix(path) in WORKBOOKS:
         from dipstick.tables.workbook import read_workbook
 
         (table, names), separator = read_workbook(path, wanted, dialect.sheet), ""
@@ -106,7 +143,7 @@ def _read(
         if values is None:
             columns[name] = column.to_pandas()
         else:  # -99 is missing also where it is written -99.0
-            columns[name] = _tidy(values.to_pandas(), False, dialect.missing)
+            columns[name] = _without_missing(values.to_pandas(), dialect.missing)
     return pd.DataFrame(columns, copy=False), names
 
 
@@ -129,41 +166,21 @@ def _as_factor(column: pd.Series) -> pd.Series:
     return pd.Series(factor.reorder_categories(pd.Index(ordered, dtype=object)), column.index)
 
 
-def _read_parquet(path: Path, wanted: Collection[str] | None) -> tuple[pd.DataFrame, list[str]]:
-    from pyarrow.parquet import ParquetFile
-
-    with ParquetFile(path) as file:
-        names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
-        check_shape(file.metadata.num_rows, len(names))
-        table = file.read(list(layout.positions(names, wanted)))
-    nested = [field.name for field in table.schema if pa.types.is_nested(field.type)]
-    if nested and wanted is not None:
-        raise ValueError(f"column {nested[0]!r} holds lists or records. Give each cell one value.")
-    decimals = {field.name: float for field in table.schema if pa.types.is_decimal(field.type)}
-    return table.to_pandas(ignore_metadata=True).astype(decimals), names
+def _widened(column: pd.Series) -> pd.Series:
+    """Single precision as its program shows it: 0.1, and not 0.10000000149."""
+    if column.dtype != "float32":
+        return column
+    shown = pa.array(column).cast(pa.string()).cast(pa.float64())
+    return pd.Series(shown.to_numpy(zero_copy_only=False), column.index, name=column.name)
 
 
-def _read_stata(path: Path, wanted: Collection[str] | None) -> tuple[pd.DataFrame, list[str]]:
-    try:
-        with pd.read_stata(path, iterator=True) as file:
-            names = list(file.variable_labels())
-            check_shape(0, len(names))
-            frame = file.read(MAX_ROWS + 1, columns=list(layout.positions(names, wanted)))
-    except (struct.error, StopIteration) as error:
-        raise ValueError("it is not a whole Stata file with rows in it.") from error
-    check_shape(len(frame), len(names))
-    for name in frame.select_dtypes("category"):
-        # Numbers with a label on a few codes, such as 99 for "refused", are not a factor.
-        if frame[name].cat.categories.inferred_type != "string":
-            frame[name] = frame[name].astype(object)
-    return frame, names
-
-
-def _tidy(column: pd.Series, text: bool, missing: Collection[str]) -> pd.Series:
-    """Apply `text` and `missing` to a column that has its type already."""
-    if pd.api.types.is_numeric_dtype(column) and not text:
+def _without_missing(column: pd.Series, missing: Collection[str]) -> pd.Series:
+    if pd.api.types.is_numeric_dtype(column):
         codes = pd.to_numeric(pd.Series(list(missing), dtype=object), errors="coerce").dropna()
         return column.mask(column.isin(codes)) if len(codes) else column
-    if text:
-        column = column.astype(object).map(cells.as_text, na_action="ignore")
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        absent = [
+            level for level in column.cat.categories if cells.as_text(level) in ("", *missing)
+        ]
+        return column.cat.remove_categories(absent) if absent else column
     return column.mask(column.isin(["", *missing]))

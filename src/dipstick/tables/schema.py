@@ -149,8 +149,10 @@ def _blanks_left(content: Any) -> list[str]:
         ]
         if given.get("enum") == [] and field.get("type") == "string":
             blanks = ["enum, the list of its levels"]
+        if field.get("format", "") is None:
+            blanks.append('format, such as "%d/%m/%Y" or "%m/%d/%Y"')
         if blanks:
-            left.append(f"  {field.get('name')!r}: {' and '.join(blanks)}")
+            left.append(f"  {field.get('name')!r}: {', '.join(blanks)}")
     return left
 
 

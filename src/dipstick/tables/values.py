@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 
 from dipstick.tables.cells import MISSING_NUMBERS
+from dipstick.tables.confidential import read_confidential
+from dipstick.tables.field import Field
 from dipstick.tables.layout import positions
 from dipstick.tables.limits import check_shape
-from dipstick.tables.parsing import PLAIN_NUMBER, parse
-from dipstick.tables.read import WORKBOOKS, Dialect, read_table
-from dipstick.tables.schema import Field, Schema
-
-TYPED_FILES = (".parquet", ".pq", ".dta")
+from dipstick.tables.numerals import refuse_doubtful_marks
+from dipstick.tables.parsing import parse, written
+from dipstick.tables.read import Dialect
+from dipstick.tables.records import describe_notes
+from dipstick.tables.rules import compile_rules
+from dipstick.tables.schema import Schema
 
 
 def tell_steward(message: str) -> None:
@@ -24,15 +27,11 @@ def tell_steward(message: str) -> None:
 
 def read_data(path: Path, schema: Schema, encoding: str | None, sheet: str | None) -> pd.DataFrame:
     """The schema's columns of a file, as text unless the file itself declares their types."""
-    text = () if path.suffix.lower() in TYPED_FILES else schema.names
-    frame = read_table(path, schema.names, text=text, dialect=Dialect(encoding, sheet=sheet))
-    _mention_others(frame.attrs["columns"], schema)
-    for field in schema.fields:
-        # A workbook stores numbers as numbers, so the point in one of them groups nothing.
-        if field.group_char == "." and field.numeric and path.suffix.lower() in WORKBOOKS:
-            cells = frame[field.name]
-            stored = cells.where(cells.str.fullmatch(PLAIN_NUMBER, na=False)).astype(float)
-            frame[field.name] = stored.astype(object).where(stored.notna(), cells)
+    dialect = Dialect(encoding or schema.storage.encoding, sheet=sheet or schema.storage.sheet_name)
+    frame = read_confidential(path, schema, dialect)
+    _mention_others(frame.attrs.pop("columns"), schema)
+    if notes := frame.attrs.pop("notes"):
+        tell_steward(describe_notes(notes))
     return frame
 
 
@@ -65,10 +64,19 @@ def to_array(frame: pd.DataFrame, schema: Schema) -> np.ndarray:
     except ValueError as error:
         raise ValueError(f"The table cannot be used: {error}") from None
     _mention_others(names, schema)
+    cells = {name: frame.iloc[:, j] for name, j in where.items()}
+    numeric = [field for field in schema.fields if field.numeric]
+    texts = {f.name: (f, written(cells[f.name], schema.blanks(f))) for f in numeric}
+    refuse_doubtful_marks(texts, frame.attrs.get("separator", ""))
     columns = []
     for field in schema.fields:
-        values, unreadable = parse(frame.iloc[:, where[field.name]], field, schema.blanks(field))
+        values, unreadable = parse(cells[field.name], field, schema.blanks(field))
         example = str(unreadable.iloc[0])[:40] if len(unreadable) else ""
+        if len(unreadable) and np.isnan(values).all():
+            raise ValueError(
+                f"No value in column {field.name!r}, such as {example!r}, can be read under its "
+                f"schema. {_remedy(field)}"
+            )
         low, high = field.bounds
         fill = "its first level" if field.levels else "the middle of its bounds"
         counts = {
@@ -81,7 +89,24 @@ def to_array(frame: pd.DataFrame, schema: Schema) -> np.ndarray:
         if faults := [f"{count:,} {what}" for what, count in counts.items() if count]:
             tell_steward(f"values in column {field.name!r}: {'; '.join(faults)}.")
         columns.append(values.round() if field.whole else values)
-    return np.column_stack(columns)
+    array = np.column_stack(columns)
+    for rule in compile_rules(schema):
+        if broken := np.sum(~rule.holds(array)):
+            tell_steward(f'{broken:,} rows break the rule "{rule.text[:200]}".')
+    return array
+
+
+def _remedy(field: Field) -> str:
+    if field.type == "boolean":
+        return 'Give that field its "trueValues" and "falseValues".'
+    if field.levels:
+        return "List its levels as the table spells them."
+    if field.temporal:
+        return 'Write it as YYYY-MM-DD, or give that field a "format" such as "%d/%m/%Y".'
+    return (
+        'Give that field the right "type", its "decimalChar" and "groupChar", or "bareNumber": '
+        "false if its numbers have a sign such as € or %."
+    )
 
 
 def _series(values: np.ndarray, field: Field) -> object:
@@ -93,8 +118,8 @@ def _series(values: np.ndarray, field: Field) -> object:
         values = np.array([*field.levels, np.nan], dtype=float)[codes]
     if field.type == "number":
         return values
-    if field.type == "date":
-        return values.astype("datetime64[D]").astype("datetime64[s]")
+    if field.temporal:
+        return values.astype(f"datetime64[{'D' if field.type == 'date' else 's'}]").astype("M8[s]")
     plain, nullable = (bool, "boolean") if field.type == "boolean" else (np.int64, "Int64")
     return pd.Series(values).astype(nullable) if missing.any() else values.astype(plain)
 

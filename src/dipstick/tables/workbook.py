@@ -1,41 +1,79 @@
-"""The cells of a spreadsheet's sheet, as text."""
+"""The cells of a spreadsheet's sheet."""
 
-from collections.abc import Collection
+import zipfile
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
-from dipstick.tables import layout
+from dipstick.tables import layout, records
 from dipstick.tables.cells import as_text
-from dipstick.tables.limits import MAX_WORKBOOK_BYTES, check_shape
+from dipstick.tables.limits import MAX_SHEET_BYTES, MAX_WORKBOOK_BYTES, check_shape
 
 
 def read_workbook(
     path: Path, wanted: Collection[str] | None, sheet: str | None
 ) -> tuple[pa.Table, list[str]]:
-    """The wanted columns, and the names of all columns."""
+    """The wanted columns as text, and the names of all columns."""
+    rows = _texts(_open(path, wanted or (), sheet))
+    header = layout.find_header(rows[: layout.SEARCHED_ROWS], wanted or ())
+    keep = layout.positions(header.names, wanted)
+    body = _summarised(rows[header.row + 1 :], header.names, keep.values())
+    body = records.without_footnotes(body, sum(map(bool, header.names)), [])
+    return pa.table({name: body[str(j)] for name, j in keep.items()}), header.names
+
+
+def read_cells(
+    path: Path, wanted: Sequence[str], levels: Collection[str], sheet: str | None
+) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """For a release: the wanted cells with their own types, all names, and the notes left out."""
+    cells = _open(path, wanted, sheet)
+    rows = _texts(cells)
+    _, header = layout.sole_header({"": rows[: 2 * layout.SEARCHED_ROWS + 1]}, wanted)
+    names = rows[header]
+    keep = layout.positions(names, wanted)
+    body = _summarised(rows[header + 1 :], names, ())
+    body = body.append_column("row", pa.array(np.arange(header + 1, len(rows))))
+    body, notes = records.without_notes(body, sum(map(bool, names)), levels)
+    chosen = [cells[i] for i in body["row"].to_pylist()]
+    columns = {name: [row[j] for row in chosen] for name, j in keep.items()}
+    return pd.DataFrame(columns, dtype=object), names, notes
+
+
+def _texts(rows: list[list[Any]]) -> list[list[str]]:
+    return [[as_text(cell).strip() for cell in row] for row in rows]
+
+
+def _summarised(rows: list[list[str]], names: list[str], kept: Collection[int]) -> pa.Table:
+    if not rows:
+        raise ValueError("it has a header but no rows.")
+    columns = {str(j): pa.array(c, pa.string()) for j, c in enumerate(zip(*rows, strict=True))}
+    first = next(j for j, name in enumerate(names) if name or rows[0][j])
+    return records.summarised(pa.table(columns), sorted({first, *kept}))
+
+
+def _open(path: Path, wanted: Collection[str], sheet: str | None) -> list[list[Any]]:
     if path.stat().st_size > MAX_WORKBOOK_BYTES:
         raise ValueError(f"a workbook's limit is {MAX_WORKBOOK_BYTES // 10**6} MB. Save it as CSV.")
     try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as parts:
+                if sum(part.file_size for part in parts.infolist()) > MAX_SHEET_BYTES:
+                    limit = MAX_SHEET_BYTES // 10**9
+                    raise ValueError(f"it unpacks to more than {limit} GB. Save it as CSV.")
         with CalamineWorkbook.from_path(path) as book:
-            rows = _choose_sheet(book, sheet, wanted or ())
-    except CalamineError as error:
+            return _choose_sheet(book, sheet, wanted)
+    except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"it does not open as a workbook ({error}).") from error
-    header = layout.find_header(rows[: layout.SEARCHED_ROWS], wanted or ())
-    keep = layout.positions(header.names, wanted)
-    columns = zip(*rows[header.row + 1 :], strict=True)
-    cells = pa.table({str(j): pa.array(column, pa.string()) for j, column in enumerate(columns)})
-    if not len(cells):
-        raise ValueError("it has a header but no rows.")
-    cells = layout.without_empty_rows(cells)
-    layout.refuse_totals(cells["0"])
-    return pa.table({name: cells[str(j)] for name, j in keep.items()}), header.names
 
 
 def _choose_sheet(
     book: CalamineWorkbook, sheet: str | None, wanted: Collection[str]
-) -> list[list[str]]:
+) -> list[list[Any]]:
     """The rows of the named sheet, or else of the only one that could be meant."""
     filled = []
     for name in book.sheet_names:
@@ -51,4 +89,4 @@ def _choose_sheet(
     if len(filled) != 1:
         listed = ", ".join(map(repr, book.sheet_names))
         raise ValueError(f"it has the sheets {listed}. Choose one with --sheet.")
-    return [[as_text(cell) for cell in row] for row in filled[0].to_python()]
+    return filled[0].to_python()

@@ -1,0 +1,44 @@
+"""Reading the table of a release, in which no row may change how another is read.
+
+Layout and types come from the schema and the header, and each row is then read by itself. What
+other rows show can get the file refused, but never changes a reading.
+"""
+
+from pathlib import Path
+
+import pandas as pd
+
+from dipstick.tables import compression, labels
+from dipstick.tables.lines import read_lines
+from dipstick.tables.read import WORKBOOKS, Dialect, read_stored, reading
+from dipstick.tables.schema import Schema
+
+
+def read_confidential(path: Path, schema: Schema, dialect: Dialect) -> pd.DataFrame:
+    """The schema's columns, as text unless the file stores types.
+
+    In its `attrs` are the names of all "columns", and any "separator" and "notes" left out.
+    """
+    levels = {str(level) for field in schema.fields for level in (*field.levels, *field.labels)}
+    separator = ""
+    notes: list[str] = []
+    with reading(path, dialect):
+        if stored := read_stored(path, schema.names, dialect):
+            frame, names = stored.frame, stored.names
+            for field in schema.fields:
+                if known := stored.labels.get(field.name):
+                    column = frame[field.name]
+                    frame[field.name] = labels.for_field(column, known, field, schema.blanks(field))
+        elif compression.suffix(path) in WORKBOOKS:
+            from dipstick.tables.workbook import read_cells
+
+            frame, names, notes = read_cells(path, schema.names, levels, dialect.sheet)
+        else:
+            cells, names, separator, notes = read_lines(
+                path, schema.names, levels, dialect.encoding, schema.storage.delimiter
+            )
+            frame = pd.DataFrame({n: pd.array(cells[n], "string[pyarrow]") for n in schema.names})
+        if not len(frame):
+            raise ValueError("it has a header but no rows.")
+    frame.attrs = {"columns": tuple(filter(None, names)), "separator": separator, "notes": notes}
+    return frame
