@@ -70,6 +70,6 @@ def test_only_the_undetermined_coefficients_are_lost():
 
 
 def test_a_fit_that_runs_out_of_steps_is_refused(monkeypatch):
-    monkeypatch.setattr("dipstick.analyses.fits.MAX_ITERATIONS", 1)
+    monkeypatch.setattr("dipstick.analyses.models.base.MAX_ITERATIONS", 1)
     with pytest.raises(FitError, match="does not converge"):
         fit(np.ones((4, 1)), np.array([0, 1, 5, 20]), "poisson")

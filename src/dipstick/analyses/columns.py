@@ -1,46 +1,80 @@
 """What an analysis takes from a table: its complete rows, as floats or as levels."""
 
+import datetime
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+
+from dipstick.analyses.arrays import Flags, Floats, Integers
 
 MAX_LEVELS = 500
 LARGEST = 1e70  # whose fourth power, as in a sandwich variance, is still finite
 NUMBER = re.compile(r"[-+−(]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?[-)]?")
+TRUTHS = {True: ("yes", "true", "on"), False: ("no", "false", "off")}
 
 
-def complete_rows(frame: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
+    """The one column of this name, indexed by position."""
+    if not isinstance(frame, pd.DataFrame):
+        raise ValueError(f"there is a {type(frame).__name__} where a DataFrame should be.")
+    count = list(frame.columns).count(name)
+    if count != 1:
+        listed = ", ".join(map(repr, frame.columns[:20]))
+        raise ValueError(f"it has {count or 'no'} columns named {name!r}, among {listed}.")
+    return frame[name].reset_index(drop=True)
+
+
+def complete_rows(
+    frame: pd.DataFrame, columns: Sequence[str], among: Flags | None = None
+) -> pd.DataFrame:
     """The rows that have all of these columns, indexed by position, with numbers as floats.
 
     Floats, because the square of a one-byte integer from a Stata file would overflow unseen.
     """
-    if not isinstance(frame, pd.DataFrame):
-        raise ValueError(f"there is a {type(frame).__name__} where a DataFrame should be.")
     chosen = {}
+    complete = True if among is None else among
     for name in columns:
-        count = list(frame.columns).count(name)
-        if count != 1:
-            listed = ", ".join(map(repr, frame.columns[:20]))
-            raise ValueError(f"it has {count or 'no'} columns named {name!r}, among {listed}.")
-        column = frame[name].reset_index(drop=True)
+        column = column_of(frame, name)
         if column.dtype == object:
             column = column.infer_objects()
         if column.dtype == object and not column.map(pd.api.types.is_hashable).all():
             raise ValueError(f"column {name!r} holds lists or records. Give each cell one value.")
-        if column.dtype.kind in "mM":
-            raise ValueError(f"column {name!r} holds dates or times. Convert them to numbers.")
-        if column.isna().all():
+        if not (present := column.notna().to_numpy()).any():
             raise ValueError(f"column {name!r} has no values.")
+        complete = complete & present
         chosen[name] = column.astype(float) if pd.api.types.is_numeric_dtype(column) else column
-    table = pd.DataFrame(chosen, copy=False)
-    complete = table.notna().all(axis=1)
-    if not complete.any():
-        raise ValueError(f"no row has all of {', '.join(columns)}.")
-    return table if complete.all() else table[complete]
+    if not np.any(complete):
+        where = "" if among is None else " of the subgroup"
+        raise ValueError(f"no row{where} has all of {', '.join(columns)}.")
+    table = pd.DataFrame(chosen, pd.RangeIndex(len(frame)), copy=False)
+    return table if np.all(complete) else table[complete]
+
+
+def by_cell(column: pd.Series, function: Callable[[Any], Any]) -> np.ndarray:
+    """`function` of each cell, called once for each distinct value where the type allows."""
+    if column.dtype == object:  # whose cells may not hash, and where True would merge with 1
+        return np.array([function(cell) for cell in column.tolist()])
+    codes, distinct = pd.factorize(column)
+    return np.array([*map(function, distinct), function(None)])[codes]
+
+
+def number_of(cell: Any) -> float:
+    """NaN for anything but a number, or text that spells one."""
+    try:
+        return float(cell) if isinstance(cell, Real | Decimal | np.bool_ | str) else np.nan
+    except (ValueError, TypeError, OverflowError):
+        return np.nan
+
+
+def numbers_of(column: pd.Series) -> Floats:
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    return by_cell(column, number_of).astype(float)
 
 
 def is_text(values: Any) -> bool:
@@ -50,10 +84,23 @@ def is_text(values: Any) -> bool:
 def as_level(value: Any) -> Hashable:
     """3.0 and 3 are one level, whichever way a copy stores it."""
     value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, datetime.date):
+        return value.isoformat().removesuffix("T00:00:00")
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def factorise(name: str, values: Any) -> tuple[NDArray[np.intp], list[Hashable]]:
+def match_level(wish: Hashable, levels: Sequence[Hashable]) -> Hashable | None:
+    """The level that a user means, who can only type text on a command line."""
+    texts = {str(wish), {"true": "1", "false": "0"}.get(str(wish).lower())}
+    number = float(str(wish)) if re.fullmatch(r"-?\d+(\.\d*)?", str(wish)) else None
+    words = TRUTHS[wish] if isinstance(wish, bool) else ()
+    exact = (level for level in levels if level == wish or str(level) in texts)
+    # A file's code 02 is read as 2, and YAML reads an unquoted yes as true.
+    alike = (level for level in levels if level == number or str(level).lower() in words)
+    return next(exact, next(alike, None))
+
+
+def factorise(name: str, values: Any) -> tuple[Integers, list[Hashable]]:
     """Each row's code, and the levels that occur."""
     codes, uniques = pd.factorize(pd.Series(values))
     if len(uniques) > MAX_LEVELS:
@@ -96,12 +143,19 @@ def check_kind(kinds: dict[str, bool], name: str, is_factor: bool) -> None:
         raise ValueError(f"{name} holds {here}, but in an earlier copy it holds {earlier}.")
 
 
-def finite(name: str, values: Any, rows: pd.Index) -> NDArray[np.float64]:
+def unusable(floats: Floats) -> Flags:
+    """The rows that hold an infinite, enormous or undefined number."""
+    bad = ~(np.abs(floats) < LARGEST)
+    return bad.any(axis=1) if bad.ndim > 1 else bad
+
+
+def finite(name: str, values: Any, rows: pd.Index) -> Floats:
+    if getattr(getattr(values, "dtype", None), "kind", "f") in "mM":
+        raise ValueError(f"{name} holds dates or times. Convert them to numbers.")
     floats = np.asarray(values, dtype=float)
     if floats.shape[:1] != rows.shape:
         raise ValueError(f"{name} does not give one value for each row.")
-    bad = ~(np.abs(floats) < LARGEST).reshape(len(rows), -1).all(axis=1)
-    if bad.any():
+    if (bad := unusable(floats)).any():
         raise ValueError(
             f"{name} is infinite, enormous or undefined in {bad.sum():,} of its rows, first in "
             f"data row {rows[bad.argmax()] + 1}. Correct the values, or the transformation."

@@ -1,252 +1,307 @@
-"""One coding of a formula into arrays, shared by every copy."""
+"""An analysis made ready to run: one coding of its formula, shared by every copy, and its model."""
 
-import re
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from math import prod
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
-import formulaic
 import numpy as np
 import pandas as pd
-from formulaic.errors import FormulaicError
-from formulaic.transforms import C
-from formulaic.transforms.contrasts import TreatmentContrasts
 
-from dipstick.analyses import columns
-from dipstick.analyses.arrays import Floats
-from dipstick.analyses.formula import (
-    MAX_TERMS,
-    Categorical,
-    Expression,
-    parse_expression,
-    parse_formula,
-)
-
-MAX_CELLS = 250_000_000  # of a design matrix: 2 GB
-GUARD = "\ufdd0"  # a noncharacter, which Unicode sets aside for internal use
+from dipstick.analyses import columns, row_wise, subgroups
+from dipstick.analyses.analysis import Analysis, describe_subgroup
+from dipstick.analyses.arrays import Arrays, Floats, Integers
+from dipstick.analyses.dates import ORIGIN_NOTE, as_days
+from dipstick.analyses.expression import Expression
+from dipstick.analyses.fits import Fit, fit_model
+from dipstick.analyses.formula import parse_expression, parse_formula
+from dipstick.analyses.levels import Declared, Levels
+from dipstick.analyses.linearisation import Linearisation
+from dipstick.analyses.models import model_for
+from dipstick.analyses.predictors import Predictors, check_size
+from dipstick.analyses.reading import Reading
+from dipstick.analyses.response import Response
+from dipstick.analyses.settling import check_against, settled
+from dipstick.analyses.survey import Sampling
+from dipstick.analyses.template import Template
+from dipstick.tables.schema import Schema
 
 
 @dataclass(frozen=True)
-class Arrays:
-    x: Floats
-    y: Floats
-    offset: Floats | None
-    weights: Floats | None
-    terms: list[str]
-    blocks: dict[str, list[int]]  # the columns of x that each term of the formula became
-    absent: list[str]  # the known levels that this table lacks, as "factor = level"
+class Prediction:
+    labels: list[str]
+    """The outcome's levels, or one empty label."""
+    values: Floats
+    """Rows × labels."""
+    gradient: Floats
+    """Rows × labels × terms."""
+
+
+def design_for(
+    analysis: Analysis | str | Mapping[str, Any],
+    schema: Schema | None = None,
+    levels: Declared | None = None,
+) -> "Design":
+    """A schema fixes the levels and their order. So does `levels`, for the columns in it."""
+    return Design(**vars(Analysis.of(analysis)), schema=schema, levels=levels)
 
 
 class Design:
-    """A formula, and the levels of its factors in all the tables that it has seen.
+    """An analysis, and the levels of its factors in all the tables that it has seen.
 
     `encode` learns levels as it goes, and counts each change of coding in `revision`. Arrays are
-    comparable if they were made under one revision. Declaring `levels` fixes the coding at once.
+    comparable if they were made under one revision. Declared levels fix the coding at once.
     """
 
     def __init__(
         self,
         formula: str,
-        family: str = "gaussian",
+        family: str | None = None,
         *,
-        levels: Mapping[str, Sequence[Hashable]] | None = None,
-        reference: Mapping[str, Any] | None = None,
-        event: Hashable | None = None,
-        offset: str | None = None,
-        weights: str | None = None,
+        schema: Schema | None = None,
+        levels: Declared | None = None,
+        **options: Any,
     ) -> None:
-        for role, column in (("offset", offset), ("weights", weights)):
-            if not isinstance(column, str | None):
-                raise ValueError(f"Give the {role} as a column's name, since copies differ in it.")
-        if not isinstance(reference, Mapping | None):
-            raise ValueError('Give reference levels by column, such as {"g": "control"}.')
-        self.outcome, self._terms, self.factors = parse_formula(formula)
+        asked = Analysis(formula, family, **options)
+        self._parsed = parsed = parse_formula(formula)
+        self.analysis = analysis = settled(asked, parsed, schema)
+        self.formula, self.family = formula, str(analysis.family)
+        settings = {} if analysis.quantile is None else {"quantile": analysis.quantile}
+        self.model = model_for(self.family, **settings)
+        self.outcome, self.factors = parsed.outcome, parsed.factors
+        offset, weights = analysis.offset, analysis.weights
         self.offset = None if offset is None else parse_expression(offset, "The offset")
         self.weights = None if weights is None else Expression(weights, [weights])
-        parts = [p for p in (self.outcome, *self.factors.values(), self.offset, self.weights) if p]
-        self.columns = list(dict.fromkeys(name for p in parts for name in p.columns))
-        computed = {name for p in parts if not p.is_code for name in p.columns}
-        self.codes = [name for name in self.columns if name not in computed]  # used only in C()
-        self._bare = [p.text for p in parts if p.code is None]
-        if not self.columns:
+
+        right = [part for part in (*self.factors.values(), self.offset) if part]
+        self._parts = [*(parsed.survival or [parsed.outcome]), *right, *parsed.strata]
+        self._parts += [self.weights] if self.weights else []
+        self.predictor_columns = _columns_of(right)
+        self._coded = _columns_of(self._parts)
+        if not self._coded:
             raise ValueError(f"{formula!r} names no column.")
-        self.formula, self.family, self._event = formula, family, event
-        self._declared, self._reference = dict(levels or {}), dict(reference or {})
-        self._orders: dict[str, dict[tuple[Hashable, ...], None]] = {}
-        self._is_factor: dict[str, bool] = {}
-        self._absent: dict[str, list[Hashable]] = {}
-        self.levels: dict[str, list[Hashable]] = {}
-        self.references: dict[str, Hashable] = {}
-        self.event: Hashable | None = None
-        self.revision = 0
+        self._survey = [name for name in (analysis.strata, analysis.cluster) if name is not None]
+        self.columns = list(
+            dict.fromkeys([*self._coded, *self._survey, *(analysis.subgroup or ())])
+        )
+        computed = _columns_of([part for part in self._parts if not part.is_code])
+        self.codes = [name for name in self._coded if name not in computed]
+        """The columns that are used only in C()."""
+
+        fields = check_against(schema, analysis, self.columns) if schema else []
+        texts = {field.name: field.levels for field in fields if field.type == "string"}
+        allowed = {field.name: field.levels for field in fields if field.levels and field.numeric}
+        coded = {f.name: f.levels for f in fields if f.categories and f.name in self.factors}
+        self._texts = set(texts)
+        self._levels = Levels({**texts, **coded, **(levels or {})}, allowed)
+        wishes = analysis.reference or {}
+        self._predictors = Predictors(parsed, self._levels, wishes, self.model.has_intercept)
+        self._response = Response(parsed, self.model, self._levels, analysis.event, wishes)
+        self.levels, self.references = self._levels.known, self._predictors.references
+        self.dates = [field.name for field in fields if field.temporal]
+        """The columns that are read as days."""
+        self._template: Template | None = None
+
+    @property
+    def revision(self) -> int:
+        return self._levels.revision
+
+    @property
+    def event(self) -> Hashable | None:
+        return self._response.event
 
     @property
     def term_columns(self) -> list[list[str]]:
         """For each term but the intercept, the table's columns that it is made of."""
-        terms = [[self.factors.get(f.expr) for f in term.factors] for term in self._terms]
-        named = [[name for f in factors if f for name in f.columns] for factors in terms]
-        return [list(dict.fromkeys(names)) for names in named if names]
+        terms = [[self.factors.get(f.expr) for f in term.factors] for term in self._parsed.terms]
+        return [names for parts in terms if (names := _columns_of([p for p in parts if p]))]
 
     def encode(self, frame: pd.DataFrame) -> Arrays:
-        """The arrays for a table's complete rows."""
-        table = columns.complete_rows(frame, self.columns)
-        for name in self._bare:
-            if name not in self._declared and columns.is_text(table[name]):
-                columns.refuse_stray_text(name, frame[name], f"write C({name}) for a factor")
-        values, widths = {}, {}
-        for name, factor in self.factors.items():
-            values[name], widths[name] = self._predictor(factor, table)
-        self._check_size(widths, len(table))
-        coding = formulaic.ModelSpec(
-            formula=formulaic.SimpleFormula(self._terms), output="numpy", na_action="ignore"
-        )
-        try:
-            matrix = coding.get_model_matrix(pd.DataFrame(index=table.index), context=values)
-        except (FormulaicError, LookupError, TypeError) as error:
-            raise ValueError(
-                f"the formula cannot be coded ({error}). Check its contrasts."
-            ) from error
-        spec = matrix.model_spec
-        if not spec.column_names:
-            raise ValueError("the formula leaves nothing to estimate.")
-        offset = _numbers(self.offset, table) if self.offset else None
-        weights = _numbers(self.weights, table) if self.weights else None
-        if weights is not None and weights.min() <= 0:
-            raise ValueError("a weight is zero or negative. Drop those rows.")
-        return Arrays(
-            np.asarray(matrix, dtype=float),
-            self._response(table),
-            offset,
-            weights,
-            [name.replace(GUARD, "") for name in spec.column_names],
-            {":".join(f.expr for f in t.factors): list(at) for t, at in spec.term_indices.items()},
-            [f"{name} = {level!r}" for name, levels in self._absent.items() for level in levels],
-        )
+        """The arrays for the complete rows of a table's subgroup."""
+        return self._learn(frame, strict=True)
+
+    def encode_new(self, frame: pd.DataFrame) -> Arrays:
+        """Every row's predictors, coded as those of the tables so far."""
+        table, days = self._require_table().interpret(frame, self.predictor_columns)
+        reading = Reading(table, days, learn=False, strict=True)
+        x, terms, blocks = self._predictors.encode(reading)
+        offset = reading.numbers(self.offset) if self.offset else None
+        nothing, levels = np.full(len(x), np.nan), self._response.levels
+        return Arrays(x, nothing, offset, None, terms, blocks, levels=levels)
+
+    def fit(self, arrays: Arrays, allow_aliased: bool = False) -> Fit:
+        """A term that the rows do not determine is a FitError, or NaN if `allow_aliased`."""
+        return fit_model(self.model, arrays, self.analysis.robust, allow_aliased)
+
+    def predict(self, estimates: Floats, arrays: Arrays, link: bool = False) -> Prediction:
+        """Each row's mean, quantile, probabilities or relative hazard; or its linear predictor."""
+        return Prediction(*self.model.predict(np.asarray(estimates, dtype=float), arrays, link))
+
+    @property
+    def row_wise_obstacle(self) -> str | None:
+        """Why this analysis may not be run on confidential rows, or None if it may."""
+        texts = {*self._texts, *(self._template.texts if self._template else ())}
+        found = (row_wise.obstacle(part, texts, self.dates) for part in self._parts)
+        return next(filter(None, found), None)
+
+    def freeze(self, frame: pd.DataFrame) -> tuple[Arrays, Integers]:
+        """Learn the coding from a public table, and give what `encode_rows` then gives for it."""
+        if not len(self._learn(frame, strict=False).y):
+            raise ValueError("the formula is undefined in every row.")
+        return self.encode_rows(frame)
+
+    def encode_rows(self, frame: pd.DataFrame) -> tuple[Arrays, Integers]:
+        """The usable rows and their positions, under the coding that is already learned.
+
+        Each row's numbers depend on that row alone. Nothing that the cells hold makes this raise,
+        warn or learn: a row that cannot be coded, or that the model cannot have, is left out.
+        """
+        template = self._require_table()
+        if obstacle := self.row_wise_obstacle:
+            raise ValueError(f"{self.formula} cannot be run on confidential rows: {obstacle}.")
+        with np.errstate(all="ignore"):
+            among = subgroups.members(frame, self.analysis.subgroup)
+            for name in self._survey:
+                among &= columns.column_of(frame, name).notna().to_numpy()
+            reading = Reading(*template.conform(frame, among), learn=False, strict=False)
+            reading.dropped |= reading.table.index < 0
+            arrays = self._arrays(reading)
+        return arrays, arrays.positions
+
+    def linearise(
+        self, arrays: Arrays, weights: Floats, start: Floats | None = None
+    ) -> Linearisation:
+        """The fit on weighted reference rows, from the `parameters` of an earlier one if given."""
+        return Linearisation(self.model, arrays, weights, start)
 
     def check_choices(self) -> None:
         """After the last table: was each reference level that was asked for found and used?"""
-        for name, level in self._reference.items():
-            factors = [f for f in self.levels if f in self.factors and name in self._names(f)]
+        parts, used = dict(self.factors), dict(self.references)
+        if self._response.levels and self.model.has_intercept:
+            parts[self.outcome.text] = self.outcome
+            used[self.outcome.text] = self._response.levels[0]
+        for name, level in self._predictors.wishes.items():
+            factors = [f for f in parts if f in self.levels and name in (f, *parts[f].columns)]
             if not factors:
                 raise ValueError(f"A reference is given for {name!r}, but that is not a factor.")
-            if any(_match(level, [self.references.get(f)]) is None for f in factors):
+            if any(columns.match_level(level, [used.get(f)]) is None for f in factors):
                 listed = ", ".join(map(repr, self.levels[factors[0]][:20]))
                 raise ValueError(f"{level!r} cannot be the reference of {name}. It has {listed}.")
 
-    def _names(self, factor: str) -> list[str]:
-        return [factor, *self.factors[factor].columns]
+    @property
+    def facts(self) -> dict[str, str]:
+        """What a reader of the estimates must be told."""
+        analysis, levels = self.analysis, self._response.levels
+        references = [f"{name} = {level}" for name, level in self._predictors.contrasted.items()]
+        if levels and self.model.has_intercept:
+            references.insert(0, f"{self.outcome.text} = {levels[0]}")
+        survey = [
+            f"{role} {name}" for role in ("strata", "cluster") if (name := getattr(analysis, role))
+        ]
+        errors = f"robust ({'HC1' if self.model.hc1 else 'sandwich'}) within each copy"
+        if survey:
+            errors = f"linearised within each copy, with {' and '.join(survey)}"
+        facts = {
+            "Model": f"{self.formula} ({self.model.title})",
+            "Subgroup": analysis.subgroup and describe_subgroup(analysis.subgroup),
+            "Event": self.event is not None and f"{self._response.subject.text} = {self.event}",
+            "Order": not self.model.has_intercept and " < ".join(map(str, levels)),
+            "Reference": ", ".join(references),
+            "Dates": self.dates and f"{', '.join(self.dates)}, as {ORIGIN_NOTE}",
+            "Offset": self.offset and self.offset.text,
+            "Weights": self.weights and f"{self.weights.text}, as sampling weights",
+            "Errors": (analysis.robust or self.weights or survey) and errors,
+        }
+        return {key: value for key, value in facts.items() if isinstance(value, str) and value}
 
-    def _evaluate(self, part: Expression, table: pd.DataFrame) -> Any:
-        """Numbers, or a Categorical; and the same kind in every table."""
-        value = part.evaluate(table)
-        declared = part.code is None and part.text in self._declared
-        if not isinstance(value, Categorical) and (declared or columns.is_text(value)):
-            value = Categorical(value)
-        columns.check_kind(self._is_factor, part.text, isinstance(value, Categorical))
-        return value
+    @property
+    def warnings(self) -> list[str]:
+        name, levels = self.outcome.text, self._response.levels
+        unordered = name in self._levels.sorted and any(isinstance(v, str) for v in levels)
+        if self.model.has_intercept or not unordered:
+            return []
+        return [
+            f"No order is declared for {name}, so it is taken as alphabetical: "
+            f"{self.facts['Order']}. Give another with --levels {name}=lowest,...,highest, or "
+            "with levels= in Python."
+        ]
 
-    def _learn(self, part: Expression, value: Categorical) -> pd.Categorical:
-        """Add this table's levels to those known, and code its values by them all."""
-        name = part.text
-        codes, seen = columns.factorise(name, value.data)
-        fixed = value.levels
-        if fixed is None and len(part.columns) == 1 and name in _plain(part.columns[0]):
-            fixed = self._declared.get(part.columns[0])
-        if fixed is not None:
-            levels = [columns.as_level(level) for level in fixed]
-            if extra := [level for level in seen if level not in levels]:
-                raise ValueError(f"{name} has the level {extra[0]!r}, which is not declared.")
-        else:
-            orders = self._orders.setdefault(name, {})
-            orders[columns.declared_order(value.data)] = None
-            levels = columns.in_order([*self.levels.get(name, []), *seen], orders)
-        if len(levels) > columns.MAX_LEVELS:
-            raise ValueError(f"{name} has over {columns.MAX_LEVELS} levels among the copies.")
-        self.revision += self.levels.get(name, levels) != levels
-        self.levels[name] = levels
-        self._absent[name] = [level for level in levels if level not in seen]
-        position = {level: j for j, level in enumerate(levels)}
-        recoded = np.array([position[level] for level in seen])[codes]
-        return pd.Categorical.from_codes(recoded, pd.Index(levels, dtype=object))
+    def _require_table(self) -> Template:
+        if self._template is None:
+            raise RuntimeError("The design has no coding until it has encoded a table.")
+        return self._template
 
-    def _predictor(self, factor: Expression, table: pd.DataFrame) -> tuple[Any, int]:
-        """The factor as formulaic takes it, and how many columns it can become."""
-        value = self._evaluate(factor, table)
-        if isinstance(value, Mapping):  # a spline's basis
-            for column in value.values():
-                columns.finite(factor.text, column, table.index)
-            return value, len(value)
-        if not isinstance(value, Categorical):
-            floats = columns.finite(factor.text, value, table.index)
-            return (floats, 1) if floats.ndim == 1 else (value, floats.shape[1])
-        coded = self._learn(factor, value)
-        levels, contrasts = self.levels[factor.text], value.contrasts
-        if contrasts is None or isinstance(contrasts, TreatmentContrasts):
-            wishes = [self._reference[n] for n in self._names(factor.text) if n in self._reference]
-            if contrasts is not None and contrasts.base is not TreatmentContrasts().base:
-                wishes = [self._reference.setdefault(factor.text, contrasts.base)]
-            elif contrasts is not None and type(contrasts) is not TreatmentContrasts:
-                wishes = [levels[-1]]  # SAS's coding
-            # A level that is wished for may yet turn up in a later table.
-            base = _match(wishes[0], levels) if wishes else None
-            self.references[factor.text] = levels[0] if base is None else base
-            contrasts = TreatmentContrasts(_guarded(self.references[factor.text]))
-        guarded = [_guarded(level) for level in levels]
-        data = pd.Series(coded.rename_categories(guarded))
-        return C(data, contrasts, levels=guarded), len(levels)
+    def _learn(self, frame: pd.DataFrame, strict: bool) -> Arrays:
+        subgroup = self.analysis.subgroup
+        among = subgroups.members(frame, subgroup) if subgroup else None
+        if subgroup and not np.any(among):
+            hint = subgroups.why_empty(frame, subgroup)
+            raise ValueError(f"no row is in the subgroup {describe_subgroup(subgroup)}.{hint}")
+        table = columns.complete_rows(frame, [*self._coded, *self._survey], among)
+        days = self._days(table)
+        if self._template is None:
+            self.dates = list(days)
+        self._check_dates(days)
+        factors = {*self._levels.declared, *days, *(part.text for part in self._parsed.strata)}
+        for name in [p.text for p in self._parts if p.code is None and p.text not in factors]:
+            if columns.is_text(table[name]):
+                columns.refuse_stray_text(name, frame[name], f"write C({name}) for a factor")
+        arrays = self._arrays(Reading(table, days, learn=True, strict=strict))
+        if not arrays.terms and not self.model.thresholds(arrays):
+            raise ValueError("the formula leaves nothing to estimate.")
+        check_size(len(arrays.terms) * len(self.model.equations(arrays)), len(arrays.y))
+        if self._template is None:
+            self._template = Template(table, self._coded, days, self._levels.declared)
+        design = self.analysis.strata, self.analysis.cluster
+        return replace(
+            arrays,
+            absent=[
+                f"{f} = {level!r}" for f, lost in self._levels.absent.items() for level in lost
+            ],
+            eligible=len(frame) if among is None else int(among.sum()),
+            sampling=Sampling.of(frame, *design) if self._survey else None,
+        )
 
-    def _check_size(self, widths: Mapping[str, int], rows: int) -> None:
-        width = sum(prod(widths.get(f.expr, 1) for f in term.factors) for term in self._terms)
-        if width > MAX_TERMS or width * rows > MAX_CELLS:
-            raise ValueError(
-                f"the model would have up to {width:,} terms on {rows:,} rows. The limits are "
-                f"{MAX_TERMS:,} terms and {MAX_CELLS:,} cells. Use fewer levels or interactions."
-            )
+    def _days(self, table: pd.DataFrame) -> dict[str, pd.Series]:
+        factors = {*self.codes, *self._levels.declared}
+        names = [name for name in self._coded if name not in factors]
+        return {name: days for name in names if (days := as_days(table[name])) is not None}
 
-    def _response(self, table: pd.DataFrame) -> Floats:
-        name, value = self.outcome.text, self._evaluate(self.outcome, table)
-        if not isinstance(value, Categorical):
-            if self._event is None:
-                self.event = 1 if self.family == "binomial" else None
-                return _numbers(self.outcome, table)
-            value = Categorical(value)
-        coded, levels = self._learn(self.outcome, value), self.levels[name]
-        listed = ", ".join(map(repr, levels[:10]))
-        if self._event is not None:
-            self.event = _match(self._event, levels)
-            if self.event is None:
-                raise ValueError(f"the outcome {name} is never {self._event!r}. It has {listed}.")
-        elif self.family == "binomial" and len(levels) <= 2:
-            self.event = levels[-1]
-        else:
-            raise ValueError(
-                f"the outcome {name} has the levels {listed}. To model one of them, use "
-                "--family binomial and name it with --event."
-            )
-        return (coded.codes == levels.index(self.event)).astype(float)
+    def _check_dates(self, days: Mapping[str, pd.Series]) -> None:
+        for name in self._coded:
+            if (name in days) != (name in self.dates):
+                here, earlier = ("", "no ") if name in days else ("no ", "")
+                raise ValueError(
+                    f"{name} holds {here}dates, but an earlier table held {earlier}dates."
+                )
 
-
-def _numbers(part: Expression, table: pd.DataFrame) -> Floats:
-    value = part.evaluate(table)
-    if isinstance(value, Categorical) or columns.is_text(value) or np.ndim(value) != 1:
-        raise ValueError(f"{part.text} must be one column of numbers.")
-    return columns.finite(part.text, value, table.index)
+    def _arrays(self, reading: Reading) -> Arrays:
+        x, terms, blocks = self._predictors.encode(reading)
+        offset = reading.numbers(self.offset) if self.offset else None
+        weights = reading.numbers(self.weights) if self.weights else None
+        if weights is not None:
+            # In a survey's design, a weight of zero marks a row outside the domain.
+            refused = weights < 0 if self._survey else weights <= 0
+            reading.refuse(refused, "a weight is zero or negative. Drop those rows.")
+            reading.dropped |= weights == 0
+        y, events = self._response.encode(reading)
+        strata = self._parsed.strata
+        risk_sets = self._levels.strata(strata, reading) if strata else None
+        if not reading.strict:
+            reading.dropped |= columns.unusable(x) | ~self.model.allows(y)
+        arrays = Arrays(
+            x,
+            y,
+            offset,
+            weights,
+            terms,
+            blocks,
+            levels=self._response.levels,
+            events=events,
+            risk_sets=risk_sets,
+            positions=reading.table.index.to_numpy(),
+        )
+        return arrays.take(~reading.dropped) if reading.dropped.any() else arrays
 
 
-def _guarded(level: Hashable) -> Any:
-    """Formulaic drops the column of a level such as __other__, taking it for its own metadata."""
-    return GUARD + level if isinstance(level, str) and level.startswith("__") else level
-
-
-def _plain(column: str) -> tuple[str, ...]:
-    return column, f"C({column})", f"C(`{column}`)"
-
-
-def _match(wish: Hashable, levels: Sequence[Hashable]) -> Hashable | None:
-    """The level that a user means, who can only type text on a command line."""
-    texts = {str(wish), {"true": "1", "false": "0"}.get(str(wish).lower())}
-    exact = (level for level in levels if level == wish or str(level) in texts)
-    number = float(str(wish)) if re.fullmatch(r"-?\d+(\.\d*)?", str(wish)) else None
-    # A file's code 02 is read as 2.
-    return next(exact, next((level for level in levels if level == number), None))
+def _columns_of(parts: list[Expression]) -> list[str]:
+    return list(dict.fromkeys(name for part in parts for name in part.columns))

@@ -1,83 +1,35 @@
-"""Parsing a model formula, and evaluating its factors on a table.
-
-Only the formula's own text is ever evaluated. Columns reach it under made-up names, so nothing
-that a file holds is run, and a column called `log` or `C` hides no function.
-"""
+"""Parsing a model formula into its outcome, its terms and their factors."""
 
 import ast
 import re
-from dataclasses import dataclass, field
-from functools import partial, update_wrapper
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import formulaic
-import numpy as np
-import pandas as pd
 from formulaic.errors import FormulaicError
 from formulaic.parser.algos import tokenize
 from formulaic.parser.types import Factor, Term, Token
-from formulaic.transforms import TRANSFORMS
-from formulaic.utils.stateful_transforms import stateful_eval
+
+from dipstick.analyses.expression import Expression
 
 MAX_TERMS = 2000
-
-
-@dataclass(frozen=True)
-class Categorical:
-    """What `C(...)` returns. Coding waits until the levels of every copy are known."""
-
-    data: Any
-    contrasts: Any = None
-    levels: Any = None
-
-    def __post_init__(self) -> None:
-        if self.levels is not None and not pd.api.types.is_list_like(self.levels):
-            raise ValueError("levels must be a list")
-
-
-# A spline's knots come from the first copy, and later copies reach a little past them.
-_SPLINE = update_wrapper(partial(TRANSFORMS["bs"], extrapolation="extend"), TRANSFORMS["bs"])
-FUNCTIONS = TRANSFORMS | {"C": Categorical, "factor": Categorical, "sqrt": np.sqrt, "bs": _SPLINE}
 NOT_COLUMNS = {"np", "contr", "int", "float", "str", "bool", "Treatment", "Sum", "Helmert", "Poly"}
 
 
-@dataclass
-class Expression:
-    """One factor of a formula. Transforms such as `scale` keep what they learn on first use."""
-
-    text: str
-    columns: list[str]
-    code: str | None = None  # None for a bare column
-    state: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def is_code(self) -> bool:
-        """Whether this makes a factor of one column's values, with the levels that they have."""
-        code = self.code or ""
-        return bool(re.match(r"(C|factor)\(_column0[,)]", code)) and "levels=" not in code
-
-    def evaluate(self, frame: pd.DataFrame) -> Any:
-        if self.code is None:
-            return frame[self.text]
-        names = FUNCTIONS | {f"_column{j}": frame[name] for j, name in enumerate(self.columns)}
-        try:
-            with np.errstate(all="ignore"):  # the caller reports values that are not finite
-                return stateful_eval(self.code, names, None, self.state, None)
-        except Exception as error:
-            texts = [name for name in self.columns if frame[name].dtype != float]
-            hint = f" Column {texts[0]!r} holds text." if texts else ""
-            if "^" in self.text:
-                hint = " Write a power as **."
-            elif self.text.startswith("offset("):
-                hint = " Give an offset with --offset."
-            raise ValueError(f"{self.text} cannot be computed ({error}).{hint}") from error
+@dataclass(frozen=True)
+class Formula:
+    outcome: Expression
+    terms: list[Term]
+    """With each factor as a name to look up."""
+    factors: dict[str, Expression]
+    survival: list[Expression]
+    """The time and any event in `Surv(...)`."""
+    strata: list[Expression]
+    """What is in `strata(...)`, which is no term."""
 
 
-def parse_formula(formula: str) -> tuple[Expression, list[Term], dict[str, Expression]]:
-    """The outcome, the terms with each factor as a name to look up, and those factors."""
-    if not isinstance(formula, str) or "~" not in formula:
-        raise ValueError(f'A formula looks like "y ~ x + g", but this is {formula!r}.')
+def parse_formula(formula: str) -> Formula:
     parsed = _parse(formula)
     outcome, terms = getattr(parsed, "lhs", None), getattr(parsed, "rhs", None)
     if not all(isinstance(side, formulaic.SimpleFormula) for side in (outcome, terms)):
@@ -86,6 +38,12 @@ def parse_formula(formula: str) -> tuple[Expression, list[Term], dict[str, Expre
     if not 0 < len(terms) <= MAX_TERMS:
         raise ValueError(f"A formula may have 1 to {MAX_TERMS:,} terms, not {len(terms):,}.")
     factors = {f.expr: _expression(f) for t in terms for f in t.factors if not _is_literal(f)}
+    strata = []
+    for name in [name for name, factor in factors.items() if factor.function == "strata"]:
+        if any(len(term.factors) > 1 and name in term.factors for term in terms):
+            raise ValueError(f"{name} cannot be in an interaction. Use the column itself there.")
+        strata += _arguments(factors.pop(name), "strata(g)", ())
+        terms = [term for term in terms if name not in term.factors]
     lookups = [
         Term(f if _is_literal(f) else Factor(f.expr, eval_method="lookup") for f in term.factors)
         for term in terms
@@ -99,7 +57,10 @@ def parse_formula(formula: str) -> tuple[Expression, list[Term], dict[str, Expre
                 f"In a formula, {before.token}{token.token}2 is {before.token} crossed with "
                 f"itself, which adds nothing. Write a power as I({before.token}**2)."
             )
-    return response, lookups, factors
+    survival = []
+    if response.function == "Surv":
+        survival = _arguments(response, "Surv(time, event)", ("time", "event"))
+    return Formula(response, lookups, factors, survival, strata)
 
 
 def parse_expression(text: str, role: str) -> Expression:
@@ -129,6 +90,19 @@ def _single(terms: Any, text: str, role: str) -> Expression:
     if len(factors) != 1 or _is_literal(factors[0]) or not operator.startswith("~"):
         raise ValueError(f"{role} must be one column or one function. Put arithmetic in I(...).")
     return _expression(factors[0])
+
+
+def _arguments(call: Expression, usage: str, names: tuple[str, ...]) -> list[Expression]:
+    """Each argument as an expression. With no `names`, there may be any number of them."""
+    node = ast.parse(call.code or "", mode="eval").body
+    assert isinstance(node, ast.Call)
+    keywords = {keyword.arg: keyword.value for keyword in node.keywords}
+    nodes = node.args + [keywords.pop(n) for n in names[len(node.args) :] if n in keywords]
+    if keywords or not nodes or (names and len(nodes) > len(names)):
+        more = " Late entry, as in Surv(start, stop, event), is not supported." if names else ""
+        raise ValueError(f"{call.text} should look like {usage}.{more}")
+    parts = [_expression(Factor(call.as_written(node), eval_method="python")) for node in nodes]
+    return [Expression(p.columns[0], p.columns) if p.code == "_column0" else p for p in parts]
 
 
 def _is_literal(factor: Factor) -> bool:

@@ -1,0 +1,131 @@
+"""Rotating the predictors to uncorrelated columns, on which every model is solved.
+
+That shows which coefficients the data can tell apart, keeps badly scaled predictors accurate, and
+gives separation one scale-free sign: a direction in which the information vanishes.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dipstick.analyses.arrays import BLOCK_ROWS, Arrays, Flags, Floats
+from dipstick.analyses.errors import FitError, listed
+from dipstick.analyses.models.base import Model, Solution, Unbounded
+
+COLLINEAR = 1e-10
+
+
+class Whitening:
+    """The rotation that suits these rows, whose weights have a mean of 1."""
+
+    def __init__(self, model: Model, rows: Arrays) -> None:
+        if not len(rows.y):
+            raise FitError("there are no rows to fit.")
+        model.check(rows)
+        self._model, self._rows = model, rows
+        self._equations, thresholds = model.equations(rows), model.thresholds(rows)
+        self.terms = [prefix + term for prefix in self._equations for term in rows.terms]
+        self.terms += thresholds
+        self._centre = None
+        x = rows.x
+        if not model.has_intercept:
+            self._centre = np.average(x, axis=0, weights=rows.weights)
+            x = _within_strata(rows)
+        self._r = _triangle(x if rows.weights is None else x * np.sqrt(rows.weights)[:, None])
+        self._norms = np.linalg.norm(self._r, axis=0)
+        self._norms[self._norms == 0] = 1
+        self._r /= self._norms
+        _, singular, directions = np.linalg.svd(self._r, full_matrices=len(self._r) < x.shape[1])
+        rank = int(np.sum(singular > COLLINEAR * singular[:1]))
+        self._rotation = directions[:rank].T / singular[:rank] / self._norms[:, None]
+        self._rotation *= np.sqrt(len(x))
+        self._back = self._block_diagonal(len(thresholds))
+        self.aliased = self._undetermined(directions[rank:], len(thresholds))
+        """Which terms the rows do not determine."""
+        self.rank = self._back.shape[1]
+        if len(x) <= self.rank:
+            raise FitError(
+                f"{len(x)} rows are too few for {len(self.terms)} terms. Use fewer terms."
+            )
+
+    def _block_diagonal(self, thresholds: int) -> Floats:
+        (width, rank), count = self._rotation.shape, len(self._equations)
+        back = np.zeros((count * width + thresholds, count * rank + thresholds))
+        for j in range(count):
+            back[j * width : (j + 1) * width, j * rank : (j + 1) * rank] = self._rotation
+        if thresholds:
+            back[width:, :rank] = self._centre @ self._rotation  # they took up the centring
+            back[width:, rank:] = np.eye(thresholds)
+        return back
+
+    def _undetermined(self, null: Floats, thresholds: int) -> Flags:
+        lost = [np.linalg.norm(null, axis=0) > 1e-7] * len(self._equations)
+        if thresholds:
+            centre = self._centre / self._norms
+            moved = np.linalg.norm(null @ centre) > 1e-7 * np.linalg.norm(centre)
+            lost.append(np.full(thresholds, moved))
+        return np.concatenate(lost)
+
+    def refusal(self) -> FitError:
+        return FitError(
+            f"{listed(np.array(self.terms)[self.aliased])} cannot be estimated: a level is absent, "
+            "or predictors are constant or collinear. Merge rare levels, or drop the term."
+        )
+
+    def independent_columns(self) -> list[int]:
+        """The columns of x that earlier ones do not explain."""
+        kept: list[int] = []
+        for j in range(self._r.shape[1]):
+            if np.linalg.matrix_rank(self._r[:, [*kept, j]], tol=10 * COLLINEAR) > len(kept):
+                kept.append(j)
+        return kept
+
+    def apply(self, rows: Arrays) -> Arrays:
+        x = rows.x if self._centre is None else rows.x - self._centre
+        return replace(rows, x=(self._rotation.T @ x.T).T)  # column-major, which is quickest
+
+    def back(self, size: int) -> Floats:
+        """From this many whitened parameters to the model's own. Nuisance ones do not change."""
+        extra = size - self.rank
+        if not extra:
+            return self._back
+        matrix = np.pad(self._back, (0, extra))
+        matrix[-extra:, -extra:] = np.eye(extra)
+        return matrix
+
+    def solve(self, start: Floats | None = None) -> tuple[Solution, Arrays]:
+        """The solution, and the whitened rows. `start` is in the model's own parameters."""
+        rows = self.apply(self._rows)
+        if start is not None:
+            start = np.linalg.solve(self.back(len(start)), start)
+        try:
+            return self._model.solve(rows, start), rows
+        except Unbounded as error:
+            raise self._unbounded(error.args[0]) from None
+
+    def _unbounded(self, direction: Floats) -> FitError:
+        scales = np.tile(self._norms, len(self._equations))
+        pull = np.abs(self._back @ direction[: self.rank])[: len(scales)] * scales
+        names = np.array(self.terms[: len(scales)])[pull >= 0.1 * pull.max(initial=0)]
+        cause = self._model.unbounded.format(terms=listed(names))
+        return FitError(f"{cause}. Merge rare levels, or drop the predictor.")
+
+
+def _triangle(x: Floats) -> Floats:
+    """A few rows R with R′R = x′x."""
+    step = max(BLOCK_ROWS, 8 * x.shape[1])
+    r = np.vstack([np.linalg.qr(x[i : i + step], mode="r") for i in range(0, len(x), step)])
+    if not np.isfinite(r).all():
+        raise FitError("a predictor is missing, infinite or too large to compute with.")
+    return r
+
+
+def _within_strata(rows: Arrays) -> Floats:
+    """Deviations from each stratum's mean, which are exactly zero for a constant."""
+    if rows.risk_sets is None:
+        x = rows.x - rows.x[0]
+        return x - np.average(x, axis=0, weights=rows.weights)
+    _, first, strata = np.unique(rows.risk_sets, return_index=True, return_inverse=True)
+    x = rows.x - rows.x[first][strata]
+    sums = np.array([np.bincount(strata, rows.prior * column) for column in x.T])
+    return x - (sums / np.bincount(strata, rows.weights)).T[strata]
