@@ -9,6 +9,7 @@ from dipstick.synthesizers.moments import Moments
 from dipstick.synthesizers.mst import MST
 from dipstick.synthesizers.protocol import Synthesizer
 from dipstick.synthesizers.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN
+from dipstick.synthesizers.tailored import Tailored
 
 _METHODS: tuple[type[Synthesizer], ...] = (
     DataSynthesizer,
@@ -17,6 +18,7 @@ _METHODS: tuple[type[Synthesizer], ...] = (
     PATECTGAN,
     PATEGAN,
     DPGAN,
+    Tailored,
     Moments,
     Marginals,
     MST,

@@ -1,0 +1,51 @@
+"""`tailored`: measure what the declared analyses need, and make synthetic rows agree with it.
+
+To first order, an estimate depends on a table through the sum of its rows' scores. One noisy sum,
+taken near the answer, gives it with a Gaussian error of mean zero, which the combining rule T_p
+can count. A model of the whole table only proposes rows and chooses where the scores are taken, so
+its misfit, which all copies share, is of second order. docs/tailored.md gives the steps.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, ClassVar
+
+from dipstick.privacy.budget import Budget
+from dipstick.synthesizers.protocol import Domain, Engine, Plan, Skip, Synthesizer
+
+if TYPE_CHECKING:
+    from dipstick.analyses.analysis import Analysis
+    from dipstick.tables.schema import Schema
+
+
+@dataclass(frozen=True)
+class Tailored(Synthesizer):
+    name = "tailored"
+    label = "Tailored"
+    guarantee = (
+        "(ε, δ)-differentially private for all copies together: every step is a Gaussian mechanism "
+        "on a sum over rows, and bounds, levels and formulas are public."
+    )
+    private = True
+    composition = "gaussian"
+    takes_missing = True
+    keeps_rules = True
+    engines: ClassVar = {"fast": Engine("dipstick.synthesizers.tailored.fast", "core")}
+
+    schema: Schema | None = field(default=None, repr=False, compare=False)
+    analyses: tuple[Analysis, ...] = ()
+
+    @property
+    def joint(self) -> bool:
+        return True
+
+    def told(self, schema: Schema, analyses: Sequence[Analysis]) -> Tailored:
+        return replace(self, schema=schema, analyses=tuple(analyses))
+
+    def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
+        if not (0 < total.epsilon < math.inf and 0 < total.delta < 1):
+            return Skip("the Gaussian mechanism needs a finite ε above 0 and a δ between 0 and 1")
+        return Plan(total, copies, seconds=len(domain) * (0.05 + 2e-6 * rows))

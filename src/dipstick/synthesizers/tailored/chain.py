@@ -1,0 +1,149 @@
+"""A model of the whole table, which draws the columns one after another.
+
+Each column's class has the distribution of greatest entropy, given the earlier columns, that has
+the right shares and the right correlations with them. That is a multinomial logit.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from dipstick.analyses.arrays import Floats
+from dipstick.synthesizers.tailored.dependence import Dependence
+from dipstick.synthesizers.tailored.numerics import minimise, single
+from dipstick.synthesizers.tailored.rule_keeping import Keeper
+
+FITTING_ROWS = 2500
+RIDGE = 10
+"""A prior variance of 1/RIDGE for each slope, which counts where a correlation is in doubt."""
+BARRED = np.float32(-25)
+"""Added to the logit of a class that a rule forbids, while fitting."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """The logits of a column's classes: intercepts + scores · slopes · the earlier scores."""
+
+    intercepts: np.ndarray
+    slopes: np.ndarray
+
+    def odds(self, scores: Floats, earlier: np.ndarray) -> np.ndarray:
+        """Classes × rows."""
+        logits = single(scores) @ (self.slopes @ earlier) + self.intercepts[:, None]
+        logits -= logits.max(axis=0)
+        return np.exp(np.maximum(logits, -30, out=logits), out=logits)
+
+
+def _fit_link(
+    dependence: Dependence, column: int, earlier: np.ndarray, allowed: np.ndarray | None
+) -> Link:
+    shares, scores = dependence.columns[column].shares, dependence.scores[column]
+    own, (before, rows) = dependence.places[column], earlier.shape
+    if not before or not scores.size:
+        return Link(single(np.log(shares)), single(np.zeros((scores.shape[1], before))))
+    centre = earlier.mean(axis=1)
+    centred = earlier - centre[:, None]
+    # In this basis the predictors are uncorrelated and the ridge is diagonal.
+    spread = centred @ centred.T / rows + 0.01 * np.eye(before)
+    doubt, basis = linalg.eigh(np.diag(dependence.doubt[:before]), spread)
+    ridge = RIDGE * np.outer(dependence.doubt[own], doubt) + 1e-4
+    predictors, steps = single(basis.T) @ centred, 1 / np.sqrt(1 + ridge)
+    target = dependence.correlations[own, :before] @ basis
+    offset = 0 if allowed is None else BARRED * ~allowed
+    classes, roots, small = len(shares), np.sqrt(shares + 1 / rows), single(scores)
+
+    def unpack(x: Floats) -> tuple[Floats, Floats]:
+        return np.log(shares) + x[:classes] / roots, x[classes:].reshape(target.shape) * steps
+
+    def objective(x: Floats) -> tuple[float, Floats]:
+        intercepts, slopes = unpack(x)
+        logits = small @ (single(slopes) @ predictors) + single(intercepts)[:, None] + offset
+        top = logits.max(axis=0)
+        chances = np.exp(np.maximum(logits - top, -30))
+        totals = chances.sum(axis=0)
+        chances /= totals
+        gap = (small.T @ chances) @ predictors.T / rows - target + ridge * slopes
+        value = (top + np.log(totals)).mean(dtype=float) - shares @ intercepts
+        value += np.sum(slopes * (ridge * slopes / 2 - target)) + 5e-5 * x[:classes] @ x[:classes]
+        surplus = (chances.mean(axis=1) - shares) / roots + 1e-4 * x[:classes]
+        return value, np.concatenate([surplus, (gap * steps).ravel()])
+
+    intercepts, slopes = unpack(minimise(objective, classes + target.size, 0.008, steps=40)[0])
+    slopes = slopes @ basis.T
+    return Link(single(intercepts - scores @ slopes @ centre), single(slopes))
+
+
+def _stratified(groups: np.ndarray, rng: np.random.Generator) -> Floats:
+    """Uniform numbers that are evenly spread within each group, so that no tail is missed."""
+    shuffled = rng.permutation(len(groups))
+    order = shuffled[np.argsort(groups[shuffled], kind="stable")]
+    sizes = np.bincount(groups)
+    ranks = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    spread = np.empty(len(groups))
+    spread[order] = (ranks + rng.random(len(groups))) / np.repeat(sizes, sizes)
+    return spread
+
+
+def _choose(odds: np.ndarray, shares: Floats, rng: np.random.Generator) -> np.ndarray:
+    """A class for each row, after scaling the odds until the classes have their shares."""
+    factors = np.ones(len(shares), np.float32)
+    for _ in range(3):
+        reached = factors * (odds @ (1 / (factors @ odds))) / odds.shape[1]
+        factors *= single(shares / np.maximum(reached, 1e-12)).clip(0.25, 4)
+    left = (1 - rng.random(odds.shape[1], np.float32)) * (factors @ odds) * np.float32(1 - 1e-5)
+    chosen = np.zeros(odds.shape[1], np.int16)
+    for factor, row in zip(factors[:-1], odds[:-1], strict=True):
+        left -= factor * row
+        chosen += left > 0
+    return chosen
+
+
+class Chain:
+    def __init__(self, dependence: Dependence, keeper: Keeper, rng: np.random.Generator) -> None:
+        self.dependence, self._keeper = dependence, keeper
+        self._links: list[Link] = []
+
+        def fit(column: int, earlier: np.ndarray, allowed: np.ndarray | None) -> None:
+            self._links.append(_fit_link(dependence, column, earlier, allowed))
+
+        self._walk(FITTING_ROWS, rng, fit)
+
+    def draw(self, rows: int, rng: np.random.Generator) -> tuple[Floats, np.ndarray]:
+        """The values and the classes of this many rows, all of which meet the rules."""
+        values, classes = self._walk(rows, rng)
+        if not self._keeper.rules:
+            return values, classes
+        values = self._keeper.survivors(values, lambda: self._walk(rows, rng)[0], rng)
+        columns = self.dependence.columns
+        found = [column.find(drawn) for column, drawn in zip(columns, values.T, strict=True)]
+        return values, np.column_stack(found)
+
+    def _walk(
+        self,
+        rows: int,
+        rng: np.random.Generator,
+        fit: Callable[[int, np.ndarray, np.ndarray | None], None] | None = None,
+    ) -> tuple[Floats, np.ndarray]:
+        dependence, keeper = self.dependence, self._keeper
+        values = np.full((rows, len(dependence.columns)), np.nan, order="F")
+        classes = np.zeros(values.shape, np.int16, order="F")
+        scores = np.empty((len(dependence.doubt), rows), np.float32)
+        for j, (column, own) in enumerate(zip(dependence.columns, dependence.places, strict=True)):
+            ruled = keeper.ends_at(j)
+            quantiles = rng.random(rows) if ruled else np.zeros(0)
+            allowed = keeper.allowed(values, j, column, quantiles) if ruled else None
+            if fit:
+                fit(j, scores[: own.start], allowed)
+            odds = self._links[j].odds(dependence.scores[j], scores[: own.start])
+            chosen = _choose(odds if allowed is None else odds * allowed, column.shares, rng)
+            if ruled:
+                values[:, j] = column.values(chosen, quantiles)
+                keeper.rescue(values, j, column, rng)
+                chosen = column.find(values[:, j])
+            else:
+                values[:, j] = column.values(chosen, _stratified(chosen, rng))
+            classes[:, j] = chosen
+            scores[own] = single(dependence.scores[j]).T[:, chosen]
+        return values, classes

@@ -1,0 +1,95 @@
+"""The declared analyses, linearised on synthetic rows and then read off any rows."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from dipstick.analyses.arrays import Arrays, Floats
+from dipstick.analyses.design import Design
+from dipstick.synthesizers.tailored.numerics import quantile, single, whitener
+from dipstick.tables.schema import Schema
+from dipstick.tables.values import to_frame
+
+LARGEST = 1e9
+"""A whitened score is held to this, so that its square is still a finite float32."""
+TAIL_ROWS = 20
+"""A term leans on the tail if this many of the table's rows would carry half of its variance."""
+
+
+class Rows:
+    """A coded table, real or synthetic, which remembers how each design encodes it."""
+
+    def __init__(self, values: Floats, schema: Schema) -> None:
+        self.values, self._schema = values, schema
+        self._encoded: dict[Design, tuple[Arrays, np.ndarray]] = {}
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        return to_frame(self.values, self._schema)
+
+    def freeze(self, design: Design) -> None:
+        """Fix the design's constants, such as a spline's knots, from these rows: never real ones."""
+        self._encoded[design] = design.freeze(self.frame)
+
+    def encoded(self, design: Design) -> tuple[Arrays, np.ndarray]:
+        if design not in self._encoded:
+            self._encoded[design] = design.encode_rows(self.frame)
+        return self._encoded[design]
+
+
+class Linearised:
+    """One analysis near its fit on a weighted pool. Rows that it does not use get zeros."""
+
+    def __init__(self, design: Design, pool: Rows, weights: Floats, start: Floats | None) -> None:
+        arrays, used = pool.encoded(design)
+        weights = weights[used]
+        self.design, self.fit = design, design.linearise(arrays, weights, start)
+        scores = self.fit.scores(arrays)
+        roots = self.fit.information_rows(arrays)
+        bread = np.linalg.inv(self.fit.curvature).T
+        influence = bread.T @ (scores.T * weights @ scores) @ bread
+        if not (np.isfinite(influence).all() and np.diag(influence).min() > 0):
+            raise ValueError("an estimate has no variance")
+        self._whiten = bread @ whitener(influence)
+        self._standardise = bread / np.sqrt(np.diag(influence))
+        self._whiten_roots = whitener(roots.T * weights @ roots)
+
+    def __len__(self) -> int:
+        return len(self.fit.parameters)
+
+    def _spread(self, rows: Rows, raw: Floats, *matrices: Floats) -> list[np.ndarray]:
+        _, used = rows.encoded(self.design)
+        with np.errstate(all="ignore"):
+            usable = np.isfinite(raw.sum(axis=1))
+            whole = np.zeros((len(rows.values), len(self)))
+            whole[used[usable]] = raw[usable].clip(-1e150, 1e150)
+            return [single((whole @ matrix).clip(-LARGEST, LARGEST)) for matrix in matrices]
+
+    def scores(self, rows: Rows) -> list[np.ndarray]:
+        """The scores with unit covariance, and each row's influence on each parameter with unit
+        variance. The mean square of the latter is what the standard errors rest on."""
+        with np.errstate(all="ignore"):
+            raw = self.fit.scores(rows.encoded(self.design)[0])
+        return self._spread(rows, raw, self._whiten, self._standardise)
+
+    def curvature(self, rows: Rows, crossed: bool) -> np.ndarray:
+        """Each row's part of the curvature: all of its entries if `crossed`, else its diagonal."""
+        with np.errstate(all="ignore"):
+            raw = self.fit.information_rows(rows.encoded(self.design)[0])
+        (roots,) = self._spread(rows, raw, self._whiten_roots)
+        if not crossed:
+            return roots**2
+        a, b = np.triu_indices(len(self))
+        roots = np.ascontiguousarray(roots.T)
+        return (roots[a] * roots[b] * single(np.where(a == b, 1, np.sqrt(2)))[:, None]).T
+
+    def tail_terms(self, pool: Rows, weights: Floats, rows: float) -> tuple[str, ...]:
+        level = max(1 - TAIL_ROWS / rows, 0.99)
+        squares = (self.scores(pool)[1] ** 2).T
+        return tuple(
+            term
+            for term, square in zip(self.fit.terms, squares, strict=False)
+            if weights @ (square * (square > quantile(square, weights, level)))
+            > weights @ square / 2
+        )

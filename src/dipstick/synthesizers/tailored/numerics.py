@@ -1,0 +1,73 @@
+"""Small tools for rows that carry weights. Large matrices are float32, to halve the time."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import optimize
+
+from dipstick.analyses.arrays import Floats
+
+CHUNK_CELLS = 500_000
+
+
+def single(values: np.ndarray) -> np.ndarray:
+    return np.asarray(values, dtype=np.float32)
+
+
+def chunks(rows: int, width: int) -> Iterator[slice]:
+    step = max(CHUNK_CELLS // max(width, 1), 256)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def lengths(rows: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
+
+
+def cut(rows: np.ndarray, radius: np.ndarray | float = 1.0) -> np.ndarray:
+    """Shorten, in place, each row that is longer than its radius."""
+    rows *= np.minimum(1, radius / np.maximum(lengths(rows), 1e-30)).astype(rows.dtype)[:, None]
+    return rows
+
+
+def quantile(values: np.ndarray, weights: Floats, level: float) -> float:
+    return float(np.quantile(values, level, weights=weights, method="inverted_cdf"))
+
+
+def covariance(rows: np.ndarray, weights: Floats) -> Floats:
+    spread = (rows - single(weights) @ rows) * single(np.sqrt(weights))[:, None]
+    return (spread.T @ spread).astype(float)
+
+
+def inverse_root(matrix: Floats, ridge: float = 0.0) -> Floats:
+    """The symmetric W with W·(matrix + ridge·I)·W = I."""
+    values, vectors = np.linalg.eigh(matrix)
+    floor = 1e-13 * values.max(initial=1e-30)
+    return (vectors / np.sqrt(np.maximum(values, floor) + ridge)) @ vectors.T
+
+
+def whitener(moments: Floats) -> Floats:
+    """W with W′·moments·W = I, whose columns stay as close as they can to the old coordinates."""
+    scale = np.sqrt(np.maximum(np.diag(moments), 1e-300))
+    return inverse_root(moments / scale / scale[:, None]) / scale[:, None]
+
+
+def minimise(
+    objective: Callable[[Floats], tuple[float, Floats]], size: int, tolerance: float, steps: int
+) -> tuple[Floats, bool]:
+    """The minimum of a convex function whose Hessian is near the identity, starting from zero,
+    and whether the gradient's length there is within `tolerance`."""
+    start = objective(np.zeros(size))
+    # L-BFGS tries a step of length 1 first. In these units, that is Newton's.
+    unit = float(np.linalg.norm(start[1]))
+    if unit <= tolerance:
+        return np.zeros(size), True
+    unit = min(unit, 1.0)
+
+    def scaled(x: Floats) -> tuple[float, Floats]:
+        value, gradient = objective(unit * x) if x.any() else start
+        # A zero gradient is how a criterion on its length, not its largest entry, can stop it.
+        return value / unit**2, gradient / unit * (np.linalg.norm(gradient) > tolerance)
+
+    options = {"maxfun": steps, "ftol": 0, "gtol": 0, "maxls": 8}
+    found = optimize.minimize(scaled, np.zeros(size), jac=True, method="L-BFGS-B", options=options)
+    return unit * found.x, not found.jac.any()

@@ -1,0 +1,63 @@
+"""Weights on synthetic rows that give chosen features their measured means.
+
+Each old weight is multiplied by exp(λ₀ + features · λ), which departs least from the old weights in
+relative entropy. Past a knee the factor grows in a straight line instead, so that no outlying row
+takes over. A ridge on λ lets a noisy target be missed by about its noise.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from dipstick.analyses.arrays import Floats
+from dipstick.synthesizers.tailored.numerics import covariance, minimise, single
+
+KNEE = 0.5
+MOST_ROUNDS, STEPS = 3, 20
+
+
+class Tilt:
+    """Remembers its curvature, which serves again for like rows and targets."""
+
+    def __init__(self, ridge: Floats, rows: float) -> None:
+        # Far less than the sampling error of a mean of this many rows.
+        self._tolerance = 0.3 / np.sqrt(rows)
+        self._ridge, self._root = np.append(0, ridge), np.zeros((0, 0))
+
+    def weights(
+        self, features: np.ndarray, old: Floats, target: Floats, start: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """The new weights, and their λ."""
+        target = np.append(1, target)
+        multipliers = np.zeros(len(target)) if start is None else start
+
+        def objective(step: Floats) -> tuple[float, Floats]:
+            nonlocal weights
+            trial = multipliers + self._root @ step
+            exponents = (features @ single(trial[1:])).astype(float) + trial[0]
+            beyond = np.maximum(exponents - KNEE, 0)
+            slopes = old * np.exp(exponents.clip(-30, KNEE))
+            weights = slopes * (1 + beyond)
+            sums = np.append(weights.sum(), single(weights) @ features)
+            value = sums[0] + slopes @ beyond**2 / 2 + trial @ (self._ridge * trial / 2 - target)
+            return value, (sums - target + self._ridge * trial) @ self._root
+
+        weights = old
+        for attempt in range(MOST_ROUNDS):
+            if attempt or not self._root.size:
+                self._precondition(features, np.minimum(weights, old * np.exp(KNEE)))
+            step, reached = minimise(objective, len(target), self._tolerance, STEPS)
+            if not reached:
+                objective(step)
+            multipliers = multipliers + self._root @ step
+            if reached:
+                break
+        return weights / weights.sum(), multipliers
+
+    def _precondition(self, features: np.ndarray, slopes: Floats) -> None:
+        """The inverse root of the objective's Hessian, when the weights have these slopes."""
+        mass = slopes.sum()
+        hessian = mass * covariance(features, slopes / mass)
+        hessian[np.diag_indices_from(hessian)] += self._ridge[1:] + 1e-4 * np.diag(hessian) + 1e-12
+        root = np.linalg.inv(np.linalg.cholesky(hessian)).T
+        self._root = linalg.block_diag(mass**-0.5, root)
+        self._root[0, 1:] = -(single(slopes / mass) @ features) @ root
