@@ -1,0 +1,109 @@
+"""From one row a replication and term to the rows of leaderboard.csv."""
+
+import warnings
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from dipstick.coverage import measures
+from dipstick.coverage.measures import Measure
+from dipstick.papers.leaderboard.tables import COIN
+from dipstick.pooling.rules import apply_rule
+
+CELL = ["simulation", "synthesizer", "epsilon"]
+COLUMNS = "scenario synthesizer epsilon analyses group measure value mcse replications"
+RESAMPLES = 200
+Row = tuple[str, Measure, int]
+
+
+def _resampled(statistic: Callable[[np.ndarray], float], values: np.ndarray) -> Measure:
+    """The terms of one replication are correlated, so whole replications are resampled."""
+    count = len(values)
+    draws = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
+    with warnings.catch_warnings(action="ignore"):  # A resample may lack a term that often fails.
+        spread = np.std([statistic(values[draw]) for draw in draws])
+        error = spread * np.sqrt(count / (count - 1)) if count > 1 else np.nan
+        return Measure(float(statistic(values)), float(error))
+
+
+def _by_replication(terms: pd.DataFrame, column: str) -> np.ndarray:
+    return terms.pivot(index="replication", columns="estimand", values=column).to_numpy(float)
+
+
+def _median(values: np.ndarray) -> float:
+    return float(np.median(values[~np.isnan(values)]))
+
+
+def _median_error(squares: np.ndarray) -> float:
+    known = ~np.isnan(squares)
+    return _median(np.sqrt(np.where(known, squares, 0).sum(axis=0) / known.sum(axis=0)))
+
+
+def _interval_measures(terms: pd.DataFrame) -> Iterator[Row]:
+    """Over the intervals that exist. The share of those that do not stands beside them."""
+    failed = (terms.status != "ok").groupby(terms.replication).mean()
+    yield "failed_pct", measures.mean(failed).times(100), len(failed)
+    ok = terms[terms.status == "ok"]
+    if count := ok.replication.nunique():
+        covered = ok.groupby("replication").covered.mean()
+        yield "coverage_pct", measures.mean(covered).times(100), count
+        worst = ok[ok.estimand == ok.groupby("estimand").covered.mean().idxmin()]
+        yield "worst_term_coverage_pct", measures.proportion(worst.covered).times(100), len(worst)
+        yield "width_ratio", _resampled(_median, _by_replication(ok, "width_ratio")), count
+        yield "error_ratio", _resampled(_median_error, _by_replication(ok, "square")), count
+
+
+def _with_intervals(terms: pd.DataFrame, rule: str) -> pd.DataFrame:
+    terms = terms.astype(dict.fromkeys(["truth", "q_obs", "u_obs", "qbar", "ubar", "b"], float))
+    made = apply_rule(rule, terms.qbar, terms.ubar, terms.b, terms.m)
+    own = apply_rule("naive", terms.q_obs, terms.u_obs, 0, 1)
+    return terms.assign(
+        covered=(made.lower <= terms.truth) & (terms.truth <= made.upper),
+        rejected=(made.lower > 0) | (made.upper < 0),
+        width_ratio=(made.upper - made.lower) / (own.upper - own.lower),
+        square=(terms.qbar - terms.truth) ** 2 / terms.u_obs,
+    )
+
+
+def _cell_rows(rows: pd.DataFrame, rule: str) -> Iterator[tuple[str, str, Row]]:
+    """An analysis named like a share, as "black=yes" is, belongs to that group."""
+    of_copies = rows[rows.role == "fidelity"]
+    groups = set()
+    for name, values in of_copies.groupby("estimand", sort=False):
+        found = values.qbar[values.status == "ok"]
+        if name.startswith("share["):
+            groups.add(group := name.removeprefix("share[")[:-1])
+            yield "undeclared", group, ("share_pct", measures.mean(found).times(100), len(found))
+        else:
+            yield "undeclared", "all", (name, measures.mean(found), len(found))
+    terms = _with_intervals(rows.drop(of_copies.index), rule)
+    terms["group"] = terms.analysis.where(terms.analysis.isin(groups), "all")
+    tossed = terms.analysis.str.endswith(f"~ {COIN}")
+    for (role, group), some in terms[~tossed].groupby(["role", "group"], sort=False):
+        yield from ((role, group, row) for row in _interval_measures(some))
+    tests = terms[tossed & terms.term.str.contains(COIN) & (terms.status == "ok")]
+    for role, some in tests.groupby("role"):
+        rejected = measures.proportion(some.rejected).times(100)
+        yield role, "all", ("type_1_error_pct", rejected, len(some))
+
+
+def leaderboard(
+    replications: pd.DataFrame, estimands: pd.DataFrame, cells: pd.DataFrame
+) -> pd.DataFrame:
+    """From a run's files of these names, cut to the cells that are to be ranked."""
+    if cells.duplicated(CELL).any():
+        raise ValueError("The leaderboard takes one number of copies for each synthesizer.")
+    described = estimands[["simulation", "estimand", "analysis", "term", "role"]]
+    joined = replications.merge(cells[[*CELL, "variant", "m"]]).merge(described)
+    known, found = cells.set_index(CELL), []
+    for key, rows in joined.groupby(CELL, sort=False, observed=True):
+        cell, count = known.loc[key], rows.replication.nunique()
+        if cell.skipped:
+            found.append((*key, "declared", "all", "skipped_pct", 100.0, np.nan, count))
+            continue
+        seconds = "seconds_per_copy", Measure(cell.seconds / count / cell.m, np.nan), count
+        made = [*_cell_rows(rows, cell.rule), ("undeclared", "all", seconds)]
+        found += [(*key, role, group, name, *value, n) for role, group, (name, value, n) in made]
+    table = pd.DataFrame(found, columns=COLUMNS.split())
+    return table.sort_values(COLUMNS.split()[:6], ignore_index=True)

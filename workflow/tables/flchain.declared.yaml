@@ -1,0 +1,4 @@
+- { formula: "death ~ age + sex + log(kappa)", family: binomial, robust: true }
+- { formula: "log(lam) ~ age + sex + log(creatinine)", family: gaussian, robust: true }
+- { formula: "Surv(futime, death) ~ age + sex + log(kappa)", family: cox }
+- { formula: "log(lam) ~ coin", family: gaussian, robust: true }

@@ -1,0 +1,3 @@
+- { formula: "futime ~ age + sex", family: gaussian, robust: true }
+- { formula: "kappa ~ age + sex", family: gaussian, robust: true }
+- { formula: "futime ~ coin", family: gaussian, robust: true }

@@ -1,0 +1,4 @@
+- { formula: "systolic ~ age + sex + bmi + smoked", family: gaussian, robust: true }
+- { formula: "diabetes ~ age + bmi + poverty_ratio", family: binomial, robust: true }
+- { formula: "health ~ age + bmi + poverty_ratio", family: ordinal }
+- { formula: "systolic ~ coin", family: gaussian, robust: true }

@@ -1,0 +1,3 @@
+- { formula: "hdl ~ sex + waist + sport", family: gaussian, robust: true }
+- { formula: "insured ~ age + poverty_ratio", family: binomial, robust: true }
+- { formula: "hdl ~ coin", family: gaussian, robust: true }

@@ -1,0 +1,3 @@
+- { formula: "inc ~ age + marr + male", family: gaussian, robust: true }
+- { formula: "e401k ~ inc + male", family: binomial, robust: true }
+- { formula: "inc ~ coin", family: gaussian, robust: true }

@@ -1,0 +1,4 @@
+- { formula: "mdu ~ lc + idp + physlim + ndisease + age + sex", family: poisson, robust: true }
+- { formula: "mdu ~ lc + ndisease + sex", family: negative_binomial }
+- { formula: "health ~ age + physlim + educdec", family: ordinal }
+- { formula: "mdu ~ coin", family: poisson, robust: true }
