@@ -8,7 +8,7 @@ import pandas as pd
 
 from dipstick.coverage import measures
 from dipstick.coverage.measures import Measure
-from dipstick.papers.leaderboard.tables import COIN
+from dipstick.papers.leaderboard.tables import COIN, SOURCES
 from dipstick.pooling.rules import apply_rule
 
 CELL = ["simulation", "synthesizer", "epsilon"]
@@ -88,14 +88,22 @@ def _cell_rows(rows: pd.DataFrame, rule: str) -> Iterator[tuple[str, str, Row]]:
         yield role, "all", ("type_1_error_pct", rejected, len(some))
 
 
+def ranked_cells(cells: pd.DataFrame) -> pd.DataFrame:
+    """Those on the six tables, and NAPSU-MQ's on the paper's binary simulation."""
+    ranked = cells.simulation.isin(list(SOURCES)) | cells.synthesizer.str.startswith("napsu_mq")
+    return cells[ranked & (cells.variant == "default")]
+
+
 def leaderboard(
     replications: pd.DataFrame, estimands: pd.DataFrame, cells: pd.DataFrame
 ) -> pd.DataFrame:
-    """From a run's files of these names, cut to the cells that are to be ranked."""
+    """From a run's files of these names. Only the given cells are scored."""
     if cells.duplicated(CELL).any():
         raise ValueError("The leaderboard takes one number of copies for each synthesizer.")
     described = estimands[["simulation", "estimand", "analysis", "term", "role"]]
-    joined = replications.merge(cells[[*CELL, "variant", "m"]]).merge(described)
+    joined = replications.merge(cells[[*CELL, "variant", "m"]]).merge(described, "left")
+    # The paper's simulations describe no estimands, and a method is told all their analyses.
+    joined = joined.fillna({"analysis": "", "term": "", "role": "declared"})
     known, found = cells.set_index(CELL), []
     for key, rows in joined.groupby(CELL, sort=False, observed=True):
         cell, count = known.loc[key], rows.replication.nunique()
@@ -107,3 +115,30 @@ def leaderboard(
         found += [(*key, role, group, name, *value, n) for role, group, (name, value, n) in made]
     table = pd.DataFrame(found, columns=COLUMNS.split())
     return table.sort_values(COLUMNS.split()[:6], ignore_index=True)
+
+
+def beside(own: pd.DataFrame, recorded: pd.DataFrame) -> pd.DataFrame:
+    """A run's rows, and the recorded rows of the cells that it did not run."""
+    cell = COLUMNS.split()[:3]
+    ran = pd.MultiIndex.from_frame(recorded[cell]).isin(pd.MultiIndex.from_frame(own[cell]))
+    return pd.concat([own, recorded[~ran]]).sort_values(COLUMNS.split()[:6], ignore_index=True)
+
+
+def ranking(board: pd.DataFrame) -> pd.DataFrame:
+    """Means over the tables, whose replications are independent. The best coverage comes first."""
+    keys = ["epsilon", "synthesizer", "analyses", "measure"]
+    ranked = (
+        board[(board.group == "all") & (board.measure != "skipped_pct")]
+        .groupby(keys, as_index=False)
+        .agg(
+            value=("value", "mean"),
+            mcse=("mcse", lambda errors: np.linalg.norm(errors) / len(errors)),
+            tables=("scenario", "size"),
+            replications=("replications", "sum"),
+        )
+    )
+    headline = ranked.value.where(
+        (ranked.analyses == "declared") & (ranked.measure == "coverage_pct")
+    )
+    order = headline.groupby([ranked.epsilon, ranked.synthesizer]).transform("max")
+    return ranked.loc[order.sort_values(ascending=False, kind="stable").index]

@@ -1,0 +1,121 @@
+"""Coverage against width, and the ranking beneath it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from dipstick.papers.leaderboard.scores import ranking
+from dipstick.papers.leaderboard.tables import SOURCES
+from dipstick.papers.report.exhibits import Exhibit
+from dipstick.papers.report.labels import looks
+from dipstick.render import page, plots
+from dipstick.render.canvas import canvas, panels
+from dipstick.render.numbers import budget, number, span
+from dipstick.render.style import Look
+
+EPSILON = 2
+ROLES = ("declared", "undeclared")
+# Heading, analyses, measure and decimals.
+COLUMNS = [
+    ("Covered, declared (%)", "declared", "coverage_pct", 1),
+    ("Width", "declared", "width_ratio", 2),
+    ("Covered, undeclared (%)", "undeclared", "coverage_pct", 1),
+    ("Width", "undeclared", "width_ratio", 2),
+    ("Type I, declared (%)", "declared", "type_1_error_pct", 1),
+    ("Failed, declared (%)", "declared", "failed_pct", 1),
+    ("One-way error", "undeclared", "one_way_error", 3),
+    ("Two-way error", "undeclared", "two_way_error", 3),
+    ("AUC", "undeclared", "classifier_auc", 3),
+    ("Seconds a copy", "undeclared", "seconds_per_copy", 2),
+]
+IN_GROUPS = [
+    ("Covered (%)", "coverage_pct", 1),
+    ("Width", "width_ratio", 2),
+    ("Share (%)", "share_pct", 1),
+]
+
+
+def _points(ax: Axes, rows: pd.DataFrame, styles: dict[str, Look]) -> None:
+    for name, look in styles.items():
+        found = rows[rows.synthesizer == name].set_index("measure")
+        if "coverage_pct" in found.index:
+            x, y = found.loc["width_ratio"], found.loc["coverage_pct"]
+            ax.vlines(x.value, y.value - 2 * y.mcse, y.value + 2 * y.mcse, look.colour, lw=0.8)
+            ax.plot(x.value, y.value, c=look.colour, marker=look.marker, ms=6, ls="", label=name)
+    plots.reference(ax, 95, "95%")
+    plots.log_axis(ax, "x")
+    ax.set_ylim(-3, 103)
+
+
+def _scatter(title: str, rows: pd.DataFrame) -> Figure:
+    tables = [name for name in SOURCES if name in set(rows.scenario)]
+    counts = rows[rows.measure == "coverage_pct"].replications
+    note = (
+        f"Total ε = {budget(rows.epsilon.iloc[0])}. The best place is on the dashed line, at the "
+        "left. Coverage is the mean over a table's terms, and width their median. Bars are two "
+        f"Monte Carlo errors, from {span(counts)} replications. A method is absent where it cannot "
+        "run."
+    )
+    styles = looks(sorted(set(rows.synthesizer)))
+    with canvas(title, note, 4.4) as figure:
+        axes = panels(figure, [*tables, *[""] * len(tables)], len(tables), sharey=True)
+        for at, ax in enumerate(axes):
+            role, table = ROLES[at // len(tables)], tables[at % len(tables)]
+            _points(ax, rows[(rows.scenario == table) & (rows.analyses == role)], styles)
+            ax.set_xlim(0.7, 1.5 * max(4, rows[rows.measure == "width_ratio"].value.max()))
+            if table == tables[0]:
+                ax.set_ylabel(f"{role.capitalize()} terms covered (%)")
+        figure.supxlabel("Width of the interval, as a multiple of the original's", size=9)
+    return figure
+
+
+def _entry(rows: pd.DataFrame, role: str, measure: str, decimals: int) -> page.Entry | str:
+    for row in rows[(rows.analyses == role) & (rows.measure == measure)].itertuples():
+        error = "" if pd.isna(row.mcse) else f"± {number(row.mcse, decimals)}"
+        return page.Entry(number(row.value, decimals), error)
+    return "–"
+
+
+def _ranking_rows(ranked: pd.DataFrame) -> Iterator[page.Row | str]:
+    for epsilon, board in ranked.groupby("epsilon"):
+        yield f"Total ε = {budget(epsilon)}"
+        for name, rows in board.groupby("synthesizer", sort=False):
+            entries = (_entry(rows, *column[1:]) for column in COLUMNS)
+            yield [name, str(rows.tables.max()), str(rows.replications.max()), *entries]
+
+
+def _group_rows(rows: pd.DataFrame) -> Iterator[page.Row | str]:
+    for (table, group), board in rows.groupby(["scenario", "group"]):
+        yield f"{table}: {group}"
+        for name, own in board.groupby("synthesizer"):
+            yield [name, *(_entry(own, "undeclared", *column[1:]) for column in IN_GROUPS)]
+
+
+def _blocks(board: pd.DataFrame, shown: pd.DataFrame) -> Iterator[Markup]:
+    yield page.paragraph(
+        "Methods are ranked by their coverage of declared terms, which are those of the analyses "
+        "that a method is told. Each figure is a mean over tables, with its Monte Carlo error, so "
+        "compare only methods that ran on as many. Errors of marginals are total variation "
+        "distances, and the AUC is that of a classifier trained on a copy and tested on real rows."
+    )
+    header = ["Method", "Tables", "Replications in all", *(column[0] for column in COLUMNS)]
+    yield page.table(header, _ranking_rows(ranking(board)))
+    if len(groups := shown[shown.group != "all"]):
+        table = page.table(["Method", *(column[0] for column in IN_GROUPS)], _group_rows(groups))
+        yield page.folded("An undeclared analysis within each minority and majority", table)
+
+
+def exhibit(item: Any, results: Any) -> Exhibit:
+    board = pd.read_csv(results.folder / "leaderboard.csv")
+    on_tables = board[board.scenario.isin(list(SOURCES))]
+    measured = on_tables[on_tables.measure == "coverage_pct"]
+    if measured.empty:
+        return Exhibit(board, None, [page.paragraph("No cell on the six tables gave an interval.")])
+    nearest = min(measured.epsilon, key=lambda epsilon: abs(epsilon - EPSILON))
+    shown = on_tables[on_tables.epsilon == nearest]
+    figure = _scatter(item.title, shown[shown.group == "all"])
+    return Exhibit(board, figure, list(_blocks(on_tables, shown)))
