@@ -1,44 +1,66 @@
-"""What every synthesizer owes the protocol. Library engines are run by the workflow's tests."""
+"""What every synthesizer of tables owes the protocol, by its default engine."""
 
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.nombo_charest.populations import POPULATIONS
-from dipstick.privacy.budget import Budget
 from dipstick.runs.arms import FOR_TABLES
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.registry import METHODS
 
+CONTRACT = Path(__file__).with_name("contract.py")
 FAST = [name for name in FOR_TABLES if "fast" in METHODS[name].engines]
 
 
-def make_copies(name, simulation, seeds):
-    method, domain = METHODS[name](), DESIGNS[simulation].domain
-    table = POPULATIONS[simulation].draw(1000, np.random.default_rng(0))
-    table.flags.writeable = False
-    plan = method.plan(domain, 1000, Budget(1, 2e-6), 2)
-    noise = [Noise(np.random.default_rng(seed)) for seed in seeds]
-    fits = method.fit([table] * len(seeds), domain, [plan], noise)
-    copies = {at: model.sample(1000, np.random.default_rng(seeds[at])) for at, _, model in fits}
-    return np.array([copies[at] for at in range(len(seeds))])
+def original(simulation):
+    return POPULATIONS[simulation].draw(1000, np.random.default_rng(0))
+
+
+def assert_valid(copies, name, simulation):
+    assert copies.shape == (2, 1000, 3)
+    assert np.isfinite(copies).all()
+    assert simulation != "binary" or set(np.unique(copies)) <= {0, 1}
+    assert np.array_equal(*copies) == (name == "original")
 
 
 @pytest.mark.parametrize("simulation", ["skewed", "binary"])
 @pytest.mark.parametrize("name", FAST)
 def test_copies_are_valid_repeatable_and_distinct(name, simulation):
-    copies = make_copies(name, simulation, [1, 2])
-    assert copies.shape == (2, 1000, 3)
-    assert np.isfinite(copies).all()
-    assert simulation != "binary" or set(np.unique(copies)) <= {0, 1}
-    assert np.array_equal(*copies) == (name == "original")
-    np.testing.assert_array_equal(make_copies(name, simulation, [1, 2]), copies)
+    make_copies = runpy.run_path(CONTRACT)["make_copies"]
+    copies = make_copies(name, simulation, original(simulation))
+    assert_valid(copies, name, simulation)
+    np.testing.assert_array_equal(make_copies(name, simulation, original(simulation)), copies)
+
+
+@pytest.mark.workflow
+@pytest.mark.parametrize("name", [name for name in FOR_TABLES if name not in FAST])
+def test_a_librarys_copies_are_valid_and_distinct(name, run_in_env, tmp_path):
+    """A library may draw its noise from the system, so it need not repeat."""
+    np.save(path := tmp_path / "table.npy", original("binary"))
+    run_in_env(METHODS[name]().backend.env, CONTRACT, name, "binary", path)
+    assert_valid(np.load(path), name, "binary")
+
+
+PLANNING = """
+import sys
+from pathlib import Path
+from dipstick.papers.study import configure
+from dipstick.runs import announcement, needs
+from dipstick.runs.record import sampling
+from dipstick.runs.schedule import inference_work
+
+schema = {"fields": [{"name": "y", "constraints": {"enum": ["a", "b"]}}]}
+own = {"table": "LICENSE", "schema": schema, "analyses": "y ~ 1"}
+study = configure(Path(sys.argv[1]), {"inference": {"scenarios": {"own": own}}})
+for block, _ in inference_work(study, set()):
+    block.cost(study.inference.known[block.simulation])
+sys.exit("numpy" in sys.modules)
+"""
 
 
 def test_planning_a_study_imports_no_numerical_library():
-    modules = "dipstick.papers.study, dipstick.runs.record.sampling"
-    code = f"import sys, {modules}; sys.exit('numpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+    subprocess.run([sys.executable, "-c", PLANNING, Path(__file__).parents[2]], check=True)

@@ -8,14 +8,18 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from dipstick.releases.audit import SUBJECTS
+
 pytestmark = pytest.mark.workflow
 ROOT = Path(__file__).parents[2]
 SUMMARY = "results/test/inference/summary.csv"
+SIX = {"datasynthesizer", "copula_shirley", "dpgan", "dpctgan", "pategan", "patectgan"}
 SMALL = {"only": ["datasynthesizer"], "simulations": ["binary"], "variants": {"library": None}}
 
 
@@ -51,11 +55,10 @@ def test_the_test_preset_runs_every_engine_and_builds_its_reports(tmp_path):
     assert " ".join(pd.read_csv(tmp_path / SUMMARY).columns) == (
         "simulation synthesizer variant epsilon m estimand rule measure value mcse replications"
     )
-    six = {"datasynthesizer", "copula_shirley", "dpgan", "dpctgan", "pategan", "patectgan"}
     for engine in ("fast", "library"):
-        assert six <= set(rows[(rows.engine == engine) & (rows.status == "ok")].synthesizer)
+        assert set(rows[(rows.engine == engine) & (rows.status == "ok")].synthesizer) >= SIX
     assert set(rows[rows.status == "skipped"].epsilon) == {0.005}
-    assert not list(tmp_path.glob("results/test/scratch/**/*.npy"))
+    assert not list(tmp_path.glob("results/test/scratch/**/*.rows"))
     assert "Ganev" in (tmp_path / "results/test/report.html").read_text()
     assert "DataSynthesizer" in (tmp_path / "results/test/equivalence.html").read_text()
     again = snakemake(tmp_path, "--dry-run")
@@ -123,3 +126,19 @@ def test_the_committed_record_redraws_its_claims_and_passes_verification(tmp_pat
     verdicts = pd.read_csv(tmp_path / "results/extend/verification.csv").verdict
     assert len(verdicts) == 2
     assert set(verdicts) <= {"identical", "consistent"}
+
+
+def test_the_audits_and_the_benchmarks_rules_run(tmp_path):
+    """On their cheapest subject, whose result then stands in for those of the others."""
+    scores, timings = tmp_path / "results/test/audit/scores", tmp_path / "results/benchmark/timings"
+    score, timing = scores / "marginals_data_bounds.npy", timings / "datasynthesizer.fast.json"
+    snakemake(tmp_path, *(path.relative_to(tmp_path) for path in (score, timing)))
+    for subject in SUBJECTS.keys() - {score.stem}:
+        shutil.copy(score, scores / f"{subject}.npy")
+    measured = json.loads(timing.read_text()) | {"gflop_per_copy": 1, "peak_gflops": 1}
+    for name, kind in product(SIX, ["library", "fast", "block", "ten_blocks"]):
+        if not (path := timings / f"{name}.{kind}.json").exists():
+            path.write_text(json.dumps(measured | {"synthesizer": name, "kind": kind}))
+    snakemake(tmp_path, "results/test/audit/bounds.csv", "benchmark")
+    assert len(pd.read_csv(tmp_path / "results/test/audit/bounds.csv")) == len(SUBJECTS)
+    assert list(pd.read_csv(tmp_path / "results/benchmark/engines.csv").ratio) == [1] * 6

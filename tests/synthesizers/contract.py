@@ -1,0 +1,25 @@
+"""Make two copies of a table, in any env. Usage: contract.py METHOD SIMULATION TABLE.npy"""
+
+import sys
+
+import numpy as np
+
+from dipstick.coverage.copies import synthesize
+from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.privacy.budget import Budget
+from dipstick.seeds import stream
+from dipstick.synthesizers.registry import METHODS
+
+
+def make_copies(name, simulation, table):
+    scenario = DESIGNS[simulation]
+    method = scenario.tell(METHODS[name]())
+    table.flags.writeable = False
+    plans = [method.plan(scenario.domain, len(table), Budget(1, 2e-6), 2)]
+    made = synthesize(method, scenario.domain, [table], plans, 2, lambda *at: stream(1, *at))
+    return np.array([copy.copy() for _, copy in made])
+
+
+if __name__ == "__main__":
+    name, simulation, path = sys.argv[1:]
+    np.save(path, make_copies(name, simulation, np.load(path)))
