@@ -1,20 +1,34 @@
 """The third step: fit a scenario's analyses to a table, as `dipstick pool` would."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterator
+from dataclasses import fields, replace
 from functools import cached_property
 from math import inf, nan
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from dipstick.analyses.analysis import Analysis
+from dipstick.analyses.analysis import Analysis, labels
 from dipstick.coverage.plain import Plain
 from dipstick.coverage.scenario import Scenario, Table
+from dipstick.seeds import stream
+
+REFERENCE_ROWS = 10_000
+"""Drawn from a population that is no table, to learn a formula's knots and levels from."""
+
+
+class Unfit(ValueError):
+    """An analysis, and why it cannot be fitted to the population itself."""
+
+    def __str__(self) -> str:
+        return "{} cannot be fitted to the whole table: {}".format(*self.args)
 
 
 class Estimand(NamedTuple):
     name: str
     analysis: Analysis
+    """With its family resolved, and a label that no other analysis of the scenario has."""
     term: str
     declared: bool
 
@@ -37,35 +51,51 @@ class Fitter(Protocol):
         """Estimates, variances and the design's degrees of freedom, from a table's transpose."""
 
 
-def _fitters(scenario: Scenario) -> Iterable[Fitter]:
+def _fitters(scenario: Scenario) -> Iterator[Fitter]:
     if scenario.estimands and not scenario.table_schema:
         names = iter(scenario.estimands)
         plain = [Plain.of(a, scenario.domain, names) for a in scenario.analyses]
         if all(plain):
-            return filter(None, plain)
-    from dipstick.coverage.formulas import fitter  # slow to import
+            yield from filter(None, plain)
+            return
+    from dipstick.coverage.formulas import Formula  # slow to import
 
-    return [fitter(analysis, scenario) for analysis in scenario.analyses]
+    population = scenario.population
+    if isinstance(population, Table):
+        reference = _transposed(population.array)
+    else:
+        reference = _transposed(population.draw(REFERENCE_ROWS, stream(0, "reference")))
+    for analysis in scenario.analyses:
+        try:
+            formula = Formula(analysis, scenario.schema, reference)
+        except ValueError as error:
+            raise Unfit(analysis.label, _without_flags(error)) from error
+        yield formula.quickest(scenario.domain, reference)
+
+
+def _without_flags(error: ValueError) -> str:
+    """Fits advise `pool`'s flags, and here those are keys of the analysis."""
+    flags = "|".join(option.name for option in fields(Analysis))
+    text, found = re.subn(rf"(?<!\S)--({flags})\b", r"`\1`", str(error))
+    return f"{text} To set that, write the analysis as a mapping of options." if found else text
+
+
+def _transposed(table: np.ndarray) -> np.ndarray:
+    return np.array(table.T, dtype=float, order="C")
 
 
 class Estimator:
-    """A scenario's analyses, coded once so that every table gives the same terms.
-
-    An analysis that cannot be fitted to the population is a ValueError.
-    """
+    """A scenario's analyses, coded once so that every table gives the same terms."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario, self._fitters = scenario, list(_fitters(scenario))
-        found = [
-            Estimand(f"{f.analysis.label}: {term}", f.analysis, term, j < len(scenario.declared))
-            for j, f in enumerate(self._fitters)
-            for term in f.terms
-        ]
+        found = []
+        for j, label in enumerate(labels(scenario.analyses)):
+            fitter, declared = self._fitters[j], j < len(scenario.declared)
+            analysis = replace(fitter.analysis, name=label)
+            found += [Estimand(f"{label}: {t}", analysis, t, declared) for t in fitter.terms]
         names = scenario.estimands or [estimand.name for estimand in found]
         self.estimands = {n: e._replace(name=n) for n, e in zip(names, found, strict=True)}
-        if len(self.estimands) < len(found):
-            twice = next(e.analysis.label for e in found if names.count(e.name) > 1)
-            raise ValueError(f"Two analyses are called {twice!r}. Give each its own `name`.")
 
     @cached_property
     def truth(self) -> dict[str, float]:
@@ -76,7 +106,7 @@ class Estimator:
 
     def estimate(self, table: np.ndarray) -> dict[str, Estimate]:
         """An analysis that fails spoils only its own estimands."""
-        columns = np.array(table.T, dtype=float, order="C")
+        columns = _transposed(table)
         found = (estimate for fitter in self._fitters for estimate in _estimates(fitter, columns))
         return dict(zip(self.estimands, found, strict=True))
 
@@ -85,7 +115,7 @@ def _estimates(fitter: Fitter, columns: np.ndarray) -> list[Estimate]:
     try:
         estimates, variances, df = fitter.fit(columns)
     except ValueError as error:
-        return [Estimate(nan, nan, str(error))] * len(fitter.terms)
+        return [Estimate(nan, nan, _without_flags(error))] * len(fitter.terms)
     lost = Estimate(nan, nan, "a level is absent, or predictors are constant or collinear.")
     return [
         Estimate(q, u, df=df) if np.isfinite(q + u) else lost

@@ -1,30 +1,62 @@
 """Any analysis, coded by its formula."""
 
-from math import inf
+from contextlib import suppress
+from copy import deepcopy
 
 import numpy as np
+import pandas as pd
 
 from dipstick.analyses.analysis import Analysis
-from dipstick.analyses.design import Design
-from dipstick.analyses.fits import fit
-from dipstick.coverage.scenario import Scenario, Table
+from dipstick.analyses.design import design_for
+from dipstick.coverage.plain import Plain
+from dipstick.synthesizers.protocol import Domain
+from dipstick.tables.schema import Schema
 from dipstick.tables.values import to_frame
 
 
 class Formula:
-    def __init__(self, analysis: Analysis, scenario: Scenario) -> None:
-        self.analysis, self._schema = analysis, scenario.schema
-        levels = {f.name: f.levels for f in self._schema.fields if f.type == "string"}
-        self._family = analysis.family or "gaussian"
-        self._design = Design(analysis.formula, self._family, levels=levels)
-        population = scenario.population
-        assert isinstance(population, Table)
-        self.terms = self._design.encode(to_frame(population.array, self._schema)).terms
+    """An analysis whose coding is learned from one reference table, and then stays fixed."""
+
+    def __init__(self, analysis: Analysis, schema: Schema, reference: np.ndarray) -> None:
+        design = self._design = design_for(analysis, schema)
+        self.analysis = design.analysis
+        self._places = [schema.names.index(name) for name in design.columns]
+        # A copy may hold fractions in a column of integers, and an analyst would use them.
+        self._schema = Schema(
+            fields=tuple(
+                field.model_copy(update={"type": "number"}) if field.numeric else field
+                for field in (schema.fields[j] for j in self._places)
+            )
+        )
+        arrays = design.encode(self._frame(reference))
+        design.check_choices()
+        # Within a subgroup, the terms of the column that defines it have no estimate.
+        fitted = design.fit(arrays, allow_aliased=True)
+        self._estimable = np.isfinite(fitted.estimates)
+        self.terms = np.array(fitted.terms)[self._estimable].tolist()
+        self._as_learned = deepcopy(design)
+
+    def _frame(self, columns: np.ndarray) -> pd.DataFrame:
+        return to_frame(columns[self._places].T, self._schema)
 
     def fit(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        arrays = self._design.encode(to_frame(columns.T, self._schema))
-        fitted = fit(arrays.x, arrays.y, self._family, robust=self.analysis.robust)
-        return fitted.estimates, fitted.variances, inf
+        design, kept = self._design, self._estimable
+        try:
+            arrays = design.encode(self._frame(columns))
+        finally:
+            if strayed := design.revision != self._as_learned.revision:
+                self._design = deepcopy(self._as_learned)
+        if strayed:
+            raise ValueError("a factor has levels that the population lacks.")
+        fitted = design.fit(arrays, allow_aliased=not kept.all())
+        return fitted.estimates[kept], fitted.variances[kept], fitted.df
 
-
-fitter = Formula
+    def quickest(self, domain: Domain, reference: np.ndarray) -> "Formula | Plain":
+        """The plain coding in its place, if there is one that fits the reference alike."""
+        plain = Plain.of(self.analysis, domain, iter(self.terms))
+        if plain and plain.terms == self.terms:
+            with suppress(ValueError):
+                both = [np.array(fitter.fit(reference)[:2]) for fitter in (plain, self)]
+                if np.allclose(*both, rtol=1e-9, atol=0):
+                    return plain
+        return self

@@ -44,6 +44,7 @@ class Plain:
             analysis.family in _FAMILIES
             and set(analysis.to_dict()) <= _OPTIONS
             and {outcome, *predictors, *subgroup} <= set(place)
+            and all(domain[place[n]].levels for n in predictors if n not in terms)
             and all(isinstance(level, int) for level in subgroup.values())
         ):
             return None
