@@ -1,15 +1,20 @@
 import json
+from itertools import product
+from pathlib import Path
 
 import pytest
 
 import dipstick
-from dipstick.analyses.design import Design
-from dipstick.releases.manifest import Keeps, read_manifest
+from dipstick.analyses.analysis import Analysis
+from dipstick.releases.manifest import parse_manifest, read_manifest
+from dipstick.releases.spelling import escape, restore
 
 
 @pytest.fixture
 def folder(frame, schema, tmp_path):
-    made = dipstick.release(frame, schema, epsilon=2, delta=1e-6, copies=2, seed=0)
+    made = dipstick.release(
+        frame, schema, epsilon=2, delta=1e-6, copies=2, method="moments", seed=0
+    )
     made.write(tmp_path / "release")
     (tmp_path / "outside.csv").write_text("y\n1\n")
     return tmp_path / "release"
@@ -24,9 +29,32 @@ def edit(folder, change):
 def test_a_written_release_reads_back(folder):
     manifest = read_manifest(folder)
     assert manifest.paths == [folder / "copy_1.csv", folder / "copy_2.csv"]
-    assert (manifest.rule, manifest.levels) == ("tp", {"g": ["None", "NA", "b"]})
-    (caution,) = manifest.cautions(Design("y ~ x * g"), "gaussian")
+    assert (manifest.rule, list(manifest.fields["g"].levels)) == ("tp", ["None", "NA", "b"])
+    (caution,) = manifest.support(Analysis("y ~ x * g")).warnings
     assert "not for publication" in caution
+
+
+def test_format_1_gives_the_stewards_own_names_and_its_declared_formulas():
+    manifest = read_manifest(Path(__file__).parents[1] / "promises/stored/moments")
+    assert manifest.fields["@visits"].header == "'@visits"
+    assert manifest.fields["g"].levels["'=low"] == "=low"
+    assert manifest.support(Analysis("y ~ ill + g")).kind == "declared"
+    assert manifest.support(Analysis("y ~ `@visits`")).kind == "general"
+    assert manifest.support(Analysis("y ~ log(`@visits`)")).kind == "unsupported"
+
+
+def test_escaping_is_one_to_one():
+    texts = ["".join(parts) for n in range(5) for parts in product("'=-1 a", repeat=n)]
+    assert [restore(escape(text), 2) for text in texts] == texts
+    assert [escape(text) for text in ("=1", "-1", "'a", "'=1")] == ["'=1", "-1", "'a", "''=1"]
+
+
+def test_a_manifest_without_a_folder_has_relative_paths(folder):
+    package = json.loads((folder / "datapackage.json").read_text())
+    assert parse_manifest(package, "It").paths == [Path("copy_1.csv"), Path("copy_2.csv")]
+    package["resources"][0]["path"] = "../copy_1.csv"
+    with pytest.raises(ValueError, match="outside"):
+        parse_manifest(package, "It")
 
 
 @pytest.mark.parametrize(
@@ -42,8 +70,8 @@ def test_no_path_leads_out_of_the_folder(folder, path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda p: p["dipstick"].update(format_version=2), "Upgrade"),
-        (lambda p: p["dipstick"].update(format_version="2"), "format_version"),
+        (lambda p: p["dipstick"].update(format_version=3), "Upgrade"),
+        (lambda p: p["dipstick"].update(format_version="3"), "format_version"),
         (lambda p: p["resources"][1].update(path="\ud800"), "datapackage.json as JSON"),
         (lambda p: p["dipstick"].update(rule="rubin"), "rule"),
         (lambda p: p.pop("dipstick"), "dipstick: Field required"),
@@ -67,31 +95,7 @@ def test_a_loop_of_links_is_no_copy(folder):
 
 def test_its_formulas_are_never_evaluated(folder):
     formula = f"y ~ I(open({str(folder / 'ran')!r}, 'w'))"
-    edit(folder, lambda package: package["dipstick"].update(analyses=[formula, "not a formula"]))
-    read_manifest(folder).cautions(Design("y ~ x"), "gaussian")
+    declared = [{"analysis": a} for a in ({"formula": formula}, {"formula": "?"}, {"other": 1})]
+    edit(folder, lambda package: package["dipstick"].update(declared=declared))
+    assert read_manifest(folder).support(Analysis("y ~ x")).kind == "general"
     assert not (folder / "ran").exists()
-
-
-PAIRS = Keeps(groups=[["y", "a"], ["y", "b"], ["a", "b"], ["y", "c"], ["d"]], rounded=["c"])
-JOINT = Keeps(groups=[["y", "x", "z", "a"]], linear_only=["y", "x", "z"])
-
-
-@pytest.mark.parametrize(
-    ("keeps", "formula", "family", "expected"),
-    [
-        (PAIRS, "y ~ a + b", "binomial", None),
-        (PAIRS, "c ~ y", "gaussian", None),
-        (PAIRS, "d ~ 1", "gaussian", None),
-        (PAIRS, "y ~ d", "gaussian", "between 'd' and 'y'"),
-        (PAIRS, "y ~ a * b", "gaussian", "between 'a' and 'b' and 'y'"),
-        (PAIRS, "a ~ y + C(d)", "gaussian", "between 'a' and 'd'; 'd' and 'y'"),
-        (PAIRS, "y ~ c", "gaussian", "rounded 'c'"),
-        (JOINT, "y ~ scale(x) * a + z", "gaussian", None),
-        (JOINT, "y ~ x * z", "gaussian", "covariances of 'x', 'z'"),
-        (JOINT, "y ~ x + I(x**2)", "gaussian", "covariances of 'x'"),
-        (JOINT, "a ~ x", "binomial", "covariances of 'x'"),
-    ],
-)
-def test_cautions_name_what_was_not_kept(keeps, formula, family, expected):
-    cautions = keeps.cautions(Design(formula), family)
-    assert [expected in caution for caution in cautions] == ([True] if expected else [])

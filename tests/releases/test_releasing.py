@@ -1,80 +1,22 @@
 import json
-from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import dipstick
-from dipstick.privacy.budget import Budget
-from dipstick.privacy.composition import gaussian_mu
-from dipstick.releases.request import Request
-from dipstick.releases.synthesis import Synthesis
-from dipstick.synthesizers.noise import Noise
-from dipstick.synthesizers.opendp_noise import OpenDPNoise
-from dipstick.tables.schema import load_schema
-from dipstick.tables.values import to_array
 
 pytestmark = pytest.mark.filterwarnings("ignore:The noise rivals")
 METHODS = pytest.mark.parametrize("method", ["moments", "marginals"])
 
 
 def release(frame, schema, **settings):
-    return dipstick.release(frame, schema, **{"epsilon": 2, "delta": 1e-6, "seed": 1} | settings)
+    defaults = {"epsilon": 2, "delta": 1e-6, "seed": 1, "method": "moments"}
+    return dipstick.release(frame, schema, **defaults | settings)
 
 
 def add(schema, name, kind, **constraints):
     schema["fields"].append({"name": name, "type": kind, "constraints": constraints})
-
-
-@dataclass(frozen=True)
-class Replay(Noise):
-    """Records what is measured, in units of its noise, and can answer as an earlier run did."""
-
-    answers: list = field(default_factory=list)
-    asked: list = field(default_factory=list)
-
-    def gaussian(self, values, scale):
-        self.asked.append(values.ravel() / scale)
-        if len(self.answers) < len(self.asked):
-            self.answers.append(values + np.random.default_rng(0).normal(0, scale, values.shape))
-        return self.answers[len(self.asked) - 1]
-
-
-@pytest.mark.parametrize("rows", [None, 4000])
-@pytest.mark.parametrize(("method", "names"), [("moments", "yxgk"), ("marginals", "gk")])
-@pytest.mark.parametrize("required", [True, False])
-def test_the_rows_reach_the_copies_only_through_noise_that_meets_the_budget(
-    frame, schema, method, names, rows, required
-):
-    schema["fields"] = [f for f in schema["fields"] if f["name"] in names]
-    for entry in schema["fields"]:
-        entry["constraints"]["required"] = required
-    request = Request(load_schema(schema), Budget(2, 1e-6), 3, method, rows=rows)
-    array = to_array(frame[list(names)], request.schema)
-    corner = [entry.bounds[1] for entry in request.schema.fields]
-
-    def run(table, answers):
-        noise = Replay(np.random.default_rng(0), answers)
-        made = list(Synthesis(table, request, noise).copies(np.random.default_rng(1)))
-        return made, np.concatenate(noise.asked)
-
-    answers, spent = [], []
-    copies, asked = run(array, answers)
-    for row in (corner, np.full(len(names), np.nan)):
-        neighbours_copies, neighbours_asked = run(np.vstack([array, row]), answers)
-        np.testing.assert_array_equal(copies, neighbours_copies)
-        spent.append(np.linalg.norm(neighbours_asked - asked) / gaussian_mu(request.total))
-    assert 0.95 < max(spent) <= 1 + 1e-9
-
-
-def test_without_a_seed_every_measurement_goes_through_opendp(frame, schema, monkeypatch):
-    calls, draw = [], OpenDPNoise.gaussian
-    monkeypatch.setattr(OpenDPNoise, "gaussian", lambda *a: calls.append(1) or draw(*a))
-    monkeypatch.setattr(Noise, "gaussian", None)
-    made = release(frame, schema, seed=None, copies=3)
-    assert len(calls) == 2 + 3
-    assert made.manifest["dipstick"]["for_publication"]
 
 
 def test_a_seed_repeats_the_release_marks_it_and_is_not_stored(frame, schema):
@@ -150,7 +92,9 @@ def test_a_table_with_nothing_to_model_is_released():
 
 def test_a_hopeless_release_comes_with_a_warning(frame, schema):
     with pytest.warns(UserWarning, match="mostly noise"):
-        release(frame[:60], schema, epsilon=0.5)
+        made = release(frame[:60], schema, epsilon=0.5)
+    assert made.manifest["dipstick"]["mostly_noise"] is True
+    assert release(frame, schema, epsilon=20).manifest["dipstick"]["mostly_noise"] is False
     add(schema, "z", "number", minimum=-2, maximum=2)
     with pytest.warns(UserWarning, match="keep no dependence"):
         release(frame.assign(z=0), schema, method="marginals")
@@ -168,6 +112,8 @@ def test_a_hopeless_release_comes_with_a_warning(frame, schema):
         ({"rows": 0}, "rows"),
         ({"seed": -1}, "seed"),
         ({"analyses": ["y ~ age"]}, "'age', which is not in the schema"),
+        ({"analyses": {"formula": "y ~ x", "strata": "g"}}, "has strata 'g'. Copies cannot"),
+        ({"analyses": [{"formula": "y ~ x", "cluster": "k"}]}, "has cluster 'k'. Copies cannot"),
     ],
 )
 def test_bad_settings_are_named(frame, schema, settings, message):
@@ -175,18 +121,13 @@ def test_bad_settings_are_named(frame, schema, settings, message):
         release(frame, schema, **settings)
 
 
-def test_a_release_is_written_whole_and_never_over_another(frame, schema, tmp_path):
-    made = release(frame, schema, copies=2)
-    made.write(tmp_path / "out")
-    files = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
-    assert sorted(files) == ["copy_1.csv", "copy_2.csv", "datapackage.json"]
-    with pytest.raises(FileExistsError, match="never overwritten"):
-        release(frame, schema, seed=2).write(tmp_path / "out")
-    assert files == {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
-    made.copies.pop()
-    with pytest.raises(ValueError, match="shorter"):
-        made.write(tmp_path / "half")
-    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+@pytest.mark.parametrize(
+    ("rules", "method", "message"),
+    [(["x > 1", "x < 0"], "moments", "No row"), (["y >= x"], "marginals", "cannot keep")],
+)
+def test_rules_that_cannot_be_kept_are_refused_before_a_row_is_read(schema, rules, method, message):
+    with pytest.raises(ValueError, match=message):
+        release("no table", schema | {"rules": rules}, method=method)
 
 
 def test_names_and_levels_stay_text_in_a_spreadsheet(tmp_path):
@@ -215,14 +156,3 @@ def test_the_copies_are_no_larger_than_the_rows_that_were_kept():
 def test_a_level_that_pandas_took_for_missing_is_mentioned(frame, schema):
     with pytest.warns(UserWarning, match="'g'.*'None', 'NA'.*keep_default_na"):
         release(frame.assign(g=frame.g.where(frame.g == "b")), schema, copies=2)
-
-
-def test_an_empty_folder_is_filled_and_not_replaced(frame, schema, tmp_path):
-    before = tmp_path.stat().st_ino
-    made = release(frame, schema, copies=2)
-    last = made.copies.pop()
-    with pytest.raises(ValueError, match="shorter"):
-        made.write(tmp_path)
-    made.copies.append(last)
-    made.write(tmp_path)
-    assert (tmp_path.stat().st_ino, len(list(tmp_path.iterdir()))) == (before, 3)

@@ -16,7 +16,7 @@ from dipstick.synthesizers.marginals import Marginals
 from dipstick.synthesizers.moments import Moments
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.opendp_noise import OpenDPNoise
-from dipstick.synthesizers.protocol import Column, Failure, Skip
+from dipstick.synthesizers.protocol import Column, Skip
 
 TOTAL, NO_NOISE = Budget(2, 1e-6), Budget(1e7, 1e-6)
 MIXED = (Column("x", -1, 3), Column("y", 0, 10), Column.categorical("g", 3))
@@ -157,10 +157,7 @@ def test_marginals_splits_a_large_analysis_into_pairs_and_refuses_a_vast_join():
     assert Marginals().groups(domain) == [("q0",), ("q1",), ("q2",), ("q3",)]
     assert len(Marginals(analyses=[["q0", "q1", "q2"]]).groups(domain)) == 4
     method = Marginals(analyses=[["q0", "q1", "q2"], ["q1", "q2", "q3"], ["q0", "q3"]])
-    plan, noise = method.plan(domain, 10, TOTAL, 2), Noise(np.random.default_rng(0))
-    ((_, _, model),) = method.fit([np.zeros((10, 4))], domain, [plan], [noise])
-    assert isinstance(model, Failure)
-    assert "810,000 cells" in model.reason
+    assert "810,000 cells" in method.plan(domain, 10, TOTAL, 2).reason
 
 
 @pytest.mark.parametrize(

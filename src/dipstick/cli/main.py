@@ -16,7 +16,7 @@ from dipstick.cli.schema import schema
 from dipstick.cli.study import study
 from dipstick.render.text import printable
 
-RELEASE_EXTRA = ("jax", "markupsafe", "mbi", "opendp")
+RELEASE_EXTRA = ("opendp",)
 LESS_MEMORY = "Use fewer rows, columns or levels, close other programs, or use a larger machine."
 
 app = typer.Typer(

@@ -1,6 +1,5 @@
-"""`dipstick release`: private synthetic copies of a table, in a folder that can be published."""
+"""`dipstick release`: its options."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -21,25 +20,40 @@ Analyses = Annotated[
 
 def release(
     data: Annotated[
-        Path, Argument(metavar="DATA", help="A CSV, TSV, Parquet, Excel or Stata file.")
+        Path, Argument(metavar="DATA", help="A table: CSV, Excel, Parquet, Stata, SPSS, SAS or R.")
     ],
     schema: SchemaFile,
     epsilon: Annotated[
         float, Option(metavar="NUMBER", help="The total ε, for all copies together.")
     ],
     delta: Delta,
-    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="A new or empty folder. A dry run needs none.")
+    ] = None,
     copies: Annotated[int, Option(metavar="M", help="How many copies to make.")] = 5,
-    method: Annotated[str, Option(metavar="NAME", help="moments or marginals.")] = "moments",
+    method: Annotated[
+        str | None,
+        Option(metavar="NAME", help="tailored, moments or marginals.  [default: tailored]"),
+    ] = None,
     analysis: Analyses = None,
+    analyses: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A YAML or JSON list of formulas, or of pool's options."),
+    ] = None,
     rows: Annotated[
         int | None,
-        Option(metavar="N", help="A row count that is public.  [default: a noisy count]"),
+        Option(
+            metavar="N",
+            help="A row count that is public. It takes more noise.  [default: a noisy count]",
+        ),
     ] = None,
     seed: Annotated[
         int | None,
         Option(metavar="N", help="For trials: repeatable, and marked as not for publication."),
     ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Read and report, but measure and write nothing.")
+    ] = False,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
 ) -> None:
@@ -47,25 +61,27 @@ def release(
 
     For example: dipstick release data.csv --schema schema.json --epsilon 2 --delta 1e-6 --out DIR
     """
+    if out is None and not dry_run:
+        raise ValueError("Name the release's folder with --out.")
+    from dipstick.analyses.analysis import read_analyses
+    from dipstick.cli import releasing
     from dipstick.privacy.budget import Budget
-    from dipstick.releases.package import check_vacant, write_package
-    from dipstick.releases.releasing import prepare, summary
-    from dipstick.releases.request import Request
-    from dipstick.render.text import printable
+    from dipstick.releases.folder import check_vacant
+    from dipstick.releases.releasing import noise_source
+    from dipstick.releases.request import DEFAULT_METHOD, Request
     from dipstick.tables.schema import load_schema
-    from dipstick.tables.values import read_data
+    from dipstick.tables.values import read_data, to_array
 
+    public = load_schema(schema, data)
+    declared = (*(analysis or ()), *(read_analyses(analyses) if analyses else ()))
     total = Budget(epsilon, delta)
-    request = Request(load_schema(schema), total, copies, method, tuple(analysis or ()), rows)
-    check_vacant(out)
-    if sys.stderr.isatty():
-        print(printable(f"Releasing {data} …"), file=sys.stderr)
-    package, frames = prepare(read_data(data, request.schema, encoding, sheet), request, seed)
-    write_package(out, package, frames)
-
-    details = package["dipstick"]
-    lines = [f"Wrote {out}: {summary(package)}."]
-    lines += [f"Kept together: {', '.join(g)}." for g in details["keeps"]["groups"] if g[1:]]
-    if unbounded := details["may_fall_outside_bounds"]:
-        lines.append(f"Not clipped, so may fall outside their bounds: {', '.join(unbounded)}.")
-    print("\n".join(map(printable, lines)))
+    request = Request(public, total, copies, method or DEFAULT_METHOD, declared, rows)
+    noise_source(seed)  # so that a bad seed or a missing library shows before a long read
+    if out:
+        check_vacant(out)
+    releasing.note(f"Reading {data} …")
+    array = to_array(read_data(data, public, encoding, sheet), public)
+    if out and not dry_run:
+        releasing.publish(array, request, seed, out)
+    else:
+        releasing.report(array, request)

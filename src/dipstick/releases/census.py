@@ -67,7 +67,7 @@ def take_census(
     if optional:
         spent += MISSINGNESS_FRACTION
         exact = np.array([len(array), *np.isnan(array).sum(0)[optional]], dtype=float)
-        # A row adds at most 1 to each count.
+        # Adding, removing or replacing a row changes each count by at most 1.
         scale = noise_scale(portion(total, MISSINGNESS_FRACTION), 1, math.sqrt(len(exact)))
         rows, *absent = noise.gaussian(exact, scale)
         for j, count in zip(optional, absent, strict=True):

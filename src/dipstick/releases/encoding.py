@@ -8,7 +8,9 @@ import numpy as np
 
 from dipstick.releases.census import Missing
 from dipstick.synthesizers.counts import round_at_random
+from dipstick.synthesizers.gaussian import MISSING_FLAG
 from dipstick.synthesizers.marginals import GRID_POINTS
+from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Column, Domain
 from dipstick.tables.schema import Field
 
@@ -27,7 +29,7 @@ class Coder(ABC):
     def columns(self) -> Domain: ...
 
     @abstractmethod
-    def encode(self, values: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]: ...
+    def encode(self, values: np.ndarray, noise: Noise) -> list[np.ndarray]: ...
 
     @abstractmethod
     def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray: ...
@@ -46,7 +48,7 @@ class Fixed(Coder):
     def columns(self) -> Domain:
         return ()
 
-    def encode(self, values: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    def encode(self, values: np.ndarray, noise: Noise) -> list[np.ndarray]:
         return []
 
     def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -69,11 +71,11 @@ class Discrete(Coder):
     def coarse(self) -> bool:
         return self.points < _distinct_values(self.field)
 
-    def encode(self, values: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    def encode(self, values: np.ndarray, noise: Noise) -> list[np.ndarray]:
         low, high = self.field.bounds
         step = (high - low) / (self.points - 1) if self.points > 1 else 1
         codes = np.minimum(
-            round_at_random((self._filled(values) - low) / step, rng), self.points - 1
+            round_at_random((self._filled(values) - low) / step, noise), self.points - 1
         )
         if self.missing is Missing.SOMETIMES:
             codes[np.isnan(values)] = self.points
@@ -92,11 +94,10 @@ class Numeric(Coder):
     @property
     def columns(self) -> Domain:
         value = Column(self.field.name, *self.field.bounds)
-        # The NUL keeps this name apart from those in the table.
-        flag = Column.categorical(f"{self.field.name}\0missing", 2)
+        flag = Column.categorical(self.field.name + MISSING_FLAG, 2)
         return (value, flag) if self.missing is Missing.SOMETIMES else (value,)
 
-    def encode(self, values: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    def encode(self, values: np.ndarray, noise: Noise) -> list[np.ndarray]:
         return [self._filled(values), np.isnan(values)][: len(self.columns)]
 
     def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:

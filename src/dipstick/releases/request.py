@@ -3,17 +3,32 @@
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
+from typing import TypeVar
 
-from dipstick.analyses.design import Design
+from dipstick.analyses.analysis import Analysis
+from dipstick.analyses.design import Design, design_for
 from dipstick.privacy.budget import Budget
-from dipstick.releases.manifest import MOST_COPIES
+from dipstick.releases.details import MOST_ANALYSES, MOST_COPIES
 from dipstick.synthesizers.marginals import Marginals
 from dipstick.synthesizers.moments import Moments
+from dipstick.synthesizers.protocol import Failure, Skip, Synthesizer
+from dipstick.synthesizers.tailored import Tailored
 from dipstick.tables.limits import MAX_ROWS
+from dipstick.tables.rules import check_satisfiable
 from dipstick.tables.schema import Schema
 
-METHODS = (Moments.name, Marginals.name)
-MOST_ANALYSES = 100
+METHODS: dict[str, type[Synthesizer]] = {
+    method.name: method for method in (Tailored, Moments, Marginals)
+}
+DEFAULT_METHOD = Tailored.name
+
+Outcome = TypeVar("Outcome")
+
+
+def usable(outcome: Outcome | Skip | Failure) -> Outcome:
+    if isinstance(outcome, Skip | Failure):
+        raise ValueError(f"This release cannot be made: {outcome.reason}.")
+    return outcome
 
 
 def check_range(name: str, value: object, low: float, high: float, whole: bool = False) -> None:
@@ -29,15 +44,14 @@ class Request:
     total: Budget
     copies: int
     method: str
-    analyses: tuple[str, ...] = ()
+    analyses: tuple[Analysis | str, ...] = ()
     rows: int | None = None
-    """A row count that the steward declares public, if there is one."""
+    """A row count that the steward declares public. Tables then differ by a replaced row."""
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
+        if not isinstance(self.method, str) or self.method not in METHODS:
             raise ValueError(
-                f"A release offers only private methods: {' or '.join(METHODS)}, "
-                f"not {self.method!r}."
+                f"A release offers only private methods: {', '.join(METHODS)}, not {self.method!r}."
             )
         check_range("epsilon", self.total.epsilon, 0.001, 10**7)
         check_range("delta", self.total.delta, 1e-30, 0.1)
@@ -45,11 +59,36 @@ class Request:
         check_range("The number of analyses", len(self.analyses), 0, MOST_ANALYSES)
         if self.rows is not None:
             check_range("rows", self.rows, 1, MAX_ROWS, whole=True)
-        for formula, names in zip(self.analyses, self.analysis_columns, strict=True):
-            for name in names:
-                self.schema.field(name, f"The analysis {formula!r}")
+        check_satisfiable(self.schema)
+        if self.schema.rules and not METHODS[self.method].keeps_rules:
+            raise ValueError(
+                f"The method {self.method} cannot keep the schema's rules. Use {DEFAULT_METHOD}, "
+                "or take the rules out of the schema."
+            )
+        for analysis in self.declared:
+            _refuse_survey_design(analysis)
 
     @cached_property
-    def analysis_columns(self) -> list[list[str]]:
-        """A release parses its formulas for their columns, and evaluates none."""
-        return [Design(formula).columns for formula in self.analyses]
+    def designs(self) -> list[Design]:
+        """One for each distinct analysis, checked against the schema. Nothing is evaluated."""
+        designs = (design_for(analysis, self.schema) for analysis in self.analyses)
+        return list({design.analysis: design for design in designs}.values())
+
+    @property
+    def declared(self) -> list[Analysis]:
+        """The analyses, with their families resolved."""
+        return [design.analysis for design in self.designs]
+
+    @cached_property
+    def synthesizer(self) -> Synthesizer:
+        return METHODS[self.method]().told(self.schema, self.declared)
+
+
+def _refuse_survey_design(analysis: Analysis) -> None:
+    parts = {"strata": analysis.strata, "cluster": analysis.cluster}
+    if named := [f"{role} {column!r}" for role, column in parts.items() if column]:
+        raise ValueError(
+            f"The analysis {analysis.label!r} has {' and '.join(named)}. Copies cannot keep survey "
+            "strata or clusters, because their rows are drawn independently. Declare it with its "
+            "weights alone, and tell analysts the survey's design effect."
+        )

@@ -1,94 +1,76 @@
 """The private steps of a release, in order. A rehearsal runs exactly these, with seeded noise."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from dipstick.privacy.composition import noise_scale
-from dipstick.releases.census import incomplete, take_census
-from dipstick.releases.encoding import Discrete, Numeric, coder
-from dipstick.releases.manifest import Keeps
-from dipstick.releases.request import Request
-from dipstick.synthesizers.gaussian import GaussianSynthesizer, maximal
-from dipstick.synthesizers.marginals import Marginals
-from dipstick.synthesizers.moments import Moments
+from dipstick.privacy.composition import portion
+from dipstick.releases.census import take_census
+from dipstick.releases.coded import Coded
+from dipstick.releases.details import Declared
+from dipstick.releases.keeps import Keeps
+from dipstick.releases.request import Request, usable
+from dipstick.synthesizers.gaussian import maximal
 from dipstick.synthesizers.noise import Noise
-from dipstick.synthesizers.protocol import Failure, Skip
+from dipstick.synthesizers.protocol import Column, Domain, Plan
+
+REPLACEMENT_COST = 4
+"""Replacing a row removes one and adds one, which at most doubles any mechanism's μ."""
+
+
+def direct_plan(request: Request) -> tuple[Domain, Plan]:
+    """For a method that takes the table as it is, and makes every copy from one fit."""
+    domain = tuple(
+        Column(field.name, *field.bounds, len(field.levels), not field.constraints.required)
+        for field in request.schema.fields
+    )
+    total = portion(request.total, 1 / REPLACEMENT_COST) if request.rows else request.total
+    return domain, usable(
+        request.synthesizer.plan(domain, request.rows or 0, total, request.copies)
+    )
 
 
 class Synthesis:
-    """Takes the census when it is made. Its attributes depend on the rows only through that."""
+    """Measuring starts when it is made. Its attributes depend on the rows only through noise."""
 
     def __init__(self, array: np.ndarray, request: Request, noise: Noise) -> None:
         self._array, self._noise, self.request = array, noise, request
-        self.census = take_census(array, request.schema, request.total, request.rows, noise)
-        self.coders = [
-            coder(field, missing, discrete=request.method == Marginals.name)
-            for field, missing in zip(request.schema.fields, self.census.missing, strict=True)
-        ]
-        self.domain = tuple(column for c in self.coders for column in c.columns)
-        self._field_of = {column.name: c.field.name for c in self.coders for column in c.columns}
-        analyses = tuple(
-            tuple(column for column, field in self._field_of.items() if field in names)
-            for names in request.analysis_columns
-        )
-        self.method: GaussianSynthesizer = Marginals(analyses=analyses)
-        if request.method == Moments.name:
-            whole = tuple(c.field.name for c in self.coders if c.field.whole)
-            # Only its own cells keep a missing value's placeholder out of the column's moments.
-            flags = tuple(column for column, field in self._field_of.items() if column != field)
-            analyses += (flags,) if analyses else ()
-            self.method = Moments(analyses=analyses, integers=whole)
-        plan = self.method.plan(self.domain, self.census.rows, self.census.left, request.copies)
-        if isinstance(plan, Skip):
-            raise ValueError(f"This release cannot be made: {plan.reason}.")
-        self._plan = plan
+        self.declared = [Declared(analysis=analysis.to_dict()) for analysis in request.declared]
+        self.coded: Coded | None = None
+        if request.synthesizer.takes_missing:
+            self._fit_directly()
+        else:
+            census = take_census(array, request.schema, request.total, request.rows, noise)
+            self.coded = Coded(request, census)
+            self.keeps, self.mostly_noise = self.coded.keeps, self.coded.mostly_noise
 
-    @property
-    def keeps(self) -> Keeps:
-        groups = maximal(
-            tuple(dict.fromkeys(self._field_of[column] for column in group))
-            for group in self.method.groups(self.domain)
+    def _fit_directly(self) -> None:
+        domain, plan = direct_plan(self.request)
+        ((_, _, model),) = self.request.synthesizer.fit(
+            [self._array], domain, [plan], [self._noise]
         )
-        return Keeps(
-            groups=list(map(list, groups)),
-            linear_only=[c.field.name for c in self.coders if isinstance(c, Numeric)],
-            rounded=[c.field.name for c in self.coders if isinstance(c, Discrete) and c.coarse],
-        )
-
-    @property
-    def mostly_noise(self) -> bool:
-        """Whether the noise on one count, or on all counts of a table, rivals the rows in it."""
-        if not self.domain:
-            return False
-        sensitivity = self.method.sensitivity(self.domain)
-        scale = noise_scale(self.census.left, self.request.copies, sensitivity)
-        return scale * max(self.method.cells(self.domain), 20) > self.census.rows
-
-    def incomplete(self) -> np.ndarray:
-        """Not private: the rows that are left out."""
-        return incomplete(self._array, self.request.schema, self.census.missing)
+        self._model: Any = usable(model)
+        findings = self._model.findings
+        groups = list(findings.groups)
+        for declared, design, obstacle, terms in zip(
+            self.declared,
+            self.request.designs,
+            findings.obstacles,
+            findings.tail_terms,
+            strict=True,
+        ):
+            declared.obstacle, declared.tail_terms = obstacle, list(terms)
+            groups += [] if obstacle else [tuple(design.columns)]
+        self.keeps = Keeps(groups=list(map(list, maximal(groups))), general=list(groups[0]))
+        self.mostly_noise = findings.mostly_noise
 
     def copies(self, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """Spends the rest of the budget, so it is called once.
+        """Spends what is left of the budget, so it is called once.
 
-        The copies show the draws of `rng`, so it is not the generator that rounds the real rows.
+        The copies show the draws of `rng`, so it is not the source that rounds the real rows.
         """
-        splits = np.cumsum([len(c.columns) for c in self.coders])[:-1]
-        for sample in self._samples(self.census.rows, rng):
-            parts = zip(self.coders, np.hsplit(sample, splits), strict=True)
-            yield np.column_stack([c.decode(columns, rng) for c, columns in parts])
-
-    def _samples(self, rows: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        copies = self.request.copies
-        if not self.domain:
-            yield from [np.empty((rows, 0))] * copies
-            return
-        fields = zip(self.coders, self._array[~self.incomplete()].T, strict=True)
-        encoded = [c.encode(values, self._noise.rng) for c, values in fields]
-        table = np.column_stack([part for parts in encoded for part in parts])
-        fits = self.method.fit([table] * copies, self.domain, [self._plan], [self._noise] * copies)
-        for _, _, model in fits:
-            if isinstance(model, Failure):
-                raise ValueError(f"This release cannot be made: {model.reason}.")
-            yield model.sample(rows, rng)
+        if self.coded:
+            return self.coded.copies(self._array, self._noise, rng)
+        rows = self.request.rows or self._model.rows
+        return (self._model.sample(rows, rng) for _ in range(self.request.copies))

@@ -6,6 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
+from dipstick.synthesizers.noise import Noise
+
 RAKING_SWEEPS = 30
 TRACE = 1e-3
 """Rows added to every cell before raking, which can scale a cell but not lift it from zero."""
@@ -23,9 +25,9 @@ def tabulate(codes: np.ndarray, shape: Sequence[int]) -> np.ndarray:
     return counts.reshape(shape).astype(float)
 
 
-def round_at_random(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def round_at_random(values: np.ndarray, source: np.random.Generator | Noise) -> np.ndarray:
     """Round up with probability equal to the fractional part, which keeps means and covariances."""
-    return np.floor(values + rng.random(values.shape))
+    return np.floor(values + source.random(values.shape))
 
 
 def project(counts: np.ndarray, total: float) -> np.ndarray:

@@ -1,14 +1,23 @@
 """What the synthesizers built on the Gaussian mechanism declare in common."""
 
+from __future__ import annotations
+
 import math
 from abc import abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from dipstick.privacy.budget import Budget
 from dipstick.synthesizers.protocol import Domain, Plan, Skip, Synthesizer
 
+if TYPE_CHECKING:
+    from dipstick.analyses.analysis import Analysis
+    from dipstick.tables.schema import Schema
+
 Group = tuple[str, ...]
+MISSING_FLAG = "\0missing"
+"""Ends the name of a column that says where another is missing. No table's own name has a NUL."""
 
 
 def maximal(groups: Iterable[Group]) -> list[Group]:
@@ -23,6 +32,8 @@ class GaussianSynthesizer(Synthesizer):
 
     private = True
     composition = "gaussian"
+    categories_only: ClassVar[bool] = False
+    """Whether it counts every column's values, so that numbers must come on a grid."""
 
     analyses: tuple[Group, ...] = ()
     """The columns of each analysis that the copies should support."""
@@ -31,6 +42,15 @@ class GaussianSynthesizer(Synthesizer):
         super().__post_init__()
         # Settings read from YAML or JSON arrive as lists.
         object.__setattr__(self, "analyses", tuple(map(tuple, self.analyses)))
+
+    def told(self, schema: Schema, analyses: Sequence[Analysis]) -> Self:
+        """Takes each analysis's columns, and evaluates no formula."""
+        if not analyses:
+            return self
+        from dipstick.analyses.design import design_for  # Snakemake reads this module without it.
+
+        groups = (tuple(design_for(analysis, schema).columns) for analysis in analyses)
+        return replace(self, analyses=(*self.analyses, *groups))
 
     @abstractmethod
     def groups(self, domain: Domain) -> list[Group]:
@@ -43,6 +63,10 @@ class GaussianSynthesizer(Synthesizer):
     @abstractmethod
     def sensitivity(self, domain: Domain) -> float:
         """The furthest that adding or removing a row moves the vector, in Euclidean length."""
+
+    @abstractmethod
+    def replacement_cost(self, domain: Domain) -> float:
+        """How many times the squared sensitivity is for replacing a row, at most."""
 
     @abstractmethod
     def obstacle(self, domain: Domain) -> str | None:

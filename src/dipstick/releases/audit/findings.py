@@ -51,7 +51,7 @@ def render(table: pd.DataFrame) -> str:
     rows: list[page.Row] = [
         [
             SUBJECTS[row.subject].label,
-            page.Cell("refuted", tone="bad") if row.refuted else page.Cell("passes", tone="good"),
+            page.Entry("refuted", tone="bad") if row.refuted else page.Entry("passes", tone="good"),
             row.score,
             number(row.epsilon_lower_bound),
             *(f"{count:,}" for count in (row.hits, row.false_hits, row.trials)),

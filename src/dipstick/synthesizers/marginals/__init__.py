@@ -1,11 +1,13 @@
 """Noisy tables over the columns of each declared analysis, joined into one model."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import combinations
 from typing import ClassVar
 
 from dipstick.synthesizers.gaussian import GaussianSynthesizer, Group, maximal
+from dipstick.synthesizers.marginals.junction import cliques
 from dipstick.synthesizers.protocol import Column, Domain, Engine
 
 SMALL_TABLE = 5_000
@@ -18,13 +20,13 @@ def size(column: Column) -> int:
     return column.levels or GRID_POINTS
 
 
-def _cells(domain: Domain, group: Group) -> int:
+def _cells(domain: Domain, group: Collection[str]) -> int:
     return math.prod(size(column) for column in domain if column.name in group)
 
 
 @dataclass(frozen=True)
 class Marginals(GaussianSynthesizer):
-    """Needs mbi only where two tables share a column."""
+    """Rows keep the dependences within each table, and have no others."""
 
     name = "marginals"
     label = "Marginals"
@@ -33,6 +35,7 @@ class Marginals(GaussianSynthesizer):
         "Gaussian mechanism on tables of counts over public levels."
     )
     engines: ClassVar = {"fast": Engine(f"{__name__}.fast", "core")}
+    categories_only = True
 
     def groups(self, domain: Domain) -> list[Group]:
         """Each analysis's table, or its two-way tables if it is large, and the other columns alone.
@@ -56,6 +59,10 @@ class Marginals(GaussianSynthesizer):
         """A row adds 1 to one cell of each table."""
         return math.sqrt(len(self.groups(domain)))
 
+    def replacement_cost(self, domain: Domain) -> float:
+        """Each table loses 1 in one cell and gains 1 in another."""
+        return 2
+
     def obstacle(self, domain: Domain) -> str | None:
         for group in [*self.analyses, *self.groups(domain)]:
             if (cells := _cells(domain, group)) > MOST_CELLS:
@@ -63,4 +70,10 @@ class Marginals(GaussianSynthesizer):
                     f"the columns {', '.join(group)} make {cells:,} cells, and the limit is "
                     f"{MOST_CELLS:,}; declare smaller analyses, or merge levels in the schema"
                 )
+        joined = cliques(self.groups(domain), {column.name: size(column) for column in domain})
+        if (cells := max((_cells(domain, c) for c in joined), default=0)) > MOST_CELLS:
+            return (
+                f"joining the analyses takes a table of {cells:,} cells, and the limit is "
+                f"{MOST_CELLS:,}; declare fewer analyses, or ones that share fewer columns"
+            )
         return None

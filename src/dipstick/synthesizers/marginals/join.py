@@ -1,56 +1,98 @@
-"""Reconcile noisy tables that share columns, as one graphical model fitted by mbi."""
+"""Reconcile noisy tables that share columns, as one distribution. No rows are read here.
+
+A table's key lists its columns in ascending order, one axis for each.
+"""
 
 import warnings
+from collections.abc import Collection, Iterator
 
-import jax
 import numpy as np
 
-from dipstick.synthesizers.marginals import MOST_CELLS
+from dipstick.synthesizers.counts import TRACE, repair
 from dipstick.synthesizers.marginals.chain import Tables
-from dipstick.synthesizers.protocol import Failure
+from dipstick.synthesizers.marginals.junction import cliques
 
-with warnings.catch_warnings():
-    # mbi asks for global JAX settings on import; `join` sets the one that matters for itself.
-    warnings.filterwarnings("ignore", "JAX")
-    import mbi
+Key = tuple[int, ...]
 
-ITERATIONS = 1000
-
-
-def _start(domain: mbi.Domain, tables: Tables) -> mbi.CliqueVector:
-    """Each table's log conditionals given earlier columns: near the answer, even in rare cells."""
-    potentials = {}
-    seen: set[int] = set()
-    for columns, counts in tables.items():
-        new = tuple(axis for axis, column in enumerate(columns) if column not in seen)
-        counts = counts + 0.01
-        logs = np.log(counts / counts.sum(new, keepdims=True))
-        potentials[columns] = mbi.Factor(domain.project(columns), jax.numpy.asarray(logs))
-        seen.update(columns)
-    return mbi.CliqueVector(domain, list(tables), potentials)
+MOST_SWEEPS = 1000
+TOLERANCE = 1e-3
+"""In standard deviations of a count's noise, or in rows if the noise is less than a row."""
 
 
-def join(tables: Tables) -> Tables | Failure:
-    """Consistent tables, in an order in which each can be sampled given those before it."""
-    sizes = {c: n for key, counts in tables.items() for c, n in zip(key, counts.shape, strict=True)}
-    domain = mbi.Domain.fromdict(sizes)
-    tree, _ = mbi.junction_tree.make_junction_tree(domain, list(tables))
-    cliques = mbi.junction_tree.maximal_cliques(tree)
-    if (cells := max(map(domain.size, cliques))) > MOST_CELLS:
-        return Failure(
-            f"joining the analyses takes a table of {cells:,} cells, and the limit is "
-            f"{MOST_CELLS:,}; declare fewer analyses, or ones that share fewer columns"
-        )
-    total = np.average(
-        [counts.sum() for counts in tables.values()],
-        weights=[1 / counts.size for counts in tables.values()],
+def _outside(key: Key, columns: Collection[int]) -> tuple[int, ...]:
+    return tuple(axis for axis, column in enumerate(key) if column not in columns)
+
+
+def _margin(tables: Tables, key: Key, columns: Collection[int]) -> np.ndarray:
+    return tables[key].sum(_outside(key, columns))
+
+
+def agree(noisy: Tables) -> Tables:
+    """The nearest tables, by least squares, whose shared margins are equal. They stay unbiased."""
+    shared: set[frozenset[int]] = set()
+    for key in noisy:
+        shared |= {frozenset(key), *(columns.intersection(key) for columns in shared)}
+    tables = dict(noisy)
+    # Mending a margin leaves the smaller ones inside it as they are, so those go first.
+    for columns in sorted(shared, key=lambda columns: (len(columns), sorted(columns))):
+        margins = {key: _margin(tables, key, columns) for key in tables if columns <= set(key)}
+        precisions = [margin.size / tables[key].size for key, margin in margins.items()]
+        best = np.average(list(margins.values()), axis=0, weights=precisions)
+        for (key, margin), precision in zip(margins.items(), precisions, strict=True):
+            spread = np.expand_dims((best - margin) * precision, _outside(key, columns))
+            tables[key] = tables[key] + spread
+    return tables
+
+
+def _scale(model: Tables, clique: Key, columns: Collection[int], target: np.ndarray) -> np.ndarray:
+    """Give a clique this margin, and return the one that it had."""
+    had = _margin(model, clique, columns)
+    model[clique] *= np.expand_dims(target / np.maximum(had, 1e-100), _outside(clique, columns))
+    return had
+
+
+def _tour(keys: list[Key]) -> list[Key]:
+    """A walk along the tree's edges, from the first clique to every other and back."""
+    children: dict[Key, list[Key]] = {key: [] for key in keys}
+    for position, key in enumerate(keys[1:], 1):
+        known = set(key) & set().union(*keys[:position])
+        children[next(parent for parent in keys if known <= set(parent))].append(key)
+
+    def below(key: Key) -> Iterator[Key]:
+        for child in children[key]:
+            yield from (child, *below(child), key)
+
+    return [keys[0], *below(keys[0])]
+
+
+def join(noisy: Tables, scale: float) -> Tables:
+    """The distribution of most entropy that has these margins, by iterative proportional fitting.
+
+    Each table of the result holds the distribution of its new columns given those of earlier ones.
+    Fitting works on ratios, so a rare cell converges as fast as a common one.
+    """
+    targets = {key: repair(counts) + TRACE for key, counts in sorted(agree(noisy).items())}
+    sizes = dict(sorted(pair for k, t in targets.items() for pair in zip(k, t.shape, strict=True)))
+    keys = [tuple(sorted(clique)) for clique in cliques(targets, sizes)]
+    model = {key: np.ones([sizes[column] for column in key]) for key in keys}
+    held: dict[Key, list[Key]] = {key: [] for key in keys}
+    for key in targets:
+        held[next(clique for clique in keys if set(key) <= set(clique))].append(key)
+
+    tour, met = _tour(keys), {key: np.zeros(()) for key in targets}
+    for _ in range(MOST_SWEEPS):
+        before, waiting = dict(met), dict(held)
+        for last, clique in zip([tour[0], *tour], tour, strict=False):
+            if last != clique:
+                _scale(model, clique, last, _margin(model, last, clique))
+            for key in waiting.pop(clique, ()):
+                met[key] = _scale(model, clique, key, targets[key])
+        # Repaired tables can contradict each other a little, so the gaps settle but need not close.
+        if max(np.abs(met[key] - before[key]).max() for key in met) < TOLERANCE * max(scale, 1):
+            return model
+    warnings.warn(
+        f"Joining the analyses' tables had not converged after {MOST_SWEEPS:,} sweeps, so rare "
+        "combinations may be off. Rehearse with `dipstick check`, or use the method tailored.",
+        stacklevel=2,
     )
-    with jax.enable_x64():
-        model = mbi.estimation.MirrorDescent().estimate(
-            domain,
-            [mbi.LinearMeasurement(counts.ravel(), key) for key, counts in tables.items()],
-            known_total=float(total),
-            iters=ITERATIONS,
-            warm_start=_start(domain, tables),
-        )
-        return {clique: np.asarray(model.project(clique).values) for clique in cliques}
+    return model

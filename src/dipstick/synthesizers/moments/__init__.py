@@ -1,11 +1,18 @@
 """Noisy first and second moments of the numeric columns, within cells of the categorical ones."""
 
-import math
-from dataclasses import dataclass
-from typing import ClassVar
+from __future__ import annotations
 
-from dipstick.synthesizers.gaussian import GaussianSynthesizer, Group
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar, Self
+
+from dipstick.synthesizers.gaussian import MISSING_FLAG, GaussianSynthesizer, Group
 from dipstick.synthesizers.protocol import Domain, Engine
+
+if TYPE_CHECKING:
+    from dipstick.analyses.analysis import Analysis
+    from dipstick.tables.schema import Schema
 
 FEW_CELLS = 64
 MOST_CELLS = 2_000
@@ -37,6 +44,10 @@ class Moments(GaussianSynthesizer):
     integers: Group = ()
     """Numeric columns to be drawn as whole numbers."""
 
+    def told(self, schema: Schema, analyses: Sequence[Analysis]) -> Self:
+        whole = (field.name for field in schema.fields if field.whole and not field.levels)
+        return replace(super().told(schema, analyses), integers=(*self.integers, *whole))
+
     def groups(self, domain: Domain) -> list[Group]:
         """The columns modelled jointly, then any categorical column that is left on its own.
 
@@ -46,6 +57,8 @@ class Moments(GaussianSynthesizer):
         apart = []
         if declared and math.prod(column.levels or 1 for column in domain) > FEW_CELLS:
             apart = [c.name for c in domain if c.levels and c.name not in declared]
+        # Only its own cells keep a missing value's placeholder out of the column's moments.
+        apart = [name for name in apart if not name.endswith(MISSING_FLAG)]
         return [tuple(c.name for c in domain if c.name not in apart), *((name,) for name in apart)]
 
     def cells(self, domain: Domain) -> int:
@@ -59,6 +72,16 @@ class Moments(GaussianSynthesizer):
         alone = len(self.groups(domain)) - 1
         return math.sqrt(count_weight(numeric) ** 2 + _terms(numeric) + alone)
 
+    def replacement_cost(self, domain: Domain) -> float:
+        """Rows in different cells move different sums, which doubles the squared length.
+
+        Two rows in one cell leave its count alone, and the inner product of their terms is above
+        −(d + 1) for d numeric columns. docs/privacy.md has the steps.
+        """
+        numeric = sum(not c.levels for c in domain)
+        excess = max(numeric + 1 - count_weight(numeric) ** 2, 0)
+        return 2 + 2 * excess / self.sensitivity(domain) ** 2
+
     def obstacle(self, domain: Domain) -> str | None:
         cells = self.cells(domain)
         sums = cells * (1 + _terms(sum(not c.levels for c in domain)))
@@ -67,5 +90,5 @@ class Moments(GaussianSynthesizer):
         return (
             f"moments would measure {sums:,} sums in {cells:,} cells, and its limits are "
             f"{MOST_SUMS:,} and {MOST_CELLS:,}; declare analyses with fewer categorical columns, "
-            "leave columns out of the schema, or use marginals"
+            "leave columns out of the schema, or use marginals or tailored"
         )

@@ -1,0 +1,86 @@
+"""What a release tells its steward. None of it is written to the release, so it may count rows."""
+
+import warnings
+
+import numpy as np
+
+from dipstick.releases.census import Census, Missing, incomplete
+from dipstick.releases.coded import Coded
+from dipstick.releases.request import Request
+from dipstick.releases.synthesis import Synthesis, direct_plan
+from dipstick.tables.values import tell_steward
+
+SIZE_TOLERANCE = 0.05
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=5)
+
+
+def _undeclared(label: str, obstacle: str) -> None:
+    _warn(f"The analysis {label!r} counts as undeclared: {obstacle}.")
+
+
+def _check_size(request: Request, rows: int) -> None:
+    if request.rows and abs(request.rows - rows) > SIZE_TOLERANCE * rows:
+        tell_steward(
+            f"the release rests on {rows:,} rows but {request.rows:,} were declared, so analysts' "
+            "intervals will have the wrong width."
+        )
+
+
+def before_measuring(array: np.ndarray, request: Request) -> None:
+    _check_size(request, len(array))
+    if request.total.delta * len(array) >= 1:
+        tell_steward("δ is at least one over the number of rows, which protects little. Lower it.")
+
+
+def instead_of_measuring(array: np.ndarray, request: Request) -> None:
+    """Refuse and warn as a release would, as far as that can be told without its noisy answers."""
+    if request.synthesizer.takes_missing:
+        direct_plan(request)
+        for design in request.designs:
+            if design.row_wise_obstacle:
+                _undeclared(design.analysis.label, design.row_wise_obstacle)
+        return
+    empty = np.isnan(array).all(axis=0)
+    missing = tuple(Missing.ALWAYS if always else Missing.NEVER for always in empty)
+    _check_groups(request, Coded(request, Census(len(array), missing, request.total)))
+
+
+def _check_groups(request: Request, coded: Coded) -> None:
+    if not request.analyses and len(coded.keeps.groups) > 1:
+        _warn(
+            "The full table is too large and no analysis is declared, so the copies keep no "
+            "dependence between columns. Declare each analysis that they should support."
+        )
+
+
+def _check_census(array: np.ndarray, request: Request, census: Census) -> None:
+    if dropped := incomplete(array, request.schema, census.missing).sum():
+        tell_steward(
+            f"{dropped:,} rows are left out, because they have missing values in columns with too "
+            "few of them to show through the noise. `dipstick check` shows any bias from this."
+        )
+        _check_size(request, len(array) - dropped)
+    for field, missing, values in zip(request.schema.fields, census.missing, array.T, strict=True):
+        if missing is Missing.ALWAYS and not np.isnan(values).all():
+            tell_steward(
+                f"column {field.name!r} has too few values to show through the noise, so it is "
+                "missing throughout the copies."
+            )
+
+
+def after_measuring(array: np.ndarray, synthesis: Synthesis) -> None:
+    request = synthesis.request
+    if synthesis.coded:
+        _check_census(array, request, synthesis.coded.census)
+        _check_groups(request, synthesis.coded)
+    if synthesis.mostly_noise:
+        _warn(
+            "The noise rivals the counts, so the copies may be mostly noise. Use fewer columns, "
+            "levels or copies, or a larger ε, and rehearse with `dipstick check`."
+        )
+    for analysis, declared in zip(request.declared, synthesis.declared, strict=True):
+        if declared.obstacle:
+            _undeclared(analysis.label, declared.obstacle)

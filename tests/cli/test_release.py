@@ -1,0 +1,90 @@
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dipstick.cli.main import main
+from dipstick.synthesizers.opendp_noise import OpenDPNoise
+
+RELEASE = "release data.csv --schema schema.json --epsilon 5 --delta 1e-6 --copies 2"
+
+
+@pytest.fixture
+def run(capsys, frame, schema, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame.to_csv("data.csv", index=False)
+    Path("schema.json").write_text(json.dumps(schema))
+
+    def run(line):
+        with pytest.raises(SystemExit) as stop:
+            main(shlex.split(line))
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def no_measuring(monkeypatch, tmp_path):
+    monkeypatch.setattr(OpenDPNoise, "gaussian", None)
+    yield
+    assert {path.name for path in tmp_path.iterdir()} == {"data.csv", "schema.json"}
+
+
+@pytest.mark.parametrize("flags", ["", "--out new/folder", "--method marginals"])
+def test_a_dry_run_reads_and_reports(run, frame, no_measuring, flags):
+    frame.loc[:6, "x"], frame.loc[:2, "y"] = 9, None
+    frame.to_csv("data.csv", index=False)
+    code, printed, warned = run(f"{RELEASE} --dry-run --analysis 'y ~ g' --rows 10 {flags}")
+    assert code == 0
+    assert "Read 4,000 rows" in printed and "Declared: y ~ g (gaussian)" in printed
+    assert ["y", "number", "3"] in [line.split()[:3] for line in printed.splitlines()]
+    assert "7 outside the bounds" in warned and "10 were declared" in warned
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("", "with --out"),
+        ("--out .", "never overwritten"),
+        ("--out . --dry-run", "never overwritten"),
+        ("--out data.csv/r", "cannot be written"),
+        ("--out data.csv/r --dry-run", "cannot be written"),
+        (f"--out {'r' * 250}", "cannot be written"),
+        ("--out r --method dpgan", "only private methods"),
+        ("--out r --analyses absent.yaml", "absent.yaml"),
+        ("--dry-run --seed -1", "seed must be"),
+    ],
+)
+def test_a_bad_request_is_refused_before_any_budget_is_spent(run, no_measuring, flags, message):
+    code, _, error = run(f"{RELEASE} {flags}")
+    assert code == 2
+    assert message in error
+
+
+def test_analyses_come_from_a_file_and_from_flags(run):
+    Path("a.yaml").write_text("- y ~ x\n- {formula: k ~ g, family: poisson}\n")
+    code, printed, _ = run(f"{RELEASE} --analysis 'y ~ g' --analyses a.yaml --rows 4000 --out r")
+    details = json.loads(Path("r/datapackage.json").read_bytes())["dipstick"]
+    assert (code, details["analyses"]) == (0, ["y ~ g", "y ~ x", "k ~ g"])
+    assert details["declared"][2]["analysis"] == {"formula": "k ~ g", "family": "poisson"}
+    assert "covers replacing a row" in printed
+
+
+def test_pool_warns_of_what_a_release_did_not_keep(run):
+    run(f"{RELEASE} --method marginals --analysis 'k ~ g' --out r")
+    assert "did not keep" not in run("pool r --format csv --formula 'k ~ g'")[2]
+    assert "between 'g' and 'y'" in run("pool r --format csv --formula 'y ~ g'")[2]
+
+
+def test_a_release_loads_neither_torch_nor_jax(run):
+    arguments = shlex.split(f"{RELEASE} --method marginals --out r")
+    arguments += ["--analysis", "y ~ g", "--analysis", "k ~ g"]
+    script = (
+        f"import sys, dipstick.cli.main as m; m.app({arguments!r}, standalone_mode=False)\n"
+        "assert not {'torch', 'jax'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert Path("r/copy_2.csv").exists()

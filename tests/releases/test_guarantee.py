@@ -1,0 +1,114 @@
+"""The stated ε, checked on what a release really measures."""
+
+from dataclasses import dataclass, field
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+
+import dipstick
+from dipstick.privacy.budget import Budget
+from dipstick.privacy.composition import gaussian_delta, gaussian_mu
+from dipstick.releases.request import METHODS, Request
+from dipstick.releases.synthesis import Synthesis
+from dipstick.synthesizers.moments import Moments, sums
+from dipstick.synthesizers.noise import Noise
+from dipstick.synthesizers.opendp_noise import OpenDPNoise
+from dipstick.synthesizers.protocol import Column
+from dipstick.tables.schema import load_schema
+from dipstick.tables.values import to_array
+
+TOTAL = Budget(2, 1e-6)
+# Each method's columns and analyses, and how much of μ the rows tried here must use up.
+CASES = {
+    "tailored": ("yxgk", ["I(1 / (4.001 - y)) ~ scale(x) + C(k)", "I(k**30) ~ g"], 0.6),
+    "moments": ("yxgk", [], 0.95),
+    "marginals": ("gk", ["k ~ 1", "g ~ 1"], 0.95),
+}
+
+
+@dataclass(frozen=True)
+class Replay(Noise):
+    """Records what is measured, in units of its noise, and can answer as an earlier run did."""
+
+    answers: list = field(default_factory=list)
+    asked: list = field(default_factory=list)
+
+    def gaussian(self, values, scale):
+        self.asked.append(values.ravel() / scale)
+        if len(self.answers) < len(self.asked):
+            rng = np.random.default_rng(len(self.answers))
+            self.answers.append(values + rng.normal(0, scale, values.shape))
+        return self.answers[len(self.asked) - 1]
+
+
+@pytest.mark.parametrize("rows", [None, 4000])
+@pytest.mark.parametrize(
+    ("method", "required"), [*product(METHODS, [False]), ("moments", True), ("marginals", True)]
+)
+def test_the_rows_reach_the_copies_only_through_noise_that_meets_the_budget(
+    frame, schema, method, rows, required
+):
+    names, analyses, attained = CASES[method]
+    schema["fields"] = [f for f in schema["fields"] if f["name"] in names]
+    for entry in schema["fields"]:
+        entry["constraints"]["required"] = required
+    request = Request(load_schema(schema), TOTAL, 3, method, tuple(analyses), rows)
+    array = to_array(frame[list(names)], request.schema)
+    answers = []
+
+    def run(*added):
+        noise = Replay(np.random.default_rng(0), answers)
+        synthesis = Synthesis(np.vstack([array, *added]), request, noise)
+        made = list(synthesis.copies(np.random.default_rng(1)))
+        return made, (synthesis.keeps, synthesis.declared), np.concatenate(noise.asked)
+
+    low, high = np.transpose([entry.bounds for entry in request.schema.fields])
+    copies, said, without = run()
+    asked = []
+    for row in (low, high, np.full(len(names), np.nan)):
+        neighbours_copies, neighbours_said, with_row = run(row)
+        np.testing.assert_array_equal(copies, neighbours_copies)
+        assert said == neighbours_said
+        asked.append(with_row)
+    pairs = combinations([without, *asked], 2) if rows else product([without], asked)
+    mu = max(np.linalg.norm(first - second) for first, second in pairs)
+    assert gaussian_delta(mu, TOTAL.epsilon) <= TOTAL.delta * (1 + 1e-6)
+    assert mu > attained * gaussian_mu(TOTAL) * (0.95 if rows else 1)
+
+
+@pytest.mark.parametrize("numeric", range(1, 8))
+def test_no_replacement_within_a_cell_of_moments_exceeds_its_bound(numeric):
+    domain = tuple(Column(f"x{j}", -1, 1) for j in range(numeric))
+    rng = np.random.default_rng(numeric)
+    rows = rng.choice([-1, -0.5, -0.2, 0, 0.2, 0.5, 1], (1500, numeric))
+    rows[:2] = [[1], [-0.15]]
+    terms = sums.measure(rows, np.arange(len(rows)), len(rows))
+    lengths = (terms**2).sum(axis=1)
+    furthest = np.max(lengths[:, None] + lengths - 2 * terms @ terms.T)
+    bound = Moments().replacement_cost(domain) * Moments().sensitivity(domain) ** 2
+    assert 0.6 * bound < furthest <= bound
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_manifest_says_which_tables_are_neighbours(frame, schema, method):
+    for rows, neighbours in (None, "add or remove one row"), (4000, "replace one row"):
+        made = dipstick.release(
+            frame, schema, epsilon=20, delta=1e-6, copies=2, method=method, rows=rows, seed=1
+        )
+        assert made.manifest["dipstick"]["guarantee"]["neighbours"] == neighbours
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_without_a_seed_no_generator_adds_noise_or_rounds_a_real_row(
+    frame, schema, method, monkeypatch
+):
+    calls, draw = [], OpenDPNoise.gaussian
+    monkeypatch.setattr(OpenDPNoise, "gaussian", lambda *a: calls.append(1) or draw(*a))
+    monkeypatch.setattr(Noise, "gaussian", None)
+    monkeypatch.setattr(Noise, "random", None)
+    made = dipstick.release(
+        frame, schema, epsilon=20, delta=1e-6, copies=3, method=method, analyses="y ~ g"
+    )
+    assert len(calls) >= 2 + 3
+    assert made.manifest["dipstick"]["for_publication"]
