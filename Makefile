@@ -3,7 +3,7 @@ PYTHON ?= python3
 CORES ?= all
 PRESET ?= extend
 SEED ?= $(shell date +%s)
-ENVS := core torch vine datasynthesizer smartnoise
+ENVS := core torch vine datasynthesizer smartnoise dpmm twinify
 
 BIN := .venv/bin
 SNAKEMAKE := PATH="$$PWD/$(BIN):$$PWD/.conda/condabin:$$PATH" snakemake

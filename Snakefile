@@ -24,6 +24,7 @@ else:
     include: "rules/verify.smk"
 
 
+include: "rules/leaderboard.smk"
 include: "rules/report.smk"
 include: "rules/targets.smk"
 

@@ -132,7 +132,7 @@ disparity:
 # The committed results in results/record/. See docs/record.md.
 record:
   use: false # true: take from the record what it holds with this run's settings, and compute the rest
-  presets: [] # other presets whose cells the record holds, beside those of `record`
+  presets: [leaderboard] # other presets whose cells the record holds, beside those of `record`
   verify_blocks: 12 # how many recorded results the target `verify` recomputes
   verify_seed: 0 # which ones; `make verify` draws a new seed each time
 
@@ -254,6 +254,112 @@ presets:
         marginals: *large
         mst: *mst
       variants: *experiments
+
+  # Today's synthesizers and ours, on six public tables. See docs/leaderboard.md.
+  leaderboard:
+    record: { use: true }
+    inference:
+      delta_per_copy: 2.0e-7
+      epsilons: [0.5, 2, 8]
+      replications: 200
+      scenarios:
+        cps:
+          table: results/tables/cps.csv
+          sha256: ff4fed0e781e4548abc66097d83e84b3b19b53e1812206f83af6111ff396c64b
+          schema: workflow/tables/cps.schema.json
+          analyses: workflow/tables/cps.declared.yaml
+          undeclared: workflow/tables/cps.undeclared.yaml
+          fidelity: { target: parttime, shares: [ethnicity] }
+        meps:
+          table: results/tables/meps.csv
+          sha256: 59f9fbdee6ea12096e8806a7c42a6fc838849861b15c9a4b9054397b02a27330
+          schema: workflow/tables/meps.schema.json
+          analyses: workflow/tables/meps.declared.yaml
+          undeclared: workflow/tables/meps.undeclared.yaml
+          fidelity: { target: insurance, shares: [ethnicity] }
+        visits:
+          table: results/tables/visits.csv
+          sha256: 620f844915d7e9e00645cc23cf7f6de55b6c4e4619b4cce8f46a1b00f47cc4fa
+          schema: workflow/tables/visits.schema.json
+          analyses: workflow/tables/visits.declared.yaml
+          undeclared: workflow/tables/visits.undeclared.yaml
+          fidelity: { target: physlim, shares: [black] }
+        flchain:
+          table: results/tables/flchain.csv
+          sha256: 72b11c4de5ef4a64d46ddff49645f74bc845f6542c4fac21f47077ff37f30c04
+          schema: workflow/tables/flchain.schema.json
+          analyses: workflow/tables/flchain.declared.yaml
+          undeclared: workflow/tables/flchain.undeclared.yaml
+          fidelity: { target: death }
+        sipp:
+          table: results/tables/sipp.csv
+          sha256: 6e42994cce51283a1e31facf635d4bac123c9078e5c76594a3c45d689f60d6f8
+          schema: workflow/tables/sipp.schema.json
+          analyses: workflow/tables/sipp.declared.yaml
+          undeclared: workflow/tables/sipp.undeclared.yaml
+          fidelity: { target: pira }
+        nhanes: &nhanes
+          table: results/tables/nhanes.csv
+          sha256: 7319a1cf78b0126e592a245be1e8bf0ff445180f57da2800218eeda18c6ab19f
+          schema: workflow/tables/nhanes.schema.json
+          analyses: workflow/tables/nhanes.declared.yaml
+          undeclared: workflow/tables/nhanes.undeclared.yaml
+          fidelity: { target: diabetes }
+          rows: 5000
+      variants: null
+      synthesizers:
+        parametric: null
+        datasynthesizer: null
+        copula_shirley: null
+        dpgan: null
+        dpctgan: null
+        pategan: null
+        patectgan: null
+        original:
+          { simulations: &tables [cps, meps, visits, flchain, sipp, nhanes], copies: 2, epsilons: [2] }
+        moments: &ours { simulations: *tables, block: 50 }
+        marginals: *ours
+        tailored: *ours
+        # The settings under a table's name are those that the target `tune_peers` chose.
+        aim:
+          <<: &dpmm
+            env: envs/dpmm.yaml
+            composition: zcdp
+            simulations: *tables
+            replications: &for_peers { 0.5: 10, 2: 30, 8: 10 }
+            block: 10
+          function: workflow/peers/mechanisms.py:aim
+          settings:
+            skewed: &skewed # columns whose bins grow with their values
+              [wage, family, mdu, kappa, lam, creatinine, nettfa, inc, fsize, bmi, waist, systolic,
+               cholesterol, hdl, a1c, lead]
+            max_model_size: 0.25 # megabytes
+        aim_default:
+          <<: *dpmm
+          function: workflow/peers/mechanisms.py:aim_default
+          settings:
+            skewed: *skewed
+            max_model_size: 0.25
+        mst_dpmm:
+          <<: *dpmm
+          function: workflow/peers/mechanisms.py:mst
+          settings:
+            skewed: *skewed
+        privbayes:
+          <<: *dpmm
+          function: workflow/peers/mechanisms.py:privbayes
+          settings:
+            skewed: *skewed
+        napsu_mq: &napsu_mq
+          function: workflow/peers/napsu_mq.py:synthesize
+          env: envs/twinify.yaml
+          rule: tf
+          simulations: [binary, meps]
+          replications: *for_peers
+          block: 30
+          settings: { skewed: *skewed, binary: { degree: 3 } }
+        # Its further copies cost no privacy, and T_f is meant for many.
+        napsu_mq_50: { <<: *napsu_mq, copies: 50, epsilons: [2] }
 
   # Every rule and every env, in a few minutes. Its numbers mean nothing.
   test:

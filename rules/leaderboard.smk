@@ -61,7 +61,7 @@ if study.preset == "leaderboard":
         params:
             code=code("try_peers_settings", "dpmm", *sources("dipstick.papers.leaderboard.tuning")),
         shell:
-            '{input.core:q}/bin/python {input.script:q} {input.config:q} {wildcards.name}'
+            "{input.core:q}/bin/python {input.script:q} {input.config:q} {wildcards.name}"
             ' {input[0]:q} "$CONDA_PREFIX/bin/python" {output:q} 2>{log:q}'
 
     rule tune_peers:

@@ -1,4 +1,4 @@
 - { formula: "nettfa ~ inc + age + e401k", family: gaussian, robust: true }
 - { formula: "pira ~ inc + age + marr", family: binomial, robust: true }
-- { formula: "nettfa ~ inc + age + e401k", family: quantile, quantile: 0.5 }
+- { name: median assets, formula: "nettfa ~ inc + age + e401k", family: quantile, quantile: 0.5 }
 - { formula: "nettfa ~ coin", family: gaussian, robust: true }

@@ -20,6 +20,8 @@ def test_schemas_and_analyses_are_the_reference_ones_and_the_coin(name, shared):
     assert [field["name"] for field in ours] == [*tables.SOURCES[name].columns.split(), "coin"]
     wanted = json.loads((shared / f"tables/{name}.analyses.json").read_bytes())
     declared = yaml.safe_load((FOLDER / f"{name}.declared.yaml").read_bytes())
+    for analysis in declared:
+        analysis.pop("name", None)
     assert declared[:-1] == wanted["declared"] + wanted["further"]
 
 
