@@ -258,6 +258,7 @@ presets:
   # Today's synthesizers and ours, on six public tables. See docs/leaderboard.md.
   leaderboard:
     record: { use: true }
+    disparity: { <<: *record_disparity, models: 2, methods: [dpwgan] } # all recorded: none trains
     inference:
       delta_per_copy: 2.0e-7
       epsilons: [0.5, 2, 8]
