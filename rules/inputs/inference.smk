@@ -72,7 +72,7 @@ def synthesis_code(block):
 
 
 def estimation_code(block):
-    return code("estimate_copies", "core", *estimation_sources(block))
+    return code("estimate_copies", "core", *estimation_sources(block, scenario_of(block)))
 
 
 def job_python(wildcards, input):

@@ -149,6 +149,15 @@ def test_a_saved_study_plans_the_same_blocks_without_its_table(configure, tmp_pa
     assert [wanted for _, wanted in work] == [2, 3]
 
 
+def test_a_package_and_a_file_of_analyses_stand_for_their_contents(names, tmp_path):
+    other = {"path": "u.csv", "schema": {"fields": []}}
+    package = {"resources": [other, {"path": "t.csv", "schema": "s.json"}]}
+    (tmp_path / "package.json").write_text(json.dumps(package))
+    (tmp_path / "a.yaml").write_text("{declared: [y ~ x + g], undeclared: [k ~ x]}")
+    assert names(**keys({"analyses": "a.yaml", "undeclared": "a.yaml"})) == names(**keys())
+    assert names(**keys({"schema": "package.json"}))
+
+
 def test_a_table_that_lacks_its_declared_digest_is_refused_when_read(run_steps):
     with pytest.raises(ValueError, match=f"{'0' * 64} was expected"):
         run_steps(**keys({"sha256": "0" * 64}))
@@ -171,7 +180,7 @@ def test_null_removes_a_presets_scenario_and_function(configure):
         (keys({"analysis": "y ~ x"}), "own.analysis: there is no such key"),
         (keys({"analyses": [], "undeclared": []}), "give at least one"),
         (keys({"analyses": [{"formula": "y ~ x", "famly": "poisson"}]}), "famly"),
-        (keys({"undeclared": "y ~ x + g"}), "give each its own `name`"),
+        (keys({"undeclared": "y ~ x + g"}), "both declared and undeclared"),
         (keys(scenarios={"normal": OWN}, simulations=None), "normal: this name is taken"),
         (keys(scenarios={"my table": OWN}), "my table: a name starts with a letter"),
         (keys(simulations=["onw"]), "'onw' is unknown; choose from .*, own"),

@@ -2,11 +2,12 @@ from pathlib import Path
 
 import pytest
 
+from dipstick.papers.nombo_charest import designs
 from dipstick.runs.needs import estimation_sources, originals_sources, synthesis_sources
 from dipstick.runs.schedule import inference_work
 from dipstick.runs.sources import SOURCE, sources, with_imports
 
-DESIGNS = "dipstick.papers.nombo_charest.designs"
+DESIGNS = designs.__name__
 
 
 def names(files):
@@ -31,8 +32,8 @@ def test_editing_the_schema_or_a_model_retrains_no_gan(block_of):
     training = names([*synthesis_sources(block, DESIGNS), *originals_sources(DESIGNS), *images])
     assert not [name for name in training if name.startswith(("tables/", "analyses/"))]
     # Its copies are not kept, so what its estimates rest on trains it again.
-    estimating = names(estimation_sources(block))
-    assert "analyses/fits.py" in estimating
+    estimating = names(estimation_sources(block, designs.DESIGNS[block.simulation]))
+    assert {"analyses/fits.py", "analyses/models/gaussian.py"} <= estimating
     assert not [n for n in estimating if n.startswith("tables/") or "cox" in n or "design" in n]
 
 

@@ -8,7 +8,7 @@ from dipstick.runs.own_tables import OwnTable
 from dipstick.runs.population import read_population
 
 own = OwnTable.model_validate_json(sys.stdin.buffer.read())
-warnings.showwarning = lambda message, *_, **__: print(f"{own.table}: {message}")
+warnings.showwarning = lambda message, *_, **__: print(f"Warning, {own.table}. {message}")
 try:
     read_population(own, Path(sys.argv[1]).parent)
 except ValueError as error:

@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import yaml
 from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
-from dipstick.analyses.analysis import Analysis
+from dipstick.analyses.analysis import Analysis, analyses_of, read_analyses
 from dipstick.coverage.scenario import Scenario
 from dipstick.runs.keys import Names, Rows, Section, locate, reads_files
+from dipstick.tables.descriptors import unwrap
 from dipstick.tables.schema import load_schema, read_json
 
 USE = {"rows", "synthesizers"}
@@ -60,28 +60,31 @@ class OwnTable(Section):
     @field_validator("table_schema", mode="before")
     @classmethod
     def _read_schema(cls, given: Any, info: ValidationInfo) -> Any:
-        schema = read_json(Path(locate(given, info))) if isinstance(given, str) else given
+        table, folder = Path(info.data.get("table", "")), Path()
+        if isinstance(given, str):
+            load_schema(path := Path(locate(given, info)), table)  # Its refusals name the file.
+            given, folder = read_json(path), path.parent
+        schema = unwrap(given, table, lambda name: read_json(folder / name))
         load_schema(schema)
         return json.loads(json.dumps(schema, default=str))  # YAML has dates, and JSON has none
 
     @field_validator("analyses", "undeclared", mode="before")
     @classmethod
     def _read_analyses(cls, given: Any, info: ValidationInfo) -> list[dict[str, Any]]:
-        if isinstance(given, str) and "~" not in given.lstrip("~"):
-            given = yaml.safe_load(Path(locate(given, info)).read_bytes())
-        listed = given if isinstance(given, list) else [] if given is None else [given]
-        try:
-            return [Analysis.of(analysis).to_dict() for analysis in listed]
-        except TypeError as error:
-            raise ValueError(str(error)) from None
+        """A file may hold both kinds under their keys, and so be named twice."""
+        if isinstance(given, str) and given.endswith((".yaml", ".yml", ".json")):
+            path = locate(given, info)
+            own = read_analyses(path, "undeclared") if info.field_name == "undeclared" else []
+            given = own or read_analyses(path)
+        return [analysis.to_dict() for analysis in analyses_of(given)]
 
     @model_validator(mode="after")
     def _check_analyses(self) -> Self:
-        labels = [analysis.label for analysis in self.scenario.analyses]
-        if not labels:
+        if not self.analyses + self.undeclared:
             raise ValueError('analyses: give at least one, such as "y ~ x"')
-        if twice := [label for label in labels if labels.count(label) > 1]:
-            raise ValueError(f"two analyses are called {twice[0]!r}; give each its own `name`")
+        if both := [analysis for analysis in self.analyses if analysis in self.undeclared]:
+            raise ValueError(f"{both[0]['formula']!r} is both declared and undeclared")
+        analyses_of(self.scenario.analyses)  # Names must differ across the two lists.
         return self
 
     @cached_property

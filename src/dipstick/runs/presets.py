@@ -57,7 +57,8 @@ def _apply(base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
 def _from_command_line(value: Any) -> Any:
     """Inside a mapping, `--config` leaves every value as text; pydantic converts all but these."""
     if isinstance(value, Mapping):
-        return {key: _from_command_line(entry) for key, entry in value.items()}
+        # In a schema, "null" may be a level or a missing value.
+        return {k: v if k == "schema" else _from_command_line(v) for k, v in value.items()}
     if isinstance(value, list):
         return [_from_command_line(entry) for entry in value]
     return {"null": None, ".inf": math.inf}.get(value, value) if isinstance(value, str) else value
