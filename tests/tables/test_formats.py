@@ -104,6 +104,7 @@ def stata(tmp_path):
     columns = {
         "smoke": ([1, -9, 0, 1], {-9: "Refused", 0: "No", 1: "Yes"}),
         "age": ([30, 90, 41, 90], {90: "90 or older"}),
+        "wave": ([1, 2, 1, 2], {1: "10", 2: "20"}),
         "region": ([3, 1, 2, 1], {1: "West", 2: "Other", 3: "Other"}),
     }
     frame = pd.DataFrame({name: values for name, (values, _) in columns.items()})
@@ -136,6 +137,7 @@ def test_partly_labelled_codes_are_numbers_and_codes_may_share_a_label(stata):
         ({"type": "boolean", "trueValues": ["No"], "falseValues": ["Yes"]}, [0, np.nan, 1, 0]),
         ({"constraints": {"enum": ["Yes", "No"]}}, [0, np.nan, 1, 0]),
         ({"constraints": {"enum": ["0", "1"]}, "missingValues": ["Refused"]}, [1, np.nan, 0, 1]),
+        (AGE | {"name": "wave"}, [10, 20, 10, 20]),
         (AGE | {"name": "age", "type": "integer"}, [30, 90, 41, 90]),
         (
             {"name": "dose", "type": "number", "constraints": {"enum": [0.1, 0.2]}},

@@ -311,6 +311,10 @@ class _Parser:
         kinds = {left.kind, right.kind}
         if "text" in kinds or (len(kinds) > 1 and kinds != {"number", "condition"}):
             raise ValueError(f"it compares a {left.kind} with a {right.kind}")
+        for column, constant in ((left, right), (right, left)):
+            if sign in ("==", "!=") and column.table and constant.op == "number":
+                field = self._fields[column.value]
+                _code(field, field.value(float(constant.value)))
         if kinds == {"label"}:
             first, last = (self._fields[(left.columns + right.columns)[i]] for i in (0, -1))
             ordered = first.categories_ordered and first.levels == last.levels

@@ -117,7 +117,9 @@ class _Search:
         elif node.op == "==" and all(arg.kind == "condition" for arg in node.args):
             left, right = node.args
             yield from (case.wanting((left, it), (right, it == truth)) for it in (True, False))
-        elif node.op == "among" or any(_may_divide_by_zero(part) for part in node.walk()):
+        elif node.op == "among":
+            yield from (case.wanting(*map(_holding, node.args, row)) for row in node.table)
+        elif any(_may_divide_by_zero(part) for part in node.walk()):
             yield case
         else:
             yield from self._compared(case, node, truth)
@@ -216,6 +218,13 @@ class _Search:
             return Fraction(0), max(map(abs, parts[0]))
         corners = [a * b if node.op == "*" else a / b for a in parts[0] for b in parts[1]]
         return min(corners), max(corners)
+
+
+def _holding(column: Node, value: float | None) -> Goal:
+    if value is None:
+        return Node("missing", "condition", (column,)), True
+    constant = Node("number", "number", value=Fraction(str(value)))
+    return Node("==", "condition", (column, constant)), True
 
 
 def _may_divide_by_zero(node: Node) -> bool:

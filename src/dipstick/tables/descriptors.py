@@ -27,7 +27,7 @@ class Storage(Descriptor):
     """What a resource says about its file."""
 
     encoding: str | None = None
-    delimiter: str | None = pydantic.Field(None, min_length=1, max_length=1)
+    delimiter: str | None = pydantic.Field(default=None, min_length=1, max_length=1)
     sheet_name: str | None = None
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from dipstick.tables.cells import as_text
 from dipstick.tables.field import Field
+from dipstick.tables.numerals import PLAIN_NUMBER
 from dipstick.tables.parsing import parse
 
 
@@ -37,13 +38,17 @@ def for_analysis(
 def for_field(
     column: pd.Series, labels: Mapping[Any, str], field: Field, missing: Collection[str]
 ) -> pd.Series:
-    """Each cell's label if the field lists it, and otherwise its code. Either can mean missing."""
+    """Each cell's label if the field can hold it, and otherwise its code. Either can be missing."""
     codes = pd.Series(list(labels), dtype=object)
     texts = pd.Series([labels[code].strip() for code in codes], dtype=object)
     absent = texts.isin(set(missing) - {""}) | codes.map(as_text).isin(missing)
     column = column.mask(column.isin(codes[absent]))
-    if field.type not in ("string", "boolean"):
+    if field.type in ("string", "boolean"):
+        listed = ~np.isnan(parse(texts, field, missing)[0])
+    else:  # Stata's `encode` labels the code 1 with the number that it replaced, such as 2005
+        listed = texts.str.fullmatch(PLAIN_NUMBER).to_numpy(bool)
+        texts = texts.where(listed).astype(float)
+    if not listed.any():
         return column
-    listed = ~np.isnan(parse(texts, field, missing)[0])
     chosen = column.map(dict(zip(codes[listed], texts[listed], strict=True)))
     return chosen.astype(object).where(chosen.notna(), column)

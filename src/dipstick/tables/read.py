@@ -80,6 +80,8 @@ def reading(path: Path, dialect: Dialect) -> Iterator[None]:
         if suffix != path.suffix.lower() and suffix in (*WORKBOOKS, *PARQUET, *READSTAT, ".dta"):
             raise ValueError("only text and R files are read while compressed. Unpack it first.")
         yield
+    except MemoryError:  # of which Arrow has its own
+        raise
     except (ValueError, pa.ArrowException) as error:
         cause = str(error)
         if isinstance(error, UnicodeError) or "invalid UTF8" in cause:

@@ -100,8 +100,9 @@ def _marks(values: pd.Series, text: pd.Series) -> dict[str, str]:
 def _blank(field: dict[str, Any]) -> dict[str, Any]:
     if field["type"] == "boolean":
         return {"required": False}
-    domain = {"enum": []} if field["type"] == "string" else {"minimum": None, "maximum": None}
-    return {"required": False, **domain}  # type: ignore[dict-item]
+    if field["type"] == "string":
+        return {"required": False, "enum": []}
+    return {"required": False, "minimum": None, "maximum": None}
 
 
 def _filled(
