@@ -78,10 +78,11 @@ def fit_model(model: Model, rows: Arrays, robust: bool, allow_aliased: bool) -> 
         inner = solution.covariance()
     back = whitening.back(len(solution.parameters))[: len(lost)]
     back = np.where(lost[:, None], np.nan, back)
+    estimates = back @ solution.parameters
     starts = [j * len(rows.terms) for j in range(len(model.equations(rows)))]
     return Fit(
         whitening.terms,
-        back @ solution.parameters,
+        estimates if lost.any() else model.choose(estimates, rows),
         back @ inner @ back.T,
         solution.dispersion(),
         np.inf if rows.sampling is None else rows.sampling.df(rows.positions),

@@ -94,6 +94,10 @@ class Model(ABC):
     @abstractmethod
     def solve(self, rows: Arrays, start: Floats | None) -> Solution: ...
 
+    def choose(self, estimates: Floats, rows: Arrays) -> Floats:
+        """The estimates to report, if others fit these rows, not whitened, equally well."""
+        return estimates
+
     def inverse_link(self, linear: Floats) -> tuple[Floats, Floats]:
         """The prediction, and its derivative."""
         return linear, np.ones_like(linear)

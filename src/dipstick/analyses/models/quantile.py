@@ -13,8 +13,10 @@ from scipy import special
 from dipstick.analyses.arrays import Arrays, Floats, gram
 from dipstick.analyses.models.base import Model, Solution
 from dipstick.analyses.models.pinball import minimise, weighted_quantile
+from dipstick.analyses.models.simplex import vertex
 
 ON_THE_LINE = 1e-7  # of a typical residual
+MOST_SIMPLEX_CELLS, MOST_SIMPLEX_TERMS = 200_000, 50  # past which the simplex method is slow
 
 
 def _normal_density(z: Floats) -> Floats:
@@ -98,3 +100,18 @@ class Quantile(Model):
 
     def solve(self, rows: Arrays, start: Floats | None) -> Solution:
         return Pinball(rows, self.tau, start)
+
+    def choose(self, estimates: Floats, rows: Arrays) -> Floats:
+        if rows.x.size > MOST_SIMPLEX_CELLS or len(estimates) > MOST_SIMPLEX_TERMS:
+            return estimates
+        x = rows.x * np.reshape(rows.prior, (-1, 1))
+        y = rows.prior * (rows.y if rows.offset is None else rows.y - rows.offset)
+        corner = vertex(x, y, self.tau)
+
+        def loss(coefficients: Floats) -> float:
+            residuals = y - x @ coefficients
+            return float(residuals @ (self.tau - (residuals < 0)))
+
+        if corner is None or loss(corner) > loss(estimates) * (1 + 1e-12):
+            return estimates
+        return corner
