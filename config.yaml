@@ -68,6 +68,7 @@ inference:
       block: 4
     moments: { epsilons: [0.05, 0.5, 2.5, 10], block: 200 }
     marginals: { simulations: [binary], epsilons: [0.05, 0.5, 2.5, 10], block: 200 }
+    tailored: { epsilons: [0.05, 0.5, 2.5, 10], replications: 20, block: 200 }
 
   # Further arms. Each starts from the synthesizer's entry above and changes what it names.
   variants:
@@ -188,17 +189,20 @@ presets:
           original: &null_slope { simulations: [null_slope], epsilons: *few, replications: 1000 }
           parametric: *null_slope
           moments: *null_slope
+          tailored: *null_slope
           datasynthesizer: *null_slope
         real_data:
           original: &real_data { simulations: [rand], epsilons: [2], replications: 1000 }
           parametric: *real_data
           moments: *real_data
+          tailored: *real_data
         subgroup:
           original: &subgroup
             simulations: [subgroup_50, subgroup_20, subgroup_10, subgroup_5, subgroup_2, subgroup_1]
             epsilons: [0.5, 2.5]
             replications: 500
           moments: *subgroup
+          tailored: *subgroup
           datasynthesizer: *subgroup
     disparity: &paper_disparity
       images: mnist
@@ -245,7 +249,7 @@ presets:
     inference:
       epsilons: *grid
       replications: 1000
-      only: [original, parametric, datasynthesizer, moments, marginals, mst]
+      only: [original, parametric, datasynthesizer, moments, marginals, tailored, mst]
       synthesizers:
         original: *large
         parametric: *large
@@ -362,7 +366,7 @@ presets:
         # Its further copies cost no privacy, and T_f is meant for many.
         napsu_mq_50: { <<: *napsu_mq, copies: 50, epsilons: [2] }
 
-  # Every rule and every env, in a few minutes. Its numbers mean nothing.
+  # Both engines of the paper's synthesizers, and Ganev's study, on tiny data. For the tests.
   test:
     inference:
       rows: 1000
@@ -377,6 +381,7 @@ presets:
         patectgan: { block: 2 }
         moments: { simulations: [normal], epsilons: [1] }
         marginals: { epsilons: [1] }
+        tailored: { simulations: [normal], epsilons: [1] }
         copula_shirley: { epsilons: [1] }
       variants:
         library:
