@@ -8,8 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dipstick.analyst.entrances import combine, pool, pool_means
     from dipstick.coverage.performance import performance
-    from dipstick.pooling.entrances import combine, pool, pool_means
     from dipstick.pooling.result import Pooled
     from dipstick.releases.releasing import release
 
@@ -18,10 +18,10 @@ __all__ = ["Pooled", "combine", "performance", "pool", "pool_means", "release"]
 
 _HOMES = {
     "Pooled": "pooling.result",
-    "combine": "pooling.entrances",
+    "combine": "analyst.entrances",
     "performance": "coverage.performance",
-    "pool": "pooling.entrances",
-    "pool_means": "pooling.entrances",
+    "pool": "analyst.entrances",
+    "pool_means": "analyst.entrances",
     "release": "releases.releasing",
 }
 

@@ -10,7 +10,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import dipstick
-from dipstick.analyses import fits
+from dipstick.analyses.models import FAMILIES
 from dipstick.cli import pool as command
 from dipstick.cli.main import main
 from dipstick.pooling import display, rules
@@ -49,7 +49,9 @@ def run(capsys):
 
 
 def same(printed, result):
-    assert_frame_equal(pd.read_csv(io.StringIO(printed.out)), result.table, rtol=1e-10)
+    assert_frame_equal(
+        pd.read_csv(io.StringIO(printed.out)), result.table, rtol=1e-10, check_dtype=False
+    )
 
 
 @pytest.mark.parametrize(
@@ -69,12 +71,51 @@ def same(printed, result):
             {"reference": {"g": "some"}, "weights": "my x"},
         ),
         (["--family", "binomial", "--event", "2"], {"family": "binomial", "event": 2}),
+        (
+            ["--strata", "ill", "--cluster", "g", "--subgroup", "`my x`>=1.5"],
+            {"strata": "ill", "cluster": "g", "subgroup": {"my x": {"minimum": 1.5}}},
+        ),
+        (
+            ["--subgroup", "g=None", "--subgroup", "g=a + b", "--subgroup", "ill=no"],
+            {"subgroup": {"g": ["None", "a + b"], "ill": "no"}},
+        ),
     ],
 )
 def test_the_command_gives_the_library_s_table(run, copies, flags, options):
     printed = run(*FILES, "--formula", "y ~ `my x` + g", "--format", "csv", *flags)
     same(printed, dipstick.pool(copies, "y ~ `my x` + g", **options))
     assert "Warning" not in printed.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "derive"),
+    [
+        ([], lambda result: result),
+        (["--contrast", "g[T.some] - g[T.a + b]"], lambda r: r.contrast("g[T.some] - g[T.a + b]")),
+        (["--margins", "my x", "--margins", "g"], lambda r: r.margins("my x", "g")),
+        (
+            ["--predict", "my x=2, g=a + b", "--predict", "new.csv"],
+            lambda r: r.predict({"my x": [2, 1.5], "g": ["a + b", "None"]}),
+        ),
+    ],
+)
+def test_an_ordinal_model_and_what_follows_from_it(run, copies, flags, derive):
+    Path("new.csv").write_text("g,my x\nNone,1.5\n")
+    ordered = [c.assign(ill=pd.Categorical(c.ill, ["yes", "no"], ordered=True)) for c in copies]
+    expected = derive(dipstick.pool(ordered, "ill ~ `my x` + g", "ordinal"))
+    model = ["--formula", "ill ~ `my x` + g", "--family", "ordinal", "--levels", "ill=yes, no"]
+    printed = run(*FILES, *model, *flags, "--format", "csv")
+    same(printed, expected)
+    assert not printed.err
+
+
+def test_a_quantile_and_a_survey_s_mean(run, copies):
+    printed = run(*FILES, "--formula", "`my x` ~ g", "--quantile", "0.9", "--name", "top")
+    assert printed.out == f"{dipstick.pool(copies, '`my x` ~ g', quantile=0.9, name='top')!r}\n"
+    design = ["--weights", "my x", "--strata", "ill", "--cluster", "g", "--subgroup", "y<=3"]
+    options = {"weights": "my x", "strata": "ill", "cluster": "g"}
+    expected = dipstick.pool_means(copies, "y", subgroup={"y": {"maximum": 3}}, **options)
+    same(run(*FILES, "--mean", "y", *design, "--format", "csv"), expected)
 
 
 def test_a_long_file_a_pattern_and_mixed_formats(run, copies):
@@ -113,7 +154,8 @@ def test_codes_agree_between_files_whatever_else_a_file_holds(run, copies):
 @pytest.mark.parametrize("flags", [["--formula", "y ~ g"], ["--mean", "y", "--by", "g"]])
 def test_a_note_under_the_table_is_named(run, flags):
     Path(FILES[1]).write_text(Path(FILES[1]).read_text() + "Source: a survey,,,\n")
-    assert "data row 201 has 'Source: a survey'" in run(*FILES, *flags, status=2).err
+    [warning] = json.loads(run(*FILES, *flags, "--format", "json").out)["warnings"]
+    assert warning.startswith("In copy_1.csv") and "'Source: a survey'" in warning
 
 
 def test_a_column_of_lists_is_refused(run, copies):
@@ -191,6 +233,15 @@ def test_warnings_name_the_file_and_stay_out_of_the_csv(run, copies):
         ([*FILES, "--mean", "y", "--out", FILES[0]], "Choose another name"),
         ([*FILES, "--mean", "y", "--plot", "plot.txt"], "must end in"),
         ([*FILES, "--formula", "y ~ g", "--reference", "some"], "COLUMN=LEVEL"),
+        ([*FILES, "--formula", "y ~ g", "--quantile", "0"], "between 0 and 1"),
+        ([*FILES, "--formula", "y ~ g", "--margins", "g", "--predict", "g=some"], "one at a time"),
+        ([*FILES, "--formula", "y ~ g", "--margins", "g", "--exponentiate"], "does not go with"),
+        ([*FILES, "--formula", "y ~ g", "--predict", "new.csv"], "Cannot read new.csv"),
+        ([*FILES, "--mean", "y", "--subgroup", "y>2"], "age>=65"),
+        ([*FILES, "--mean", "y", "--subgroup", "g=all"], "In copy_0.csv, no row is in the"),
+        ([*FILES, "--mean", "y", "--strata", "g", "--cluster", "g"], "copy_0.csv, a stratum has"),
+        ([*FILES, "--proportion", "ill", "--levels", "ill=no,Yes"], "ill has 'yes', which its"),
+        ([*FILES, "--mean", "y", "--levels", "ill=no,yes"], "does not use"),
         ([*FILES, "--estimates"], "needs the columns"),
     ],
 )
@@ -237,7 +288,7 @@ def test_a_release_gives_its_rule_levels_and_cautions(run, copies):
 
 def test_the_choices_are_the_library_s():
     assert tuple(command.Rule) == rules.RULES == tuple(display.RULES)
-    assert tuple(command.Family) == fits.FAMILIES
+    assert tuple(command.Family) == FAMILIES
     assert tuple(command.Format) == tuple(display.FORMATS)
 
 

@@ -21,6 +21,7 @@ PAGE = (DOCS / "pool.md").read_text(encoding="utf-8")
 @pytest.fixture(autouse=True)
 def examples(tmp_path, monkeypatch):
     shutil.copytree(DOCS / "examples" / "rand-release", tmp_path / "rand-release")
+    shutil.copy(DOCS / "examples" / "survey_copies.py", tmp_path)
     monkeypatch.chdir(tmp_path)
 
 
@@ -28,6 +29,8 @@ def examples(tmp_path, monkeypatch):
     "block", re.findall(r"```console\n(.*?)```", PAGE, re.S), ids=lambda b: b[:50]
 )
 def test_commands(block):
+    if "survey_*" in block and "survey_copies" not in block:  # an earlier block made them
+        runpy.run_path("survey_copies.py")
     command = re.compile(r"^\$ ((?:.*\\\n)*.*\n)", re.M)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(

@@ -5,6 +5,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from statsmodels import formula
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import dipstick
 
@@ -109,3 +110,33 @@ def test_overdispersion_and_each_copy_s_own_basis_are_pointed_out(copies):
     assert not dipstick.pool([m.fit(cov_type="HC1") for m in glms]).warnings
     with pytest.warns(UserWarning, match=r"own basis for bs\(x, df=4\)"):
         dipstick.pool([smf.ols("y ~ bs(x, df=4)", c).fit() for c in copies])
+
+
+@pytest.mark.filterwarnings("ignore::statsmodels.tools.sm_exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("by_formula", [True, False])
+def test_a_mixed_model_s_scaled_variances_are_left_out(copies, by_formula):
+    group, fits = np.arange(300) % 15, []
+    for copy in copies[:2]:
+        copy["y"] = 10 * copy["y"] + 5 * group
+        arrays = copy.y.to_numpy(), sm.add_constant(copy.x.to_numpy()), group
+        model = smf.mixedlm("y ~ x", copy, groups=group) if by_formula else sm.MixedLM(*arrays)
+        fits.append(model.fit())
+    variance = np.mean([np.asarray(fit.cov_re).item() for fit in fits])
+    with pytest.warns(UserWarning, match=f"random effects are left out.* {variance:.4g}"):
+        table = dipstick.pool(fits).table
+    assert table["term"].tolist() == (["Intercept", "x"] if by_formula else ["const", "x1"])
+    assert_allclose(table["ubar"], np.mean([fit.bse_fe**2 for fit in fits], axis=0))
+
+
+def test_models_of_several_levels_pool_like_their_data(copies):
+    coded = [copy.assign(k=copy.visits.clip(0, 3)) for copy in copies[:2]]
+    nominal = [smf.mnlogit("k ~ x", copy).fit(disp=0) for copy in coded]
+    ordinal = [
+        OrderedModel(copy.k, copy[["x"]], distr="logit").fit(method="newton", disp=0)
+        for copy in coded
+    ]
+    for family, fits in (("multinomial", nominal), ("ordinal", ordinal)):
+        ours, theirs = dipstick.pool(coded, "k ~ x", family), dipstick.pool(fits)
+        assert list(theirs.table["term"].str.replace("/", "|")) == list(ours.table["term"])
+        assert_allclose(theirs.table.iloc[:, 1:4], ours.table.iloc[:, 1:4], rtol=1e-3)
+        assert theirs.test("x").statistic == pytest.approx(ours.test("x").statistic, rel=1e-3)

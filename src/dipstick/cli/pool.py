@@ -2,13 +2,15 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from dipstick.analyses.models import FAMILIES
 from dipstick.cli import options
+from dipstick.cli import pool_flags as flags
 
-Family = StrEnum("Family", "gaussian binomial poisson")
+Family = StrEnum("Family", FAMILIES)  # type: ignore[misc]
 Rule = StrEnum("Rule", "tp ts ts_ppd naive tf")
 Format = StrEnum("Format", "table csv json latex")
 ENDINGS = {".csv": "csv", ".json": "json", ".tex": "latex"}
@@ -19,7 +21,7 @@ def pool(
         list[Path],
         Argument(
             metavar="COPIES",
-            help="CSV, TSV, Parquet, Excel or Stata files, or a release's folder.",
+            help="A release's folder or zip, or a file for each copy, such as CSV or Stata.",
         ),
     ],
     formula: Annotated[
@@ -43,7 +45,14 @@ def pool(
         Option("--estimates", help="Instead, the files hold copy, term, estimate and std_error."),
     ] = False,
     family: Annotated[
-        Family | None, Option(help="The regression's family.  [default: gaussian]")
+        Family | None,
+        Option(
+            metavar="NAME",
+            help=f"One of {', '.join(FAMILIES)}.  [default: gaussian, or cox for Surv]",
+        ),
+    ] = None,
+    quantile: Annotated[
+        float | None, Option(metavar="P", help="The quantile to model, such as 0.5 for the median.")
     ] = None,
     event: Annotated[
         str | None, Option(metavar="LEVEL", help="The level of the outcome to model.")
@@ -52,13 +61,41 @@ def pool(
         list[str] | None,
         Option(metavar="COLUMN=LEVEL", help="A factor's reference level. Repeatable."),
     ] = None,
+    levels: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=A,B,C", help="The order of a column's levels. Repeatable."),
+    ] = None,
     offset: Annotated[
         str | None, Option(metavar="TEXT", help='An offset, such as "log(years)".')
     ] = None,
     weights: Annotated[
         str | None, Option(metavar="COLUMN", help="Sampling weights. They imply --robust.")
     ] = None,
-    robust: Annotated[bool, Option("--robust", help="Sandwich (HC1) standard errors.")] = False,
+    strata: Annotated[str | None, Option(metavar="COLUMN", help="A survey's strata.")] = None,
+    cluster: Annotated[str | None, Option(metavar="COLUMN", help="A survey's clusters.")] = None,
+    subgroup: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=LEVEL", help='Only these rows; "age>=65" works too. Repeatable.'),
+    ] = None,
+    robust: Annotated[bool, Option("--robust", help="Sandwich standard errors.")] = False,
+    contrast: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help='Report a contrast, such as "g[T.b] - g[T.c]". Repeatable.'),
+    ] = None,
+    predict: Annotated[
+        list[str] | None,
+        Option(
+            metavar="ROWS",
+            help='Report predictions at a file\'s rows, or at "x=1, g=b". Repeatable.',
+        ),
+    ] = None,
+    margins: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Report a column's average marginal effect. Repeatable."),
+    ] = None,
+    name: Annotated[
+        str | None, Option(metavar="TEXT", help="A name for the regression, to head the result.")
+    ] = None,
     test: Annotated[
         list[str] | None,
         Option(
@@ -76,7 +113,7 @@ def pool(
         int | None, Option(metavar="ROWS", help="A copy's size, for --estimates with --n-original.")
     ] = None,
     exponentiate: Annotated[
-        bool, Option("--exponentiate", help="Report odds ratios or rate ratios.")
+        bool, Option("--exponentiate", help="Report odds, rate or hazard ratios.")
     ] = False,
     format: Annotated[
         Format | None,
@@ -113,89 +150,86 @@ def pool(
             "--reference": reference,
             "--offset": offset,
             "--weights": weights,
+            "--strata": strata,
+            "--cluster": cluster,
+            "--subgroup": subgroup,
+            "--quantile": quantile,
+            "--levels": levels,
             "--robust": robust,
+            "--contrast": contrast,
+            "--predict": predict,
+            "--margins": margins,
+            "--name": name,
             "--test": test,
             "--n-copy": n_copy,
             "--exponentiate": exponentiate,
         }
     )
-    from dipstick.analyses.design import Design
+    from dipstick.analyses.analysis import Analysis
+    from dipstick.analyst import asking
+    from dipstick.analyst.sources import OnDisk
     from dipstick.cli import pooling
-    from dipstick.cli.sources import Source
-    from dipstick.pooling.inspection import doubtful_levels
+    from dipstick.pooling.means import Means
     from dipstick.pooling.result import Settings
 
-    source = Source(
-        paths,
-        copy_column and _name(copy_column),
-        options.dialect(encoding, decimal, sheet, missing),
-    )
-    pooling.check_outputs(source, out, plot)
-    own_rule = source.manifest.rule if source.manifest else "tp"
-    settings = Settings(str(rule or own_rule), level, n_original, exponentiate)
+    dialect = options.dialect(encoding, decimal, sheet, missing)
+    source = OnDisk(paths, flags.column(copy_column), dialect)
+    pooling.check_outputs([*source.in_use, *pooling.files(predict or [])], out, plot)
+    chosen = asking.chosen_rule(source, rule and str(rule))
+    settings, orders = Settings(chosen, level, n_original, exponentiate), flags.orders(levels or [])
+    rows: dict[str, Any] = {
+        "weights": flags.column(weights),
+        "strata": flags.column(strata),
+        "cluster": flags.column(cluster),
+        "subgroup": flags.subgroup(subgroup or []),
+    }
     if formula:
-        design = Design(
+        analysis = Analysis(
             formula,
-            str(family or "gaussian"),
-            reference=_pairs(reference or []),
-            event=event,
+            family and str(family),
+            robust=robust,
             offset=offset,
-            weights=weights and _name(weights),
+            quantile=quantile,
+            reference=flags.references(reference or []),
+            event=event,
+            name=name,
+            **rows,
         )
-        analysis = pooling.regression(source, settings, design, robust)
-    elif column := mean or proportion:
-        groups = [_name(group) for group in by or []]
-        analysis = pooling.means(source, settings, _name(column), groups, bool(proportion))
+        result = asking.regression(source, analysis, settings, orders)
+    elif column := flags.column(mean or proportion):
+        asked = Means(column, list(map(flags.unquoted, by or [])), bool(proportion), **rows)
+        result = asking.means(source, asked, settings, orders)
     else:
-        analysis = pooling.estimates(source, n_copy)
-    if source.manifest:
-        # A release declares its levels, so one called NA is not in doubt.
-        settled = doubtful_levels(source.manifest.levels)
-        analysis.warnings[:] = [text for text in analysis.warnings if text not in settled]
-    if source.manifest and settings.rule != own_rule:
-        analysis.warnings.append(f"The release asks for the rule {own_rule}, not {settings.rule}.")
+        result = asking.estimates(source, n_copy, settings)
+    joint = [result.test(terms) for terms in test or []]
+    result = pooling.derived(result, contrast, predict, margins, dialect)
     form = format or ENDINGS.get(out.suffix.lower() if out else "", "table")
-    pooling.write(analysis, settings, test or [], form, out, plot)
+    pooling.write(result, joint, form, out, plot)
 
 
+OF_ROWS = ("--weights", "--strata", "--cluster", "--subgroup", "--levels")
+INSTEAD_OF_TERMS = ("--contrast", "--predict", "--margins")
 ANALYSES = {
     "--formula": (
-        "--family",
-        "--event",
-        "--reference",
-        "--offset",
-        "--weights",
-        "--robust",
-        "--test",
-        "--exponentiate",
+        *("--family", "--quantile", "--event", "--reference", "--offset", "--robust", "--name"),
+        *(*OF_ROWS, *INSTEAD_OF_TERMS, "--test", "--exponentiate"),
     ),
-    "--mean": ("--by",),
-    "--proportion": ("--by",),
-    "--estimates": ("--n-copy", "--exponentiate"),
+    "--mean": ("--by", *OF_ROWS, "--contrast"),
+    "--proportion": ("--by", *OF_ROWS, "--contrast"),
+    "--estimates": ("--n-copy", "--exponentiate", "--contrast"),
 }
 
 
 def _check_combination(values: dict[str, object]) -> None:
     """An option that would be ignored is refused."""
-    given = [name for name, value in values.items() if value not in (None, False, "", [])]
+    given = [
+        name for name, value in values.items() if value not in (None, "", []) and value is not False
+    ]
     chosen = [name for name in given if name in ANALYSES]
     if len(chosen) != 1:
         raise ValueError(f"Say what to pool, with exactly one of {', '.join(ANALYSES)}.")
     for name in given:
         if name not in (*chosen, *ANALYSES[chosen[0]]):
             raise ValueError(f"{name} does not go with {chosen[0]}.")
-
-
-def _pairs(references: list[str]) -> dict[str, str]:
-    pairs = [reference.partition("=") for reference in references]
-    if not all(column and level for column, _, level in pairs):
-        raise ValueError("Write a reference level as COLUMN=LEVEL, such as health=good.")
-    chosen = {_name(column): level.strip() for column, _, level in pairs}
-    if len(chosen) < len(pairs):
-        raise ValueError("A factor has one reference level. Give --reference once for each.")
-    return chosen
-
-
-def _name(column: str) -> str:
-    """Backticks are needed only in a formula, but they do no harm elsewhere."""
-    return column.strip().strip("`")
+    if len(both := [name for name in given if name in INSTEAD_OF_TERMS]) > 1:
+        raise ValueError(f"{both[0]} and {both[1]} each make a table. Ask for one at a time.")

@@ -1,55 +1,33 @@
-"""`dipstick pool`: running the analysis that was asked for, and writing its result."""
+"""`dipstick pool`: from the pooled analysis to the table that was asked for, and its files."""
 
 import sys
 import warnings
 from collections.abc import Sequence
+from os.path import isfile
 from pathlib import Path
 
-from dipstick.analyses.design import Design
-from dipstick.cli.sources import Source
+import pandas as pd
+
+from dipstick.cli import pool_flags
 from dipstick.files import write_text
 from dipstick.pooling import display
-from dipstick.pooling.estimates import from_tables
-from dipstick.pooling.means import group_means
-from dipstick.pooling.regression import fit_copies
-from dipstick.pooling.result import Analysis, Pooled, Settings
+from dipstick.pooling.joint import JointTest
+from dipstick.pooling.result import Pooled, announced
 from dipstick.render.text import printable
+from dipstick.tables.read import Dialect, read_table
+
+SAID_BESIDE_CSV = ("Event", "Dates", "Release")
 
 
-def regression(source: Source, settings: Settings, design: Design, robust: bool) -> Analysis:
-    copies = source.copies(design.columns, design.codes)
-    settings.check(list(copies))
-    analysis = fit_copies(copies, design, robust)
-    if source.manifest:
-        analysis.warnings += source.manifest.cautions(design, design.family)
-    return analysis
+def files(rows: Sequence[str]) -> list[Path]:
+    """The values of --predict that name files."""
+    # Unlike Path.is_file, isfile takes a row that is too long to be a name.
+    return [Path(text) for text in rows if "=" not in text or isfile(text)]  # noqa: PTH113
 
 
-def means(
-    source: Source, settings: Settings, column: str, by: Sequence[str], proportions: bool
-) -> Analysis:
-    copies = source.copies([column, *by], [*by, column] if proportions else by)
-    settings.check(list(copies))
-    analysis = group_means(copies, column, by, proportions)
-    if source.manifest:
-        # Group means rest on the same dependences as this regression.
-        outcome = f"C(`{column}`)" if proportions else f"`{column}`"
-        cells = ":".join(f"C(`{name}`)" for name in by) or "1"
-        analysis.warnings += source.manifest.cautions(Design(f"{outcome} ~ {cells}"), "gaussian")
-    return analysis
-
-
-def estimates(source: Source, n_copy: int | None) -> Analysis:
-    analysis = from_tables(source.estimates())
-    analysis.rows = n_copy
-    return analysis
-
-
-def check_outputs(source: Source, out: Path | None, plot: Path | None) -> None:
+def check_outputs(in_use: Sequence[Path], out: Path | None, plot: Path | None) -> None:
     """Before the work is done, so that neither it nor a copy is lost."""
-    taken = {path.resolve() for path in source.paths}
-    if source.manifest:
-        taken.add(source.paths[0].with_name("datapackage.json").resolve())
+    taken = {path.resolve() for path in in_use}
     for path in filter(None, (out, plot)):
         if path.resolve() in taken or path.is_dir():
             raise ValueError(f"{path} is a folder, or a file in use here. Choose another name.")
@@ -60,19 +38,39 @@ def check_outputs(source: Source, out: Path | None, plot: Path | None) -> None:
         check_ending(plot)
 
 
+def derived(
+    result: Pooled,
+    contrasts: Sequence[str] | None,
+    rows: Sequence[str] | None,
+    margins: Sequence[str] | None,
+    dialect: Dialect,
+) -> Pooled:
+    """The contrasts, predictions or marginal effects, if any were asked for."""
+    with warnings.catch_warnings(action="ignore"):  # `write` says them all
+        if contrasts:
+            return result.contrast(*contrasts)
+        if not (rows or margins):
+            return result
+        if rows:
+            shown = result.predict(pd.concat(_rows(text, dialect) for text in rows))
+        else:
+            shown = result.margins(*margins or ())
+    if result._report().ratio_name and not shown._report().ratio_name:
+        raise ValueError("--exponentiate does not go with this model's predictions or margins.")
+    return shown
+
+
+def _rows(text: str, dialect: Dialect) -> pd.DataFrame:
+    if files([text]):
+        return read_table(text, dialect=dialect)
+    return pd.DataFrame([pool_flags.row(text)])
+
+
 def write(
-    analysis: Analysis,
-    settings: Settings,
-    tests: Sequence[str],
-    form: str,
-    out: Path | None,
-    plot: Path | None,
+    result: Pooled, joint: Sequence[JointTest], form: str, out: Path | None, plot: Path | None
 ) -> None:
-    with warnings.catch_warnings():
-        if form == "table" and not out and sys.stdout.isatty():
-            warnings.simplefilter("ignore")  # the table on the screen ends with them
-        result = Pooled(analysis, settings)
-    joint = [result.test(terms) for terms in tests]
+    if form != "table" or out or not sys.stdout.isatty():  # a table on the screen ends with them
+        announced(result)
     report = result._report(joint)
     text = display.FORMATS[form](report) + "\n"
     if out:
@@ -80,7 +78,7 @@ def write(
     else:
         sys.stdout.write(text)
     if form == "csv":  # which has no place for these
-        lines = [f"{key}: {value}" for key, value in report.facts.items() if key == "Event"]
+        lines = [f"{k}: {value}" for k, value in report.heading().items() if k in SAID_BESIDE_CSV]
         for line in [*lines, *map(display.describe_test, joint)]:
             print(printable(line), file=sys.stderr)
     if plot:

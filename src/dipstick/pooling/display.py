@@ -8,17 +8,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from html import escape
 from itertools import chain, repeat
-from math import isfinite, isnan
+from math import inf, isfinite, isnan
 from typing import Any
 
 import pandas as pd
 
 from dipstick.pooling.joint import JointTest
-from dipstick.pooling.rules import Floats
+from dipstick.pooling.per_copy import PerCopy
 from dipstick.render.text import latex_safe, printable, spreadsheet_safe
 
 WIDTH = 100
-ENOUGH_COPIES = 20  # for a joint test to hold its size in tests/inference/test_joint.py
+ENOUGH_COPIES = 20  # for a joint test to hold its size in tests/pooling/test_joint.py
 RULES = {
     "tp": (
         "T_p (Reiter 2003)",
@@ -54,15 +54,17 @@ BIAS = (
 class Report:
     table: pd.DataFrame
     synthesis_share: pd.Series
-    per_copy: Floats
+    per_copy: PerCopy
     rule: str
     level: float
-    rows: float | None
     n_original: float | None
     ratio_name: str | None  # None unless exponentiated
-    facts: Mapping[str, str]
     warnings: Sequence[str]
     tests: Sequence[JointTest]
+
+    @property
+    def copies(self) -> int:
+        return len(self.per_copy.names)
 
     @property
     def percent(self) -> str:
@@ -71,12 +73,13 @@ class Report:
     @property
     def methods(self) -> str:
         """A sentence for a paper."""
-        count = len(self.per_copy)
+        count = self.copies
         copies = f"each of {count} synthetic copies" if count > 1 else "one synthetic copy"
-        rescaled = self.n_original is not None and self.n_original != self.rows
+        rescaled = self.n_original is not None and self.n_original != self.per_copy.rows
         sizes = ""
         if rescaled and self.rule != "naive":
-            sizes = f", for copies of {self.rows:,.0f} rows and an original of {self.n_original:,}"
+            rows = self.per_copy.rows
+            sizes = f", for copies of {rows:,.0f} rows and an original of {self.n_original:,}"
         return (
             f"We analysed {copies}, averaged the estimates, and formed {self.percent} confidence "
             f"intervals with the combining rule {RULES[self.rule][0]}{sizes}."
@@ -86,11 +89,11 @@ class Report:
         original = "taken to be the size of a copy"
         if self.n_original is not None:
             original = f"{self.n_original:,.0f} rows"
-            if self.rule != "naive" and self.rows:
-                original += f", so k/n = {self.rows / self.n_original:.4g}"
-        count = len(self.per_copy)
+            if self.rule != "naive" and self.per_copy.rows:
+                original += f", so k/n = {self.per_copy.rows / self.n_original:.4g}"
+        count = self.copies
         rule = f"{RULES[self.rule][0]}, on {count} {'copies' if count > 1 else 'copy'}"
-        return {"Rule": rule, **self.facts, "Original": original}
+        return {"Rule": rule, **self.per_copy.facts, "Original": original}
 
     def grid(self) -> list[list[str]]:
         """The table for people: a row of headings, then one row for each term."""
@@ -106,10 +109,12 @@ class Report:
     def notes(self) -> list[str]:
         notes = [describe_test(test) for test in self.tests]
         several = any(len(test.terms) > 1 for test in self.tests)
-        if several and self.rule == "tp" and len(self.per_copy) < ENOUGH_COPIES:
+        if several and self.rule == "tp" and self.copies < ENOUGH_COPIES:
             notes.append("With so few copies, a joint test rejects too often if noise is uneven.")
         if self.rule != "naive":
             notes.append("The last column is the share of the variance that comes from synthesis.")
+        if (self.table["df"] == self.per_copy.design_df)[self.table["df"] < inf].any():
+            notes.append("The survey's design limits the degrees of freedom.")
         if self.ratio_name:
             notes.append("Estimates were pooled on the log scale, and exponentiated afterwards.")
         notes += [f"{RULES[self.rule][1]} {BIAS}", f"Methods: {self.methods}"]
@@ -190,10 +195,11 @@ def as_json(report: Report) -> str:
         "format_version": 1,
         "rule": report.rule,
         "level": report.level,
-        "copies": len(report.per_copy),
-        "n_copy": report.rows,
+        "copies": report.copies,
+        "n_copy": report.per_copy.rows,
         "n_original": report.n_original,
         "exponentiated": report.ratio_name is not None,
+        "support": report.per_copy.support,
         "description": report.heading(),
         "table": [_json_numbers(row) for row in rows],
         "tests": [_json_numbers(asdict(test)) for test in report.tests],

@@ -1,4 +1,4 @@
-"""Estimates that were made elsewhere: plain numbers, or a table of them."""
+"""Estimates that were made elsewhere, as plain numbers."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from dipstick.pooling.copies import blaming, check_count, some
+from dipstick.pooling.copies import check_count, some
 from dipstick.pooling.inspection import identical
-from dipstick.pooling.result import Analysis
+from dipstick.pooling.per_copy import PerCopy
 
 
 def from_numbers(
@@ -17,7 +17,7 @@ def from_numbers(
     variances: ArrayLike,
     terms: Sequence[str] | None = None,
     names: Sequence[str] | None = None,
-) -> Analysis:
+) -> PerCopy:
     """The first axis holds the copies. Labelled columns are matched by their labels."""
     labelled, spreads = _labelled(estimates), _labelled(variances)
     terms = [terms] if isinstance(terms, str) else terms
@@ -57,12 +57,12 @@ def from_numbers(
                 f"In {names[i]}, the {cause.format(terms[j])}. Every copy must estimate every "
                 "term, against the same reference level."
             )
-    analysis = Analysis(names, terms, q, u)
+    per_copy = PerCopy(names, terms, q, u)
     if q.shape[1] > 1:  # one number can repeat by chance
         twins: dict[bytes, list[str]] = {}
         for name, row in zip(names, np.hstack([q, u]), strict=True):
             twins.setdefault(row.tobytes(), []).append(name)
-        analysis.warnings += [identical(group) for group in twins.values() if len(group) > 1]
+        per_copy.warnings += [identical(group) for group in twins.values() if len(group) > 1]
     # Software reports a dropped column as 0 with no error, and a separated one with a huge error.
     typical = np.median(u, axis=0)
     for odd, cause in (
@@ -71,33 +71,11 @@ def from_numbers(
     ):
         if odd.any():
             i, j = np.argwhere(odd)[0]
-            analysis.warnings.append(f"In {names[i]}, the standard error of {terms[j]} {cause}?")
-    return analysis
+            per_copy.warnings.append(f"In {names[i]}, the standard error of {terms[j]} {cause}?")
+    return per_copy
 
 
 def _labelled(values: Any) -> pd.DataFrame | None:
     if isinstance(values, list | tuple) and values and isinstance(values[0], pd.Series | Mapping):
         return pd.DataFrame([dict(row) for row in values])
     return values if isinstance(values, pd.DataFrame) else None
-
-
-def from_tables(copies: Mapping[str, pd.DataFrame]) -> Analysis:
-    """From each copy's table of term, estimate, and std_error or variance."""
-    estimates, variances = [], []
-    for name, table in copies.items():
-        with blaming(name):
-            if table["term"].isna().any():
-                raise ValueError("a row has no term.")
-            if len(twice := table["term"][table["term"].duplicated()]):
-                raise ValueError(f"{twice.iloc[0]!r} occurs twice. Name the copy column.")
-            table = table.set_index("term")
-            spread = "variance" if "variance" in table else "std_error"
-            for column in ("estimate", spread):
-                stray = table[column][pd.to_numeric(table[column], errors="coerce").isna()]
-                if len(stray := stray.dropna()):
-                    raise ValueError(f"the {column} of {stray.index[0]} is {stray.iloc[0]!r}.")
-        values = table[spread].astype(float)
-        estimates.append(table["estimate"].astype(float))
-        # The sign is kept, so that a negative standard error is refused.
-        variances.append(values if spread == "variance" else values * values.abs())
-    return from_numbers(estimates, variances, names=list(copies))

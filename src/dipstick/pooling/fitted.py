@@ -10,7 +10,8 @@ import pandas as pd
 from dipstick.pooling.copies import blaming, some
 from dipstick.pooling.estimates import from_numbers
 from dipstick.pooling.inspection import overdispersed, rows_used, unequal_sizes
-from dipstick.pooling.result import Analysis
+from dipstick.pooling.parameters import parameters, unpooled
+from dipstick.pooling.per_copy import PerCopy
 
 LEARNED = re.compile(r"\b(bs|cr|cc|cs|te|poly|center|scale|standardize)\(")
 
@@ -19,7 +20,7 @@ def is_fitted(result: Any) -> bool:
     return callable(getattr(result, "cov_params", None))
 
 
-def from_fitted(results: Mapping[str, Any]) -> Analysis:
+def from_fitted(results: Mapping[str, Any]) -> PerCopy:
     """From statsmodels results, or anything else with `params` and `cov_params()`."""
     estimates, covariances, rows, used, dispersions, found = [], [], {}, [], [], []
     first: dict[str, str] = {}
@@ -29,8 +30,6 @@ def from_fitted(results: Mapping[str, Any]) -> Analysis:
                 raise ValueError(
                     "there is no fitted model. Data needs a formula, and numbers need variances."
                 )
-            if np.ndim(result.params) != 1:
-                raise ValueError("the model has several equations. Give `combine` its numbers.")
             model = getattr(result, "model", None)
             _refuse_failed_fit(result, model)
             coding = _coding(model)
@@ -41,11 +40,7 @@ def from_fitted(results: Mapping[str, Any]) -> Analysis:
                         f"{what} is {value}, but in the first copy it is {first[what]}, so the "
                         "estimates mean different things. Fit one model, with the same levels."
                     )
-            covariance = np.asarray(result.cov_params())
-        params = pd.Series(result.params)
-        labels = getattr(model, "exog_names", None) or ()
-        if not isinstance(result.params, pd.Series) and len(labels) == len(params):
-            params.index = labels
+            params, covariance = parameters(result)
         estimates.append(params)
         covariances.append(pd.DataFrame(covariance, params.index, params.index))
         dropped = len(getattr(getattr(model, "data", None), "missing_row_idx", ()))
@@ -63,31 +58,31 @@ def from_fitted(results: Mapping[str, Any]) -> Analysis:
                 "standard errors are far too small: give `pool` the data and `weights`."
             )
     variances = [pd.Series(np.diagonal(c), c.index) for c in covariances]
-    analysis = from_numbers(estimates, variances, names=list(results))
+    per_copy = from_numbers(estimates, variances, names=list(results))
     order = estimates[0].index
-    analysis.covariance = np.mean([c.loc[order, order].to_numpy() for c in covariances], axis=0)
+    per_copy.covariance = np.mean([c.loc[order, order].to_numpy() for c in covariances], axis=0)
     blocks: dict[str, list[int]] = {}
-    for j, term in enumerate(analysis.terms):
-        blocks.setdefault(re.sub(r"\[.*?\](?=:|$)", "", term), []).append(j)
-    analysis.blocks = blocks
+    for j, term in enumerate(per_copy.terms):
+        blocks.setdefault(re.sub(r"^[^[(]*?: |\[.*?\](?=:|$)", "", term), []).append(j)
+    per_copy.blocks = blocks
     if "the outcome" in first:
-        analysis.facts["Model"] = f"{first['the model']} of {first['the outcome']}"
+        per_copy.facts["Model"] = f"{first['the model']} of {first['the outcome']}"
     if event := _text_event(model):
-        analysis.facts["Event"] = event
+        per_copy.facts["Event"] = event
         found.append(f"statsmodels took a text outcome's first level as the event: {event}.")
-    if references := _references(_levels(model), analysis.terms):
-        analysis.facts["Reference"] = references
+    if references := _references(_levels(model), per_copy.terms):
+        per_copy.facts["Reference"] = references
     if learned := [term for term in blocks if LEARNED.search(term)]:
         found.append(
             f"Unless its constants are written out, each copy has its own basis for "
             f"{some(learned)}, and the coefficients are not alike. Give `pool` the data instead."
         )
     if rows:
-        analysis.facts["Rows used"] = rows_used(used, rows.values())
-        analysis.rows = float(np.mean(list(rows.values())))
+        per_copy.facts["Rows used"] = rows_used(used, rows.values())
+        per_copy.rows = float(np.mean(list(rows.values())))
         found += unequal_sizes(rows)
-    analysis.warnings += found + overdispersed(dispersions)
-    return analysis
+    per_copy.warnings += found + unpooled(list(results.values())) + overdispersed(dispersions)
+    return per_copy
 
 
 def _family(model: Any) -> str:

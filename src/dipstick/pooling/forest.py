@@ -8,10 +8,13 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from dipstick.files import atomic
 from dipstick.pooling.display import RULES, Report
+from dipstick.render.fonts import legible
 from dipstick.render.text import printable
 
 ENDINGS = (".png", ".pdf", ".svg")
 MAX_TERMS = 100
+INTERCEPT = r"(.*: )?(Intercept|\(Intercept\)|const|_cons)"
+TITLE = ("Name", "Model", "Estimates", "Subgroup")
 INK, GREY = "#14456b", "#98a2ab"
 
 
@@ -23,15 +26,19 @@ def check_ending(path: Path) -> None:
 def save_forest(report: Report, path: Path) -> None:
     check_ending(path)
     figure = draw_forest(report)
-    with atomic(path) as scratch:
+    with atomic(path) as scratch, legible(figure):
         figure.savefig(scratch, dpi=150)
 
 
 def draw_forest(report: Report) -> Figure:
-    # An intercept is on another scale, and would squeeze the rest.
-    shown = ~report.table["term"].isin(["Intercept", "(Intercept)", "const", "_cons"]).to_numpy()
+    facts, terms = report.per_copy.facts, report.table["term"]
+    # Intercepts and thresholds are on another scale, and would squeeze the rest.
+    shown = ~(terms.str.fullmatch(INTERCEPT) | terms.isin(report.per_copy.thresholds)).to_numpy()
     shown = shown if shown.any() else ~shown
-    table, per_copy = report.table[shown], report.per_copy[:, shown]
+    table, per_copy = report.table[shown], report.per_copy.estimates[:, shown]
+    if report.ratio_name:
+        with np.errstate(over="ignore"):
+            per_copy = np.exp(per_copy)
     if len(table) > MAX_TERMS:
         raise ValueError(f"A forest plot holds {MAX_TERMS} terms, and there are {len(table):,}.")
     cells = [row for row, keep in zip(report.grid()[1:], shown, strict=True) if keep]
@@ -46,7 +53,7 @@ def draw_forest(report: Report) -> Figure:
     axes.hlines(y[drawn], table["lower"][drawn], table["upper"][drawn], color=INK, linewidth=2)
     label = f"pooled, with its {report.percent} interval"
     axes.plot(table["estimate"], y, "o", color=INK, label=label)
-    if "Estimates" not in report.facts:  # zero means nothing for a group's mean
+    if report.per_copy.effects:
         axes.axvline(1 if report.ratio_name else 0, color="black", linewidth=0.7, zorder=0)
     if report.ratio_name:
         decades = np.ptp(np.log10(axes.get_xlim()))
@@ -64,8 +71,9 @@ def draw_forest(report: Report) -> Figure:
         side.tick_params(axis="y", length=0)
         side.spines[:].set_visible(False)
     axes.spines["bottom"].set_visible(True)
-    subject = report.facts.get("Model") or report.facts.get("Estimates") or "Estimates"
-    title = f"{printable(subject)[:90]}\n{len(report.per_copy)} copies, {RULES[report.rule][0]}"
+    lines = [printable(facts[key])[:100] for key in TITLE if key in facts] or ["Estimates"]
+    title = "\n".join([*lines, f"{report.copies} copies, {RULES[report.rule][0]}"])
+    figure.set_figheight(figure.get_figheight() + 0.17 * (len(lines) - 1))
     figure.suptitle(title, fontsize=10, parse_math=False)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure

@@ -28,16 +28,32 @@ class Inspection:
         self._columns: dict[str, set[Hashable]] = {}
         self._digests: dict[bytes, list[str]] = {}
         self._gaps: dict[str, str] = {}
-        self.rows: dict[str, int] = {}
+        self._rows: dict[str, int] = {}
+        self._counts: list[int] = []
 
-    def add(self, name: str, frame: pd.DataFrame, used: int) -> None:
-        self.rows[name] = len(frame)
+    @property
+    def mean_rows(self) -> float:
+        return float(np.mean(list(self._rows.values())))
+
+    @property
+    def rows_used(self) -> str:
+        return rows_used(self._counts, self._rows.values())
+
+    def add(self, name: str, frame: pd.DataFrame, used: int, eligible: int) -> None:
+        """`used` of the copy's rows were analysed, of the `eligible` ones in its subgroup."""
+        self._rows[name] = len(frame)
+        self._counts.append(used)
         # A reader that loads only some columns lists them all in `attrs`.
         self._columns[name] = {*frame.attrs.get("columns", ()), *frame.columns}
         self._digests.setdefault(_digest(frame, self._used), []).append(name)
-        if used < len(frame):
+        if used < eligible:
             gaps = some(column for column in self._used if frame[column].isna().any())
-            self._gaps[name] = f"{len(frame) - used:,} of {len(frame):,} in {name} ({gaps})"
+            self._gaps[name] = f"{eligible - used:,} of {eligible:,} in {name} ({gaps})"
+
+    def has_seen(self, name: str, frame: pd.DataFrame) -> bool:
+        """Whether this copy is still as it was when it was added."""
+        whole = all(column in frame for column in self._used)
+        return whole and name in self._digests.get(_digest(frame, self._used), ())
 
     def warnings(self) -> list[str]:
         found = [identical(names) for names in self._digests.values() if len(names) > 1]
@@ -52,12 +68,12 @@ class Inspection:
             found.append(f"The copies differ in columns: {some(lacks)}. Are they one release?")
         if self._gaps:
             found.append(f"Rows with missing values were dropped: {some(self._gaps.values())}.")
-        if len(self.rows) == 1 and (marks := [c for c in COPY_COLUMNS if c in anywhere]):
+        if len(self._rows) == 1 and (marks := [c for c in COPY_COLUMNS if c in anywhere]):
             found.append(
-                f"{some(self.rows)} is taken as one copy, though it has a column {marks[0]!r}. If "
+                f"{some(self._rows)} is taken as one copy, though it has a column {marks[0]!r}. If "
                 "it stacks several, name that as the copy column."
             )
-        return found + unequal_sizes(self.rows)
+        return found + unequal_sizes(self._rows)
 
 
 def _digest(frame: pd.DataFrame, columns: Sequence[str]) -> bytes:

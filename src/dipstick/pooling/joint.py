@@ -9,6 +9,9 @@ Reiter's reference distribution assumes that synthesis inflates every coefficien
 same factor. Privacy noise does not: it weighs most on rare levels. So both degrees of freedom are
 Satterthwaite's, with tr A² estimated as Huynh and Feldt (1976) do. For one coefficient this is
 T_p's own t test.
+
+With d degrees of freedom in a survey's design, U is itself noisy, as in Hotelling's T². So F is
+multiplied by (d − p + 1)/d, and its denominator has at most d − p + 1 degrees of freedom.
 """
 
 import re
@@ -51,7 +54,12 @@ def find_terms(wishes: Iterable[str], known: Mapping[str, list[int]]) -> dict[st
 
 
 def joint_test(
-    terms: tuple[str, ...], estimates: Floats, within: Floats, rule: str, size_ratio: float
+    terms: tuple[str, ...],
+    estimates: Floats,
+    within: Floats,
+    rule: str,
+    size_ratio: float,
+    design_df: float = np.inf,
 ) -> JointTest:
     """From the estimates (copies × terms) and their mean covariance within copies."""
     if rule == "tf":
@@ -73,6 +81,14 @@ def joint_test(
         df1 = (p + trace) ** 2 / (p + 2 * trace + squares)
         df2 = (m - 1) * (p + trace) ** 2 / squares
     statistic = float(qbar @ qbar) / (p + trace)
+    if p > design_df:
+        raise ValueError(
+            f"{p} terms cannot be tested together on a design with {design_df:g} degrees of "
+            "freedom. Test fewer terms."
+        )
+    if design_df < np.inf:
+        spare = design_df - p + 1
+        statistic, df2 = statistic * spare / design_df, min(df2, spare)
     if df2 > 1e9:
         p_value = special.chdtrc(df1, df1 * statistic)
     else:

@@ -1,103 +1,188 @@
-"""Means of a column of numbers, or proportions of a column of labels, in each group of each copy.
-
-A group's variance is its own s²/n, so groups need not be equally variable.
-"""
+"""Means of a column of numbers, or proportions of a column of labels, in groups of every copy."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import product
 from math import prod
 
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses import columns
+from dipstick.analyses import columns, subgroups
+from dipstick.analyses.analysis import Analysis, describe_subgroup
+from dipstick.analyses.dates import ORIGIN_NOTE, as_days
 from dipstick.analyses.formula import MAX_TERMS
+from dipstick.analyses.survey import Sampling
+from dipstick.pooling.cells import Cells, simple_cells, survey_cells
 from dipstick.pooling.copies import blaming, some, with_progress
-from dipstick.pooling.inspection import Inspection, doubtful_levels, rows_used
-from dipstick.pooling.result import Analysis
-
-Cell = tuple[Hashable, ...]
+from dipstick.pooling.inspection import Inspection, doubtful_levels
+from dipstick.pooling.per_copy import PerCopy
 
 
-def group_means(
-    copies: Mapping[str, pd.DataFrame], column: str, by: Sequence[str], proportions: bool
-) -> Analysis:
-    if len({column, *by}) <= len(by):
-        raise ValueError("Name each column once, as the one to summarise or as a group.")
-    inspection = Inspection([column, *by])
-    kinds: dict[str, bool] = {}
-    seen: dict[str, set[Hashable]] = {}
-    orders: dict[str, list[Cell]] = {}
-    summaries, used = [], []
+@dataclass(frozen=True)
+class Means:
+    """What `pool_means` is asked."""
+
+    column: str
+    by: Sequence[str] = ()
+    proportions: bool = False
+    weights: str | None = None
+    strata: str | None = None
+    cluster: str | None = None
+    subgroup: Mapping[str, object] | str | None = None
+
+    def __post_init__(self) -> None:
+        if len({self.column, *self.by}) <= len(self.by):
+            raise ValueError("Name each column once, as the one to summarise or as a group.")
+
+    @property
+    def analysis(self) -> Analysis:
+        """The regression that rests on the same dependences."""
+        outcome = f"C(`{self.column}`)" if self.proportions else f"`{self.column}`"
+        cells = ":".join(f"C(`{name}`)" for name in self.by) or "1"
+        design = {
+            name: getattr(self, name) for name in ("weights", "strata", "cluster", "subgroup")
+        }
+        family = "multinomial" if self.proportions else "gaussian"
+        return Analysis.of({"formula": f"{outcome} ~ {cells}", "family": family, **design})
+
+    @property
+    def codes(self) -> list[str]:
+        return [*self.by, self.column] if self.proportions else list(self.by)
+
+    @property
+    def survey(self) -> list[str]:
+        return [name for name in (self.weights, self.strata, self.cluster) if name is not None]
+
+    @property
+    def designed(self) -> bool:
+        return self.strata is not None or self.cluster is not None
+
+    @property
+    def columns(self) -> list[str]:
+        subgroup = self.analysis.subgroup or {}
+        return list(dict.fromkeys([self.column, *self.by, *self.survey, *subgroup]))
+
+
+def group_means(copies: Mapping[str, pd.DataFrame], means: Means) -> PerCopy:
+    inspection, reader = Inspection(means.columns), _Reader(means)
+    summaries = []
     for name in with_progress(copies, len(copies)):
         frame = copies[name]
         with blaming(name):
-            table = columns.complete_rows(frame, [column, *by])
-            if not proportions and columns.is_text(table[column]):
-                columns.refuse_stray_text(column, frame[column], "ask for proportions")
-                raise ValueError(f"column {column!r} holds labels. Ask for its proportions.")
-            keys = {}
-            for key in [*by, column] if proportions else by:
-                columns.check_kind(kinds, key, columns.is_text(table[key]))
-                codes, levels = columns.factorise(key, table[key])
-                seen.setdefault(key, set()).update(levels)
-                orders.setdefault(key, []).append(columns.declared_order(table[key]))
-                keys[key] = pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
-            if (cells := prod(map(len, seen.values()))) > MAX_TERMS:
-                raise ValueError(f"there would be {cells:,} cells. The limit is {MAX_TERMS:,}.")
-            values = np.ones(len(table)) if proportions else table[column]
-            summaries.append(_summarise(columns.finite(column, values, table.index), keys))
-        inspection.add(name, frame, len(table))
-        used.append(len(table))
-    ordered = {key: columns.in_order(found, orders[key]) for key, found in seen.items()}
-    occupied = {cell[: len(by)] for summary in summaries for cell in summary}
+            summary, used, eligible = reader.summarise(frame)
+        inspection.add(name, frame, used, eligible)
+        summaries.append(summary)
+    column, by = means.column, means.by
+    ordered = {key: columns.in_order(seen, reader.orders[key]) for key, seen in reader.seen.items()}
+    occupied = {group for summary in summaries for group in summary.groups}
     groups = [group for group in product(*(ordered[key] for key in by)) if group in occupied]
-    levels = ordered.get(column, [])
-    # copies × groups × levels × (estimate, variance)
-    results = np.array([[_estimate(s, group, levels) for group in groups] for s in summaries])
+    levels = ordered.get(column, [None])
+    shape = len(copies), len(groups) * len(levels)
+    estimates, variances, dfs, covariance = *np.empty((3, *shape)), np.zeros(())
+    for i, summary in enumerate(summaries):
+        estimates[i], within, dfs[i] = summary.aligned(groups, levels)
+        variances[i], covariance = np.diagonal(within), covariance + within / len(copies)
     labels = [", ".join(f"{k} = {v}" for k, v in zip(by, group, strict=True)) for group in groups]
-    subjects = [f"{column} = {level}" for level in levels] or [column]
-    what = f"proportions of {column}" if proportions else f"mean of {column}"
+    subjects = [f"{column} = {level}" for level in levels] if means.proportions else [column]
     found = inspection.warnings() + doubtful_levels(ordered)
     thin = [
         f"{label or 'the table'} in {some(np.array(list(copies))[lost])}"
-        for label, lost in zip(labels, np.isnan(results[:, :, 0, 0]).T, strict=True)
+        for label, lost in zip(labels, np.isnan(estimates[:, :: len(levels)]).T, strict=True)
         if lost.any()
     ]
     if thin:
         found.append(f"A group needs two rows in every copy. These are left empty: {some(thin)}.")
-    return Analysis(
+    return PerCopy(
         list(copies),
         [f"{subject} | {label}" if by else subject for label in labels for subject in subjects],
-        results[..., 0].reshape(len(copies), -1),
-        results[..., 1].reshape(len(copies), -1),
-        rows=float(np.mean(list(inspection.rows.values()))),
-        facts={
-            "Estimates": what + (f", by {', '.join(by)}" if by else ""),
-            "Rows used": rows_used(used, inspection.rows.values()),
-        },
+        estimates,
+        variances,
+        covariance,
+        rows=inspection.mean_rows,
+        design_df=dfs.min(axis=0) if means.designed else np.inf,
+        facts=_facts(means, reader.dated) | {"Rows used": inspection.rows_used},
         warnings=found,
+        effects=False,
     )
 
 
-def _summarise(values: np.ndarray, keys: Mapping[str, pd.Categorical]) -> dict[Cell, list[float]]:
-    """Each occupied cell's count, mean and variance."""
-    codes = [np.zeros(len(values), dtype=int), *(key.codes for key in keys.values())]
-    table = pd.Series(values).groupby(codes).agg(["count", "mean", "var"]).reset_index()
-    levels = [list(key.categories) for key in keys.values()]
-    return {
-        tuple(known[int(code)] for known, code in zip(levels, at, strict=True)): [count, mean, var]
-        for _, *at, count, mean, var in table.to_numpy().tolist()
+class _Reader:
+    """Summarises one copy after another, and gathers the levels of them all."""
+
+    def __init__(self, means: Means) -> None:
+        self._means, self._subgroup = means, means.analysis.subgroup
+        self._kinds: dict[str, bool] = {}
+        self.seen: dict[str, set[Hashable]] = {}
+        self.orders: dict[str, list[tuple[Hashable, ...]]] = {}
+        self.dated = False
+
+    def summarise(self, frame: pd.DataFrame) -> tuple[Cells, int, int]:
+        """The cells, the number of rows in them, and the number in the subgroup."""
+        means, among = (
+            self._means,
+            subgroups.members(frame, self._subgroup) if self._subgroup else None,
+        )
+        if self._subgroup and not np.any(among):
+            hint = subgroups.why_empty(frame, self._subgroup)
+            raise ValueError(
+                f"no row is in the subgroup {describe_subgroup(self._subgroup)}.{hint}"
+            )
+        table = columns.complete_rows(frame, means.columns, among)
+        eligible = len(frame) if among is None else int(among.sum())
+        weights = self._weights(table)
+        table, weights = table[weights > 0], weights[weights > 0]
+        values = None if means.proportions else self._numbers(table, frame)
+        keys = [self._levels(name, table[name]) for name in means.codes]
+        if (cells := prod(map(len, self.seen.values()))) > MAX_TERMS:
+            raise ValueError(f"there would be {cells:,} cells. The limit is {MAX_TERMS:,}.")
+        outcome = keys.pop() if values is None else values
+        if not means.survey:
+            return simple_cells(outcome, keys), len(table), eligible
+        sampling = Sampling.of(frame, means.strata, means.cluster)
+        cells = survey_cells(outcome, keys, weights, sampling, table.index.to_numpy())
+        return cells, len(table), eligible
+
+    def _numbers(self, table: pd.DataFrame, frame: pd.DataFrame) -> np.ndarray:
+        name = self._means.column
+        if (days := as_days(table[name])) is not None:
+            self.dated = True
+        elif columns.is_text(table[name]):
+            columns.refuse_stray_text(name, frame[name], "ask for proportions")
+            raise ValueError(f"column {name!r} holds labels. Ask for its proportions.")
+        return columns.finite(name, table[name] if days is None else days, table.index)
+
+    def _weights(self, table: pd.DataFrame) -> np.ndarray:
+        name = self._means.weights
+        if name is None:
+            return np.ones(len(table))
+        if columns.is_text(table[name]):
+            raise ValueError(f"{name} must be one column of numbers.")
+        weights = columns.finite(name, table[name], table.index)
+        # In a survey's design, a weight of zero marks a row outside the domain.
+        if weights.min() < 0 or not (weights.any() if self._means.designed else weights.all()):
+            raise ValueError("a weight is zero or negative. Drop those rows.")
+        return weights
+
+    def _levels(self, name: str, values: pd.Series) -> pd.Categorical:
+        columns.check_kind(self._kinds, name, columns.is_text(values))
+        codes, levels = columns.factorise(name, values)
+        self.seen.setdefault(name, set()).update(levels)
+        self.orders.setdefault(name, []).append(columns.declared_order(values))
+        return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
+
+
+def _facts(means: Means, dated: bool) -> dict[str, str]:
+    what = f"{'proportions' if means.proportions else 'mean'} of {means.column}"
+    subgroup = means.analysis.subgroup
+    design = " and ".join(
+        f"{r} {name}" for r in ("strata", "cluster") if (name := getattr(means, r))
+    )
+    facts = {
+        "Estimates": what + (f", by {', '.join(means.by)}" if means.by else ""),
+        "Subgroup": subgroup and describe_subgroup(subgroup),
+        "Weights": means.weights and f"{means.weights}, as sampling weights",
+        "Errors": means.survey and "linearised within each copy" + (design and f", with {design}"),
+        "Dates": dated and f"{means.column}, as {ORIGIN_NOTE}",
     }
-
-
-def _estimate(
-    summary: Mapping[Cell, list[float]], group: Cell, levels: Sequence[Hashable]
-) -> list[tuple[float, float]]:
-    counts = [summary.get((*group, level), [0])[0] for level in levels]
-    rows = sum(counts) if levels else summary.get(group, [0])[0]
-    if rows < 2:
-        return [(np.nan, np.nan)] * (len(levels) or 1)
-    if levels:
-        return [(count / rows, count / rows * (1 - count / rows) / (rows - 1)) for count in counts]
-    return [(summary[group][1], summary[group][2] / rows)]
+    return {key: value for key, value in facts.items() if isinstance(value, str) and value}

@@ -1,68 +1,76 @@
 """One regression, fitted to every copy under one coding."""
 
 import gc
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from dipstick.analyses.arrays import Floats
+from dipstick.analyses.columns import declared_order
 from dipstick.analyses.design import Design
-from dipstick.analyses.fits import FitError, fit
+from dipstick.analyses.fits import Fit, FitError
 from dipstick.pooling.copies import blaming, some, with_progress
-from dipstick.pooling.inspection import Inspection, doubtful_levels, overdispersed, rows_used
-from dipstick.pooling.result import Analysis
+from dipstick.pooling.inspection import Inspection, doubtful_levels, overdispersed
+from dipstick.pooling.per_copy import PerCopy
 
-MODELS = {"gaussian": "linear", "binomial": "logistic", "poisson": "Poisson"}
-RATIOS = {"gaussian": "exp(estimate)", "binomial": "odds ratio", "poisson": "rate ratio"}
 LARGE_CELLS = 10**6
 
 
-def fit_copies(copies: Mapping[str, pd.DataFrame], design: Design, robust: bool) -> Analysis:
+@dataclass(frozen=True)
+class Fits:
+    """What predictions and marginal effects need, once the copies are fitted."""
+
+    design: Design
+    estimates: Floats  # copies × terms, with zero for what a copy cannot estimate
+    covariances: Floats
+    inspection: Inspection
+    copies: Mapping[str, pd.DataFrame] | None
+
+    @property
+    def on_log_scale(self) -> bool:
+        """Whether predictions stay logarithms. A hazard has no other scale without a baseline."""
+        return self.design.family == "cox"
+
+    def __getstate__(self) -> dict[str, object]:
+        """A saved result does not take its copies along."""
+        return vars(self) | {"copies": None}
+
+
+def fit_copies(copies: Mapping[str, pd.DataFrame], design: Design) -> tuple[PerCopy, Fits]:
     """Hold one copy at a time. If a later copy brings a new level, go through them again."""
-    analysis = _one_pass(copies, design, robust) or _one_pass(copies, design, robust)
-    if analysis is None:
+    fitted = _one_pass(copies, design) or _one_pass(copies, design)
+    if fitted is None:
         raise ValueError("The levels of a factor changed between two readings of the same copies.")
-    return analysis
+    return fitted
 
 
-def _one_pass(copies: Mapping[str, pd.DataFrame], design: Design, robust: bool) -> Analysis | None:
+def _one_pass(copies: Mapping[str, pd.DataFrame], design: Design) -> tuple[PerCopy, Fits] | None:
     inspection, revision = Inspection(design.columns), design.revision
-    estimates, variances, dispersions, used, failures = [], [], [], [], []
+    fits, failures, constant, fractional = [], [], [], []
     absent: dict[str, list[str]] = {}
-    constant, fractional = [], []
-    covariance = np.zeros(())
+    declared: dict[Hashable, None] = {}  # the levels of an outcome that has them
     for name in with_progress(copies, len(copies)):
         frame = copies[name]
         with blaming(name):
             arrays = design.encode(frame)
-        inspection.add(name, frame, len(arrays.y))
+        inspection.add(name, frame, len(arrays.y), arrays.eligible)
+        if arrays.levels and design.outcome.text in frame:
+            declared.update(dict.fromkeys(declared_order(frame[design.outcome.text])))
         del frame
-        terms, blocks, absent[name] = arrays.terms, arrays.blocks, arrays.absent
-        used.append(len(arrays.y))
+        absent[name], cells = arrays.absent, arrays.x.size
         if not np.ptp(arrays.y):
             constant.append(name)
         if design.family == "poisson" and (arrays.y % 1).any():
             fractional.append(name)
         try:
             if design.revision == revision:
-                one = fit(
-                    arrays.x,
-                    arrays.y,
-                    design.family,
-                    offset=arrays.offset,
-                    weights=arrays.weights,
-                    robust=robust,
-                    terms=terms,
-                    allow_aliased=True,
-                )
-                estimates.append(one.estimates)
-                variances.append(one.variances.copy())
-                dispersions.append(one.dispersion)
-                covariance = covariance + one.covariance / len(copies)
+                fits.append(design.fit(arrays, allow_aliased=True))
         except FitError as error:
             failures.append((name, error))
         del arrays
-        if used[-1] * len(terms) > LARGE_CELLS:
+        if cells > LARGE_CELLS:
             gc.collect()  # formulaic leaves the columns in a reference cycle
     if design.revision != revision:
         return None
@@ -72,68 +80,84 @@ def _one_pass(copies: Mapping[str, pd.DataFrame], design: Design, robust: bool) 
         more = f" The fit also fails in {some(other for other, _ in others)}." if others else ""
         gap = f" It has no row with {some(absent[name])}." if absent[name] else ""
         raise ValueError(f"In {name}, {cause}{gap}{more}") from cause
-    robust = robust or design.weights is not None
-    analysis = Analysis(
-        list(copies),
-        terms,
-        np.array(estimates),
-        np.array(variances),
-        covariance,
-        float(np.mean(list(inspection.rows.values()))),
-        blocks,
-        _facts(design, terms, robust) | {"Rows used": rows_used(used, inspection.rows.values())},
-        inspection.warnings() + doubtful_levels(design.levels),
-        RATIOS[design.family],
-    )
-    analysis.warnings += _inestimable(analysis, absent) + [
-        f"{name} has the single level {levels[0]!r} in every copy, so it has no contrast."
-        for name, levels in design.levels.items()
-        if len(levels) == 1
-    ]
+    per_copy = _gathered(dict(zip(copies, fits, strict=True)), design, inspection)
+    per_copy.warnings += _inestimable(per_copy, absent)
+    if empty := [repr(v) for v in declared if v not in design.levels[design.outcome.text]]:
+        per_copy.warnings.append(
+            f"No copy has a row with the outcome {some(empty)}, so the model leaves that out."
+        )
     if constant:
-        analysis.warnings.append(f"The outcome is the same in every row of {some(constant)}.")
-    if design.family == "poisson" and not robust:
-        analysis.warnings += overdispersed(dispersions)
+        per_copy.warnings.append(f"The outcome is the same in every row of {some(constant)}.")
+    if design.family == "poisson" and "Errors" not in design.facts:
+        per_copy.warnings += overdispersed([fit.dispersion for fit in fits])
         if fractional:
-            analysis.warnings.append(
+            per_copy.warnings.append(
                 f"The outcome is not a count in {some(fractional)}, so Poisson standard errors do "
                 "not apply. Use robust ones, or model counts with an offset."
             )
-    return analysis
+    covariances = np.array([fit.covariance for fit in fits])
+    estimates = np.nan_to_num(per_copy.estimates)
+    return per_copy, Fits(design, estimates, covariances, inspection, copies)
 
 
-def _inestimable(analysis: Analysis, absent: Mapping[str, list[str]]) -> list[str]:
+def _gathered(fits: Mapping[str, Fit], design: Design, inspection: Inspection) -> PerCopy:
+    each, name = list(fits.values()), design.analysis.name
+    first = each[0]
+    placed = {j for positions in first.blocks.values() for j in positions}
+    nuisance = pd.DataFrame([fit.nuisance for fit in each])
+    spans = [f"{key} from {x.min():.4g} to {x.max():.4g}" for key, x in nuisance.items()]
+    facts = {
+        "Name": name,
+        **design.facts,
+        "Nuisance": ", ".join(spans),
+        "Rows used": inspection.rows_used,
+    }
+    notes = {
+        note: [name for name, fit in fits.items() if note in fit.notes]
+        for one in each
+        for note in one.notes
+    }
+    return PerCopy(
+        list(fits),
+        first.terms,
+        np.array([fit.estimates for fit in each]),
+        np.array([fit.variances for fit in each]),
+        sum((fit.covariance / len(each) for fit in each), np.zeros(())),
+        rows=inspection.mean_rows,
+        design_df=min(fit.df for fit in each),
+        blocks=first.blocks,
+        facts={key: value for key, value in facts.items() if value},
+        warnings=[
+            *inspection.warnings(),
+            *doubtful_levels(design.levels),
+            *design.warnings,
+            *(f"In {some(names)}, {note[0].lower()}{note[1:]}" for note, names in notes.items()),
+            *(
+                f"{factor} has the single level {levels[0]!r} in every copy, so it has no contrast."
+                for factor, levels in design.levels.items()
+                if len(levels) == 1
+            ),
+        ],
+        ratio_name=design.model.ratio,
+        thresholds=[term for j, term in enumerate(first.terms) if j not in placed],
+    )
+
+
+def _inestimable(per_copy: PerCopy, absent: Mapping[str, list[str]]) -> list[str]:
     """A term is pooled over all the copies or not at all: the rest would be a selected few."""
-    lost = np.isnan(analysis.estimates)
+    lost = np.isnan(per_copy.estimates)
     if not lost.any():
         return []
-    failing = [name for name, row in zip(analysis.names, lost, strict=True) if row.any()]
+    failing = [name for name, row in zip(per_copy.names, lost, strict=True) if row.any()]
     causes = [f"{name} has no row with {some(absent[name])}" for name in failing if absent[name]]
     if others := [name for name in failing if not absent[name]]:
         causes.insert(
             0, f"a cell is empty, or predictors are constant or collinear, in {some(others)}"
         )
     message = (
-        f"{some(np.array(analysis.terms)[lost.any(axis=0)])} cannot be estimated, because "
+        f"{some(np.array(per_copy.terms)[lost.any(axis=0)])} cannot be estimated, because "
         f"{some(causes)}. Merge rare levels, choose a common reference level, or drop the term."
     )
     if lost.any(axis=0).all():
         raise ValueError(message)
     return [message]
-
-
-def _facts(design: Design, terms: list[str], robust: bool) -> dict[str, str]:
-    references = [
-        f"{name} = {level}"
-        for name, level in design.references.items()
-        if any(f"{name}[T." in term for term in terms)
-    ]
-    facts = {
-        "Model": f"{design.formula} ({MODELS[design.family]})",
-        "Event": design.event is not None and f"{design.outcome.text} = {design.event}",
-        "Reference": ", ".join(references),
-        "Offset": design.offset and design.offset.text,
-        "Weights": design.weights and f"{design.weights.text}, as sampling weights",
-        "Errors": robust and "robust (HC1) within each copy",
-    }
-    return {key: value for key, value in facts.items() if isinstance(value, str) and value}

@@ -2,17 +2,23 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from math import inf
 from numbers import Real
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from dipstick.pooling import display
+from dipstick.pooling.contrasts import Contrast, read_contrasts
 from dipstick.pooling.copies import some
 from dipstick.pooling.joint import JointTest, find_terms, joint_test
+from dipstick.pooling.margins import marginal_effects
+from dipstick.pooling.per_copy import PerCopy
+from dipstick.pooling.predictions import predictions
+from dipstick.pooling.regression import Fits
 from dipstick.pooling.rules import (
     USES_BETWEEN_VARIANCE,
     Floats,
@@ -44,46 +50,32 @@ class Settings:
             )
 
 
-@dataclass
-class Analysis:
-    """What one analysis gave on each copy. NaN marks a term that a copy cannot estimate."""
-
-    names: list[str]
-    terms: list[str]
-    estimates: Floats  # copies × terms
-    variances: Floats
-    covariance: Floats | None = None  # the mean over copies
-    rows: float | None = None  # k
-    blocks: Mapping[str, list[int]] = field(default_factory=dict)
-    facts: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    ratio_name: str = "exp(estimate)"
-
-
 class Pooled:
     """The result of `pool`, `pool_means` or `combine`.
 
-    `table` has one row for each term, and `warnings` lists what was noticed on the way. Only
-    those functions make one: the constructor is not public.
+    `table` has one row for each term, and `warnings` lists what was noticed on the way. For a
+    release, `support` says whether the analysis was "declared", rests on "general" features or is
+    "unsupported"; for other copies it is None. The constructor is not public.
     """
 
-    def __init__(self, analysis: Analysis, settings: Settings) -> None:
-        settings.check(analysis.names)
-        _check_rows("a copy", analysis.rows)
-        self._analysis, self._settings = analysis, settings
-        self._size_ratio = _size_ratio(analysis.rows, settings.n_original)
-        qbar, ubar, b = summarise(analysis.estimates, analysis.variances)
+    def __init__(self, per_copy: PerCopy, settings: Settings, fits: Fits | None = None) -> None:
+        settings.check(per_copy.names)
+        _check_rows("a copy", per_copy.rows)
+        self._per_copy, self._settings, self._fits = per_copy, settings, fits
+        self._size_ratio = _size_ratio(per_copy.rows, settings.n_original)
+        qbar, ubar, b = summarise(per_copy.estimates, per_copy.variances)
         interval = apply_rule(
             settings.rule,
             qbar,
             ubar,
             b,
-            len(analysis.names),
+            len(per_copy.names),
             level=settings.level,
             size_ratio=self._size_ratio,
+            design_df=per_copy.design_df,
         )
         self.table = pd.DataFrame(
-            {"term": analysis.terms, "estimate": qbar, "ubar": ubar, "b": b}
+            {"term": per_copy.terms, "estimate": qbar, "ubar": ubar, "b": b}
             | {
                 name: getattr(interval, name)
                 for name in ("variance", "std_error", "df", "lower", "upper", "p_value")
@@ -97,32 +89,61 @@ class Pooled:
                 for name in ("estimate", "lower", "upper"):
                     self.table[name] = np.exp(self.table[name])
             self.table["std_error_scale"] = "log"
-        self.warnings = analysis.warnings + _cautions(analysis, settings.rule, ubar, b, interval)
-        for message in self.warnings:
-            warnings.warn(message, stacklevel=3)
+        self.support = per_copy.support
+        self.warnings = per_copy.warnings + _cautions(per_copy, settings.rule, ubar, b, interval)
 
     def test(self, *terms: str) -> JointTest:
         """Test that these terms are all zero. A factor's name stands for all its contrasts."""
-        analysis = self._analysis
-        if analysis.covariance is None:
+        per_copy = self._per_copy
+        if per_copy.covariance is None:
             raise ValueError("A joint test needs covariances, so it needs a model to be fitted.")
-        known = {term: [j] for j, term in enumerate(analysis.terms)} | dict(analysis.blocks)
+        known = {term: [j] for j, term in enumerate(per_copy.terms)} | dict(per_copy.blocks)
         if not terms or not all(isinstance(term, str) for term in terms):
             raise ValueError('Name the terms to test, as in test("g", "x:g") or test("g + x:g").')
         found = find_terms(terms, known)
         if unknown := [term for term, at in found.items() if not at]:
-            listed = some(analysis.blocks or analysis.terms, 20)
+            listed = some(per_copy.blocks or per_copy.terms, 20)
             raise ValueError(f"There is no term {unknown[0]!r} to test. The model has {listed}.")
         at = list(dict.fromkeys(j for places in found.values() for j in places))
-        if np.isnan(analysis.estimates[:, at]).any():
+        if np.isnan(per_copy.estimates[:, at]).any():
             raise ValueError(f"{some(terms)} cannot be tested: a copy cannot estimate all of it.")
         return joint_test(
-            tuple(analysis.terms[j] for j in at),
-            analysis.estimates[:, at],
-            analysis.covariance[np.ix_(at, at)],
+            tuple(per_copy.terms[j] for j in at),
+            per_copy.estimates[:, at],
+            per_copy.covariance[np.ix_(at, at)],
             self._settings.rule,
             self._size_ratio,
+            per_copy.df_of(at),
         )
+
+    def contrast(self, *contrasts: Contrast | Sequence[Contrast] | Mapping[str, Contrast]) -> Self:
+        """Pool sums of multiples of the terms. They are exponentiated if the terms are.
+
+        Each is a text such as "g[T.b] - g[T.c]", or a mapping of terms to their weights. A mapping
+        of names to contrasts names them.
+        """
+        per_copy = self._per_copy
+        names, weights = read_contrasts(contrasts, per_copy.terms)
+        values = np.nan_to_num(per_copy.estimates) @ weights.T
+        what = " of the ".join(filter(None, ("contrasts", per_copy.facts.get("Estimates"))))
+        return self._derived(per_copy.derive(what, names, values, weights[None]), True)
+
+    def predict(self, newdata: pd.DataFrame | Mapping[str, Any] | Sequence[Mapping]) -> Self:
+        """Pool the predicted mean, quantile or probabilities at each row of `newdata`.
+
+        Cox's model has no baseline, so it predicts the log hazard, relative to all terms at zero.
+        """
+        fits = self._model("A prediction")
+        return self._derived(predictions(self._per_copy, fits, newdata), fits.on_log_scale)
+
+    def margins(self, *terms: str) -> Self:
+        """Pool the average marginal effects of these columns, or else of every predictor.
+
+        A number's is the slope of the prediction. A factor's, or that of a column of 0 and 1, is
+        the change from the reference level. Each is averaged over a copy's own rows.
+        """
+        fits = self._model("A marginal effect")
+        return self._derived(marginal_effects(self._per_copy, fits, terms), fits.on_log_scale)
 
     def plot(self, path: str | Path) -> None:
         """Save a forest plot, as PNG, PDF or SVG by the path's ending."""
@@ -130,20 +151,29 @@ class Pooled:
 
         save_forest(self._report(), Path(path))
 
+    def _model(self, purpose: str) -> Fits:
+        if self._fits is None:
+            raise ValueError(f"{purpose} needs the result of `pool` on copies and a formula.")
+        return self._fits
+
+    def _derived(self, per_copy: PerCopy, keeps_scale: bool) -> Self:
+        settings = replace(self._settings, exponentiate=self._settings.exponentiate and keeps_scale)
+        result = type(self)(per_copy, settings)
+        for message in result.warnings:
+            if message not in self.warnings:
+                warnings.warn(message, stacklevel=3)
+        return result
+
     def _report(self, tests: Sequence[JointTest] = ()) -> display.Report:
-        analysis, settings = self._analysis, self._settings
-        with np.errstate(over="ignore"):
-            per_copy = np.exp(analysis.estimates) if settings.exponentiate else analysis.estimates
+        settings = self._settings
         return display.Report(
             table=self.table,
             synthesis_share=self._share,
-            per_copy=per_copy,
+            per_copy=self._per_copy,
             rule=settings.rule,
             level=settings.level,
-            rows=analysis.rows,
             n_original=settings.n_original,
-            ratio_name=analysis.ratio_name if settings.exponentiate else None,
-            facts=analysis.facts,
+            ratio_name=self._per_copy.ratio_name if settings.exponentiate else None,
             warnings=self.warnings,
             tests=tests,
         )
@@ -153,6 +183,13 @@ class Pooled:
 
     def _repr_html_(self) -> str:
         return display.as_html(self._report())
+
+
+def announced(result: Pooled) -> Pooled:
+    """Raise a result's warnings, at the line that called the function that returns it."""
+    for message in result.warnings:
+        warnings.warn(message, stacklevel=3)
+    return result
 
 
 def _check_rows(what: str, rows: float | None) -> None:
@@ -169,9 +206,9 @@ def _size_ratio(rows: float | None, n_original: float | None) -> float:
 
 
 def _cautions(
-    analysis: Analysis, rule: str, ubar: Floats, b: Floats, interval: Interval
+    per_copy: PerCopy, rule: str, ubar: Floats, b: Floats, interval: Interval
 ) -> list[str]:
-    terms = np.array(analysis.terms, dtype=object)
+    terms = np.array(per_copy.terms, dtype=object)
     found = []
     if interval.substituted.any():
         found.append(

@@ -12,6 +12,7 @@ r = k/n the size of a copy relative to the original:
 
 The ū that T_f subtracts is the sampling noise inside b, so it belongs to k rows and is not
 rescaled. Where T_f is not positive, r ū takes its place (Reiter 2002), with a normal interval.
+In a survey ū rests on few clusters, so no rule gets more degrees of freedom than the design has.
 """
 
 from dataclasses import dataclass
@@ -66,6 +67,7 @@ def apply_rule(
     *,
     level: float = 0.95,
     size_ratio: ArrayLike = 1.0,
+    design_df: ArrayLike = np.inf,
 ) -> Interval:
     """Apply a rule elementwise; `size_ratio` is k/n. The p-value is two-sided, against zero."""
     check_rule(rule, level)
@@ -94,7 +96,7 @@ def apply_rule(
             variance = ubar * (r + (1 + r) / m)
         else:
             variance = ubar.copy()
-        std_error = np.sqrt(variance)
+        df, std_error = np.minimum(df, design_df), np.sqrt(variance)
         half_width = special.stdtrit(df, (1 + level) / 2) * std_error
         p_value = 2 * special.stdtr(df, -np.abs(qbar) / std_error)
     return Interval(variance, df, qbar - half_width, qbar + half_width, p_value, substituted)

@@ -1,0 +1,1 @@
+"""The analyst's act: open the copies, wherever they are, and pool one analysis of them."""

@@ -1,0 +1,103 @@
+"""Running one analysis on copies from any source, and adding what their release says of it."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from dipstick.analyses.analysis import Analysis
+from dipstick.analyses.design import design_for
+from dipstick.analyst.sources import Lazy, OnDisk, Source
+from dipstick.pooling.inspection import doubtful_levels
+from dipstick.pooling.means import Means, group_means
+from dipstick.pooling.orders import Orders, in_orders
+from dipstick.pooling.per_copy import PerCopy
+from dipstick.pooling.regression import fit_copies
+from dipstick.pooling.result import Pooled, Settings
+from dipstick.pooling.tabulated import from_tables
+from dipstick.releases.manifest import Manifest
+
+
+def chosen_rule(source: Source, rule: str | None) -> str:
+    if rule is not None:
+        return rule
+    return source.manifest.rule if source.manifest else "tp"
+
+
+def regression(source: Source, analysis: Analysis, settings: Settings, orders: Orders) -> Pooled:
+    if source.manifest:
+        analysis = _unescaped(analysis, source.manifest)
+    design = design_for(analysis)
+    graded = design.model.outcome == "levels" and (
+        design.outcome.is_code or not design.outcome.code
+    )
+    outcome = design.outcome.columns if graded else []
+    orders = {**_coded(source, [*design.factors, *design.codes], outcome), **orders}
+    copies = _copies(source, design.columns, design.codes, orders, settings)
+    per_copy, fits = fit_copies(copies, design)
+    _add_release(per_copy, source, design.analysis, settings)
+    return Pooled(per_copy, settings, fits)
+
+
+def means(source: Source, asked: Means, settings: Settings, orders: Orders) -> Pooled:
+    orders = {**_coded(source, asked.codes), **orders}
+    per_copy = group_means(_copies(source, asked.columns, asked.codes, orders, settings), asked)
+    _add_release(per_copy, source, asked.analysis, settings)
+    return Pooled(per_copy, settings)
+
+
+def estimates(source: OnDisk, n_copy: int | None, settings: Settings) -> Pooled:
+    per_copy = replace(from_tables(source.estimates()), rows=n_copy)
+    per_copy.warnings += source.warnings
+    return Pooled(per_copy, settings)
+
+
+def _copies(
+    source: Source, columns: Sequence[str], codes: Sequence[str], orders: Orders, settings: Settings
+) -> Mapping[str, pd.DataFrame]:
+    if unused := [name for name in orders if name not in columns]:
+        raise ValueError(f"Levels are given for {unused[0]!r}, which the analysis does not use.")
+    copies = source.copies(columns, [*codes, *orders])
+    settings.check(list(copies))
+    return Lazy(copies, lambda name: in_orders(name, copies[name], orders)) if orders else copies
+
+
+def _coded(source: Source, factors: Sequence[str], outcome: Sequence[str] = ()) -> Orders:
+    """A release's order for numbers that stand for levels. Text comes in its order already."""
+    fields = source.manifest.fields if source.manifest else {}
+    return {
+        name: list(field.levels.values())
+        for name, field in fields.items()
+        if field.levels and field.type != "string"
+        if name in outcome or (field.categorical and name in factors)
+    }
+
+
+def _unescaped(analysis: Analysis, manifest: Manifest) -> Analysis:
+    """A level may also be chosen as the files spell it, such as '+ for +."""
+
+    def level(column: str, wish: Hashable) -> Hashable:
+        field = manifest.fields.get(column)
+        if field is None or not isinstance(wish, str) or wish in field.levels.values():
+            return wish
+        return field.levels.get(wish, wish)
+
+    reference = {name: level(name, wish) for name, wish in (analysis.reference or {}).items()}
+    outcome = analysis.formula.partition("~")[0].strip().strip("`")
+    return replace(analysis, reference=reference or None, event=level(outcome, analysis.event))
+
+
+def _add_release(per_copy: PerCopy, source: Source, analysis: Analysis, settings: Settings) -> None:
+    per_copy.warnings += source.warnings
+    if (manifest := source.manifest) is None:
+        return
+    # A release declares its levels, so one called NA is not in doubt.
+    settled = doubtful_levels({n: list(f.levels.values()) for n, f in manifest.fields.items()})
+    support = manifest.support(analysis)
+    per_copy.warnings = [text for text in per_copy.warnings if text not in settled]
+    per_copy.warnings += support.warnings
+    per_copy.support, per_copy.facts["Release"] = support.kind, support.sentence
+    if settings.rule != manifest.rule:
+        per_copy.warnings.append(
+            f"The release asks for the rule {manifest.rule}, not {settings.rule}."
+        )

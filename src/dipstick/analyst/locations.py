@@ -1,0 +1,110 @@
+"""From the paths that an analyst gives to the copies' files, and the release that they are of."""
+
+import glob
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from dipstick.analyst.archive import Archive
+from dipstick.pooling.copies import check_count, some
+from dipstick.releases.manifest import FILE_NAME, Manifest, parse_manifest, read_manifest
+from dipstick.tables.limits import MAX_BYTES
+from dipstick.tables.schema import MOST_JSON_BYTES, read_json
+
+
+@dataclass(frozen=True)
+class Located:
+    files: dict[str, Callable[[], AbstractContextManager[Path]]]
+    """Under each copy's name, what lends its file."""
+    in_use: list[Path]
+    """What is read from the disk, and so must not be overwritten."""
+    manifest: Manifest | None = None
+    whole: bool = False
+    """Whether a release was named as a whole, so that its files are as it wrote them."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def locate(given: Sequence[Path]) -> Located:
+    paths = [match for path in given for match in _expand(path)]
+    check_count(len(paths))
+    if len(paths) == 1:
+        [path] = paths
+        if path.is_dir() or path.name == FILE_NAME:
+            return _folder(path if path.is_dir() else path.parent)
+        if path.suffix.lower() == ".zip":
+            return _zipped(path)
+    seen: set[Path] = set()
+    for path in paths:
+        if path.resolve() in seen:
+            raise ValueError(f"{path} is given twice, so two copies would be identical.")
+        seen.add(path.resolve())
+    return _beside(paths)
+
+
+def _expand(path: Path) -> list[Path]:
+    """Windows' shells leave copy_*.csv for the program to expand."""
+    matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))  # noqa: PTH207
+    if not matches:
+        raise ValueError(f"There is no file {path}.")
+    return matches
+
+
+def _lent(paths: Sequence[Path]) -> dict[str, Callable[[], AbstractContextManager[Path]]]:
+    return {str(path): partial(nullcontext, path) for path in paths}
+
+
+def _folder(folder: Path) -> Located:
+    if not (folder / FILE_NAME).exists():
+        raise ValueError(f"{folder} has no {FILE_NAME}. Name its copies: {folder / '*.csv'}")
+    manifest = read_manifest(folder)
+    in_use = [*manifest.paths, folder / FILE_NAME]
+    return Located(_lent(manifest.paths), in_use, manifest, whole=True)
+
+
+def _zipped(path: Path) -> Located:
+    archive = Archive(path)
+    with archive.unpacked(FILE_NAME, MOST_JSON_BYTES) as described:
+        manifest = parse_manifest(read_json(described), f"{path}/{FILE_NAME}")
+    names = [copy.as_posix() for copy in manifest.paths]
+    return Located(
+        {f"{path}/{name}": partial(archive.unpacked, name, MAX_BYTES) for name in names},
+        [path],
+        manifest,
+        whole=True,
+    )
+
+
+def _beside(paths: Sequence[Path]) -> Located:
+    """Files named one by one are still a release's copies, if its description lies beside them."""
+    plain = partial(Located, _lent(paths), list(paths))
+    described = paths[0].with_name(FILE_NAME)
+    if not described.exists():
+        return plain()
+    try:
+        content = read_json(described)
+        if not (isinstance(content, dict) and "dipstick" in content):
+            return plain()  # another program's package
+        manifest = parse_manifest(content, str(described))
+    except ValueError as error:
+        return plain(warnings=[f"{error} The files are read as plain tables."])
+    listed = {(described.parent.resolve() / name): name for name in manifest.paths}
+    given = {path.parent.resolve() / path.name: path for path in paths}
+    strangers = [path for place, path in given.items() if place not in listed]
+    if len(strangers) == len(paths):
+        return plain()
+    if strangers:
+        warning = (
+            f"The release in {described} does not list {some(strangers)}, so all the files are "
+            "read as plain tables. Give the release's folder, to pool its copies alone."
+        )
+        return plain(warnings=[warning])
+    found = []
+    if absent := [name for place, name in listed.items() if place not in given]:
+        found.append(
+            f"Only {len(given)} of the release's {len(listed)} copies are given, without "
+            f"{some(absent)}. Give them all: fewer copies make wider intervals, and a choice "
+            "among them can bias the result."
+        )
+    return Located(_lent(paths), [*paths, described], manifest, warnings=found)

@@ -1,0 +1,122 @@
+"""Copies as DataFrames, from memory, from files or from a release."""
+
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from warnings import catch_warnings
+
+import pandas as pd
+
+from dipstick.analyst.locations import locate
+from dipstick.analyst.stored import read_stored
+from dipstick.pooling.copies import named, some, split
+from dipstick.pooling.inspection import COPY_COLUMNS
+from dipstick.pooling.tabulated import TERMS, headed
+from dipstick.releases.manifest import Manifest, parse_manifest
+from dipstick.tables.read import Dialect, read_table
+
+LARGE_BYTES = 200 * 10**6
+
+
+class Lazy(Mapping[str, pd.DataFrame]):
+    """Copies that are read when they are asked for and never kept, so memory holds only one."""
+
+    def __init__(self, names: Collection[str], read: Callable[[str], pd.DataFrame]) -> None:
+        self._names, self._read = names, read
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return self._read(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+class InMemory:
+    """DataFrames or fitted models, one long DataFrame, or a `Release`."""
+
+    def __init__(self, given: Any, copy_column: str | None) -> None:
+        self.manifest: Manifest | None = None
+        self.warnings: list[str] = []
+        # Asked by its attributes, since importing Release would import every synthesizer.
+        if not isinstance(given, pd.DataFrame) and isinstance(getattr(given, "manifest", 0), dict):
+            self.manifest, given = parse_manifest(given.manifest, "The release"), given.copies
+        self._copies = named(given, copy_column)
+
+    def copies(self, columns: Sequence[str] = (), codes: Sequence[str] = ()) -> Mapping[str, Any]:
+        return self._copies
+
+
+class OnDisk:
+    """A file for each copy, one long file, or a release's folder or zip."""
+
+    def __init__(self, paths: Sequence[Path], copy_column: str | None, dialect: Dialect) -> None:
+        located = locate(paths)
+        self.manifest, self.in_use = located.manifest, located.in_use
+        self._warnings = located.warnings
+        self._notes: dict[str, dict[str, None]] = {}  # what reading said, and of which files
+        self._files, self._copy_column = located.files, copy_column
+        self._dialect = replace(dialect, decimal=".") if located.whole else dialect
+        if copy_column is not None and len(self._files) > 1:
+            raise ValueError("--copy-column splits one long file, but there are several files.")
+        if (size := sum(path.stat().st_size for path in self.in_use)) > LARGE_BYTES:
+            print(f"Reading {size / 1e6:,.0f} MB", file=sys.stderr)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Of the files that have been read so far."""
+        notes = (f"In {some(names)}: {note}" for note, names in self._notes.items())
+        return [*self._warnings, *notes]
+
+    def copies(self, columns: Sequence[str], codes: Sequence[str]) -> Mapping[str, pd.DataFrame]:
+        """These columns of each copy, of which `codes` are factors whatever they hold."""
+        if self._copy_column is None:
+            return Lazy(self._files, partial(self._read, columns, codes))
+        [name] = self._files
+        return split(self._read([self._copy_column, *columns], codes, name), self._copy_column)
+
+    def estimates(self) -> Mapping[str, pd.DataFrame]:
+        """Each copy's table of estimates: a file each, or one file with a copy column."""
+        tables = {}
+        for name in self._files:
+            with self._opened(name) as path:
+                table = read_table(path, text=(*TERMS, "contrast"), dialect=self._dialect)
+            marks = headed(table, [self._copy_column] if self._copy_column else COPY_COLUMNS)
+            if self._copy_column and not marks:
+                raise ValueError(f"{name} has no column {self._copy_column!r}.")
+            if marks and len(self._files) == 1:
+                return split(table, marks[0])
+            tables[name] = table
+        return tables
+
+    def _read(self, columns: Sequence[str], codes: Sequence[str], name: str) -> pd.DataFrame:
+        with self._opened(name) as path:
+            if self.manifest:
+                return read_stored(path, self.manifest, columns, codes, self._dialect)
+            return read_table(path, columns, codes=codes, dialect=self._dialect)
+
+    @contextmanager
+    def _opened(self, name: str) -> Iterator[Path]:
+        """A reader's warnings are kept for the result, which says each once."""
+        with self._files[name]() as path, catch_warnings(record=True, action="always") as raised:
+            yield path
+        for warning in raised:
+            if warning.category is UserWarning:
+                self._notes.setdefault(str(warning.message), {})[name] = None
+
+
+Source = InMemory | OnDisk
+
+
+def open_copies(given: Any, copy_column: str | None) -> Source:
+    paths = given if isinstance(given, list | tuple) else [given]
+    if paths and all(isinstance(path, str | PathLike) for path in paths):
+        return OnDisk([Path(path).expanduser() for path in paths], copy_column, Dialect())
+    return InMemory(given, copy_column)

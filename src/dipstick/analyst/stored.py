@@ -1,0 +1,35 @@
+"""A release's copy, with the names, levels and types that the steward declared."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from dipstick.releases.manifest import Manifest
+from dipstick.tables.read import Dialect, read_table
+
+
+def read_stored(
+    path: Path, manifest: Manifest, columns: Sequence[str], codes: Sequence[str], dialect: Dialect
+) -> pd.DataFrame:
+    """Undo what kept the file safe in a spreadsheet, such as the apostrophe in '+."""
+    # A column may also be asked for as the file spells it.
+    known = {field.header: field for field in manifest.fields.values()} | dict(manifest.fields)
+    fields = {name: known[name] for name in columns if name in known}
+    headers = {name: fields[name].header if name in fields else name for name in columns}
+    table = read_table(
+        path,
+        list(headers.values()),
+        text=[field.header for field in fields.values() if field.type == "string"],
+        codes=[headers[name] for name in codes],
+        dialect=dialect,
+    )
+    frame = pd.DataFrame({name: table[header] for name, header in headers.items()}, copy=False)
+    for name, field in fields.items():
+        if field.type == "string":
+            written = dict.fromkeys([*field.levels, *frame[name].dropna().unique()])
+            frame[name] = pd.Categorical(frame[name], list(written)).map(
+                {level: field.levels.get(level, level) for level in written}, na_action="ignore"
+            )
+    frame.attrs["columns"] = table.attrs["columns"]
+    return frame

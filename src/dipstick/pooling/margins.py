@@ -1,0 +1,147 @@
+"""Average marginal effects: how a prediction changes with one column, over a copy's own rows.
+
+The standard errors are those of the delta method, which takes the rows as given.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from dipstick.analyses.arrays import Floats
+from dipstick.analyses.columns import is_text
+from dipstick.analyses.dates import as_days
+from dipstick.analyses.design import Arrays, Design
+from dipstick.pooling.copies import blaming, some, with_progress
+from dipstick.pooling.per_copy import PerCopy
+from dipstick.pooling.predictions import scale
+from dipstick.pooling.regression import Fits
+
+BLOCK_CELLS = 10**6  # of the gradients that are held at once
+STEP = 1e-4  # of a column's standard deviation
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A change of one column: from its reference to another level, or else by a small step."""
+
+    term: str
+    column: str
+    levels: tuple[Hashable, Hashable] | None = None
+
+
+def marginal_effects(per_copy: PerCopy, fits: Fits, wishes: Sequence[str]) -> PerCopy:
+    design, effects, averages = fits.design, [], []
+    columns = [_column(wish, design) for wish in wishes] or _predictors(design)
+    if not columns:
+        raise ValueError("The model has no predictor, so it has no marginal effect.")
+    for (name, rows, weights), estimates in zip(_fitted_rows(fits), fits.estimates, strict=True):
+        with blaming(name):
+            effects = effects or [
+                effect
+                for column in dict.fromkeys(columns)
+                for effect in _effects(rows[column], design)
+            ]
+            averages.append([_average(e, rows, weights, estimates, fits) for e in effects])
+    outcomes = averages[0][0][0]
+    terms = [
+        f"{level}: {e.term}" if outcomes[1:] else e.term for e in effects for level in outcomes
+    ]
+    derived = per_copy.derive(
+        f"average marginal effects on the {scale(design)}",
+        terms,
+        np.array([np.concatenate([values for _, values, _ in one]) for one in averages]),
+        np.array([np.concatenate([slopes for _, _, slopes in one]) for one in averages]),
+        fits.covariances,
+    )
+    owners = [effect.column for effect in effects for _ in outcomes]
+    derived.blocks = {c: [j for j, owner in enumerate(owners) if owner == c] for c in columns}
+    if switches := [e.term for e in effects if e.levels and e.term == e.column]:
+        derived.facts["Estimates"] += f", with {some(switches)} changed from 0 to 1"
+    return derived
+
+
+def _predictors(design: Design) -> list[str]:
+    return list(dict.fromkeys(name for names in design.term_columns for name in names))
+
+
+def _column(wish: str, design: Design) -> str:
+    if isinstance(wish, str) and wish in design.factors and design.factors[wish].is_code:
+        return design.factors[wish].columns[0]
+    if not isinstance(wish, str) or wish.strip("`") not in _predictors(design):
+        raise ValueError(
+            f"A marginal effect is that of a predictor's column, and {wish!r} is not one. The "
+            f"model has {some(_predictors(design), 20) or 'none'}."
+        )
+    return wish.strip("`")
+
+
+def _fitted_rows(fits: Fits) -> Iterator[tuple[str, pd.DataFrame, Floats]]:
+    """Each copy's name, the rows that were fitted, and their shares of the total weight."""
+    if fits.copies is None:
+        raise ValueError("A saved result lacks the copies that marginal effects need. Pool again.")
+    for name in with_progress(fits.copies, len(fits.copies)):
+        frame = fits.copies[name]
+        if not fits.inspection.has_seen(name, frame):
+            raise ValueError(f"{name} has changed since it was fitted. Pool the copies again.")
+        arrays = fits.design.encode(frame)
+        weights = np.ones(len(arrays.x)) if arrays.weights is None else arrays.weights
+        rows = frame[fits.design.predictor_columns].iloc[arrays.positions].reset_index(drop=True)
+        yield name, rows, weights / weights.sum()
+
+
+def _effects(values: pd.Series, design: Design) -> list[Effect]:
+    column = str(values.name)
+    for name, factor in design.factors.items():
+        if (
+            name in design.levels
+            and factor.columns == [column]
+            and (factor.is_code or not factor.code)
+        ):
+            base = design.references.get(name, design.levels[name][0])
+            others = [level for level in design.levels[name] if level != base]
+            return [Effect(f"{name}[T.{level}]", column, (base, level)) for level in others]
+    if column not in design.dates and is_text(values):
+        raise ValueError(f"{column} holds labels. Make it a term of its own, to have its effects.")
+    return [Effect(column, column, (0, 1) if values.isin([0, 1]).all() else None)]
+
+
+def _average(
+    effect: Effect, rows: pd.DataFrame, weights: Floats, estimates: Floats, fits: Fits
+) -> tuple[list[str], Floats, Floats]:
+    """The outcome's levels, the effect on each, and its gradient in the estimates."""
+    low, high, distance = _ends(effect, rows, fits.design)
+    shares, block = weights / distance, max(BLOCK_CELLS // len(estimates), 1)
+    values, gradient = np.zeros(()), np.zeros(())
+    for start in range(0, len(rows), block):
+        at = np.arange(start, min(start + block, len(rows)))
+        before, after = (
+            fits.design.predict(estimates, end.take(at), fits.on_log_scale) for end in (low, high)
+        )
+        values = values + shares[at] @ (after.values - before.values)
+        gradient = gradient + np.tensordot(shares[at], after.gradient - before.gradient, 1)
+    return after.labels, values, gradient
+
+
+def _ends(effect: Effect, rows: pd.DataFrame, design: Design) -> tuple[Arrays, Arrays, Floats]:
+    """The rows before and after the change, and its size."""
+
+    def coded(values: object) -> Arrays:
+        return design.encode_new(rows.assign(**{effect.column: values}))
+
+    if effect.levels:
+        return coded(effect.levels[0]), coded(effect.levels[1]), np.ones(len(rows))
+    days = as_days(rows[effect.column]) if effect.column in design.dates else None
+    x = (rows[effect.column] if days is None else days).to_numpy(dtype=float)
+    # A small value takes a smaller step, so that log(x) stays defined and accurate.
+    step = STEP * np.clip(np.abs(x), 1e-4 * x.std(), x.std()) if x.std() else np.full(len(x), STEP)
+    ends = x - step, x + step
+    low, high = map(coded, ends)
+    spans = np.ptp(high.x, axis=0)
+    if ((np.abs(high.x - low.x).max(axis=0) > 0.5 * spans) & (spans > 0)).any():
+        raise ValueError(
+            f"the model jumps at some values of {effect.column}, so it has no slope there. "
+            "Compare predictions at two values instead."
+        )
+    return low, high, ends[1] - ends[0]

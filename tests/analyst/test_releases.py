@@ -1,0 +1,159 @@
+"""A release gives one answer, however it reaches `pool`."""
+
+import json
+import shutil
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import dipstick
+from dipstick.cli.main import main
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+FORMULA = "`=y` ~ protein + day + ill"
+
+
+def zipped(folder, top="", extra=()):
+    path = folder.with_name("release.zip")
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in folder.iterdir():
+            archive.write(file, top + file.name)
+        for name in extra:
+            archive.writestr(name, b"\0")
+    return path
+
+
+WAYS = {
+    "folder": str,
+    "description": lambda folder: folder / "datapackage.json",
+    "pattern": lambda folder: folder / "copy_*.csv",
+    "files": lambda folder: sorted(folder.glob("copy_*.csv")),
+    "zip": zipped,
+    "macOS zip": lambda folder: zipped(
+        folder, "my release/", ["__MACOSX/my release/._datapackage.json", "my release/.DS_Store"]
+    ),
+}
+
+
+def results(copies):
+    return [
+        dipstick.pool(copies, FORMULA, reference={"protein": "+"}, n_original=900),
+        dipstick.pool_means(copies, "day", "ill", subgroup={"protein": ["+", "++"]}),
+    ]
+
+
+def test_every_way_in_gives_the_same_result(made, folder):
+    expected = results(made)
+    for way, given in WAYS.items():
+        for ours, theirs in zip(results(given(folder)), expected, strict=True):
+            assert_frame_equal(ours.table, theirs.table, obj=way)
+            assert (repr(ours), ours.support) == (repr(theirs), theirs.support), way
+
+
+def test_what_was_escaped_is_restored(folder):
+    assert "'+" in (folder / "copy_1.csv").read_text()
+    result = dipstick.pool(folder, "`=y` ~ protein", reference={"protein": "+"})
+    assert list(result.table["term"][1:]) == [f"protein[T.{v}]" for v in ("-", "trace", "++", "NA")]
+    assert not any("taken as a level" in warning for warning in result.warnings)
+    as_written = dipstick.pool(folder, "`'=y` ~ protein", reference={"protein": "'+"})
+    assert_frame_equal(as_written.table, result.table)
+    plus = dipstick.pool(folder, "`=y` ~ I(protein == '++')").table
+    assert plus["estimate"][1] == pytest.approx(3 - 1.75, abs=0.3)
+
+
+def test_a_release_of_format_1_is_restored(tmp_path, request):
+    shutil.copytree(request.config.rootpath / "docs/examples/rand-release", tmp_path / "old")
+    for path in (tmp_path / "old").iterdir():
+        text = path.read_text("utf-8").replace('"good"', '"\'+"').replace('"limited"', '"\'@l"')
+        path.write_text(text.replace('"format_version": 2', '"format_version": 1'), "utf-8")
+    terms = dipstick.pool_means(tmp_path / "old", "health", "@l", proportions=True).table["term"]
+    assert "health = + | @l = no" in list(terms)
+
+
+def test_numbers_that_stand_for_levels_keep_the_schema_s_order(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).integers(1, 4, (600, 2)), columns=["y", "area"])
+    fields = [
+        {"name": "y", "type": "integer", "constraints": {"enum": [3, 1, 2]}},
+        {"name": "area", "type": "integer", "categories": [2, 3, 1]},
+    ]
+    options = {"epsilon": 50, "delta": 1e-6, "copies": 2, "method": "marginals", "seed": 1}
+    made = dipstick.release(table, {"fields": fields}, **options)
+    made.write(tmp_path)
+    for given in (made, tmp_path):
+        terms = dipstick.pool(given, "y ~ area", "ordinal").table["term"].tolist()
+        assert terms == ["area[T.3]", "area[T.1]", "3|1", "1|2"]
+        assert len(dipstick.pool(given, "area ~ y").table) == 2
+
+
+def test_a_date_is_a_number_of_days(folder):
+    result = dipstick.pool(folder, "`=y` ~ protein + day")
+    assert result.table.set_index("term")["estimate"]["day"] == pytest.approx(0.002, abs=3e-4)
+    assert "1970-01-01" in repr(result)
+
+
+def test_the_analyst_is_told_how_the_analysis_is_supported(made, folder, capsys):
+    declared = dipstick.pool(made, "`=y` ~ day + protein", robust=True)
+    assert declared.support == declared.contrast("10 * day").support == "declared"
+    assert "was declared" in repr(declared) and "was declared" in declared._repr_html_()
+    assert any("made with a seed" in warning for warning in declared.warnings)
+    assert dipstick.pool(made, "`=y` ~ protein").support == "general"
+    assert dipstick.pool(made, "`=y` ~ I(day**2)").support == "unsupported"
+    assert dipstick.pool(made.copies, "`=y` ~ day").support is None
+    for form in ("json", "csv"):
+        with pytest.raises(SystemExit):
+            main(["pool", str(folder), "--formula", "`=y` ~ protein + day", "--format", form])
+    printed = capsys.readouterr()
+    assert json.JSONDecoder().raw_decode(printed.out)[0]["support"] == "declared"
+    assert "Release: This analysis was declared" in printed.err
+
+
+def test_python_takes_the_release_s_rule(folder):
+    path = folder / "datapackage.json"
+    path.write_text(path.read_text("utf-8").replace('"tp"', '"ts"'), "utf-8")
+    assert "T_s (" in repr(dipstick.pool_means(folder, "=y"))
+    assert "asks for the rule ts" in repr(dipstick.pool_means(folder, "=y", rule="tp"))
+
+
+def test_some_of_the_copies(folder):
+    (folder / "copy_3.csv").unlink()
+    with pytest.warns(UserWarning, match="Only 2 of the release's 3 copies .* copy_3.csv"):
+        result = dipstick.pool_means(folder / "copy_[12].csv", "=y")
+    assert result.support
+    with pytest.raises(ValueError, match="not a whole release"):
+        dipstick.pool_means(folder, "=y")
+    with pytest.raises(ValueError, match=r"release\.zip lacks 'copy_3\.csv'"):
+        dipstick.pool_means(zipped(folder), "=y")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "warning"),
+    [
+        (lambda f: shutil.copy(f / "copy_1.csv", f / "copy_9.csv"), "does not list .*copy_9"),
+        (lambda f: (f / "datapackage.json").write_text("{"), "read as plain tables"),
+        (lambda f: (f / "datapackage.json").write_text('{"resources": []}'), "taken as a level"),
+    ],
+)
+def test_files_that_the_description_does_not_fit_are_plain_tables(folder, spoil, warning):
+    spoil(folder)
+    with pytest.warns(UserWarning, match=warning):
+        assert dipstick.pool_means(folder / "copy_*.csv", "ill", "protein").support is None
+
+
+def test_a_bad_zip_is_explained(folder, monkeypatch):
+    def refused(path, message):
+        with pytest.raises(ValueError, match=message):
+            dipstick.pool_means(path, "=y")
+
+    refused(zipped(folder, "a/", ["b/datapackage.json"]), "several releases")
+    path = zipped(folder)
+    with pytest.raises(ValueError, match=r"release\.zip/copy_1\.csv: it has no column 'z'"):
+        dipstick.pool_means(path, "z")
+    monkeypatch.setattr("dipstick.analyst.locations.MAX_BYTES", 1000)
+    refused(path, r"release\.zip/copy_1\.csv: it unpacks to more than")
+    path.write_bytes(path.read_bytes()[:-100])
+    refused(path, "Cannot unpack")
+    (folder / "datapackage.json").unlink()
+    refused(zipped(folder), "has no datapackage.json")
