@@ -44,6 +44,13 @@ def test_a_dry_run_reads_and_reports(run, frame, no_measuring, flags):
     assert "7 outside the bounds" in warned and "10 were declared" in warned
 
 
+def test_a_dry_run_names_the_analyses_that_would_count_as_undeclared(run, no_measuring):
+    analyses = "--analysis 'y ~ I(x - x.mean())' --analysis 'g ~ x' --analysis 'y ~ scale(x)'"
+    warned = run(f"{RELEASE} --dry-run {analyses}")[2]
+    assert warned.count("counts as undeclared") == 2
+    assert "row-wise" in warned and "the outcome g has the levels" in warned
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -3,14 +3,19 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 
+from dipstick.analyses.analysis import Analysis
+from dipstick.analyses.design import design_for
 from dipstick.releases.census import Census, Missing, incomplete
 from dipstick.releases.coded import Coded
 from dipstick.releases.request import Request
 from dipstick.releases.synthesis import Synthesis, direct_plan
-from dipstick.tables.values import tell_steward
+from dipstick.tables.schema import Schema
+from dipstick.tables.values import tell_steward, to_frame
 
 SIZE_TOLERANCE = 0.05
+TRIAL_ROWS = 40_000
 
 
 def _warn(message: str) -> None:
@@ -35,13 +40,26 @@ def before_measuring(array: np.ndarray, request: Request) -> None:
         tell_steward("δ is at least one over the number of rows, which protects little. Lower it.")
 
 
+def _obstacle(analysis: Analysis, schema: Schema, frame: pd.DataFrame) -> str | None:
+    """Such as an outcome that does not suit its family, which a release would learn too late."""
+    design = design_for(analysis, schema)
+    if design.row_wise_obstacle:
+        return design.row_wise_obstacle
+    try:
+        design.freeze(frame)
+    except ValueError as error:
+        return str(error).rstrip(".")
+    return None
+
+
 def instead_of_measuring(array: np.ndarray, request: Request) -> None:
     """Refuse and warn as a release would, as far as that can be told without its noisy answers."""
     if request.synthesizer.takes_missing:
         direct_plan(request)
-        for design in request.designs:
-            if design.row_wise_obstacle:
-                _undeclared(design.analysis.label, design.row_wise_obstacle)
+        frame = to_frame(array[:: 1 + len(array) // TRIAL_ROWS], request.schema)
+        for analysis in request.declared:
+            if obstacle := _obstacle(analysis, request.schema, frame):
+                _undeclared(analysis.label, obstacle)
         return
     empty = np.isnan(array).all(axis=0)
     missing = tuple(Missing.ALWAYS if always else Missing.NEVER for always in empty)

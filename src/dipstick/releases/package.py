@@ -14,7 +14,8 @@ REPLACING = "The row count was declared public, so the noise also covers replaci
 
 def _field(field: Field, bounded: bool) -> dict[str, Any]:
     """A field as the copies' files hold it, so that they validate against their own schema."""
-    described = field.plain(bounded) | {"name": escape(field.name)}
+    described = field.plain(bounded)
+    described["name"] = escape(field.name)
     if field.type == "string":
         described["constraints"]["enum"] = list(map(escape, field.levels))
         for category in described.get("categories", ()):

@@ -1,7 +1,7 @@
 """The private steps of a release, in order. A rehearsal runs exactly these, with seeded noise."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from dipstick.releases.request import Request, usable
 from dipstick.synthesizers.gaussian import maximal
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Column, Domain, Plan
+from dipstick.synthesizers.tailored.copying import Copies
 
 REPLACEMENT_COST = 4
 """Replacing a row removes one and adds one, which at most doubles any mechanism's μ."""
@@ -50,7 +51,7 @@ class Synthesis:
         ((_, _, model),) = self.request.synthesizer.fit(
             [self._array], domain, [plan], [self._noise]
         )
-        self._model: Any = usable(model)
+        self._model = cast(Copies, usable(model))
         findings = self._model.findings
         groups = list(findings.groups)
         for declared, design, obstacle, terms in zip(
@@ -60,7 +61,7 @@ class Synthesis:
             findings.tail_terms,
             strict=True,
         ):
-            declared.obstacle, declared.tail_terms = obstacle, list(terms)
+            declared.obstacle, declared.tail_terms = obstacle and obstacle.rstrip("."), list(terms)
             groups += [] if obstacle else [tuple(design.columns)]
         self.keeps = Keeps(groups=list(map(list, maximal(groups))), general=list(groups[0]))
         self.mostly_noise = findings.mostly_noise

@@ -8,11 +8,14 @@ from dipstick.synthesizers.datasynthesizer import DataSynthesizer
 from dipstick.synthesizers.marginals import Marginals
 from dipstick.synthesizers.moments import Moments
 from dipstick.synthesizers.protocol import Synthesizer
+from dipstick.synthesizers.tailored import Tailored
 
 CLAIM = Budget(1.0, 0.05)
 """Far too large a δ for a release. At a small one, the events that tell are too rare to count."""
 COPIES = 2
 SCORES = ("pull", "reach", "echo")
+MAGNIFIER = "I(1 / (1.0000001 - a)) ~ b"
+"""Its outcome is near 1 for an ordinary row, and ten million for the extreme one."""
 
 
 @dataclass(frozen=True)
@@ -26,15 +29,23 @@ class Subject:
     binary: bool = False
     noise_factor: float = 1.0
     bounds_from_data: bool = False
+    formula: str | None = None
+    """An analysis to declare."""
+    clipping: bool = True
 
     @property
     def private(self) -> bool:
-        return self.method.private and self.noise_factor >= 1 and not self.bounds_from_data
+        broken = self.noise_factor < 1 or self.bounds_from_data or not self.clipping
+        return self.method.private and not broken
 
 
 SUBJECTS = {
+    "tailored": Subject("Tailored", Tailored(), 60, rows=2000, formula=MAGNIFIER),
     "moments": Subject("Moments", Moments(), 2000, rows=200),
     "marginals": Subject("Marginals", Marginals(), 2000, binary=True),
+    "tailored_unclipped": Subject(
+        "Tailored, no clipping", Tailored(), 60, rows=2000, formula=MAGNIFIER, clipping=False
+    ),
     "moments_half_noise": Subject(
         "Moments, half the noise", Moments(), 2000, rows=200, noise_factor=0.5
     ),

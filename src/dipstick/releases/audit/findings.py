@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dipstick.privacy.audit import SEARCH_SHARE, audit
-from dipstick.releases.audit import CLAIM, COPIES, SCORES, SUBJECTS
+from dipstick.releases.audit import CLAIM, COPIES, MAGNIFIER, SCORES, SUBJECTS
 from dipstick.render import canvas, page, plots
 from dipstick.render.numbers import number
 from dipstick.render.style import series
@@ -35,7 +35,7 @@ def tabulate(scores: Mapping[str, np.ndarray]) -> pd.DataFrame:
 
 def _figure(table: pd.DataFrame) -> bytes:
     note = "Each bound holds with 95% confidence. Its ceiling is set by the number of trials."
-    with canvas.canvas("How much privacy loss the audit demonstrates", note, 2.4) as figure:
+    with canvas.canvas("How much privacy loss the audit demonstrates", note, 2.8) as figure:
         ax = figure.subplots()
         for position, (refuted, label) in enumerate([(False, "Passes"), (True, "Refuted")]):
             bounds = table.epsilon_lower_bound[table.refuted == refuted]
@@ -73,7 +73,8 @@ def render(table: pd.DataFrame) -> str:
             "largest value (reach), and the share of rows equal to it (echo). The first "
             f"{SEARCH_SHARE:.0%} of the trials choose a score and a threshold. The rest count how "
             "often each table passes it, and Clopper-Pearson limits on the two rates bound ε from "
-            "below. δ is large so that the telling events are common enough to count.",
+            "below. δ is large so that the telling events are common enough to count. Tailored is "
+            f"told the analysis {MAGNIFIER}, which magnifies the extreme row.",
             lead="Method.",
         ),
         page.image(_figure(table), "Lower bounds on ε beside the claimed ε"),

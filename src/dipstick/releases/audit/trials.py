@@ -1,13 +1,18 @@
 """Run a subject on a table with and without one extreme row, and score the copies it makes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import numpy as np
 
+from dipstick.analyses.analysis import Analysis
 from dipstick.releases.audit import CLAIM, COPIES, Subject
 from dipstick.seeds import stream
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Column, Domain, Failure, Skip
+from dipstick.tables.schema import Schema, load_schema
 
 SAMPLED_ROWS = 3000
 """Many more than the table has, so that sampling hides little of the fitted model."""
@@ -35,16 +40,36 @@ def _domain(subject: Subject, table: np.ndarray) -> Domain:
     return tuple(Column(name, -1, 1) for name in NAMES)
 
 
+def _schema(domain: Domain) -> Schema:
+    bounds = ({"required": True, "minimum": c.lower, "maximum": c.upper} for c in domain)
+    named = zip(NAMES, bounds, strict=True)
+    return load_schema(
+        {"fields": [{"name": n, "type": "number", "constraints": c} for n, c in named]}
+    )
+
+
+@contextmanager
+def _without_clipping() -> Iterator[None]:
+    """The product has no setting for this, so the audit swaps out the two functions that clip."""
+    with (
+        patch("dipstick.privacy.ledger.shortened", lambda rows: rows),
+        patch("dipstick.synthesizers.tailored.questions.cut", lambda rows, radius=1: rows),
+    ):
+        yield
+
+
 def _copies(subject: Subject, table: np.ndarray, noise: Noise) -> np.ndarray:
-    domain = _domain(subject, table)
-    plan = subject.method.plan(domain, subject.rows, CLAIM, COPIES)
+    method, domain = subject.method, _domain(subject, table)
+    if subject.formula:
+        method = method.told(_schema(domain), [Analysis(subject.formula)])
+    plan = method.plan(domain, subject.rows, CLAIM, COPIES)
     if isinstance(plan, Skip):
         raise ValueError(f"{subject.label} cannot be audited: {plan.reason}")
-    copies = []
-    for _, _, model in subject.method.fit([table] * COPIES, domain, [plan], [noise] * COPIES):
+    fits, copies = 1 if method.joint else COPIES, []
+    for _, _, model in method.fit([table] * fits, domain, [plan], [noise] * fits):
         if isinstance(model, Failure):
             raise ValueError(f"{subject.label} failed in the audit: {model.reason}")
-        copies.append(model.sample(SAMPLED_ROWS, noise.rng))
+        copies += [model.sample(SAMPLED_ROWS, noise.rng) for _ in range(COPIES // fits)]
     return np.vstack(copies)
 
 
@@ -65,4 +90,5 @@ def run_trials(subject: Subject, seed: int) -> np.ndarray:
         return [towards @ _moments(rows), rows.max(), np.mean((rows == canary).all(axis=1))]
 
     neighbours = table, np.vstack([table, canary])
-    return np.array([[scores(source) for _ in range(subject.trials)] for source in neighbours])
+    with nullcontext() if subject.clipping else _without_clipping():
+        return np.array([[scores(source) for _ in range(subject.trials)] for source in neighbours])

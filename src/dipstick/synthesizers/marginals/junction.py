@@ -23,7 +23,7 @@ def cliques(groups: Iterable[tuple[Name, ...]], sizes: Mapping[Name, int]) -> li
         for column in group:
             around[column].update(group)
     around = {column: clique for column, clique in around.items() if clique}
-    eliminated = []
+    eliminated: list[tuple[Name, set[Name]]] = []
     while around:
         column = min(around, key=lambda c: math.prod(sizes[other] for other in around[c]))
         neighbours = around.pop(column) - {column}

@@ -1,0 +1,3 @@
+- diabetes ~ age + bmi + poverty_ratio # logistic, since its outcome has two levels
+- systolic ~ age + sex + bmi + smoked
+- { formula: health ~ age + bmi + poverty_ratio, family: ordinal }
