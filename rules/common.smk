@@ -25,7 +25,6 @@ from dipstick.runs.sources import fingerprint, sources
 
 # There is no `configfile:` directive, so `config` holds the user's own keys and nothing else.
 USER_CONFIG = json.dumps(config, default=str)
-CONFIG_FILES = [Path(file).absolute() for file in workflow.configfiles]
 try:
     study = configure(ROOT, config, CONFIG_FILES)
     OUT = f"results/{study.preset}"

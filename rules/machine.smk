@@ -6,6 +6,7 @@ TESTED_SNAKEMAKE = "9.27"
 IS_TESTED = snakemake.__version__.startswith(f"{TESTED_SNAKEMAKE}.")
 IS_MAIN = workflow.is_main_process
 CORES = min(workflow.resource_settings.cores or 1, os.cpu_count())
+CONFIG_FILES = [Path(file).absolute() for file in workflow.configfiles]
 if IS_MAIN and not IS_TESTED:
     logger.warning(
         f"This workflow is tested with Snakemake {TESTED_SNAKEMAKE} alone. If it fails under "

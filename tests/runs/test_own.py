@@ -100,6 +100,13 @@ def test_methods_take_missing_values_or_are_skipped_with_the_reason(results, fra
     assert bias.astype(float).abs().max() < 0.5
 
 
+def test_a_joint_method_keeps_a_declared_slope(results):
+    cells, _, summary = results(**keys(only="tailored", epsilons=[50], replications=1))
+    assert cells.ok.tolist() == [1]
+    bias = summary.query("measure == 'bias' and estimand == 'y ~ x + g: x'").value
+    assert abs(float(bias.iloc[0])) < 0.1
+
+
 def test_a_tables_digits_and_its_likeness_are_kept(run_steps, frame, schema):
     table = frame.assign(x=frame.x + 1e9, g=frame.g == "b")
     table.to_csv("t.csv", index=False)

@@ -39,6 +39,7 @@ def study(
     steps.append("snakemake --cores all")
     print(f"The workflow is in {folder}, and its settings are in config.yaml. To run it:\n")
     print("\n".join(f"  {step}" for step in steps))
+    print("\nFor your own table or synthesizer, see `scenarios` and `function` in config.yaml.")
 
 
 def lay_out(folder: Path) -> None:
