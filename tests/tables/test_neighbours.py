@@ -134,6 +134,16 @@ def test_one_more_row_where_types_and_labels_are_stored(tmp_path, ending, added)
         assert accepted_as_neighbours(read(values), read(np.append(values, [added])), added)
 
 
+def test_a_last_row_does_not_bring_back_the_blank_rows_of_a_sas_transport_file(tmp_path):
+    def read(cells):
+        pytest.importorskip("pyreadstat").write_xport(
+            pd.DataFrame({"g": cells}), tmp_path / "t.xpt"
+        )
+        return encoded(tmp_path / "t.xpt", schema_of("g"))
+
+    assert accepted_as_neighbours(read(["7", "", ""]), read(["7", "", "", "7"]), "7")
+
+
 @pytest.mark.parametrize(
     ("lines", "message"),
     [

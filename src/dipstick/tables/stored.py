@@ -64,6 +64,8 @@ def read_stata(path: Path, wanted: Collection[str] | None) -> Stored:
             labels = file.value_labels()
     except (struct.error, StopIteration) as error:
         raise ValueError("it is not a whole Stata file with rows in it.") from error
+    except OverflowError as error:
+        raise ValueError("it has a date that is out of range. Correct it.") from error
     check_shape(len(frame), len(names))
     return Stored(frame, names, {n: labels[sets[n]] for n in frame if sets[n] in labels})
 
@@ -85,6 +87,9 @@ def read_spss_or_sas(path: Path, wanted: Collection[str] | None, encoding: str |
             "if the fault is in its text."
         ) from error
     check_shape(len(frame), len(names))
+    if kind == "xport" and set(about.readstat_variable_types.values()) == {"string"}:
+        # Blank rows at the end pass for padding, so a last row would decide whether they count.
+        frame = frame[frame.ne("").any(axis=1)].reset_index(drop=True)
     for name in frame.select_dtypes(object, exclude="string"):  # dates, which come one by one
         if pd.api.types.infer_dtype(frame[name]) in ("date", "datetime"):
             frame[name] = frame[name].astype("datetime64[us]")
