@@ -1,19 +1,17 @@
 """The language of a schema's rules, parsed into trees. Nothing here is evaluated as Python."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from fractions import Fraction
-from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 from unicodedata import normalize
 
-from dipstick.tables.field import LARGEST_BOUND, Field, Value
+from dipstick.tables.field import LARGEST_BOUND, Constraints, Field, Value
+from dipstick.tables.trees import MOST_DEPTH, Kind, Node
 
 MOST_CHARACTERS = 20_000
-MOST_NODES = 5_000
-MOST_DEPTH = 40
 
 _TOKEN = re.compile(
     r"""\s*(?:(?P<date>\d{4}-\d\d-\d\d(?:T[\d:]+)?)
@@ -26,45 +24,7 @@ _TOKEN = re.compile(
 )
 _KEYWORDS = ("and", "or", "not", "in", "if", "then", "true", "false")
 _INSTEAD = {"=": "==", "&": "and", "|": "or", "!": "not", "is": "missing(column)"}
-_MOMENT = Field(name="moment", type="datetime", constraints={"enum": ["1970-01-01"]})  # type: ignore[arg-type]
-
-Kind = Literal["number", "date", "condition", "label", "text"]
-
-
-@dataclass(frozen=True)
-class Node:
-    """An operation. Conditions are the numbers 0 and 1, and dates are days since 1970.
-
-    `value` is the constant of a "number" or "text", and the position of a "column". A column with
-    levels has a `table`, which gives each code's number. That of "among" holds rows of codes.
-    """
-
-    op: str
-    kind: Kind
-    args: tuple["Node", ...] = ()
-    value: Any = None
-    table: tuple[Any, ...] = ()
-
-    def __post_init__(self) -> None:
-        if self.size > MOST_NODES or self.depth > MOST_DEPTH:
-            raise ValueError("it is too long or too deeply nested. Split it into several rules")
-
-    @cached_property
-    def size(self) -> int:
-        return 1 + sum(arg.size for arg in self.args)
-
-    @cached_property
-    def depth(self) -> int:
-        return 1 + max((arg.depth for arg in self.args), default=0)
-
-    @cached_property
-    def columns(self) -> tuple[int, ...]:
-        return tuple(sorted({node.value for node in self.walk() if node.op == "column"}))
-
-    def walk(self) -> Iterator["Node"]:
-        yield self
-        for arg in self.args:
-            yield from arg.walk()
+_MOMENT = Field(name="moment", type="datetime", constraints=Constraints(enum=("1970-01-01",)))
 
 
 def _number(value: Any, kind: Kind = "number") -> Node:

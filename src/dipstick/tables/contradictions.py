@@ -13,13 +13,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from dipstick.tables.conditions import Node
 from dipstick.tables.field import Field
 from dipstick.tables.inequalities import Inequality, Sum, solve
+from dipstick.tables.trees import Node
 from dipstick.tables.truth import evaluate
 
 MOST_STEPS = 2_000
 MOST_DOUBTS = 20
+MOST_EAGER = 12
 MOST_CELLS = 300_000
 MOST_LISTED_VALUES = 500
 
@@ -160,7 +161,8 @@ class _Search:
         }
         for option in options[node.op, truth]:
             narrowed = replace(present, inequalities=(*case.inequalities, *option))
-            if self._solve(narrowed) is not None:
+            # A small system is solved at once, to prune. A large one waits for the last goal.
+            if len(narrowed.inequalities) > MOST_EAGER or self._solve(narrowed) is not None:
                 yield narrowed
         yield from (case.within(j, np.array([np.nan])) for j in absent if absent[j].any())
 

@@ -43,6 +43,11 @@ def _plainly(text: pd.Series, field: Field) -> pd.Series:
     return text if group == "," or field.decimal_char == "." else text.str.replace(",", ".")
 
 
+def _numbers_with(mark: str, text: pd.Series) -> pd.Series:
+    marked = text[text.str.contains(mark, regex=False, na=False)]
+    return marked[marked.str.fullmatch(r"[-+−]?[.,]?\d[\d.,]*")]
+
+
 def refuse_doubtful_marks(columns: Mapping[str, tuple[Field, pd.Series]], separator: str) -> None:
     """Refuse a column in which a point or comma may group thousands, unless the schema says.
 
@@ -51,12 +56,7 @@ def refuse_doubtful_marks(columns: Mapping[str, tuple[Field, pd.Series]], separa
     points, commas = {}, {}
     for name, (field, text) in columns.items():
         text = bare(text, field)
-        points[name], commas[name] = (
-            (some := text[text.str.contains(mark, regex=False, na=False)])[
-                some.str.fullmatch(r"[-+−]?[.,]?\d[\d.,]*")
-            ]
-            for mark in ".,"
-        )
+        points[name], commas[name] = _numbers_with(".", text), _numbers_with(",", text)
     grouped = {name: points[name].str.fullmatch(_GROUPED.format(r"\.")) for name in columns}
     commas_used = any(
         field.decimal_char == "," or not commas[name].str.fullmatch(_GROUPED.format(",")).all()
@@ -78,9 +78,9 @@ def refuse_doubtful_marks(columns: Mapping[str, tuple[Field, pd.Series]], separa
             doubts.append(dotted[grouped[name]])
         if not (field.decimal_char or field.group_char) and (thousands.all() or len(dotted)):
             doubts.append(with_comma[thousands])
-        for cells in filter(len, doubts):
+        if examples := [cells.iloc[0] for cells in doubts if len(cells)]:
             raise ValueError(
-                f"The marks in column {name!r}, as in {cells.iloc[0][:30]!r}, could be decimal or "
+                f"The marks in column {name!r}, as in {examples[0][:30]!r}, could be decimal or "
                 'thousands. Give that field its "decimalChar" in the schema, and its "groupChar" '
                 "if it has one."
             )

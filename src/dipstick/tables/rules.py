@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dipstick.tables.conditions import Node
 from dipstick.tables.contradictions import may_be_missing, search_row
 from dipstick.tables.schema import Schema
+from dipstick.tables.trees import Node
 from dipstick.tables.truth import boundaries, evaluate
 
 

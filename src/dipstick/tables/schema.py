@@ -8,9 +8,10 @@ from typing import Annotated, Any, Self, TypeVar
 
 import pydantic
 
-from dipstick.tables.conditions import Node, parse_combinations, parse_condition
+from dipstick.tables.conditions import parse_combinations, parse_condition
 from dipstick.tables.descriptors import Storage, unwrap
 from dipstick.tables.field import Constraints, Descriptor, Field, MissingValues, Value
+from dipstick.tables.trees import Node
 
 __all__ = ["Constraints", "Field", "Schema", "load_schema", "read_json", "validated"]
 

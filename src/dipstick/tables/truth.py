@@ -12,7 +12,7 @@ from itertools import islice, product
 
 import numpy as np
 
-from dipstick.tables.conditions import Node
+from dipstick.tables.trees import Node
 
 ROUNDING = 1e-13
 """Results of arithmetic that differ by this share of their operands are equal: 0.1 + 0.2 == 0.3."""
