@@ -4,6 +4,7 @@ import io
 import sys
 import warnings
 from concurrent.futures import BrokenExecutor
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -54,7 +55,8 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would refuse most scripts
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
+        once = cache(lambda text: _say("Warning", text))  # every copy can give the same warning
+        warnings.showwarning = lambda message, *_, **__: once(str(message))
         try:
             app(arguments, prog_name="dipstick")
         except MemoryError:
