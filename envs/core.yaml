@@ -12,6 +12,7 @@ dependencies:
       - cycler==0.12.1
       - dm-tree==0.1.10
       - dp-accounting==0.6.0
+      - filelock==4.7.0
       - fonttools==4.69.1
       - formulaic==1.2.2
       - interface-meta==2.0.1
@@ -32,8 +33,11 @@ dependencies:
       - pydantic==2.14.4
       - pydantic-core==2.50.5
       - pyparsing==3.3.4
+      - pyreadstat==1.3.8
+      - python-calamine==0.11.0
       - python-dateutil==4.0.0
       - pyyaml==6.0.5
+      - rdata==1.1.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - statsmodels==0.15.0
@@ -42,3 +46,4 @@ dependencies:
       - typing-inspection==0.4.5
       - tzdata==2026.6
       - wrapt==2.5.2
+      - xarray==2026.9.0

@@ -8,6 +8,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 from dipstick.papers.study import Papers
+from dipstick.runs.needs import synthesis_sources
 from dipstick.runs.schedule import inference_work
 from dipstick.runs.summary import troubles, write_results
 
@@ -146,6 +147,11 @@ def test_the_contents_of_each_file_enter_the_digest(names, tmp_path, file, old, 
     assert names(**keys()) == before
     path.write_text(path.read_text().replace(old, new, 1))
     assert not names(**keys()) & before
+
+
+def test_a_release_is_run_again_when_its_engine_is_edited(configure):
+    ((block, _),) = inference_work(configure(inference=keys(only="moments")), set())
+    assert any(file.endswith("moments/fast.py") for file in synthesis_sources(block, ""))
 
 
 def test_a_saved_study_plans_the_same_blocks_without_its_table(configure, tmp_path):

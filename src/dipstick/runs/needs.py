@@ -13,6 +13,7 @@ from dipstick.runs.blocks import Block
 from dipstick.runs.sources import sources
 from dipstick.synthesizers.gaussian import GaussianSynthesizer
 from dipstick.synthesizers.protocol import Synthesizer
+from dipstick.synthesizers.registry import METHODS
 
 SCHEMA_AND_MODELS = ("dipstick.analyses", "dipstick.tables")
 # The built-in simulations are arrays from the start, and are fitted without formulas.
@@ -41,6 +42,8 @@ def synthesis_sources(block: Block, designs: str) -> list[str]:
         "dipstick.coverage.estimator": False,
     } | dict.fromkeys(SCHEMA_AND_MODELS, listens)
     modules = ["dipstick.runs.synthesis", method.backend.module]
+    if isinstance(method, Released):
+        modules.append(METHODS[block.synthesizer]().backend.module)
     modules += [] if block.table else [designs]
     modules += _models() if listens and not block.function else []
     return sources(*modules, without=tuple(name for name in used if not used[name]))
