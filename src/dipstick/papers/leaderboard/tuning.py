@@ -19,17 +19,18 @@ from dipstick.seeds import stream
 from dipstick.synthesizers.outside import Outside
 
 TOTAL, COPIES, REPLICATIONS = Budget(2, 1e-6), 5, 2
+# With 32 bins every peer scored worst, on both tables where that was tried.
 _GRIDS: list[dict[str, Any]] = [
+    {"bins": 5},
     {"bins": 8},
-    {"bins": 16},
-    {"bins": 32},
+    {"bins": 12},
     {"bins": 16, "compress": False},
 ]
 CANDIDATES = {
-    "aim": [*_GRIDS, {"bins": 8, "degree": 3}],
-    "aim_default": _GRIDS,
+    "aim": [*_GRIDS, {"bins": 8, "degree": 3}, {"bins": 12, "rounds": 30}],
+    "aim_default": [*_GRIDS, {"bins": 8, "rounds": 30}],
     "mst_dpmm": _GRIDS,
-    "privbayes": _GRIDS,
+    "privbayes": [*_GRIDS, {"bins": 5, "degree": 3}],
 }
 
 
