@@ -32,11 +32,7 @@ rule summarise_audit:
         scores=expand(f"{OUT}/audit/scores/{{subject}}.npy", subject=SUBJECTS),
     output:
         table=f"{OUT}/audit/bounds.csv",
-        page=report(
-            TARGETS["audit"][0],
-            category="Findings",
-            labels={"Item": "5", "Shows": "Privacy audit"},
-        ),
+        page=findings_page(TARGETS["audit"][0], 5, "Privacy audit"),
     log:
         f"{OUT}/logs/summarise_audit.log",
     conda:

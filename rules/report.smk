@@ -1,6 +1,26 @@
 report: "../report/front.rst"
 
 
+CONFIG = study.model_dump(mode="json")
+ARMS = {(block.simulation, block.synthesizer, block.variant) for block in BLOCKS}
+ITEMS = {"inference": catalogue.inference(ARMS, CONFIG), "disparity": catalogue.disparity(CONFIG)}
+RESULTS = {"inference": INFERENCE_RESULTS, "disparity": DISPARITY_RESULTS}
+VERDICTS = {
+    "inference": multiext(
+        f"{OUT}/inference/", "verdicts.csv", "comparison.csv", "claims.csv", "goals.csv"
+    ),
+    "disparity": multiext(f"{DISPARITY}/", "verdicts.csv", "comparison.csv", "claims.csv"),
+    "equivalence": [f"{OUT}/equivalence/intervals.csv"],
+}
+# A run of the user's own tables alone reproduces neither paper.
+STUDIES = [*RESULTS] if any(not block.table for block in BLOCKS) or not BLOCKS else ["inference"]
+if not FROM_RECORD:
+    ITEMS["equivalence"] = [catalogue.EQUIVALENCE]
+DRAWN = {
+    name: [path for item in items for path in item_files(item)] for name, items in ITEMS.items()
+}
+
+
 rule describe_provenance:
     input:
         sources("dipstick.runs.provenance_page"),
@@ -9,7 +29,7 @@ rule describe_provenance:
         script=script("describe_provenance"),
         config=f"{OUT}/config.json",
     output:
-        findings_page(f"{OUT}/provenance.html", 9, "Provenance"),
+        findings_page(f"{OUT}/provenance.html", 9, "The run and its settings"),
     log:
         f"{OUT}/logs/describe_provenance.log",
     localrule: True
@@ -19,50 +39,65 @@ rule describe_provenance:
         "python {input.script:q} {input.config:q} {output:q} 2>{log:q}"
 
 
-DRAWING = (
-    "dipstick.papers.nombo_charest.report.draw",
-    "dipstick.papers.nombo_charest.experiments.draw",
-    "dipstick.synthesizers.registry",
-)
-DRAWN = {
-    group: [path for item in items for path in item_files(item)]
-    for group, items in catalogue.groups({block.simulation for block in BLOCKS}).items()
-}
-DRAWN["overview"] += [
-    findings_page(f"{OUT}/inference/findings.html", 1, "Valid intervals"),
-    listed(
-        f"{OUT}/inference/comparison.csv",
-        catalogue.CHECKS,
-        "Tables",
-        "Check 2 CSV",
-        "The same cells, to download",
-    ),
-]
-if EXPERIMENTS := experiments({block.variant for block in BLOCKS}):
-    DRAWN["experiments"] = [
-        findings_page(f"{OUT}/inference/new_findings.html", 2, "New findings"),
-        *(path for item in EXPERIMENTS for path in item_files(item)),
-    ]
-TARGETS["inference"] = [str(path) for paths in DRAWN.values() for path in paths]
+PROVENANCE = [*rules.describe_provenance.output, *([f"{OUT}/contents.html"] if FROM_RECORD else [])]
 
-for group, paths in DRAWN.items():
+for name in RESULTS:
+
+    rule:
+        name:
+            f"judge_{name}"
+        input:
+            sources("dipstick.papers.report.judging"),
+            sorted(ROOT.glob("src/dipstick/papers/*/report/*.csv")),
+            RESULTS[name],
+            script=script("judge_results"),
+            config=rules.save_config.output,
+        output:
+            VERDICTS[name],
+        log:
+            f"{OUT}/logs/judge_{name}.log",
+        localrule: True
+        conda:
+            env("core")
+        params:
+            study=name,
+        shell:
+            "python {input.script:q} {input.config:q} {params.study} 2>{log:q}"
+
+
+rule write_claims:
+    input:
+        [VERDICTS[name] for name in RESULTS],
+        script=script("write_claims"),
+        config=rules.save_config.output,
+    output:
+        multiext(f"{OUT}/claims", ".md", ".csv"),
+    log:
+        f"{OUT}/logs/write_claims.log",
+    localrule: True
+    conda:
+        env("core")
+    shell:
+        "python {input.script:q} {input.config:q} 2>{log:q}"
+
+
+for (name, group), items in groups(ITEMS).items():
 
     rule:
         name:
             f"draw_{group}"
         input:
-            sources(*DRAWING),
+            sources("dipstick.synthesizers.registry", *(item.module for item in items)),
             STYLESHEET,
-            ROOT / "src/dipstick/papers/nombo_charest/report/nombo-charest.csv",
-            f"{OUT}/inference/replications.parquet",
-            f"{OUT}/inference/summary.csv",
-            f"{OUT}/inference/cells.csv",
-            script=script("draw_inference"),
-            config=f"{OUT}/config.json",
+            RESULTS.get(name, []),
+            VERDICTS[name],
+            [f"{OUT}/{file}" for item in items for file in item.needs],
+            script=script("draw_items"),
+            config=rules.save_config.output,
         output:
-            paths,
+            [path for item in items for path in item_files(item)],
         log:
-            f"{OUT}/logs/draw_inference/{group}.log",
+            f"{OUT}/logs/draw/{group}.log",
         conda:
             env("core")
         threads: 1
@@ -70,63 +105,46 @@ for group, paths in DRAWN.items():
             mem_mb=1000,
             runtime=10,
         params:
+            study=name,
             group=group,
         shell:
-            "python {input.script:q} {params.group} {input.config:q} 2>{log:q}"
+            "python {input.script:q} {input.config:q} {params.study} {params.group} 2>{log:q}"
 
 
-rule draw_claims:
-    input:
-        sources("dipstick.papers.claims.draw"),
-        STYLESHEET,
-        multiext(f"{OUT}/inference/", "summary.csv", "cells.csv", "comparison.csv"),
-        multiext(f"{DISPARITY}/", "verdicts.csv", "comparison.csv"),
-        script=script("draw_claims"),
-        config=rules.save_config.output,
-    output:
-        findings_page(f"{OUT}/claims.html", 0, "The papers' claims"),
-        multiext(f"{OUT}/claims", ".csv", ".md"),
-    log:
-        f"{OUT}/logs/draw_claims.log",
-    conda:
-        env("core")
-    threads: 1
-    resources:
-        mem_mb=1000,
-        runtime=10,
-    shell:
-        "python {input.script:q} {input.config:q} 2>{log:q}"
+# The whole run has an article, and so has each study that can be run alone.
+PAGES = {}
+for name, studies in {
+    "report": STUDIES,
+    "inference": ["inference"],
+    "disparity": ["disparity"],
+}.items():
+    article = f"{OUT}/article.html" if name == "report" else f"{OUT}/{name}/article.html"
+    PAGES[name] = [article, *(str(path) for part in studies for path in DRAWN[part])]
+
+    rule:
+        name:
+            "write_article" if name == "report" else f"write_{name}_article"
+        input:
+            sources("dipstick.papers.report.article"),
+            ARTICLE_TEMPLATES,
+            PROVENANCE,
+            PAGES[name][1:],
+            plotter=PLOTTER,
+            script=script("write_article"),
+            config=rules.save_config.output,
+        output:
+            findings_page(article, 0, "The article"),
+        log:
+            f"{OUT}/logs/write_article/{name}.log",
+        localrule: True
+        conda:
+            env("core")
+        params:
+            studies=",".join(studies),
+        shell:
+            "python {input.script:q} {input.config:q} {output:q} {params.studies} {input.plotter:q}"
+            " 2>{log:q}"
 
 
-# The record holds no synthetic rows, and so no sheets of them.
-SHEETS = [] if FROM_RECORD else study.disparity.settings
-
-
-rule draw_disparity:
-    input:
-        sources("dipstick.papers.ganev.report.draw"),
-        STYLESHEET,
-        ROOT / "src/dipstick/papers/ganev/report/ganev.csv",
-        DISPARITY_RESULTS,
-        script=script("draw_disparity"),
-    output:
-        findings_page(f"{DISPARITY}/disparity_findings.html", 3, "Class disparity"),
-        [disparity_files(item) for item in disparity_catalogue.items(SHEETS)],
-        f"{DISPARITY}/comparison.csv",
-        f"{DISPARITY}/verdicts.csv",
-    log:
-        f"{OUT}/logs/draw_disparity.log",
-    conda:
-        env("core")
-    threads: 1
-    resources:
-        mem_mb=1000,
-        runtime=10,
-    params:
-        folder=lambda wildcards: DISPARITY,
-        sheets="sheets" if SHEETS else "no_sheets",
-    shell:
-        "python {input.script:q} {params.folder:q} {params.sheets} 2>{log:q}"
-
-
-TARGETS["disparity"] = [*rules.draw_disparity.output]
+WHOLE = PAGES.pop("report") + ([*rules.write_claims.output] if len(STUDIES) > 1 else [])
+TARGETS |= PAGES | {name: [*map(str, DRAWN[name])] for name in DRAWN if name not in PAGES}

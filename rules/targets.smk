@@ -1,8 +1,4 @@
-WHOLE = [*rules.draw_claims.output, *TARGETS["inference"], *TARGETS["disparity"]]
 PAGES = {"report": WHOLE} | TARGETS
-PROVENANCE = [*rules.describe_provenance.output]
-if FROM_RECORD:
-    PROVENANCE.append(rules.unpack_record.output.contents)
 
 
 for target in TARGETS:

@@ -118,7 +118,7 @@ def test_the_committed_record_redraws_its_claims_and_passes_verification(tmp_pat
     shutil.copytree(ROOT / "results/record/parts", tmp_path / "results/record/parts")
     said = snakemake(tmp_path, "--config", "preset=record")
     assert "synthesize_copies" not in said
-    assert "Do the two papers reproduce?" in (tmp_path / "results/record/report.html").read_text()
+    assert "Reproducing Ganev" in (tmp_path / "results/record/article.html").read_text()
     claims = (tmp_path / "results/record/claims.md").read_text()
     assert claims == (ROOT / "docs/results.md").read_text(), "`make record` rewrites the page"
 

@@ -2,9 +2,11 @@
 
 import io
 import math
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +36,8 @@ def canvas(title: str, note: str = "", height: float = 3.0) -> Iterator[Figure]:
     with mpl.rc_context(RC):
         figure = Figure(figsize=(WIDTH, height))
         yield figure
+        if not figure.axes:
+            figure.set_figheight(MARGIN)
         with legible(figure, warn=False):
             _frame(figure, title, note)
 
@@ -53,6 +57,24 @@ def panels(
     return axes
 
 
+def facets(
+    figure: Figure, places: Sequence[tuple[str, str]], sharey: bool = True
+) -> dict[tuple[str, str], Axes]:
+    """A panel at each (row, column), and none elsewhere. Their names stand at the grid's edges."""
+    rows, columns = (list(dict.fromkeys(place[side] for place in places)) for side in (0, 1))
+    grid = figure.add_gridspec(len(rows) or 1, len(columns) or 1)
+    axes: dict[tuple[str, str], Axes] = {}
+    for (i, row), (j, column) in product(enumerate(rows), enumerate(columns)):
+        if (row, column) in places:
+            left = next((ax for (other, _), ax in axes.items() if other == row), None)
+            ax = figure.add_subplot(grid[i, j], sharey=left if sharey else None)
+            ax.set_title("" if any(other == column for _, other in axes) else column, y=1)
+            ax.set_ylabel("" if left else row)
+            ax.tick_params(labelleft=not (left and sharey))
+            axes[row, column] = ax
+    return axes
+
+
 def save(figure: Figure, stem: str | Path, suffixes: Sequence[str] = (".pdf", ".svg")) -> None:
     """Write `stem` + each suffix, atomically and without a date: redrawing is repeatable."""
     for suffix in suffixes:
@@ -69,11 +91,26 @@ def svg(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
+def unframed(figure: Figure, saved: bytes) -> tuple[bytes, str]:
+    """A figure's saved SVG cut down to its legend and panels, and its note, for a page to set."""
+    heading, note = figure.texts[-2:]
+    above, below = _margins(heading.get_text().splitlines(), note.get_text().splitlines())
+    height = 72 * (figure.get_figheight() - above - below)
+    size = f'height="{height:.1f}pt" viewBox="0 {72 * above:.1f} {72 * WIDTH:g} {height:.1f}"'
+    cut = re.sub(rb'height="[^"]*" viewBox="[^"]*"', size.encode(), saved, count=1)
+    return cut, note.get_text().replace("\n", " ")
+
+
+def _margins(heading: list[str], footnote: list[str]) -> tuple[float, float]:
+    """The inches that these lines take above and below the rest."""
+    return MARGIN + 0.21 * len(heading), MARGIN + 0.145 * len(footnote)
+
+
 def _wrap(text: str, font: FontProperties) -> list[str]:
     """Lines that fit between the margins. Capitals and digits take more room than prose."""
     room = 0.94 * 72 * (WIDTH - 2 * MARGIN)  # in points; hinting on a screen widens small type
     for columns in range(int(2 * room / font.get_size()), 0, -4):
-        lines = textwrap.wrap(text, columns)
+        lines = textwrap.wrap(text, columns, break_on_hyphens=False)
         sizes = (text_to_path.get_text_width_height_descent(line, font, False) for line in lines)
         if all(width <= room for width, _, _ in sizes):
             break
@@ -105,9 +142,8 @@ def _frame(figure: Figure, title: str, note: str) -> None:
     large, small = FontProperties(size=11, weight="bold"), FontProperties(size=7.8)
     heading, footnote = _wrap(title, large), _wrap(note, small)
 
-    above = MARGIN + 0.21 * len(heading)
+    above, below = _margins(heading, footnote)
     legend = 0.19 * legend_rows + 0.06
-    below = MARGIN + 0.145 * len(footnote)
     body = figure.get_figheight()
     height = above + legend + body + below
     figure.set_figheight(height)

@@ -1,7 +1,7 @@
 """Numbers as a table prints them."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 MISSING = "–"
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -78,3 +78,12 @@ def span(values: Collection[float], decimals: int = 0) -> str:
     """
     low, high = number(min(values), decimals), number(max(values), decimals)
     return low if low == high else f"{low}–{high}"
+
+
+def listing(names: Iterable[str]) -> str:
+    """
+    >>> listing("abc"), listing("a"), listing([])
+    ('a, b and c', 'a', 'none')
+    """
+    *others, last = [*names] or ["none"]
+    return f"{', '.join(others)} and {last}" if others else last

@@ -2,10 +2,10 @@
 
 import base64
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -74,7 +74,8 @@ def link(text: str, anchor: str) -> Markup:
 
 
 def bullets(items: Iterable[str]) -> Markup:
-    return Markup("<ul>{}</ul>").format(Markup().join(map(Markup("<li>{}</li>").format, items)))
+    listed = Markup().join(map(Markup("<li>{}</li>").format, items))
+    return listed and Markup("<ul>{}</ul>").format(listed)
 
 
 def folded(summary: str, *blocks: str) -> Markup:
@@ -86,6 +87,11 @@ def folded(summary: str, *blocks: str) -> Markup:
 def embedded(data: bytes, mime: str) -> str:
     """An address that holds the file itself."""
     return f"data:{mime};base64,{base64.b64encode(data).decode()}"
+
+
+def download(text: str, name: str, csv: bytes) -> Markup:
+    """A link that saves a CSV file, which the page itself holds."""
+    return Markup('<a download="{}" href="{}">{}</a>').format(name, embedded(csv, "text/csv"), text)
 
 
 def image(data: bytes, description: str, mime: str = "image/svg+xml") -> Markup:
@@ -117,3 +123,32 @@ def table(
         labels=labels,
         caption=caption,
     )
+
+
+def grid(
+    labels: Sequence[str],
+    columns: Mapping[Any, str],
+    entries: Iterable[tuple[str, Sequence[str], Any, str | Entry]],
+) -> Markup:
+    """A table from entries that name their panel, their row's labels and their column's key.
+
+    Panels and rows come in the order in which they first appear. A row's first label is left out
+    where it repeats the one above.
+    """
+    panels: dict[str, dict[Sequence[str], dict[Any, str | Entry]]] = {}
+    for panel, names, column, entry in entries:
+        panels.setdefault(panel, {}).setdefault(names, {})[column] = entry
+    rows: list[Row | str] = []
+    for panel, lines in panels.items():
+        rows += [panel] if panel else []
+        above = None
+        for (first, *others), found in lines.items():
+            shown = "" if first == above else first
+            rows.append([shown, *others, *(found.get(column, "") for column in columns)])
+            above = first
+    return table([*labels, *columns.values()], rows, len(labels))
+
+
+def content(document: str) -> Markup:
+    """What stands beneath the title of a page that this module made, to set it in another."""
+    return Markup(document.partition("</h1>")[2].rpartition("</article>")[0])

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from numpy.typing import ArrayLike
 
 from dipstick.render.numbers import budget, power
-from dipstick.render.style import INK, MUTED, Look
+from dipstick.render.style import INK, Look
 
 
 def curve(
@@ -124,9 +124,3 @@ def log_axis(ax: Axes, which: str = "y") -> None:
     axis.set_major_locator(_LogTicks())
     axis.set_major_formatter(FuncFormatter(lambda value, _: power(value)))
     axis.set_minor_locator(NullLocator())
-
-
-def vacant(ax: Axes, reason: str) -> None:
-    """Say in a panel why it is empty."""
-    ax.text(0.5, 0.5, reason, ha="center", va="center", c=MUTED, transform=ax.transAxes)
-    ax.set(xticks=[], yticks=[])

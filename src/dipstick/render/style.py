@@ -1,4 +1,4 @@
-"""How figures look: one colour and marker per synthesizer, and the journal's type and rules."""
+"""How figures look: a colour and a marker for each series, and the journal's type and rules."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,26 +15,6 @@ class Look:
     line: str = "-"
 
 
-# Okabe and Ito's palette for the paper's six, Paul Tol's for the rest. Markers repeat what the
-# colours say, so that a figure also reads in grey.
-LOOKS = {
-    "datasynthesizer": Look("#E69F00", "o"),
-    "copula_shirley": Look("#0072B2", "s"),
-    "dpctgan": Look("#56B4E9", "^"),
-    "patectgan": Look("#D55E00", "v"),
-    "pategan": Look("#CC79A7", "<"),
-    "dpgan": Look("#009E73", "D"),
-    "moments": Look("#332288", "P"),
-    "marginals": Look("#882255", "X"),
-    "mst": Look("#999933", "h"),
-    "original": Look(INK, "*", "--"),
-    "parametric": Look("#888888", "p", "--"),
-    "dpwgan": Look("#004488", "o"),
-    "dpwgan_calibrated": Look("#6699CC", "s"),
-    "pategan_2018": Look("#997700", "^"),
-    "pategan_private": Look("#BB5566", "D"),
-}
-
 SERIES = (
     Look("#4477AA", "o"),
     Look("#EE6677", "s"),
@@ -43,11 +23,7 @@ SERIES = (
     Look("#66CCEE", "v"),
     Look("#AA3377", "P"),
 )
-"""For series that are not synthesizers, such as rules or numbers of copies."""
-
-
-def look(synthesizer: str) -> Look:
-    return LOOKS.get(synthesizer, Look(MUTED, "."))
+"""Paul Tol's bright colours. Markers repeat what they say, so that a figure reads in grey."""
 
 
 def series(position: int) -> Look:

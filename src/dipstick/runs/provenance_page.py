@@ -2,10 +2,19 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from dipstick.render import page
+
+
+def _without_counts(settings: Any) -> Any:
+    """The record holds as many runs as were made, whatever its preset asks for."""
+    if not isinstance(settings, dict):
+        return settings
+    kept = (key for key in settings if key not in ("models", "replications"))
+    return {key: _without_counts(settings[key]) for key in kept}
 
 
 def provenance(folder: Path) -> str:
@@ -19,14 +28,20 @@ def provenance(folder: Path) -> str:
         "Preset": config["preset"],
         "Master seed": config["seed"],
         "Device": config["device"],
-        "Commit": commit + (", with uncommitted changes" if run["dirty"] else ""),
-        "Recorded": run["created"],
+        "Commit that drew the pages": commit + (", with uncommitted changes" if run["dirty"] else ""),
+        "Date": run["created"],
         "Platform": run["platform"],
         "Snakemake": run["snakemake"],
     }
     envs = [[name, ", ".join(pins)] for name, pins in run["envs"].items()]
+    if config["preset"] == "record":
+        config = _without_counts(config)
     return page.page(
-        "Provenance",
+        "The run and its settings",
+        page.note(
+            "This is the run that drew the pages. It may have taken results from earlier runs, so "
+            "the tables “What computed …” give the commits and the counts behind each result."
+        ),
         page.table(["This run", ""], [[name, str(fact)] for name, fact in facts.items()], labels=2),
         page.folded("Every setting", page.code(yaml.safe_dump(config, sort_keys=False))),
         page.folded("Pinned software", page.table(["Env", "Packages"], envs, labels=2)),

@@ -5,17 +5,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dipstick.papers.claims.catalogue import CLAIMS
-from dipstick.papers.claims.disparity import ganev
-from dipstick.papers.claims.draw import draw_claims
 from dipstick.papers.claims.evidence import Range
-from dipstick.papers.claims.inference import nombo_charest
+from dipstick.papers.claims.tables import tally
 from dipstick.papers.ganev.report import comparison
 from dipstick.papers.ganev.report.results import CELL
-from dipstick.papers.ganev.report.results import Results as DisparityResults
-from dipstick.papers.ganev.report.verdicts import verdicts
-from dipstick.papers.nombo_charest.report.results import Results, read_table, where
-from dipstick.papers.nombo_charest.report.verdicts import KEY, PUBLISHED, compare
+from dipstick.papers.nombo_charest.report.claims import CLAIMS
+from dipstick.papers.nombo_charest.report.verdicts import KEY, PUBLISHED
+from dipstick.papers.report.frames import read_table, where
+from dipstick.papers.report.judging import judge, reproduction, write_claims
+from dipstick.papers.report.results import Results
 
 TOO_FEW = "not enough replications"
 ABLATED = next(number for number, claim in enumerate(CLAIMS) if claim.ablation == "frozen_seeds")
@@ -35,10 +33,14 @@ def inference(folder, *summaries, rows=10_000):
     (folder / "inference").mkdir(exist_ok=True)
     config = {"preset": "made-up", "inference": {"rows": rows, "copies": [5]}}
     (folder / "config.json").write_text(json.dumps(config))
-    for name in ("summary", "cells"):
-        pd.concat(summaries).to_csv(folder / f"inference/{name}.csv", index=False)
-    compare(Results(folder)).to_csv(folder / "inference/comparison.csv", index=False)
-    return [claim.verdict for claim in nombo_charest(folder).claims]
+    pd.concat(summaries).to_csv(folder / "inference/summary.csv", index=False)
+    pd.concat(summaries).assign(rule="tp").to_csv(folder / "inference/cells.csv", index=False)
+    judge("inference", Results(folder))
+    return verdicts(reproduction("inference", Results(folder)))
+
+
+def verdicts(paper):
+    return paper.tests[paper.tests.deciding].verdict.tolist()
 
 
 def disparity(folder, images="MNIST", replicates=2, settings=("minority_10",), slopes=(0.5, 1.1)):
@@ -61,11 +63,12 @@ def disparity(folder, images="MNIST", replicates=2, settings=("minority_10",), s
     study = folder / "disparity"
     study.mkdir(exist_ok=True)
     (study / "about.json").write_text(json.dumps(about | {"config": config}))
-    tables = {"summary": summary, "models": models, "classes": models, "training": models}
-    for name, table in (tables | {"verdicts": verdicts(models)}).items():
+    classes = models.assign(**{"class": 8, "real_size": 500})
+    tables = {"summary": summary, "models": models, "classes": classes, "training": models}
+    for name, table in tables.items():
         table.to_csv(study / f"{name}.csv", index=False)
-    comparison.compare(DisparityResults(study)).to_csv(study / "comparison.csv", index=False)
-    return ganev(folder)
+    judge("disparity", Results(folder))
+    return reproduction("disparity", Results(folder))
 
 
 @pytest.mark.parametrize(
@@ -111,51 +114,44 @@ def test_absent_or_scarce_cells_decide_nothing(tmp_path):
 def test_one_failure_outweighs_absent_cells(tmp_path):
     ours = where(like_the_paper(coverage_pct=50), simulation="binary")
     assert inference(tmp_path, ours)[0] == "not reproduced"
-    assert nombo_charest(tmp_path).claims[0].deciding.value == 50
+    assert Results(tmp_path).table("claims").query("deciding").value.iloc[0] == 50
 
 
 def test_ganev_is_compared_on_the_cells_that_we_ran_each_counted_once(tmp_path):
     paper = disparity(tmp_path)
-    assert [claim.verdict for claim in paper.claims[:3]] == ["reproduced"] * 3
-    assert paper.claims[0].remark == "Under real privacy: reproduced."
-    for test in paper.claims[0].evidence:
+    assert verdicts(paper)[:3] == ["reproduced"] * 3
+    assert paper.tests.aside[0] == "Under real privacy: reproduced."
+    for test in paper.tests[:3].itertuples():
         assert test.published == pytest.approx(test.value, rel=1e-3)
     # Sixteen cells of Table 3, two of which Table 6 prints again.
-    assert paper.cells == {
-        "published": 168,
-        "covered": 18,
-        "agree": 18,
-        "differ": 0,
-        "undecided": 0,
-    }
+    assert tally(paper.published, paper.verdicts) == [168, 18, 18, 0, 0]
     assert "may be due to size" in paper.basis
-    assert disparity(tmp_path, slopes=(1.1, 0.5)).claims[1].verdict == "not reproduced"
+    assert verdicts(disparity(tmp_path, slopes=(1.1, 0.5)))[1] == "not reproduced"
 
 
 def test_ganev_needs_two_models_and_the_papers_data(tmp_path):
-    assert {claim.verdict for claim in disparity(tmp_path, replicates=1).claims} == {TOO_FEW}
+    assert set(verdicts(disparity(tmp_path, replicates=1))) == {TOO_FEW}
     other = disparity(tmp_path, images="Fashion-MNIST")
-    assert {claim.verdict for claim in other.claims} == {TOO_FEW}
-    assert other.cells["covered"] == 0
+    assert set(verdicts(other)) == {TOO_FEW}
+    assert tally(other.published, other.verdicts)[1] == 0
 
 
 def test_ganev_without_the_likely_originals(tmp_path, monkeypatch):
     monkeypatch.delitem(comparison.PUBLISHED_AS, "dpwgan")
     monkeypatch.delitem(comparison.PUBLISHED_AS, "pategan_2018")
     paper = disparity(tmp_path)
-    assert {claim.verdict for claim in paper.claims} == {TOO_FEW}
-    assert (paper.cells["published"], paper.cells["covered"]) == (168, 0)
+    assert set(verdicts(paper)) == {TOO_FEW}
+    assert tally(paper.published, paper.verdicts)[:2] == [168, 0]
 
 
-def test_the_three_files_hold_every_claim(tmp_path):
+def test_both_files_hold_every_claim(tmp_path):
     inference(tmp_path, like_the_paper(ratio_bias_pct=100), like_the_paper(500, "frozen_seeds"))
     disparity(tmp_path)
-    draw_claims(tmp_path)
-    html, markdown = ((tmp_path / f"claims.{s}").read_text("utf-8") for s in ("html", "md"))
+    write_claims(tmp_path)
+    markdown = (tmp_path / "claims.md").read_text("utf-8")
     claims = pd.read_csv(tmp_path / "claims.csv").claim.unique()
     assert len(claims) == len(CLAIMS) + 4
     assert markdown.startswith("# Results\n")
     assert all(claim in markdown for claim in claims)
-    for text in (html, markdown):
-        assert "Of the 1,248 published cells we cover 1,098." in text
-        assert "With frozen seeds we get 54,347" in text
+    assert "Of the 1,248 published cells we cover 1,098." in markdown
+    assert "With frozen seeds we get 54,347" in markdown

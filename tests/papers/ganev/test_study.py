@@ -16,12 +16,11 @@ from dipstick.papers.ganev.config import Disparity
 from dipstick.papers.ganev.evaluation import evaluate
 from dipstick.papers.ganev.images import from_idx
 from dipstick.papers.ganev.mnist import locate
-from dipstick.papers.ganev.report import tables
-from dipstick.papers.ganev.report.catalogue import ITEMS, items
-from dipstick.papers.ganev.report.draw import draw
-from dipstick.papers.ganev.report.results import Results
 from dipstick.papers.ganev.summary import read_scores, summarise
 from dipstick.papers.ganev.training import train
+from dipstick.papers.report import exhibits
+from dipstick.papers.report.judging import judge
+from dipstick.papers.report.results import Results
 from dipstick.runs.storage import load_arrays, save_arrays
 
 CONFIG = {
@@ -58,7 +57,7 @@ def images(write_bars, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def folder(images, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("disparity")
+    folder = tmp_path_factory.mktemp("run") / "disparity"
     real = evaluate([images.setting("mixed_minority", 1)], images)
     save_arrays(folder / "real/mixed_minority.npz", **real)
     for name, fit in STUDY.fits().items():
@@ -117,25 +116,20 @@ def test_watching_a_run_for_longer_does_not_change_its_sets(images):
     assert not np.array_equal(train(WATCHED, images, 2, "cpu")["sets"], plain["sets"])
 
 
-def test_every_item_is_drawn_and_names_its_data(folder, images):
-    draw(folder)
-    for item in items(STUDY.settings):
-        shown, *_ = files = [folder / (item.stem + suffix) for suffix in item.suffixes]
+def test_every_item_is_drawn_and_names_its_data(folder, images, words):
+    (folder.parent / "config.json").write_text(json.dumps({"preset": "test", "disparity": CONFIG}))
+    judge("disparity", results := Results(folder.parent))
+    for item in results.items("disparity"):
+        exhibits.write(item, results)
+        shown, *_ = files = [results.folder / name for name in item.files]
         assert all(path.stat().st_size for path in files)
-        assert shown.suffix == ".png" or "bars&lt;b&gt;" in shown.read_text()
+        assert "bars&lt;b&gt;" in shown.read_text() or exhibits.NOTHING in shown.read_text()
+    (value,) = results.disparity.summary.query("model == 'dpwgan' and epsilon == inf").value[:1]
+    table = words((folder / "tables/disparity_table_5.html").read_text())
+    assert re.search(rf"DP-WGAN {value:.0f} \S+ paper 267 not run paper 501 ", table)
     assert "training diverged" in (folder / "tables/disparity_table_b.html").read_text()
     assert set(pd.read_csv(folder / "comparison.csv").verdict) == {"not run", "other data"}
     assert json.loads((folder / "about.json").read_text())["images"] == images.name
-
-
-def test_a_table_keeps_our_rows_apart_from_the_published(folder):
-    results = Results(folder)
-    (item,) = (item for item in ITEMS if item.label == "Table 5")
-    rows = [re.split("<[^>]+>", row) for row in tables.by_budget(item, results).split("<tr>")]
-    cells = [[cell for cell in row if cell.strip()] for row in rows]
-    assert ["DP-WGAN, published", "267", "501", "555", "1,384"] in cells
-    (value,) = results.summary.query("model == 'dpwgan' and epsilon == inf").value[:1]
-    assert next(row for row in cells if row[0] == "DP-WGAN")[1] == f"{value:.0f}"
 
 
 def test_more_models_and_settings_leave_the_old_fits_as_they_were():
@@ -160,7 +154,7 @@ def test_a_bad_config_is_refused(change):
 
 
 def test_what_the_snakefile_imports_needs_no_numpy():
-    names = "papers.ganev.config", "papers.ganev.mnist", "papers.ganev.report.catalogue"
+    names = "papers.ganev.config", "papers.ganev.mnist", "papers.report.catalogue"
     modules = ", ".join(f"dipstick.{name}" for name in names)
     code = f"import sys, {modules}; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

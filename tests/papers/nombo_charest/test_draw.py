@@ -1,23 +1,20 @@
 import math
 import re
 
+import pandas as pd
 import pytest
 
-from dipstick.papers.nombo_charest.report import checks, draw, figures, tables
-from dipstick.papers.nombo_charest.report.catalogue import PAPER, groups
-from dipstick.papers.nombo_charest.report.findings import findings
-from dipstick.papers.nombo_charest.report.results import where
+from dipstick.papers.nombo_charest.report.findings import advice, answers
+from dipstick.papers.report import catalogue, checks
+from dipstick.papers.report.exhibits import exhibit, write
+from dipstick.papers.report.frames import where
 
 pytestmark = pytest.mark.filterwarnings("error")
-ITEMS = {item.name: item for item in PAPER}
-
-
-def words(html):
-    return " ".join(re.sub(r"<style>.*?</style>|<[^>]*>", " ", str(html), flags=re.S).split())
+ITEMS = {i.name: i for i in (*catalogue.NOMBO_CHAREST, *catalogue.CHECKS, *catalogue.OVERVIEW)}
 
 
 @pytest.mark.parametrize("kind", ["ragged", "one replication", "all failed", "controls only"])
-def test_every_promised_file_is_written_with_its_title(run, cell, kind):
+def test_every_promised_file_is_written_with_its_title(run, cell, words, write_article, kind):
     def binary(*arguments, **changes):
         return cell(*arguments, "binary", **changes)
 
@@ -35,22 +32,19 @@ def test_every_promised_file_is_written_with_its_title(run, cell, kind):
         "controls only": [binary("original", math.inf, 20, m=1)],
     }[kind]
     results = run(*cells)
-    folder = results.folder / "inference"
-    draw.draw_group("overview", results.folder)
-    overview, own = groups(["binary"]).values()
-    # The other estimands' figures differ only in their data.
-    own = [item for item in own if not item.name.endswith(("y2", "y3", "rules"))]
-    for item in own:
-        draw.draw_item(item, results)
-    for item in (*overview, *own):
-        assert all((folder / name).stat().st_size for name in item.files)
-        text = words((folder / item.files[0]).read_text()).replace("&#39;", "'")
-        assert item.shows in text
-        assert not re.search(r"\bnan\b", text)
-    assert not re.search(r"\bnan\b", words((folder / "findings.html").read_text()))
+    assert not re.search(r"\bnan\b", words(write_article(results).read_text()))
+    for item in results.items("inference"):
+        # The other estimands' figures differ only in their data.
+        if not item.name.endswith(("y2", "y3", "rules")):
+            if item.place == "supplement":
+                write(item, results)
+            assert all((results.folder / name).is_file() for name in item.files)
+            text = words((results.folder / item.files[0]).read_text())
+            assert item.shows in text
+            assert not re.search(r"\bnan\b", text)
 
 
-def test_a_table_shows_the_main_set_up_with_errors_counts_and_gaps(run, cell):
+def test_a_table_shows_the_main_set_up_with_errors_counts_and_gaps(run, cell, words):
     results = run(
         cell("dpgan", 2.5, 40, bias=1.5, noise=0.5),
         cell("dpgan", 2.5, 3, status="failed", reason="<diverged>"),
@@ -59,21 +53,33 @@ def test_a_table_shows_the_main_set_up_with_errors_counts_and_gaps(run, cell):
         cell("dpgan", 2.5, 9, m=20),
     )
     bias = where(results.measures, estimand="mean_y1", measure="bias").squeeze()
-    assert (
-        f"ε = 0.5 2.5 Bias: mean of Y₁ DPGAN {bias.value:.3f} ({bias.mcse:.3f}) "
-        "Replications DPGAN skipped 40 3 failures Preset"
-    ) in words(tables.grid(ITEMS["table_1"], results))
-    missing = checks.missing(ITEMS["table_1"], results)
-    assert "&lt;diverged&gt;" in missing
-    assert "Failed: 3 of 59 attempted replications" in missing
-    variants = words(checks.variants(ITEMS["table_1"], results))
+    table, missing, variants = (
+        words(*exhibit(ITEMS[name], results).blocks) for name in ("table_1", "missing", "variants")
+    )
+    assert f"DPGAN {bias.value:.3f} ({bias.mcse:.3f}) paper 1.88" in table
+    assert "Replications DPGAN skipped 40 3 failures Preset" in table
+    assert "<diverged>" in missing
+    assert "Of 59 attempted replications, 3 failed" in missing
     assert "mean of Y₁ 2.5 5 7 " in variants
     assert "mean of Y₁ 2.5 20 9 " in variants
 
 
-def test_a_figure_plots_the_summary(run, cell):
+def test_a_table_sets_each_published_value_and_its_verdict_beneath_ours(run, cell, words):
+    results = run(cell("copula_shirley", 2.5, 1000), cell("datasynthesizer", 2.5, 1000))
+    drawn = exhibit(ITEMS["table_4"], results)
+    assert drawn.data.published.count() == len(where(results.comparison, table=4))
+    text = words(*drawn.blocks)
+    assert "paper 93.9 ✓" in text
+    assert "paper 36.3 ✗" in text
+    assert "not run paper 27.1 " in text
+
+
+def test_a_figure_plots_the_summary_and_its_csv_holds_the_same(run, cell):
     results = run(cell("dpgan", 5, 40, noise=1), cell("dpgan", 2.5, 40, noise=2))
-    (line,) = figures.curves(ITEMS["figure_1"], results).axes[1].lines
+    (line,) = exhibit(ITEMS["figure_1"], results).figure.axes[1].lines
+    write(ITEMS["figure_1"], results)
+    saved = pd.read_csv(results.folder / "inference/figures/figure_1.csv").sort_values("epsilon")
+    assert list(where(saved, measure="b_over_m").value) == pytest.approx(line.get_ydata())
     rows = where(results.measures, estimand="mean_y1", measure="b_over_m").sort_values("epsilon")
     assert list(line.get_ydata()) == list(rows.value)
 
@@ -85,11 +91,20 @@ def test_findings_tell_bias_from_missed_variance(run, cell):
         cell("datasynthesizer", 2.5, 1000, hidden=0.1),
         cell("dpctgan", 2.5, 1, "binary"),
     )
-    text = words(findings(results, b""))
-    assert "Of 18 cells, it covers in 6, undercovers in 9 and is undecided in 3." in text
-    assert "3 of the 9 undercovering cells would cover" in text
-    assert "Still undercovering: 6" in text
-    assert "as in 1 of its 4 settings" in text
+    text = " ".join(answer for _, answer, _ in answers(results))
+    assert "cover in 6 of 18 cases and undercover in 9, with 3 undecided" in text
+    assert "Of the 9 cases that undercover, 3 would cover" in text
+    assert "Another 6 would still undercover" in text
+
+
+@pytest.mark.parametrize(
+    ("replications", "bias", "word"),
+    [(1000, 0, "a sound choice"), (1000, 0.05, "cannot be relied on"), (4, 0, "too few")],
+)
+def test_the_advice_follows_the_results(run, cell, replications, bias, word):
+    results = run(cell("moments", 1, replications, bias=bias), cell("copula_shirley", 1, 1000))
+    (paragraph,) = advice(results)
+    assert word in paragraph
 
 
 @pytest.mark.parametrize(
@@ -98,5 +113,6 @@ def test_findings_tell_bias_from_missed_variance(run, cell):
 )
 def test_the_controls_check_can_fail(run, cell, replications, bias, verdict):
     results = run(cell("parametric", math.inf, replications, bias=bias))
-    assert set(checks.judge_controls(results).verdict) == {verdict}
-    assert ("Do not trust this run" in findings(results, b"")) == (verdict == "fails")
+    controls = checks.control_coverage(results)
+    assert set(controls.verdict) == {verdict}
+    assert ("Do not trust this run" in checks.controls_outcome(controls)) == (verdict == "fails")

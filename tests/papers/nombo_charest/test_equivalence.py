@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dipstick.papers.nombo_charest.report.equivalence import draw_equivalence, verdict
+from dipstick.papers.nombo_charest.report.equivalence import verdict
+from dipstick.papers.report.catalogue import EQUIVALENCE
+from dipstick.papers.report.exhibits import write
+from dipstick.papers.report.results import Results
 from dipstick.runs.config import Equivalence
 from dipstick.runs.equivalence import compare_engines
 
@@ -23,7 +26,7 @@ SETTINGS = {
     ("status", "fast", "wrong"),
     [("ok", "equivalent", "different"), ("failed", "inconclusive", "inconclusive")],
 )
-def test_the_page_gives_each_engines_verdict(tmp_path, status, fast, wrong):
+def test_the_page_gives_each_engines_verdict(tmp_path, words, status, fast, wrong):
     rng = np.random.default_rng(1)
     cell = {"synthesizer": "datasynthesizer", "simulation": "binary", "estimand": "mean_y1"}
     copies = pd.concat(
@@ -38,13 +41,12 @@ def test_the_page_gives_each_engines_verdict(tmp_path, status, fast, wrong):
     folder.mkdir()
     compare_engines(copies, Equivalence(**SETTINGS), 1).to_csv(folder / "intervals.csv")
     (tmp_path / "config.json").write_text(json.dumps({"equivalence": SETTINGS}))
-    draw_equivalence(tmp_path)
-    html = (folder / "engines.html").read_text()
-    assert f"The fast engine is {fast} for DataSynthesizer." in html
-    assert f"The wrong engine is {wrong} for DataSynthesizer." in html
-    assert "noise_factor: 2" in html
+    write(EQUIVALENCE, Results(tmp_path))
+    html = (folder / "figures/margins.html").read_text()
+    assert f"DataSynthesizer, binary data fast {fast}" in words(html)
+    assert f"wrong noise_factor: 2 {wrong}" in words(html)
     assert ("600 failures" in html) == (status == "failed")
-    assert (folder / "margins.pdf").is_file()
+    assert (folder / "figures/margins.pdf").is_file()
 
 
 def test_one_doubtful_contrast_withholds_equivalence():

@@ -3,11 +3,9 @@ import re
 
 import pytest
 
-from dipstick.papers.nombo_charest.experiments import experiments, failures
-from dipstick.papers.nombo_charest.experiments.choices import copies, null_slope
-from dipstick.papers.nombo_charest.experiments.draw import draw_experiments
-from dipstick.papers.nombo_charest.experiments.goal import goal
-from dipstick.papers.nombo_charest.report.results import where
+from dipstick.papers.report.catalogue import EXPERIMENTS
+from dipstick.papers.report.exhibits import exhibit, write
+from dipstick.papers.report.frames import where
 
 pytestmark = pytest.mark.filterwarnings("error")
 ARMS = {
@@ -19,16 +17,20 @@ ARMS = {
     "real_data": "rand",
     "subgroup": "subgroup_5",
 }
-ITEMS = {item.name: item for item in experiments(set(ARMS))}
+ITEMS = {item.name: item for item in EXPERIMENTS}
 
 
-def test_only_the_experiments_variants_make_the_page():
-    assert experiments({"default", "library"}) == []
-    assert [item.label for item in experiments({"default", "copies"})] == ["Figure N1", "Figure N3"]
+def test_only_the_experiments_that_were_run_are_drawn(run, cell):
+    def drawn(variant):
+        items = run(cell("moments", 1, 2, variant=variant)).items("inference")
+        return [item.label for item in items if item in EXPERIMENTS]
+
+    assert drawn("library") == []
+    assert drawn("copies") == ["Figure N1", "Figure N3"]
 
 
 @pytest.mark.parametrize(("replications", "status"), [(1, "ok"), (40, "ok"), (2, "failed")])
-def test_every_figure_is_drawn_from_thin_results(run, cell, replications, status):
+def test_every_figure_is_drawn_from_thin_results(run, cell, words, replications, status):
     results = run(
         *(
             cell("moments", 2, replications, simulation, variant=variant, status=status)
@@ -36,17 +38,16 @@ def test_every_figure_is_drawn_from_thin_results(run, cell, replications, status
         ),
         cell("original", math.inf, replications, "rand", variant="real_data", m=1, status=status),
     )
-    draw_experiments(results.folder)
-    folder = results.folder / "inference"
-    assert all((folder / name).is_file() for item in ITEMS.values() for name in item.files)
-    html = (folder / "new_findings.html").read_text()
-    assert html.count("<img") == len(ITEMS)
-    assert not re.search(r"\bnan\b", re.sub(r"<img[^>]*>", "", html))
+    for item in EXPERIMENTS:
+        write(item, results)
+        html = (results.folder / item.files[0]).read_text()
+        assert ("<img" in html) == (status == "ok")
+        assert not re.search(r"\bnan\b", words(html))
 
 
 @pytest.mark.parametrize(
     ("replications", "bias", "verdict"),
-    [(1000, 0, "met"), (1000, 0.01, "missed"), (200, 0, "too few replications to judge")],
+    [(1000, 0, "met"), (1000, 0.01, "missed"), (200, 0, "too few replications")],
 )
 def test_the_goal_can_be_missed(run, cell, replications, bias, verdict):
     results = run(
@@ -57,12 +58,11 @@ def test_the_goal_can_be_missed(run, cell, replications, bias, verdict):
         cell("moments", 2, replications, "rand", variant="real_data", bias=bias),
         cell("dpgan", 5, 10),
     )
-    html = "".join(goal(results))
-    assert f"Moments, simulations: {verdict}." in html
-    assert f"Moments, real data: {verdict}." in html
-    assert "over 13 cells" in html
-    assert ("Lost to bias" in html) == (verdict == "missed")
-    assert "DPGAN" not in html
+    goals = results.table("goals")[["synthesizer", "data", "cells", "verdict"]]
+    assert goals.to_numpy().tolist() == [
+        ["moments", "normal, skewed, binary", 13, verdict],
+        ["moments", "rand", 12, verdict],
+    ]
 
 
 def test_the_losses_add_up_to_the_shortfall_and_have_width(run, cell):
@@ -83,7 +83,7 @@ def test_an_ablation_is_set_beside_the_usual_arm(run, cell):
         cell("datasynthesizer", 0.5, 40, variant="public_bounds", noise=0, hidden=0, bias=0),
     )
     after = where(results.summary, variant="public_bounds", measure="coverage_pct", rule="tp")
-    (finding,) = failures.ablations(ITEMS["ablations"], results).findings
+    (finding,) = exhibit(ITEMS["ablations"], results).blocks
     assert f"coverage goes from 0.0% (0.0 to 8.8) to {after.value.iloc[0]:.1f}%" in finding
 
 
@@ -94,11 +94,17 @@ def test_a_narrower_interval_that_undercovers_is_not_chosen(run, cell):
             for m, bias in ((2, 0), (5, 0), (20, 0.1))
         )
     )
-    (finding,) = copies(ITEMS["copies"], results).findings
-    assert "at ε = 1, m = 5, width" in finding
+    (finding,) = exhibit(ITEMS["copies"], results).blocks
+    assert "come from m = 5 at ε = 1." in finding
 
 
 def test_type_one_error_is_the_share_of_intervals_without_zero(run, cell):
     results = run(cell("moments", 1, 40, "null_slope", variant="null_slope", bias=1))
-    (finding,) = null_slope(ITEMS["null_slope"], results).findings
-    assert "with Tₚ is 100.0% (91.2 to 100.0)" in finding
+    (finding,) = exhibit(ITEMS["null_slope"], results).blocks
+    assert "highest rate is 100.0% (91.2 to 100.0)" in finding
+
+
+def test_every_synthesizer_of_the_copies_experiment_is_drawn(run, cell):
+    results = run(*(cell(name, 1, 4, "binary", variant="copies") for name in ("moments", "mst")))
+    drawn = exhibit(ITEMS["copies"], results)
+    assert [ax.get_ylabel().split()[0] for ax in drawn.figure.axes] == ["Moments"] * 2 + ["MST"] * 2

@@ -3,10 +3,12 @@ import pandas as pd
 import pytest
 
 from dipstick.coverage import measures
+from dipstick.papers.claims.verdicts import AGREES, DIFFERS, NOT_RUN
+from dipstick.papers.claims.verdicts import FEW_REPLICATIONS as TOO_FEW
 from dipstick.papers.nombo_charest.report import verdicts
-from dipstick.papers.nombo_charest.report.catalogue import PAPER
-from dipstick.papers.nombo_charest.report.results import read_table, where
-from dipstick.papers.nombo_charest.report.verdicts import AGREES, DIFFERS, NOT_RUN, TOO_FEW
+from dipstick.papers.report.catalogue import NOMBO_CHAREST
+from dipstick.papers.report.frames import read_table, where
+from dipstick.papers.report.intervals import coverage_verdicts
 
 KEY = {"simulation": "normal", "synthesizer": "dpgan", "estimand": "slope_y2", "rule": ""}
 
@@ -85,7 +87,7 @@ def test_our_tables_hold_what_the_papers_tables_hold():
     columns = ["table", "simulation", "estimand", "measure", "rule"]
     assert set(read_table(verdicts.PUBLISHED)[columns].itertuples(index=False)) == {
         (int(item.label.split()[1]), item.simulation, panel.estimand, panel.measure, rule)
-        for item in PAPER
+        for item in NOMBO_CHAREST
         if item.kind == "table"
         for panel in item.panels
         for rule in panel.rules
@@ -94,5 +96,5 @@ def test_our_tables_hold_what_the_papers_tables_hold():
 
 def test_coverage_verdicts():
     rows = pd.DataFrame({"value": [95, 90, 100, 0], "replications": [1000, 1000, 4, 4]})
-    judged = verdicts.coverage_verdicts(rows.assign(measure="coverage_pct", mcse=0))
+    judged = coverage_verdicts(rows.assign(measure="coverage_pct", mcse=0))
     assert list(judged) == ["covers", "undercovers", TOO_FEW, "undercovers"]

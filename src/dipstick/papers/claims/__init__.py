@@ -1,1 +1,1 @@
-"""The claims table: each conclusion of the two papers, tested against a run's result files."""
+"""Verdicts on the papers' cells and conclusions, in words and forms that serve both."""

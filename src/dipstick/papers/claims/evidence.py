@@ -1,12 +1,13 @@
 """A test of one figure, its outcome, and how outcomes add up to a claim's verdict."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
-from dipstick.papers.ganev.report.verdicts import NOT_REPRODUCED, REPRODUCED
+import pandas as pd
 
-EXPLAINED, TOO_FEW = "explained", "not enough replications"
-WORST_FIRST = (NOT_REPRODUCED, TOO_FEW, EXPLAINED, REPRODUCED)
+from dipstick.papers.claims.verdicts import EXPLAINED, NOT_REPRODUCED, REPRODUCED, UNDECIDED
+
+WORST_FIRST = (NOT_REPRODUCED, UNDECIDED, EXPLAINED, REPRODUCED)
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Evidence:
     high: float
     replications: int
     outcome: str
+    item: str
+    """The name in the catalogue of the table or figure that shows it."""
     explanation: str = ""
 
     @property
@@ -58,33 +61,30 @@ class Evidence:
         return f"{own} {self.explanation}".strip()
 
 
-@dataclass(frozen=True)
-class Judged:
-    claim: str
-    evidence: list[Evidence]
-    remark: str = ""
+def tabulate(paper: str, claim: str, evidence: list[Evidence], aside: str = "") -> pd.DataFrame:
+    """A row for each test of a claim, which stands only with all of them.
 
-    @property
-    def deciding(self) -> Evidence:
-        """The first test with the worst outcome: a claim stands only with all of them."""
-        return min(self.evidence, key=lambda test: WORST_FIRST.index(test.outcome))
-
-    @property
-    def verdict(self) -> str:
-        return self.deciding.outcome
+    The first test with the worst outcome is `deciding`, and its outcome is the verdict.
+    """
+    deciding = min(evidence, key=lambda test: WORST_FIRST.index(test.outcome))
+    return pd.DataFrame(
+        {"paper": paper, "claim": claim, "verdict": deciding.outcome, **asdict(test)}
+        | {"test": str(test.test), "remark": test.remark}
+        | {"aside": aside, "deciding": test is deciding}
+        for test in evidence
+    )
 
 
 @dataclass(frozen=True)
-class Paper:
+class Reproduction:
+    """How one paper has fared."""
+
     name: str
     topic: str
-    claims: list[Judged]
+    tests: pd.DataFrame
+    """As `tabulate` gives them."""
     basis: str
     """What the verdicts rest on, in words."""
-    cells: dict[str, int]
-    """How many cells are published and, of those, covered, agree, differ and undecided."""
-
-
-def tally(published: int, agree: int, differ: int, undecided: int) -> dict[str, int]:
-    covered = {"agree": agree, "differ": differ, "undecided": undecided}
-    return {"published": published, "covered": sum(covered.values()), **covered}
+    published: int
+    verdicts: pd.Series
+    """Ours, on the published cells."""

@@ -1,23 +1,21 @@
-"""What the page says, in the same words for HTML and Markdown."""
+"""The tables of conclusions and published cells, in the same words for HTML and Markdown."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from typing import Any
 
 import pandas as pd
 
-from dipstick.papers.claims.evidence import EXPLAINED, TOO_FEW, Evidence, Paper
-from dipstick.papers.ganev.report.verdicts import NOT_REPRODUCED, REPRODUCED
+from dipstick.papers.claims import verdicts as v
+from dipstick.papers.claims.evidence import Reproduction
 from dipstick.render.numbers import count, significant
-from dipstick.render.page import Cell, Tone
+from dipstick.render.page import Entry, Row
 
-TONES: dict[str, Tone] = {
-    REPRODUCED: "good",
-    EXPLAINED: "warn",
-    NOT_REPRODUCED: "bad",
-    TOO_FEW: "muted",
-}
+Lines = list[Row | str]
+SOURCE = (
+    "`make figures` generates this page from the record. [record.md](record.md) says what the "
+    "record holds, and [differences.md](differences.md) looks into each group of disagreements."
+)
 RULE = (
     "A conclusion is reproduced if all its tests pass, and not reproduced if one fails. It is "
     "explained if a declared ablation or erratum accounts for every failure and the other tests "
@@ -25,68 +23,75 @@ RULE = (
     "our replications or, for Ganev, the models in the cell that has fewest."
 )
 FIGURES = ["Figure", "Paper", "Ours, 95% interval", "Runs"]
+TALLY = ["Published", "Covered", "Agree", "Differ", "Undecided"]
 
 
-@dataclass(frozen=True)
-class Table:
-    header: list[str]
-    rows: list[list[Cell] | str]
-    """A string is a heading across the table."""
+def tally(published: int, verdicts: pd.Series) -> list[int]:
+    """The counts that TALLY names."""
+    kinds = [v.AGREES], [v.DIFFERS], [v.FEW_REPLICATIONS, v.FEW_MODELS]
+    counts = [int(verdicts.isin(kind).sum()) for kind in kinds]
+    return [published, sum(counts), *counts]
 
 
-def headline(papers: list[Paper]) -> str:
-    verdicts = Counter(claim.verdict for paper in papers for claim in paper.claims)
-    cells: Counter[str] = sum((Counter(paper.cells) for paper in papers), Counter())
+def tally_row(name: str, published: int, verdicts: pd.Series) -> Row:
+    return [name, *(f"{n:,}" for n in tally(published, verdicts))]
+
+
+def headline(papers: list[Reproduction]) -> str:
+    found = pd.concat(paper.tests[paper.tests.deciding].verdict for paper in papers)
+    words = v.REPRODUCED, v.EXPLAINED, v.NOT_REPRODUCED, v.UNDECIDED
+    cells = tally(sum(p.published for p in papers), pd.concat(p.verdicts for p in papers))
     return (
-        f"Of {count(verdicts.total(), 'conclusion')}, reproduced: {verdicts[REPRODUCED]}; "
-        + "; ".join(f"{name}: {verdicts[name]}" for name in (EXPLAINED, NOT_REPRODUCED, TOO_FEW))
-        + f". Of the {cells['published']:,} published cells we cover {cells['covered']:,}. "
-        f"Agree: {cells['agree']:,}; differ: {cells['differ']:,}; too few replications to tell: "
-        f"{cells['undecided']:,}."
+        f"Of {count(len(found), 'conclusion')}, "
+        + "; ".join(f"{word}: {(found == word).sum()}" for word in words)
+        + ". Of the {:,} published cells we cover {:,}. Agree: {:,}; differ: {:,}; too few "
+        "replications to tell: {:,}.".format(*cells)
     )
 
 
-def conclusions(papers: list[Paper]) -> Table:
-    rows: list[list[Cell] | str] = []
-    for paper in papers:
-        rows.append(f"{paper.name}: {paper.topic}")
-        for claim in paper.claims:
-            remarks = f"{claim.deciding.remark} {claim.remark}".strip()
-            rows.append([Cell(claim.claim, remarks), *_figures(claim.deciding)])
-    return Table(["Conclusion", "Verdict", *FIGURES], rows)
-
-
-def tests(papers: list[Paper]) -> Table:
-    rows: list[list[Cell] | str] = []
-    for paper in papers:
-        for claim in paper.claims:
-            rows.append(claim.claim)
-            for test in claim.evidence:
-                rows.append([*_figures(test, test.remark)])
-    return Table(["Outcome", *FIGURES], rows)
-
-
-def cells(papers: list[Paper]) -> Table:
-    rows = [[Cell(p.name), *(Cell(f"{n:,}") for n in p.cells.values())] for p in papers]
-    return Table(["Cells", *map(str.capitalize, papers[0].cells)], [*rows])
-
-
-def frame(papers: list[Paper]) -> pd.DataFrame:
-    """A row for each test, with its claim's verdict."""
-    return pd.DataFrame(
-        {"paper": paper.name, "claim": claim.claim, "verdict": claim.verdict}
-        | asdict(test)
-        | {"test": str(test.test), "remark": f"{test.remark} {claim.remark}".strip()}
-        for paper in papers
-        for claim in paper.claims
-        for test in claim.evidence
-    )
-
-
-def _figures(test: Evidence, remark: str = "") -> Iterator[Cell]:
+def figures(test: Any, remark: str = "") -> Iterator[Entry]:
+    """A test's outcome, and the entries that FIGURES names."""
     limits = f"{significant(test.low)} to {significant(test.high)}"
-    yield Cell(test.outcome, tone=TONES[test.outcome])
-    yield Cell(test.figure, f"Test: {test.test}. {remark}".strip())
-    yield Cell(significant(test.published))
-    yield Cell(significant(test.value), "" if math.isnan(test.low) else limits)
-    yield Cell(f"{test.replications:,}")
+    yield v.shown(test.outcome)
+    yield Entry(test.figure, f"Test: {test.test}. {remark}".strip())
+    yield Entry(significant(test.published))
+    yield Entry(significant(test.value), "" if math.isnan(test.low) else limits)
+    yield Entry(f"{test.replications:,}")
+
+
+def markdown(papers: list[Reproduction]) -> str:
+    conclusions: Lines = []
+    tests: Lines = []
+    for paper in papers:
+        conclusions.append(f"{paper.name}: {paper.topic}")
+        for claim, own in paper.tests.groupby("claim", sort=False):
+            (first,) = own[own.deciding].itertuples()
+            remarks = f"{first.remark} {first.aside}".strip()
+            conclusions.append([Entry(claim, remarks), *figures(first)])
+            tests += [claim, *([*figures(test, test.remark)] for test in own.itertuples())]
+    blocks = [
+        "# Results",
+        SOURCE,
+        headline(papers),
+        "## Conclusions",
+        _table(["Conclusion", "Verdict", *FIGURES], conclusions),
+        RULE,
+        *(paper.basis for paper in papers),
+        "## Published cells",
+        _table(["Cells", *TALLY], [tally_row(p.name, p.published, p.verdicts) for p in papers]),
+        "[report.md](report.md) and [disparity.md](disparity.md) say when a cell agrees.",
+        "## Every test",
+        _table(["Outcome", *FIGURES], tests),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(header: list[str], rows: Lines) -> str:
+    def line(row: Row | str) -> list[str]:
+        if isinstance(row, str):
+            return [f"**{row}**", *[""] * (len(header) - 1)]
+        entries = (Entry(entry) if isinstance(entry, str) else entry for entry in row)
+        return ["<br>".join(filter(None, [entry.text, entry.detail])) for entry in entries]
+
+    lines = [header, ["---"] * len(header), *map(line, rows)]
+    return "\n".join(f"| {' | '.join(entries)} |" for entries in lines)

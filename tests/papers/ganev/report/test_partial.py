@@ -1,5 +1,6 @@
 """Drawing from part of the paper's grid, as the record holds it."""
 
+import json
 import math
 
 import numpy as np
@@ -7,17 +8,18 @@ import pandas as pd
 import pytest
 
 from dipstick.papers.ganev.images import Facts
-from dipstick.papers.ganev.report import figures, tables
-from dipstick.papers.ganev.report.catalogue import ITEMS
-from dipstick.papers.ganev.report.findings import findings, fullest_settings
-from dipstick.papers.ganev.report.results import Results
-from dipstick.papers.ganev.report.verdicts import scope, verdicts
+from dipstick.papers.ganev.report.findings import fullest_settings
+from dipstick.papers.ganev.report.verdicts import scope
 from dipstick.papers.ganev.settings import kept_shares
 from dipstick.papers.ganev.summary import summarise
+from dipstick.papers.report.catalogue import GANEV
+from dipstick.papers.report.exhibits import exhibit
+from dipstick.papers.report.judging import judge
+from dipstick.papers.report.results import Results
 
 MNIST = Facts("MNIST", list(range(10)), 8, 50_000, 10_000)
 SETTINGS = ["minority_10", "majority_10"]
-BY_LABEL = {item.label: item for item in ITEMS}
+BY_LABEL = {item.label: item for item in GANEV}
 
 
 def made_up(folder, configured):
@@ -38,8 +40,10 @@ def made_up(folder, configured):
                 **{"sizes": sizes, "recalls": rng.uniform(0.5, 0.9, (2, 10))},
                 **{"snapshot_rounds": [1, 2], "snapshot_sizes": sizes},
             }
-    summarise(study, MNIST, real, fits, folder)
-    return Results(folder)
+    summarise(study, MNIST, real, fits, folder / "disparity")
+    (folder / "config.json").write_text(json.dumps({"preset": "record"}))
+    judge("disparity", Results(folder))
+    return Results(folder).disparity
 
 
 @pytest.fixture(scope="module")
@@ -48,11 +52,9 @@ def results(tmp_path_factory, configure):
 
 
 def text(label, results):
-    item = BY_LABEL[label]
-    if item.kind == "table":
-        return getattr(tables, item.drawing)(item, results)
-    figure = getattr(figures, item.drawing)(item, results)
-    return " ".join(words.get_text() for words in figure.texts).replace("\n", " ")
+    drawn = exhibit(BY_LABEL[label], Results(results.folder.parent))
+    notes = [words.get_text() for words in drawn.figure.texts] if drawn.figure else []
+    return " ".join([*notes, *drawn.blocks]).replace("\n", " ")
 
 
 @pytest.mark.parametrize("label", BY_LABEL)
@@ -75,12 +77,24 @@ def test_the_headline_averages_every_method_over_the_same_settings(results):
     assert fullest_settings(results.models[:0]) == []
 
 
-def test_the_verdicts_say_what_they_rest_on(results):
-    shown = findings(results, verdicts(results.main(results.models)), b"")
+def test_a_place_without_a_model_has_no_panel(results):
+    figure = exhibit(BY_LABEL["Figure 2"], Results(results.folder.parent)).figure
+    assert [ax.get_title("left") for ax in figure.axes] == [
+        "DP-WGAN",
+        "DP-WGAN, calibrated",
+        "",
+        "",
+    ]
+
+
+def test_the_article_says_what_the_verdicts_rest_on(results, write_article, browse):
+    path = write_article(Results(results.folder.parent), "disparity")
+    shown = browse(path).inner_text("article")
     assert "7 settings (Minority 10%), at ε = 0.5, 5, 15, ∞. Real privacy: 1 of" in shown
     assert "averaged over: Minority 10%." in shown
     assert "1,000 teachers share 500 images of the class cut to 10%, so about 61%" in shown
     assert "256 units wide" in shown
+    assert "Nombo" not in shown
 
 
 def test_each_pair_has_its_own_scope(results):
@@ -100,3 +114,9 @@ def test_a_scope_counts_the_cells_of_a_ragged_grid(results):
 def test_narrower_networks_are_declared_beside_published_values(results, configure, tmp_path):
     assert "256 units wide" in text("Table A", results)
     assert "units wide" not in text("Table A", made_up(tmp_path, configure(preset="paper")))
+
+
+def test_provenance_counts_the_models_that_there_are_and_not_those_asked_for(results):
+    counted = exhibit(BY_LABEL["Table C"], Results(results.folder.parent)).data
+    assert set(counted["Models a cell"]) == {"2"}
+    assert counted.Cells.tolist()[0] == 5

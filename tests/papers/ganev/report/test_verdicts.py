@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from dipstick.papers.ganev.report.comparison import compare, read_published
-from dipstick.papers.ganev.report.verdicts import estimate, verdicts
+from dipstick.papers.ganev.report.verdicts import average, verdicts
 
 MEASURES = ["size_rmse", "recall_trmse", "size_slope", "focus_kept"]
 
@@ -61,17 +61,17 @@ def test_a_setting_that_one_side_lacks_does_not_pass_for_a_difference():
     table["size_rmse"] = np.where(table.setting == "balanced", 1.0, 100.0)
     sgd, pate = table[table.model == "dpwgan"], table[table.model == "pategan_2018"]
     failed = pate.assign(size_rmse=pate.size_rmse.where(pate.setting == "balanced"))
-    assert estimate("size_rmse", sgd, pate[pate.setting == "balanced"]).value == pytest.approx(0)
-    assert estimate("size_rmse", sgd, failed).value == pytest.approx(0)
+    assert average("size_rmse", sgd, pate[pate.setting == "balanced"]).value == pytest.approx(0)
+    assert average("size_rmse", sgd, failed).value == pytest.approx(0)
     plain = sgd.query("epsilon > 15 and setting == 'balanced'")
-    assert estimate("size_rmse", sgd[sgd.epsilon == 15], plain).value == pytest.approx(0)
+    assert average("size_rmse", sgd[sgd.epsilon == 15], plain).value == pytest.approx(0)
 
 
 def test_methods_are_compared_at_the_same_budgets():
     table = models(2).assign(size_rmse=lambda rows: 1 / rows.epsilon)
     sgd, pate = table[table.model == "dpwgan"], table.query("model != 'dpwgan' and epsilon == 15")
-    assert estimate("size_rmse", sgd, pate).value == pytest.approx(0)
-    assert estimate("size_rmse", sgd[sgd.epsilon == 0.5], pate).models == 0
+    assert average("size_rmse", sgd, pate).value == pytest.approx(0)
+    assert average("size_rmse", sgd[sgd.epsilon == 0.5], pate).models == 0
 
 
 def test_no_budget_stands_in_for_one_that_a_method_or_a_pair_lacks():
@@ -87,7 +87,7 @@ def test_two_cells_give_welchs_interval():
     table = models(5, spread=0.1).query("setting == 'balanced' and epsilon == 15")
     first, second = table[:5], table[7:]
     welch = stats.ttest_ind(first.size_rmse, second.size_rmse, equal_var=False)
-    found = estimate("size_rmse", first, second)
+    found = average("size_rmse", first, second)
     assert (found.low, found.high) == pytest.approx(welch.confidence_interval())
 
 

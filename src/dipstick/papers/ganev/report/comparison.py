@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dipstick.papers.ganev.report.results import CELL, Results, read_table
+from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_MODELS, NOT_RUN, OTHER_DATA
+from dipstick.papers.ganev.report.results import CELL, DisparityResults, read_cells
 from dipstick.render.uncertainty import student
 
 PAPER_MODELS = 5
@@ -26,17 +27,15 @@ PUBLISHED_LABELS = {
 }
 MARGIN = 0.25
 """The share of a published value by which ours may miss it and still agree."""
-AGREES, DIFFERS, TOO_FEW = "agrees", "differs", "not enough models"
-NOT_RUN, OTHER_DATA = "not run", "other data"
 
 
 def read_published() -> pd.DataFrame:
     """Its models get a prefix, because one of ours is also called dpwgan."""
-    table = read_table(Path(__file__).with_name("ganev.csv"))
+    table = read_cells(Path(__file__).with_name("ganev.csv"))
     return table.assign(model="published_" + table.model)
 
 
-def compare(results: Results) -> pd.DataFrame:
+def compare(results: DisparityResults) -> pd.DataFrame:
     """A row for each published cell and each of our methods that stands for it.
 
     The paper prints no spread, so its mean of five models is given ours. A cell agrees if the 95%
@@ -63,6 +62,6 @@ def compare(results: Results) -> pd.DataFrame:
             (low > 0) | (high < 0),
         ],
         [NOT_RUN, OTHER_DATA, AGREES, DIFFERS],
-        TOO_FEW,
+        FEW_MODELS,
     )
     return cells

@@ -1,204 +1,183 @@
 """The paper's seven figures, class size during training, and sheets of generated images."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from dipstick.papers.ganev.report.catalogue import SETTINGS, Item
 from dipstick.papers.ganev.report.comparison import PUBLISHED_LABELS, SWEEP_TABLES, read_published
-from dipstick.papers.ganev.report.results import MEASURES, Results, budget_label
-from dipstick.render import canvas, plots
-from dipstick.render.style import INK, MUTED, Look, look, series
-from dipstick.synthesizers.image_gans import IMAGE_GANS
+from dipstick.papers.ganev.report.results import CELL, MEASURES, DisparityResults, budget_label
+from dipstick.papers.report.exhibits import Exhibit
+from dipstick.papers.report.frames import where
+from dipstick.papers.report.item import Item
+from dipstick.papers.report.labels import SETTINGS, looks, synthesizer
+from dipstick.render import plots
+from dipstick.render.canvas import WIDTH, canvas, facets
+from dipstick.render.style import INK, MUTED, Look, series
 
-BANDS = "Bands are ±1 standard deviation over models."
+BANDS = "Bands are ±1 standard deviation over models. A place in the grid without a model is blank."
 REAL = Look(INK, "", "--")
-ROW_HEIGHT = 1.65
+Panels = dict[tuple[str, str], pd.DataFrame]
 
 
-@contextmanager
-def _grid(
-    item: Item, results: Results, rows: int, columns: int, note: str, height: float = ROW_HEIGHT
-) -> Iterator[tuple[Figure, np.ndarray]]:
-    """A figure of `rows` × `columns` panels, or one that says that it has nothing to show."""
-    note = f"{note} {results.basis(item.settings)}"
-    with canvas.canvas(item.title, note, height * max(rows, 1) + 0.3) as figure:
-        if rows and columns:
-            yield figure, figure.subplots(rows, columns, squeeze=False)
-        else:
-            plots.vacant(figure.subplots(), "This run has none of this figure's cells.")
-            yield figure, np.empty((rows, columns), object)
+def _curves(
+    item: Item,
+    results: DisparityResults,
+    note: str,
+    panels: Panels,
+    x: str,
+    styles: dict[str, Look],
+) -> Exhibit:
+    """A grid of panels by (row, column), each with a `series`, `x`, `value` and `sd` a point.
+
+    Classes and budgets are spaced evenly. A column `real` is drawn as the real data's line.
+    """
+    panels = {place: rows for place, rows in panels.items() if rows.value.notna().any()}
+    note = f"{note} {BANDS} {results.basis(item.settings)}".strip()
+    lines = len({line for line, _ in panels})
+    with canvas(item.title, note, min(0.5 + 1.7 * lines, 7.2)) as figure:
+        axes = facets(figure, list(panels))
+        for place, ax in axes.items():
+            rows = panels[place]
+            ticks = {value: n for n, value in enumerate(dict.fromkeys(rows.x))}
+            if x == "Rounds":
+                ticks = {value: value for value in ticks}
+                ax.xaxis.set_major_locator(MaxNLocator(2, integer=True))
+                ax.axvline(rows.used.max(), c=MUTED, lw=0.6)
+            elif x == "Class":
+                step = math.ceil(len(ticks) / 10)
+                ax.set_xticks([*ticks.values()][::step], [*ticks][::step])
+            else:
+                ticks = plots.epsilon_axis(ax, results.epsilons)
+            for label in (label for label in styles if label in set(rows.series)):
+                own = where(rows, series=label)
+                band = own.value - own.sd, own.value + own.sd
+                plots.curve(ax, styles[label], label, own.x.map(ticks), own.value, *band)
+            if "real" in rows:
+                plots.curve(ax, REAL, "Real data", own.x.map(ticks), own.real)
+            ax.set_xlabel(x if ax.get_subplotspec().is_last_row() else "")  # type: ignore[union-attr]
+            ax.set_title(ax.get_title("left"), size=8, y=1)
+            ax.yaxis.label.set_size(8)
+        for ax, top in [(ax, ax.get_ylim()[1]) for ax in axes.values()]:
+            ax.set_ylim(-0.04 * top, top)
+    named = [
+        rows.assign(panel=", ".join(place).replace("\n", ", ")) for place, rows in panels.items()
+    ]
+    return Exhibit(pd.concat(named) if named else pd.DataFrame(columns=CELL), figure)
 
 
-def _title(ax: Axes, setting: str, detail: str) -> None:
-    ax.set_title(f"{SETTINGS[setting]}\n{detail}", size=8, y=1)
+def _budgets(results: DisparityResults) -> dict[str, Look]:
+    return {budget_label(e): series(n) for n, e in enumerate(reversed(results.epsilons))}
 
 
-def _band(
-    ax: Axes, style: Look, label: str, x: Sequence[float], y: pd.Series, sd: pd.Series
-) -> None:
-    plots.curve(ax, style, label, x, y, y - sd, y + sd)
+def _classes(rows: pd.DataFrame, quantity: str, relative: bool = False) -> pd.DataFrame:
+    """Size or recall by class; `relative` divides by the real one, and orders by real size."""
+    rows = rows.sort_values("real_size", ascending=False, kind="stable") if relative else rows
+    real = rows[f"real_{quantity}"]
+    scale = real.where(real > 0) if relative else 1
+    drawn = {"value": rows[quantity], "sd": rows[f"{quantity}_sd"], "real": real}
+    kept = rows[[*CELL, "models", "series"]].assign(x=rows["class"])
+    return kept.assign(**{name: column / scale for name, column in drawn.items()})
 
 
-def _classes(
-    ax: Axes, cells: dict[str, tuple[Look, pd.DataFrame]], quantity: str, relative: bool = False
-) -> None:
-    """A curve over the classes for each labelled cell; `relative` orders them by real size."""
-    cells = {label: cell for label, cell in cells.items() if not cell[1].empty}
-    if not cells:
-        return plots.vacant(ax, "No model")
-    for label, (style, rows) in cells.items():
-        rows = rows.sort_values("real_size", ascending=False) if relative else rows
-        real, x = rows[f"real_{quantity}"], range(len(rows))
-        scale = real.where(real > 0) if relative else 1
-        _band(ax, style, label, x, rows[quantity] / scale, rows[f"{quantity}_sd"] / scale)
-    plots.curve(ax, REAL, "Real data", x, real / scale)
-    step = math.ceil(len(rows) / 10)
-    ax.set_xticks(x[::step], rows["class"][::step])
-    _from_zero([ax], 1 if quantity == "recall" and not relative else None)
+def _short(model: str) -> str:
+    return synthesizer(model).replace(" (", "\n(").replace(", ", ",\n")
 
 
-def _from_zero(axes: Iterable[Axes], top: float | None = None) -> None:
-    """Give the panels one scale, with room for a marker at zero."""
-    drawn = [ax for ax in axes if ax.lines]
-    top = top or max((ax.get_ylim()[1] for ax in drawn), default=1)
-    for ax in drawn:
-        ax.set_ylim(-0.04 * top, 1.02 * top)
+def by_budget(item: Item, results: DisparityResults, relative: bool = False) -> Exhibit:
+    rows = results.main(results.classes)
+    rows = rows.assign(series=rows.epsilon.map(budget_label))
+    unit = " ÷ real" if relative else ""
+    panels = {
+        (f"{SETTINGS[setting]}\n{quantity.title()}{unit}", synthesizer(model)):
+        _classes(where(rows, setting=setting, model=model), quantity, relative)
+        for model, setting, quantity in product(results.methods, item.settings, ("size", "recall"))
+    }  # fmt: skip
+    note = "Classes run from the largest to the smallest." if relative else ""
+    return _curves(item, results, note, panels, "Class", _budgets(results))
 
 
-def by_budget(item: Item, results: Results, relative: bool = False) -> Figure:
-    settings, classes = results.run(item.settings), results.main(results.classes)
-    note = BANDS + (" Classes run from the largest to the smallest." if relative else "")
-    with _grid(item, results, 2 * len(settings), len(results.methods), note) as (figure, axes):
-        for setting, sizes, recalls in zip(settings, axes[::2], axes[1::2], strict=True):
-            for model, above, below in zip(results.methods, sizes, recalls, strict=True):
-                own = classes[(classes.setting == setting) & (classes.model == model)]
-                cells = {
-                    budget_label(epsilon): (series(n), own[own.epsilon == epsilon])
-                    for n, epsilon in enumerate(reversed(results.epsilons))
-                }
-                _title(above, setting, IMAGE_GANS[model].label)
-                _classes(above, cells, "size", relative)
-                _classes(below, cells, "recall", relative)
-                below.set_xlabel("Class")
-            for row, quantity in (sizes, "Size"), (recalls, "Recall"):
-                _from_zero(row)
-                row[0].set_ylabel(quantity + (" / real" if relative else ""))
-    return figure
-
-
-def relative(item: Item, results: Results) -> Figure:
+def relative(item: Item, results: DisparityResults) -> Exhibit:
     return by_budget(item, results, relative=True)
 
 
-def by_teachers(item: Item, results: Results) -> Figure:
+def by_teachers(item: Item, results: DisparityResults) -> Exhibit:
     """At each method's least swept budget."""
-    settings = results.run(item.settings)
-    sweeps = {m: results.sweep(results.classes, m, settings) for m in results.pate_methods}
-    sweeps = {
-        m: rows[rows.epsilon == rows.epsilon.min()] for m, rows in sweeps.items() if len(rows)
-    }
-    arms = {
-        arm: teachers
-        for r in sweeps.values()
-        for arm, teachers in zip(r.arm, r.teachers, strict=True)
-    }
-    budgets = (
-        f"{IMAGE_GANS[m].label}: {budget_label(r.epsilon.min())}." for m, r in sweeps.items()
-    )
-    note = " ".join([*budgets, results.unswept(settings), BANDS])
-    with _grid(item, results, len(settings), 2 * len(sweeps), note, 1.9) as (figure, axes):
-        for setting, row in zip(settings, axes, strict=True):
-            for (model, rows), pair in zip(sweeps.items(), row.reshape(-1, 2), strict=True):
-                own = rows[rows.setting == setting]
-                cells = {
-                    f"Teachers: {arm}": (series(n), own[own.arm == arm])
-                    for n, arm in enumerate(sorted(arms, key=arms.__getitem__))
-                }
-                _title(pair[0], setting, IMAGE_GANS[model].label)
-                for ax, quantity in zip(pair, ("size", "recall"), strict=True):
-                    _classes(ax, cells, quantity)
-                    ax.set(xlabel="Class", ylabel=quantity.title())
-    return figure
+    panels, teachers = {}, {}
+    for model in results.pate_methods:
+        rows = results.sweep(results.classes, model, item.settings)
+        rows = where(rows, epsilon=rows.epsilon.min()).assign(
+            series=lambda r: "Teachers: " + r.arm.astype(str)
+        )
+        teachers |= dict(zip(rows.series, rows.teachers, strict=True))
+        for (setting, epsilon), own in rows.groupby(["setting", "epsilon"], sort=False):
+            for quantity in "size", "recall":
+                line = f"{_short(model)}\n{quantity.title()}, {budget_label(epsilon)}"
+                panels[line, SETTINGS[setting]] = _classes(own, quantity)
+    styles = {name: series(n) for n, name in enumerate(sorted(teachers, key=teachers.__getitem__))}
+    return _curves(item, results, results.unswept(item.settings), panels, "Class", styles)
 
 
-def trade_off(item: Item, results: Results) -> Figure:
-    settings, summary = results.run(item.settings), results.main(results.summary)
-    curves = {model: (look(model), IMAGE_GANS[model].label) for model in results.methods}
+def trade_off(item: Item, results: DisparityResults) -> Exhibit:
+    rows = results.main(results.summary)
+    styles = {synthesizer(model): look for model, look in looks(results.methods).items()}
     if results.has_paper_data:
         published = read_published()
-        summary = pd.concat([summary, published[~published.table.isin(SWEEP_TABLES)]])
-        for (model, label), marker in zip(PUBLISHED_LABELS.items(), "o^", strict=True):
-            curves[model] = Look(MUTED, marker, ":"), label
-    summary = summary[summary.epsilon.isin(results.epsilons)].sort_values("epsilon")
-    columns = min(len(settings), 4)
-    bands = math.ceil(len(settings) / columns)
-    with _grid(item, results, 2 * bands, columns, BANDS, 1.8) as (figure, axes):
-        for offset, (measure, title) in enumerate(MEASURES.items()):
-            row = axes[offset::2].ravel()
-            for setting, ax in zip(settings, row, strict=False):
-                at = plots.epsilon_axis(ax, results.epsilons, "Nominal ε")
-                here = summary[(summary.setting == setting) & (summary.measure == measure)]
-                for model, (style, label) in curves.items():
-                    rows = here[here.model == model]
-                    _band(ax, style, label, rows.epsilon.map(at), rows.value, rows.sd)
-                ax.set_title(f"{SETTINGS[setting]}: {title}", size=8, y=1)
-            _from_zero(row)
-            for ax in row[len(settings) :]:
-                ax.remove()
-    return figure
+        rows = pd.concat(
+            [rows, published[~published.table.isin(SWEEP_TABLES)].drop(columns="table")]
+        )
+        styles |= {
+            n: Look(MUTED, m, ":") for n, m in zip(PUBLISHED_LABELS.values(), "o^", strict=True)
+        }
+    names = [PUBLISHED_LABELS.get(model) or synthesizer(model) for model in rows.model]
+    rows = rows.assign(series=names, x=rows.epsilon).sort_values("epsilon")
+    rows = rows[rows.epsilon.isin(results.epsilons)]
+    panels = {
+        (title, SETTINGS[setting]): where(rows, setting=setting, measure=measure)
+        for (measure, title), setting in product(MEASURES.items(), results.run(item.settings))
+    }
+    return _curves(item, results, "", panels, "Nominal ε", styles)
 
 
-def training(item: Item, results: Results) -> Figure:
-    settings, focus = results.run(item.settings), results.config["focus"]
-    watched, models = results.main(results.training), results.main(results.models)
-    watched = watched[watched["class"] == focus]
-    note = f"A round is one update of the generator. Tables use the rounds up to the line. {BANDS}"
-    with _grid(item, results, len(settings), len(results.methods), note, 1.9) as (figure, axes):
-        for setting, row in zip(settings, axes, strict=True):
-            for model, ax in zip(results.methods, row, strict=True):
-                _title(ax, setting, IMAGE_GANS[model].label)
-                here = "setting == @setting and model == @model"
-                own = watched.query(here)
-                if own.empty:
-                    plots.vacant(ax, "No model")
-                    continue
-                for n, epsilon in enumerate(reversed(results.epsilons)):
-                    sizes = own[own.epsilon == epsilon].groupby("rounds")["size"]
-                    mean, style = sizes.mean(), replace(series(n), marker=".")
-                    _band(ax, style, budget_label(epsilon), mean.index, mean, sizes.std())
-                plots.reference(ax, own.real_size.iloc[0], "Real data")
-                ax.axvline(models.query(here).rounds.max(), c=MUTED, lw=0.6)
-                ax.set(xlabel="Rounds", xlim=(0, None))
-                ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-                _from_zero([ax])
-            row[0].set_ylabel(f"Size of class {focus}")
-    return figure
-
-
-def sheet(item: Item, results: Results) -> Figure:
-    (setting,), epsilons = item.settings, results.epsilons[::-1]
+def training(item: Item, results: DisparityResults) -> Exhibit:
+    focus, used = results.config["focus"], results.models.groupby(CELL).rounds.max().rename("used")
+    watched = where(results.main(results.training), **{"class": focus})
+    sizes = watched.assign(size=watched["size"] / watched.real_size).groupby([*CELL, "rounds"])[
+        "size"
+    ]
+    rows = sizes.agg(value="mean", sd="std", models="count").reset_index(level="rounds")
+    rows = rows.join(used).reset_index().rename(columns={"rounds": "x"})
+    rows = rows.assign(series=rows.epsilon.map(budget_label), real=1)
+    panels = {
+        (_short(model), SETTINGS[setting]): where(rows, setting=setting, model=model)
+        for model, setting in product(results.methods, item.settings)
+    }
     note = (
-        "A column for each class: the first images of the first model's first set, unselected. "
-        "Black where it has no more."
+        f"The curves give the generated size of class {focus} over its real size. A round is one "
+        "update of the generator. The tables use the rounds up to the vertical line."
     )
-    height = 0.4 * canvas.WIDTH / max(len(epsilons), 2) + 0.35
-    with _grid(item, results, len(results.methods), len(epsilons), note, height) as (figure, axes):
-        for model, row in zip(results.methods, axes, strict=True):
-            for epsilon, ax in zip(epsilons, row, strict=True):
-                ax.set_title(f"{IMAGE_GANS[model].label}\n{budget_label(epsilon)}", size=8)
-                images = results.sheet(setting, model, epsilon)
-                if images is None:
-                    plots.vacant(ax, "No model")
-                else:
-                    tiles = np.block([list(row) for row in images.swapaxes(0, 1)])
-                    ax.imshow(tiles, cmap="gray", vmin=0, vmax=255)
-                    ax.set_axis_off()
-    return figure
+    styles = {label: replace(look, marker=".") for label, look in _budgets(results).items()}
+    return _curves(item, results, note, panels, "Rounds", styles)
+
+
+def sheet(item: Item, results: DisparityResults) -> Exhibit:
+    (setting,) = item.settings
+    sheets = {
+        (_short(model), budget_label(epsilon)): images
+        for model, epsilon in product(results.methods, reversed(results.epsilons))
+        if (images := results.sheet(setting, model, epsilon)) is not None
+    }
+    note = (
+        "Each column holds one class: the first images of the first model's first set, unselected, "
+        f"and black where it has no more. {results.basis(item.settings)}"
+    )
+    height = len(results.methods) * (0.4 * WIDTH / max(len(results.epsilons), 3) + 0.2) + 0.2
+    with canvas(item.title, note, height) as figure:
+        for place, ax in facets(figure, list(sheets), sharey=False).items():
+            tiles = np.block([list(row) for row in sheets[place].swapaxes(0, 1)])
+            ax.imshow(tiles, cmap="gray", vmin=0, vmax=255, interpolation="none")
+            ax.set(xticks=[], yticks=[], frame_on=False)
+    return Exhibit(where(results.main(results.classes), setting=setting), figure)

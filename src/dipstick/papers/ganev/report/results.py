@@ -3,15 +3,16 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from dipstick.papers.ganev.report.catalogue import SETTINGS
+from dipstick.papers.report.frames import read_table
+from dipstick.papers.report.labels import SETTINGS, synthesizer
 from dipstick.render.numbers import count, span
-from dipstick.synthesizers.image_gans import IMAGE_GANS
 
 CELL = ["setting", "model", "epsilon", "teachers"]
 MEASURES = {"size_rmse": "Size RMSE", "recall_trmse": "Recall TRMSE"}
@@ -20,13 +21,13 @@ PAPER_TEACHERS = (1, 10, 50, 100)
 LIKELY_WIDTHS = {"dpwgan": 1024, "pategan_2018": 800}
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_cells(path: Path) -> pd.DataFrame:
     """DP-WGAN's empty `teachers` becomes 0, which can be compared and grouped by."""
-    table = pd.read_csv(path, dtype={"epsilon": float, "teachers": float})
+    table = read_table(path).astype({"epsilon": float, "teachers": float})
     return table.fillna({"teachers": 0}).astype({"teachers": int})
 
 
-class Results:
+class DisparityResults:
     """`folder` is results/<preset>/disparity."""
 
     def __init__(self, folder: Path) -> None:
@@ -36,9 +37,17 @@ class Results:
         self.methods: list[str] = self.config["methods"]
         self.epsilons = sorted(map(float, self.config["epsilons"]))
         self.summary, self.classes, self.models, self.training = (
-            read_table(folder / f"{name}.csv")
+            read_cells(folder / f"{name}.csv")
             for name in ("summary", "classes", "models", "training")
         )
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        return read_table(self.folder / "verdicts.csv")
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame:
+        return read_cells(self.folder / "comparison.csv")
 
     def usual_teachers(self, table: pd.DataFrame) -> list[int]:
         """The number outside the sweep for each row's method and setting, if that was run."""
@@ -69,7 +78,7 @@ class Results:
         for model in self.pate_methods if self.run(settings) else ():
             tried = set(self.sweep(self.summary, model, settings).teachers)
             if absent := ", ".join(str(n) for n in PAPER_TEACHERS if n not in tried):
-                sentences.append(f"Teachers not run for {IMAGE_GANS[model].label}: {absent}.")
+                sentences.append(f"Teachers not run for {synthesizer(model)}: {absent}.")
         return " ".join(sentences)
 
     @property

@@ -1,149 +1,129 @@
-"""The paper's six tables with its rows among ours, and two tables of checks."""
+"""The paper's six tables with its values among ours, and three tables of checks."""
 
 import math
-from collections.abc import Iterable, Iterator
+from typing import Any
 
 import pandas as pd
 
-from dipstick.papers.ganev.report import comparison
-from dipstick.papers.ganev.report.catalogue import SETTINGS, Item
-from dipstick.papers.ganev.report.comparison import PUBLISHED_LABELS, SWEEP_TABLES
-from dipstick.papers.ganev.report.results import MEASURES, Results, budget_label
+from dipstick.papers.claims import verdicts as v
+from dipstick.papers.claims.tables import TALLY, tally_row
+from dipstick.papers.ganev.report.comparison import MARGIN
+from dipstick.papers.ganev.report.results import CELL, MEASURES, DisparityResults, budget_label
+from dipstick.papers.report import checks
+from dipstick.papers.report.exhibits import Exhibit
+from dipstick.papers.report.frames import where
+from dipstick.papers.report.item import Item
+from dipstick.papers.report.labels import SETTINGS, synthesizer
 from dipstick.render import page
-from dipstick.render.numbers import MISSING, count, number, significant
-from dipstick.synthesizers.image_gans import IMAGE_GANS
+from dipstick.render.numbers import count, number, significant
+from dipstick.synthesizers.registry import METHODS
 
 DECIMALS = {"size_rmse": 0, "recall_trmse": 3}
-LABELS = {name: method.label for name, method in IMAGE_GANS.items()} | PUBLISHED_LABELS
-TONES: dict[str, page.Tone] = {comparison.AGREES: "good", comparison.DIFFERS: "bad"}
 READING = (
-    "Means over models, with their standard deviation beneath; divide it by √models for the Monte "
-    "Carlo error. Published rows are from Ganev (2021)."
+    "Each value is a mean over models, with their standard deviation in brackets; divide that by "
+    f"√models for the Monte Carlo error. {v.KEY}"
 )
 
 
-def _value(rows: pd.DataFrame) -> page.Cell:
-    """The entry for no row or one: ours, or a published one, which has no `models`."""
-    for row in rows.itertuples():
-        text = number(row.value, DECIMALS[row.measure])
-        if pd.isna(row.models):
-            return page.Cell(text, tone="muted")
-        spread = "" if pd.isna(row.sd) else f"({number(row.sd, DECIMALS[row.measure])})"
-        return page.Cell(text, spread, hint=count(int(row.models), "model"))
-    return page.Cell(MISSING, tone="muted", hint="not run")
+def _entry(row: Any) -> page.Entry:
+    ours, decimals = page.Entry(v.NOT_RUN, tone="muted"), DECIMALS[row.measure]
+    if row.models > 0:
+        spread = "" if pd.isna(row.sd) else f"({number(row.sd, decimals)})"
+        ours = page.Entry(number(row.value, decimals), spread, hint=count(int(row.models), "model"))
+    if pd.isna(row.published):
+        return ours
+    return v.beside(ours, number(row.published, decimals), row.verdict)
 
 
-def _spent(models: pd.DataFrame) -> str:
-    most = models.spent_epsilon.max()
-    return "no guarantee" if most == math.inf else significant(most)
+def _with_published(item: Item, results: DisparityResults, ours: pd.DataFrame) -> pd.DataFrame:
+    """Our rows and the cells that this table prints, with the most that any model spent."""
+    printed = where(results.comparison, table=int(item.label.split()[1]))
+    rows = ours.merge(printed[[*CELL, "measure", "published", "verdict"]], "outer")
+    rows = rows.join(results.models.groupby(CELL).spent_epsilon.max(), on=CELL)
+    rows = rows[rows.setting.isin(item.settings)]
+    return rows.sort_values(["measure", "model", "teachers"], ascending=[False, True, True])
 
 
-def _across(rows: pd.DataFrame, column: str, values: Iterable[object]) -> list[pd.DataFrame]:
-    return [rows[rows[column] == value] for value in values]
+def _spent(epsilon: float) -> str:
+    return "no guarantee" if epsilon == math.inf else significant(epsilon)
 
 
-def _page(item: Item, results: Results, *blocks: str, published: bool = True) -> str:
-    if published and results.caveat:
-        blocks = (page.warning(results.caveat), *blocks)
-    return page.page(item.title, *blocks, page.note(results.basis(item.settings)))
+def _name(row: Any) -> str:
+    return synthesizer(row.model) + (f", {count(row.teachers, 'teacher')}" if row.teachers else "")
 
 
-def by_budget(item: Item, results: Results) -> str:
-    published = comparison.read_published()
-    values = pd.concat(
-        [results.main(results.summary), published[~published.table.isin(SWEEP_TABLES)]]
-    )
-    epsilons = sorted(set(values.epsilon), reverse=True)
-    order = sorted(LABELS, key=lambda model: comparison.PUBLISHED_AS.get(model, model))
-
-    def rows(setting: str) -> Iterator[page.Row | str]:
-        here = values[values.setting == setting]
-        for measure, title in MEASURES.items():
-            yield f"{SETTINGS[setting]}: {title}"
-            for model in order:
-                own = here[(here.measure == measure) & (here.model == model)]
-                if not own.empty:
-                    yield [_name(model, own), *map(_value, _across(own, "epsilon", epsilons))]
-        models = results.main(results.models).query("setting == @setting")
-        if not models.empty:
-            yield f"{SETTINGS[setting]}: ε spent, at δ = {results.config['delta']:g}"
-            for model, own in models.groupby("model", sort=False):
-                yield [_name(model, own), *map(_spent, _across(own, "epsilon", epsilons))]
-
-    body = [row for setting in item.settings for row in rows(setting)]
-    table = page.table(["Method", *map(budget_label, epsilons)], body)
-    return _page(item, results, table, page.note(READING))
+def _exhibit(
+    item: Item, results: DisparityResults, rows: pd.DataFrame, table: str, note: str
+) -> Exhibit:
+    note = f"{note} {results.basis(item.settings)} {results.caveat}"
+    return Exhibit(rows, blocks=[table, page.note(note)])
 
 
-def _name(model: str, rows: pd.DataFrame) -> str:
-    teachers = int(rows.teachers.iloc[0])
-    return LABELS[model] + (f", {count(teachers, 'teacher')}" if teachers else "")
+def by_budget(item: Item, results: DisparityResults) -> Exhibit:
+    rows = _with_published(item, results, results.main(results.summary))
+    entries: list[tuple] = []
+    for setting in item.settings:
+        own, title = [*where(rows, setting=setting).itertuples()], SETTINGS[setting]
+        entries += [
+            (f"{title}: {MEASURES[r.measure]}", (_name(r),), r.epsilon, _entry(r)) for r in own
+        ]
+        title += f": ε spent, at δ = {results.config['delta']:g}"
+        entries += [
+            (title, (_name(r),), r.epsilon, _spent(r.spent_epsilon)) for r in own if r.models > 0
+        ]
+    columns = {e: budget_label(e) for e in sorted(set(rows.epsilon), reverse=True)}
+    return _exhibit(item, results, rows, page.grid(["Method"], columns, entries), READING)
 
 
-def by_teachers(item: Item, results: Results) -> str:
-    published = comparison.read_published()
+def by_teachers(item: Item, results: DisparityResults) -> Exhibit:
     ours = [results.sweep(results.summary, model, item.settings) for model in results.pate_methods]
-    theirs = published[published.table.isin(SWEEP_TABLES)].sort_values("teachers")
-    values = pd.concat([theirs.assign(arm=theirs.teachers.astype(str)), *ours])
-    values = values[values.setting.isin(item.settings)]
-    rows: list[page.Row | str] = []
-    for measure, title in MEASURES.items():
-        for (model, epsilon), arm in values[values.measure == measure].groupby(
-            ["model", "epsilon"]
-        ):
-            rows.append(f"{title}: {LABELS[model]}; {budget_label(epsilon)}")
-            for teachers, own in arm.groupby("arm", sort=False):
-                fits = results.models.merge(own[["setting", "model", "epsilon", "teachers"]])
-                cells = map(_value, _across(own, "setting", item.settings))
-                rows.append([teachers, _spent(fits), *cells])
-    table = page.table(["Teachers", "ε spent", *map(SETTINGS.__getitem__, item.settings)], rows)
-    return _page(item, results, table, page.note(f"{READING} {results.unswept(item.settings)}"))
+    rows = _with_published(item, results, pd.concat([results.summary[:0].assign(arm=""), *ours]))
+    rows["arm"] = rows.arm.fillna(rows.teachers.astype(str))
+    entries: list[tuple] = []
+    for (measure, model, epsilon, arm), own in rows.groupby(
+        ["measure", "model", "epsilon", "arm"], sort=False
+    ):
+        title = f"{MEASURES[measure]}: {synthesizer(model)}; {budget_label(epsilon)}"
+        names = arm, _spent(own.spent_epsilon.max())
+        entries += [(title, names, row.setting, _entry(row)) for row in own.itertuples()]
+    table = page.grid(["Teachers", "ε spent"], {s: SETTINGS[s] for s in item.settings}, entries)
+    return _exhibit(item, results, rows, table, f"{READING} {results.unswept(item.settings)}")
 
 
-def published(item: Item, results: Results) -> str:
-    cells = comparison.compare(results)
-    tally = pd.crosstab(cells.model, cells.verdict)
-    counts = [[LABELS[model], *map(str, row)] for model, row in tally.iterrows()]
-    rows: list[page.Row | str] = []
-    for (table, model), own in cells[cells.models > 0].groupby(["table", "model"]):
-        rows.append(f"Table {table}: {LABELS[model]}")
-        for position, cell in enumerate(own.itertuples()):
-            rows.append(
-                [
-                    SETTINGS[cell.setting],
-                    MEASURES[cell.measure],
-                    budget_label(cell.epsilon),
-                    f"{cell.teachers:,} / {cell.published_teachers}" if cell.teachers else "",
-                    _value(own.iloc[[position]]),
-                    number(cell.published, DECIMALS[cell.measure]),
-                    page.Cell(cell.verdict, tone=TONES.get(cell.verdict, "muted")),
-                ]
-            )
-    header = ["Setting", "Measure", "Budget", "Teachers: ours / theirs", "Ours", "Published", ""]
+def published(item: Item, results: DisparityResults) -> Exhibit:
+    cells = results.comparison
+    rows = [tally_row(synthesizer(m), len(own), own.verdict) for m, own in cells.groupby("model")]
     rule = (
-        "A cell agrees if the 95% interval of the difference lies within "
-        f"{comparison.MARGIN:.0%} of the published value, and otherwise differs if it excludes "
-        "zero. The paper prints no spread, so its five models are given ours."
+        f"A cell agrees if the 95% interval of the difference lies within {MARGIN:.0%} of the "
+        "published value, and otherwise differs if it excludes zero. The paper prints no spread, "
+        "so its five models are given ours."
     )
-    blocks = page.table(["Method", *tally.columns], counts), page.table(header, rows, labels=3)
-    return _page(item, results, page.paragraph(rule), *blocks, page.note(READING))
+    return _exhibit(item, results, cells, page.table(["Cells", *TALLY], rows), rule)
 
 
-def methods(item: Item, results: Results) -> str:
-    described = []
+def methods(item: Item, results: DisparityResults) -> Exhibit:
+    rows: list[page.Row] = []
     for model, fits in results.models.groupby("model", sort=False):
         outcomes = [f"{(fits.status == status).sum():,}" for status in ("ok", "skipped", "failed")]
-        seconds = significant(fits.seconds.median(), 2)
-        described.append([LABELS[model], IMAGE_GANS[model].guarantee, *outcomes, seconds])
-    header = ["Method", "Guarantee", "Fitted", "Skipped", "Failed", "Median seconds"]
-    blocks = [page.table(header, described, labels=2)]
-    missing = results.models[results.models.status != "ok"]
-    reasons = [
-        [_name(model, fits), SETTINGS[setting], budget_label(epsilon), reason, str(len(fits))]
-        for (model, _, setting, epsilon, reason), fits in missing.groupby(
-            ["model", "teachers", "setting", "epsilon", "reason"]
+        reasons = fits[fits.status != "ok"].groupby(["reason", "setting", "epsilon"]).size()
+        why = (f"{SETTINGS[s]}, {budget_label(e)}: {r} ({n})" for (r, s, e), n in reasons.items())
+        rows.append(
+            [synthesizer(model), page.Entry(METHODS[model].guarantee, "\n".join(why)), *outcomes]
         )
-    ]
-    if reasons:
-        blocks.append(page.table(["Method", "Setting", "Budget", "Reason", "Fits"], reasons, 4))
-    return _page(item, results, *blocks, published=False)
+    header = ["Method", "Guarantee, and why any fit is missing", "Fitted", "Skipped", "Failed"]
+    return Exhibit(
+        results.models,
+        blocks=[page.table(header, rows, 2), page.note(results.basis(item.settings))],
+    )
+
+
+def computed(item: Item, results: DisparityResults) -> Exhibit:
+    fits = results.models.groupby(CELL, as_index=False)
+    cells = fits.agg(
+        runs=("status", "size"),
+        seconds=("seconds", "sum"),
+        device=("device", "; ".join),
+        commit=("commit", "; ".join),
+    )
+    drawn = checks.provenance(cells.rename(columns={"model": "synthesizer"}), "Models")
+    return Exhibit(drawn.data, blocks=[*drawn.blocks, page.note(results.basis(item.settings))])

@@ -1,4 +1,4 @@
-"""The paper's four main findings as inequalities, judged by the spread over models."""
+"""The paper's four conclusions as inequalities, judged by the spread over models."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass
 
 import pandas as pd
 
-from dipstick.papers.ganev.report.catalogue import SETTINGS
-from dipstick.papers.ganev.report.comparison import NOT_RUN, TOO_FEW
+from dipstick.papers.claims.verdicts import FEW_MODELS, NOT_REPRODUCED, NOT_RUN, REPRODUCED
 from dipstick.papers.ganev.report.results import CELL
+from dipstick.papers.report.labels import SETTINGS
 from dipstick.render.numbers import budget
 from dipstick.render.uncertainty import student
 
-FINDINGS = {
+CONCLUSIONS = {
     1: "PATE-GAN distorts sizes and recall less than DP-WGAN, even at a tight budget.",
     2: "DP-WGAN evens the classes out, while PATE-GAN increases their imbalance.",
     3: "PATE-GAN loses a class cut to 10%, and DP-WGAN does not.",
@@ -24,11 +24,10 @@ PAIRS = {
 }
 LOST = 0.1
 """A class is lost if less than this share of its real size is generated."""
-REPRODUCED, NOT_REPRODUCED = "reproduced", "not reproduced"
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Average:
     value: float = math.nan
     low: float = math.nan
     high: float = math.nan
@@ -43,7 +42,7 @@ def _matched(plus: pd.DataFrame, minus: pd.DataFrame) -> tuple[pd.DataFrame, pd.
     return plus.merge(shared), minus.merge(shared)
 
 
-def estimate(measure: str, plus: pd.DataFrame, minus: pd.DataFrame | None = None) -> Estimate:
+def average(measure: str, plus: pd.DataFrame, minus: pd.DataFrame | None = None) -> Average:
     """The average of `plus`'s cell means, less that of `minus`'s, with a 95% interval.
 
     The sides are two methods, or two budgets of one method. A cell without a model is left out,
@@ -55,32 +54,32 @@ def estimate(measure: str, plus: pd.DataFrame, minus: pd.DataFrame | None = None
         plus, minus = _matched(plus, minus.dropna(subset=measure))
     sides = [(1, plus)] if minus is None else [(1, plus), (-1, minus)]
     if any(rows.empty for _, rows in sides):
-        return Estimate()
+        return Average()
     described = [
         (s, rows.groupby(CELL)[measure].agg(["mean", "var", "count"])) for s, rows in sides
     ]
     cells = pd.concat(side.assign(weight=sign / len(side)) for sign, side in described)
     value, fewest = (cells.weight * cells["mean"]).sum(), int(cells["count"].min())
     if fewest < 2:
-        return Estimate(value, models=fewest)
+        return Average(value, models=fewest)
     parts = cells.weight**2 * cells["var"] / cells["count"]
     freedom = parts.sum() ** 2 / (parts**2 / (cells["count"] - 1)).sum() if parts.any() else 1
     low, high = student(value, math.sqrt(parts.sum()), freedom + 1)
-    return Estimate(value, float(low), float(high), fewest)
+    return Average(value, float(low), float(high), fewest)
 
 
-def judge(found: Estimate, claim: str, bound: float) -> str:
+def judge(found: Average, claim: str, bound: float) -> str:
     """Whether the interval lies on the side of `bound` that is claimed, ">" or "<"."""
     if not found.models:
         return NOT_RUN
     if found.low > bound or found.high < bound:
         return REPRODUCED if (found.low > bound) == (claim == ">") else NOT_REPRODUCED
-    return TOO_FEW
+    return FEW_MODELS
 
 
 def overall(verdicts: Iterable[str]) -> str:
     """A finding falls with any of its parts, and stands only with all."""
-    return min(verdicts, key=[NOT_REPRODUCED, NOT_RUN, TOO_FEW, REPRODUCED].index)
+    return min(verdicts, key=[NOT_REPRODUCED, NOT_RUN, FEW_MODELS, REPRODUCED].index)
 
 
 def _parts(sgd: pd.DataFrame, pate: pd.DataFrame, budgets: list[float]) -> Iterator[tuple]:
@@ -126,7 +125,7 @@ def verdicts(models: pd.DataFrame) -> pd.DataFrame:
     for pair, methods in PAIRS.items():
         sgd, pate = (models[models.model == method] for method in methods)
         for finding, quantity, claim, bound, measure, *sides in _parts(sgd, pate, budgets):
-            found = estimate(measure, *sides)
+            found = average(measure, *sides)
             verdict = judge(found, claim, bound)
             part = {"quantity": quantity, "claim": claim, "bound": bound, **asdict(found)}
             rows.append({"finding": finding, "pair": pair, **part, "part_verdict": verdict})

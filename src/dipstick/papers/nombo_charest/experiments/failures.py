@@ -1,18 +1,19 @@
 """Why Tₚ fails: the split of lost coverage, and the ablations."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
 
 import pandas as pd
 
-from dipstick.papers.nombo_charest.experiments.section import Section, extreme, note, percent
-from dipstick.papers.nombo_charest.report import labels
-from dipstick.papers.nombo_charest.report.catalogue import Item
-from dipstick.papers.nombo_charest.report.figures import against, by_synthesizer, headline_cells
-from dipstick.papers.nombo_charest.report.results import CELL, Results, in_order, own_rule, where
-from dipstick.papers.nombo_charest.report.verdicts import UNDERCOVERS, coverage_verdicts
-from dipstick.render.canvas import canvas, panels
-from dipstick.render.numbers import budget, count, number
+from dipstick.papers.claims.verdicts import UNDERCOVERS
+from dipstick.papers.nombo_charest.report.figures import headline_cells
+from dipstick.papers.report import labels
+from dipstick.papers.report.exhibits import Exhibit
+from dipstick.papers.report.frames import extreme, where
+from dipstick.papers.report.item import Item
+from dipstick.papers.report.marks import Series, arm, by_synthesizer, chart, percent
+from dipstick.papers.report.results import CELL, Results
+from dipstick.render.numbers import count, number
 
 # The first two are shown where the paper prints the odd ratios that they explain.
 CHANGES = {
@@ -20,30 +21,23 @@ CHANGES = {
     "frozen_seeds": ("Frozen seeds", "binary"),
     "one_fit": ("One fit for all copies", "normal"),
 }
+MOVED = {"ratio_bias_pct": "ratio bias", "coverage_pct": "coverage"}
 
 
-def causes(item: Item, results: Results) -> Section:
+def causes(item: Item, results: Results) -> Exhibit:
     rows = where(results.measures, rule="tp")
-    shown = headline_cells(rows)
-    titles = [*shown, *[""] * len(shown)]
     remark = (
-        "Bias costs the difference between bias-eliminated and actual coverage; missed variance "
-        "costs what the bias-eliminated coverage lacks of 95%. The two add up to the shortfall. "
-        "The split means little for estimates with heavy tails, such as slopes at the least ε, "
-        "whose average is no centre: the loss to bias can then be far below zero."
+        "Bias costs the gap between coverage and the coverage of the estimates' own mean. Missed "
+        "variance costs what the second lacks of 95%. The split means little for estimates with "
+        "heavy tails, such as slopes at the least ε, whose mean is no centre. Losses below −12 "
+        f"points lie off the chart. {results.setting}"
     )
-    with canvas(item.title, note(results, rows, remark), 5) as figure:
-        axes = panels(figure, titles, len(shown), sharey=True)
-        for ax, (loss, cell) in zip(axes, product(labels.LOSSES, shown.values()), strict=True):
-            against(ax, by_synthesizer(where(cell, measure=loss)), rows.epsilon)
-        for ax, label in zip(axes[:: len(shown)], ("bias", "missed variance"), strict=True):
-            ax.set(ylabel=f"Points lost to {label}", ylim=(-12, 103))
-
-    coverage = where(rows, measure="coverage_pct")
-    failures = rows.merge(coverage[coverage_verdicts(coverage) == UNDERCOVERS][[*CELL, "estimand"]])
-    kinds = failures.estimand.str.startswith("mean").map({True: "means", False: "coefficients"})
+    failing = rows.merge(
+        where(rows, measure="coverage_pct", verdict=UNDERCOVERS)[[*CELL, "estimand"]]
+    )
+    kinds = failing.estimand.str.startswith("mean").map({True: "means", False: "coefficients"})
     findings = []
-    for (name, kind), own in failures.groupby(["synthesizer", kinds], sort=False):
+    for (name, kind), own in failing.groupby(["synthesizer", kinds], sort=False):
         bias, variance = (where(own, measure=loss) for loss in labels.LOSSES)
         findings.append(
             f"{labels.synthesizer(name)} undercovers in {count(len(bias), 'cell')} of {kind}. On "
@@ -51,61 +45,54 @@ def causes(item: Item, results: Results) -> Section:
             f"{number(variance.value.mean(), 1)} to missed variance (standard errors at "
             f"most {bias.mcse.mean():.1f} and {variance.mcse.mean():.1f})."
         )
-    # Every cell's split is in the supplement's tables.
-    return Section(figure, findings or ["No cell is shown to undercover."], rows[:0])
+    panels = {
+        (f"Points lost to {cause}", title): where(own, measure=loss)
+        for loss, cause in zip(labels.LOSSES, ("bias", "missed variance"), strict=True)
+        for title, own in headline_cells(rows).items()
+    }
+    drawn = chart(item, remark, panels, findings or ["No cell is shown to undercover."])
+    for ax in drawn.figure.axes if drawn.figure else ():
+        ax.set_ylim(-12, 103)
+    return drawn
 
 
-def ablations(item: Item, results: Results) -> Section:
-    summary = own_rule(where(results.summary, estimand="mean_y1"))
-    arms, titles = {}, []
+def ablations(item: Item, results: Results) -> Exhibit:
+    summary, arms = where(results.judged, estimand="mean_y1"), {}
     for variant, (change, simulation) in CHANGES.items():
-        changed = where(summary, variant=variant)
-        if not changed.empty:
+        if not (changed := where(summary, variant=variant)).empty:
             if simulation not in set(changed.simulation):
                 simulation = changed.simulation.iloc[0]
             changed = where(changed, simulation=simulation, m=changed.m.iloc[0])
             same = changed[["simulation", "synthesizer", "epsilon", "m"]].drop_duplicates()
-            arms[change] = where(summary, variant="default").merge(same), changed
-            titles.append(f"{change}, {simulation} data")
-    rows = pd.concat([summary[:0], *(part for pair in arms.values() for part in pair)])
+            usual = where(summary, variant="default").merge(same)
+            arms[f"{change}, {simulation} data"] = pd.concat([usual, changed], ignore_index=True)
+    panels = {
+        (labels.MEASURES[measure].label, title): where(rows, measure=measure)
+        for measure in MOVED
+        for title, rows in arms.items()
+    }
     remark = "The estimand is the mean of Y₁. Dashed lines have the change named above the column."
+    findings = (text for title, rows in arms.items() for text in _effects(title, rows))
+    return chart(item, f"{remark} {results.setting}", panels, findings, _pairs, sharey=False)
 
-    with canvas(item.title, note(results, rows, remark), 5) as figure:
-        axes = iter(panels(figure, [*titles, *[""] * len(titles)], len(titles)))
-        for measure in ("ratio_bias_pct", "coverage_pct"):
-            for position, (usual, changed) in enumerate(arms.values()):
-                series = by_synthesizer(where(usual, measure=measure)) + [
-                    (replace(style, line="--", marker="x"), f"{label}, changed", own)
-                    for style, label, own in by_synthesizer(where(changed, measure=measure))
-                ]
-                against(ax := next(axes), series, changed.epsilon)
-                ax.set_ylabel("" if position else labels.MEASURES[measure].label)
 
-    findings = [
-        text
-        for change, (usual, changed) in arms.items()
-        for name in in_order(changed.synthesizer)
-        if (
-            text := _effect(
-                change, where(usual, synthesizer=name), where(changed, synthesizer=name)
-            )
-        )
+def _pairs(rows: pd.DataFrame) -> list[Series]:
+    return by_synthesizer(rows[rows.variant == "default"]) + [
+        (replace(style, line="--", marker="x"), f"{label}, changed", own)
+        for style, label, own in by_synthesizer(rows[rows.variant != "default"])
     ]
-    return Section(figure, findings, rows.drop_duplicates())
 
 
-def _effect(change: str, usual: pd.DataFrame, changed: pd.DataFrame) -> str:
-    """The change at the smallest budget, where noise matters most."""
-    both = changed[changed.epsilon.isin(usual.epsilon) & (changed.replications > 1)]
-    epsilon = both.epsilon.min()
-    moves = []
-    for measure, what in (("ratio_bias_pct", "ratio bias"), ("coverage_pct", "coverage")):
-        pair = [where(x, epsilon=epsilon, measure=measure).dropna() for x in (usual, both)]
-        if not any(side.empty for side in pair):
-            moves.append(
-                f"{what} goes from {percent(extreme(pair[0]))} to {percent(extreme(pair[1]))}"
-            )
-    if not moves:
-        return ""
-    name = labels.synthesizer(changed.synthesizer.iloc[0])
-    return f"{change}, {name} at ε = {budget(epsilon)}: {', and '.join(moves)}."
+def _effects(change: str, rows: pd.DataFrame) -> Iterator[str]:
+    """The change at each synthesizer's smallest budget, where noise matters most."""
+    for name, own in rows[rows.replications > 1].groupby("synthesizer", sort=False):
+        usual, changed = own[own.variant == "default"], own[own.variant != "default"]
+        epsilon = changed.epsilon[changed.epsilon.isin(usual.epsilon)].min()
+        moves = []
+        for measure, what in MOVED.items():
+            pair = [where(x, epsilon=epsilon, measure=measure).dropna() for x in (usual, changed)]
+            if not any(side.empty for side in pair):
+                before, after = (percent(extreme(side)) for side in pair)
+                moves.append(f"{what} goes from {before} to {after}")
+        if moves:
+            yield f"{change}: for {arm(name, epsilon)}, {', and '.join(moves)}."

@@ -1,90 +1,46 @@
 """Whether a synthesizer with a real guarantee meets the coverage goal that was set for it."""
 
-from collections.abc import Iterator
-
 import pandas as pd
 
-from dipstick.papers.nombo_charest.experiments.section import extreme, percent
-from dipstick.papers.nombo_charest.report import labels
-from dipstick.papers.nombo_charest.report.results import CELL, Results, in_order, limits, where
-from dipstick.render import page
-from dipstick.render.numbers import budget, count, number, span
+from dipstick.papers.claims.verdicts import FEW_REPLICATIONS, MET, MISSED
+from dipstick.papers.report.frames import where
+from dipstick.papers.report.intervals import limits
+from dipstick.papers.report.results import Results
 from dipstick.synthesizers.registry import METHODS
 
 REPLICATIONS = 1000
 LEAST_EPSILON, AVERAGE, FLOOR = 0.5, 93.5, 92.0
 REAL_EPSILON, REAL_FLOOR = 2.0, 90.0
 GOAL = (
-    f"Over {REPLICATIONS:,} replications, for all means and slopes of the three simulations at "
-    f"total ε ≥ {LEAST_EPSILON:g}, a private synthesizer should average at least {AVERAGE:g}% "
-    f"coverage, with no cell significantly below {FLOOR:g}% (exact, one-sided at 5%). On the real "
-    f"data at total ε = {REAL_EPSILON:g}, each term should have at least {REAL_FLOOR:g}%."
+    f"We set private synthesizers a goal, judged over {REPLICATIONS:,} replications. For all means "
+    f"and slopes of the three simulations at total ε ≥ {LEAST_EPSILON:g}, one should average at "
+    f"least {AVERAGE:g}% coverage, with no case significantly below a floor of {FLOOR:g}% (exact, "
+    f"one-sided at 5%). On the RAND table at ε = {REAL_EPSILON:g}, the floor is {REAL_FLOOR:g}%."
 )
+COLUMNS = "synthesizer data cells replications average mcse_at_most lowest below_floor verdict"
 
 
-def goal(results: Results) -> Iterator[str]:
-    yield page.paragraph(GOAL, "Goal.")
+def judge_goals(results: Results) -> pd.DataFrame:
+    """A row for each private synthesizer on the simulations, and one on the real table."""
     coverage = where(results.summary, measure="coverage_pct", rule="tp", m=results.copies)
-    simulated = results.main(coverage)
-    simulated = simulated[
-        (simulated.epsilon >= LEAST_EPSILON) & (simulated.estimand != "intercept")
-    ]
+    simulated = results.main(coverage[coverage.epsilon >= LEAST_EPSILON]).query(
+        "estimand != 'intercept'"
+    )
     real = where(coverage, variant="real_data", epsilon=REAL_EPSILON)
-    for name in (name for name in in_order(coverage.synthesizer) if METHODS[name].private):
-        label = labels.synthesizer(name)
+    rows = []
+    for name in (name for name, method in METHODS.items() if method.private):
         if not (cells := where(simulated, synthesizer=name)).empty:
-            misses = cells[limits(cells, 0.9)[1] < FLOOR]
-            ran = list(dict.fromkeys(cells.simulation))
-            met = misses.empty and cells.value.mean() >= AVERAGE
-            verdict = _verdict(met, cells, len(ran) == len(labels.SIMULATIONS))
-            yield page.paragraph(
-                f"It averages {cells.value.mean():.1f}% (standard error at most "
-                f"{number(cells.mcse.mean(), 1)}) over {count(len(cells), 'cell')} of "
-                f"{span(cells.replications)} replications ({', '.join(ran)}). Significantly "
-                f"below {FLOOR:g}%: {len(misses)}. The lowest is {percent(extreme(cells))}.",
-                f"{label}, simulations: {verdict}.",
-            )
-            yield from _reasons(misses, results)
+            misses = int((limits(cells, 0.9)[1] < FLOOR).sum())
+            rows.append(_row(cells, misses, not misses and cells.value.mean() >= AVERAGE))
         if not (cells := where(real, synthesizer=name)).empty:
-            misses = cells[cells.value < REAL_FLOOR]
-            yield page.paragraph(
-                f"Below {REAL_FLOOR:g}%: {len(misses)} of {count(len(cells), 'term')}, over "
-                f"{span(cells.replications)} replications. The lowest is "
-                f"{percent(extreme(cells))}.",
-                f"{label}, real data: {_verdict(misses.empty, cells, True)}.",
-            )
-            yield from _reasons(misses, results)
+            misses = int((cells.value < REAL_FLOOR).sum())
+            rows.append(_row(cells, misses, not misses))
+    return pd.DataFrame(rows, columns=COLUMNS.split())
 
 
-def _verdict(met: bool, cells: pd.DataFrame, complete: bool) -> str:
-    if cells.replications.min() < REPLICATIONS:
-        return "too few replications to judge"
-    if not met:
-        return "missed"
-    return "met" if complete else "met in those that it ran"
-
-
-def _reasons(misses: pd.DataFrame, results: Results) -> Iterator[str]:
-    losses = where(results.summary, rule="tp").merge(misses[[*CELL, "estimand"]])
-    bias, variance = (where(losses, measure=loss) for loss in labels.LOSSES)
-    rows = [
-        [
-            cell.simulation,
-            labels.estimand(cell.estimand),
-            budget(cell.epsilon),
-            *(f"{number(x.value, 1)} ({number(x.mcse, 1)})" for x in (cell, to_bias, to_variance)),
-        ]
-        for cell, to_bias, to_variance in zip(
-            *(x.itertuples() for x in (misses, bias, variance)), strict=True
-        )
-    ]
-    if rows:
-        header = [
-            "Data",
-            "Estimand",
-            "Total ε",
-            "Coverage (%)",
-            "Lost to bias",
-            "Lost to missed variance",
-        ]
-        yield page.table(header, rows, labels=2)
+def _row(cells: pd.DataFrame, misses: int, met: bool) -> tuple:
+    fewest = cells.replications.min()
+    verdict = FEW_REPLICATIONS if fewest < REPLICATIONS else MET if met else MISSED
+    data = ", ".join(dict.fromkeys(cells.simulation))
+    figures = cells.value.mean(), cells.mcse.mean(), cells.value.min(), misses
+    return cells.synthesizer.iloc[0], data, len(cells), fewest, *figures, verdict

@@ -1,24 +1,24 @@
 """The page that sets the fast engines' intervals against their margins."""
 
-import json
-from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dipstick.files import write_text
-from dipstick.papers.nombo_charest.report import labels
-from dipstick.papers.nombo_charest.report.results import in_order, where
+from dipstick.papers.report import labels
+from dipstick.papers.report.exhibits import Exhibit
+from dipstick.papers.report.frames import where
+from dipstick.papers.report.item import Item
+from dipstick.papers.report.labels import in_order
+from dipstick.papers.report.marks import by_synthesizer
+from dipstick.papers.report.results import Results
 from dipstick.render import page, plots
-from dipstick.render.canvas import canvas, panels, save
-from dipstick.render.numbers import budget, count, number
-from dipstick.render.style import Look, look
+from dipstick.render.canvas import canvas, panels
+from dipstick.render.numbers import budget, count
+from dipstick.render.style import Look
 
-TITLE = "Do the fast engines draw from the libraries' distributions?"
 CONTRASTS = {
     (quantity, statistic): f"{word} of {symbol}"
     for (quantity, symbol), (statistic, word) in product(
@@ -32,22 +32,11 @@ REACH = 3
 """The axes span this many margins either way."""
 
 
-def draw_equivalence(folder: Path) -> None:
-    """From config.json and equivalence/intervals.csv in results/<preset>."""
-    settings = json.loads((folder / "config.json").read_text(encoding="utf-8"))["equivalence"]
-    folder = folder / "equivalence"
-    intervals = pd.read_csv(folder / "intervals.csv")
-    save(plot(intervals), folder / "margins")
-    figure = page.image((folder / "margins.svg").read_bytes(), "Intervals against their margins")
-    html = page.page(
-        TITLE,
-        page.paragraph(_method(settings), "Method."),
-        page.paragraph(outcome(intervals), "Findings."),
-        _verdicts(intervals, settings),
-        figure,
-        page.folded("Every interval", _intervals(intervals)),
-    )
-    write_text(folder / "engines.html", html)
+def engines(item: Item, results: Results) -> Exhibit:
+    settings = results.config["equivalence"]
+    intervals = pd.read_csv(results.folder / "equivalence/intervals.csv")
+    blocks = page.paragraph(_method(settings), "Method."), _verdicts(intervals, settings)
+    return Exhibit(intervals, _plot(item, intervals), blocks)
 
 
 def _method(settings: dict[str, Any]) -> str:
@@ -71,18 +60,6 @@ def verdict(contrasts: pd.DataFrame) -> str:
     return "different" if "different" in found else "inconclusive"
 
 
-def outcome(intervals: pd.DataFrame) -> str:
-    sentences = []
-    for candidate in CANDIDATES:
-        engines: dict[str, list[str]] = {}
-        for name in in_order(intervals.synthesizer):
-            found = verdict(where(intervals, synthesizer=name, candidate=candidate))
-            engines.setdefault(found, []).append(labels.synthesizer(name))
-        parts = [f"{word} for {', '.join(engines[word])}" for word in TONES if word in engines]
-        sentences.append(f"The {candidate} engine is {'; '.join(parts)}.")
-    return " ".join(sentences)
-
-
 def _verdicts(intervals: pd.DataFrame, settings: dict[str, Any]) -> str:
     rows: list[page.Row] = []
     for name, candidate in product(in_order(intervals.synthesizer), CANDIDATES):
@@ -98,9 +75,9 @@ def _verdicts(intervals: pd.DataFrame, settings: dict[str, Any]) -> str:
                 f"{labels.synthesizer(name)}, {first.simulation} data"
                 if candidate == "fast"
                 else "",
-                page.Cell(candidate, wrong if candidate == "wrong" else ""),
-                page.Cell(found, tone=tone),
-                page.Cell(f"{first.candidate_copies:,} : {first.library_copies:,}", failed),
+                page.Entry(candidate, wrong if candidate == "wrong" else ""),
+                page.Entry(found, tone=tone),
+                page.Entry(f"{first.candidate_copies:,} : {first.library_copies:,}", failed),
                 *(str((own.verdict == word).sum()) for word in TONES),
             ]
         )
@@ -108,25 +85,7 @@ def _verdicts(intervals: pd.DataFrame, settings: dict[str, Any]) -> str:
     return page.table(header, rows, labels=3)
 
 
-def _intervals(intervals: pd.DataFrame) -> str:
-    def lines() -> Iterator[page.Row | str]:
-        for (name, candidate), own in intervals.groupby(["synthesizer", "candidate"], sort=False):
-            yield f"{labels.synthesizer(name)}, {candidate} engine"
-            for estimand, rows in own.groupby("estimand", sort=False):
-                cells = {
-                    (row.quantity, row.statistic): page.Cell(
-                        f"{number(row.value)} ({number(row.lower)} to {number(row.upper)})",
-                        row.verdict,
-                        TONES[row.verdict],
-                    )
-                    for row in rows.itertuples()
-                }
-                yield [labels.estimand(estimand), *(cells[key] for key in CONTRASTS)]
-
-    return page.table(["Estimand", *CONTRASTS.values()], lines())
-
-
-def plot(intervals: pd.DataFrame) -> Figure:
+def _plot(item: Item, intervals: pd.DataFrame) -> Figure:
     lines: dict[tuple[str, str], str] = {}
     for name in in_order(intervals.synthesizer):
         lines[name, ""] = labels.synthesizer(name)
@@ -146,8 +105,7 @@ def plot(intervals: pd.DataFrame) -> Figure:
         )
         + "."
     )
-    title = "Fast engines against the libraries: intervals and margins"
-    with canvas(title, note, 0.9 + 0.21 * len(lines)) as figure:
+    with canvas(item.title, note, 0.9 + 0.18 * len(lines)) as figure:
         axes = panels(figure, list(CONTRASTS.values()), 4, sharey=True)
         for ax, (quantity, statistic) in zip(axes, CONTRASTS, strict=True):
             _panel(
@@ -166,10 +124,9 @@ def _panel(ax: Axes, rows: pd.DataFrame, ratio: bool) -> None:
     centre, ends = (1, margins**REACH) if ratio else (0, margins * REACH)
     ax.axvspan(*margins, fc="#E4EBF1", lw=0, zorder=0, label="Margins")
     plots.reference(ax, centre, vertical=True)
-    for candidate, name in product(CANDIDATES, in_order(rows.synthesizer)):
-        own = where(rows, candidate=candidate, synthesizer=name)
-        fast = candidate == "fast"
-        style, label = (look(name), labels.synthesizer(name)) if fast else (WRONG, "Wrong engine")
+    for candidate, (style, label, own) in product(CANDIDATES, by_synthesizer(rows)):
+        own, fast = where(own, candidate=candidate), candidate == "fast"
+        style, label = (style, label) if fast else (WRONG, "Wrong engine")
         y = own.y + (-0.17 if fast else 0.17)
         value, lower, upper = (own[column].clip(*ends) for column in ("value", "lower", "upper"))
         plots.intervals(ax, style, label, y, value.where(value == own.value), lower, upper)

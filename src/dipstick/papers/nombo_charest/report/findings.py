@@ -1,167 +1,124 @@
-"""The front page of the inference study. Every finding is computed from the results."""
+"""What the coverage study finds, as counts and sentences for the article."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
-from dipstick.papers.nombo_charest.report import checks, comparison, labels, verdicts
-from dipstick.papers.nombo_charest.report.results import CELL, Results, in_order, limits, where
-from dipstick.papers.nombo_charest.report.verdicts import (
-    COVERS,
-    TOO_FEW,
-    UNDERCOVERS,
-    coverage_verdicts,
-)
+from dipstick.papers.claims import verdicts as v
+from dipstick.papers.nombo_charest.experiments.goal import LEAST_EPSILON
+from dipstick.papers.report import labels, marks
+from dipstick.papers.report.frames import where
+from dipstick.papers.report.results import CELL, Results
 from dipstick.render import page
-from dipstick.render.numbers import count, span
+from dipstick.render.numbers import count, listing, number, significant, span
 from dipstick.synthesizers.registry import METHODS
 
-TITLE = "Do combining rules give valid intervals from private synthetic data?"
-QUESTION = (
-    "An analyst who gets m synthetic copies of a table can fit a model to each and combine the "
-    "fits into one interval. The rules for this were derived without differential privacy. Nombo "
-    "and Charest (2024) asked whether they still hold when the copies come from differentially "
-    "private synthesizers. This is an independent rerun of their simulation study."
-)
-COUNTS = (
-    "A cell is one estimand in one setting (a simulation, synthesizer and ε). Cells share original "
-    "samples, so the counts are descriptive. A cell undercovers if its exact 99.7% interval lies "
-    "below 95%, and covers if it does not and its one-sided 95% limit is at least 90%. "
-    "Otherwise it is undecided: there are too few replications."
-)
+MOST_FAILURES = 0.05
+"""The share of its estimands in which a synthesizer may undercover and still be advised."""
 
 
-def findings(results: Results, figure: bytes) -> str:
-    """The page, around the headline `figure` as SVG."""
-    coverage = where(results.measures, measure="coverage_pct", rule="tp")
-    coverage = coverage.assign(verdict=coverage_verdicts(coverage))
-    published = verdicts.compare(results)
-    controls = checks.judge_controls(results)
-    blocks = [
-        page.paragraph(QUESTION, "Question."),
-        page.paragraph(_method(results), "Method."),
-        page.image(figure, "Coverage of the intervals against the privacy budget"),
-        page.heading("Findings"),
-        *_warnings(results, controls),
-    ]
-    if not coverage.empty:
-        blocks += [
-            page.paragraph(_coverage(coverage), "Does Tₚ cover?"),
-            _coverage_table(coverage),
-            page.note(COUNTS),
-            *(page.paragraph(text, "Why not?") for text in _causes(results, coverage)),
-            *(page.paragraph(text, "Which rule?") for text in _rules(results)),
-        ]
-    blocks += [
-        page.paragraph(comparison.outcome(published), "Does it match the paper?"),
-        comparison.tally_table(published),
-        page.note(comparison.RULE),
-        page.paragraph(checks.controls_outcome(controls), "Is the harness right?"),
-        page.paragraph(_privacy(results), "Are the synthesizers private?"),
-        page.paragraph(checks.missing_outcome(results.cells), "What is missing?"),
-    ]
-    return page.page(TITLE, *blocks)
+def coverage(results: Results) -> pd.DataFrame:
+    return where(results.measures, measure="coverage_pct", judged=True)
 
 
-def _method(results: Results) -> str:
+def outcome(rows: pd.DataFrame) -> str:
+    covers, under = ((rows.verdict == word).sum() for word in (v.COVERS, v.UNDERCOVERS))
     return (
-        f"Each replication draws n = {results.rows:,} rows from a population with known means and "
-        "regression coefficients: normal, skewed or binary. A synthesizer is fitted "
-        f"m = {results.copies} times, sharing a total budget ε, and gives one copy each time. The "
-        "estimate is the copies' mean q̄. With ū their mean variance and b the variance between "
-        "them, four rules estimate its variance: Tₚ = ū + b/m, with Reiter's t interval; "
-        "Tₛ = ū(1 + 1/m); Tₛ(PPD) = ū(1 + 2/m); and the naive ū. Over the replications we measure "
-        "bias, ratio bias (estimated over true variance) and the coverage of 95% intervals."
+        f"the intervals cover in {covers:,} of {count(len(rows), 'case')} and undercover in "
+        f"{under:,}, with {len(rows) - covers - under:,} undecided"
     )
 
 
-def _warnings(results: Results, controls: pd.DataFrame) -> Iterator[str]:
-    if (controls.verdict == checks.FAILS).any():
-        yield page.warning(checks.controls_outcome(controls))
-    cells = results.main(results.cells)
-    done = cells.ok[cells.ok > 0]
-    if done.empty:
-        yield page.warning("No synthesizer has a successful replication in the paper's set-up.")
-    elif done.min() < verdicts.PAPER_REPLICATIONS:
-        few = (done < labels.FEW).sum()
-        yield page.warning(
-            f"This run (preset {results.config['preset']}) has {span(done)} replications a "
-            f"setting, where the paper has {verdicts.PAPER_REPLICATIONS:,}."
-            + (
-                f" With fewer than {labels.FEW}, as in {few} of its {len(done)} settings, only a "
-                "gross failure can show."
-                if few
-                else ""
-            )
+def answers(results: Results) -> Iterator[tuple[str, str, str]]:
+    """A question, its answer, and the anchor of the evidence."""
+    rows = coverage(results)
+    private = rows.synthesizer.map(labels.is_private).astype(bool)
+    parts = [
+        f"With {listing(map(labels.synthesizer, labels.in_order(own.synthesizer)))}, {kind}, "
+        f"{outcome(own)}."
+        for own, kind in [
+            (rows[~private], "for which we vouch for no privacy guarantee as run"),
+            (rows[private], "whose privacy guarantee holds"),
+        ]
+        if not own.empty
+    ]
+    if parts:
+        yield "Do the intervals cover?", " ".join(parts), "coverage"
+
+    failing = where(rows, verdict=v.UNDERCOVERS)[[*CELL, "estimand", "rule"]]
+    if not failing.empty:
+        centred = where(results.measures, measure="bias_eliminated_coverage_pct").merge(failing)
+        cured, still = ((centred.verdict == word).sum() for word in (v.COVERS, v.UNDERCOVERS))
+        text = (
+            f"Of the {count(len(failing), 'case')} that undercover, {cured:,} would cover if the "
+            f"copies' bias were taken away. Another {still:,} would still undercover, because the "
+            "copies share an error that their spread cannot show."
         )
+        yield "Why do they fail?", text, "causes"
 
-
-def _coverage(coverage: pd.DataFrame) -> str:
-    counts = coverage.verdict.value_counts()
-    text = (
-        f"Of {count(len(coverage), 'cell')}, it covers in {counts.get(COVERS, 0):,}, undercovers "
-        f"in {counts.get(UNDERCOVERS, 0):,} and is undecided in {counts.get(TOO_FEW, 0):,}."
-    )
-    worst = where(coverage, verdict=UNDERCOVERS).sort_values("high", kind="stable")
-    for row in worst.head(1).itertuples():
-        text += (
-            f" The clearest failure is {labels.synthesizer(row.synthesizer)}'s, for the "
-            f"{labels.estimand(row.estimand)} in {labels.simulation(row.simulation)} at "
-            f"ε = {row.epsilon:,.10g}: {row.value:.1f}% (95% interval "
-            f"{row.low:.1f}–{row.high:.1f}, {count(row.replications, 'replication')})."
-        )
-    return text
-
-
-def _coverage_table(coverage: pd.DataFrame) -> str:
-    kinds = coverage.estimand.str.startswith("mean").map({True: "Means", False: "Regression"})
-    rows: list[page.Row | str] = []
-    for kind, cells in coverage.groupby(kinds):
-        rows.append(kind)
-        for name in in_order(cells.synthesizer):
-            own = where(cells, synthesizer=name)
-            counts = (str((own.verdict == v).sum()) for v in (COVERS, UNDERCOVERS, TOO_FEW))
-            observed = span(own.value)
-            rows.append([labels.synthesizer(name), span(own.replications), observed, *counts])
-    header = ["Cells of Tₚ", "Replications", "Coverage (%)", "Cover", "Undercover", "Undecided"]
-    return page.table(header, rows)
-
-
-def _causes(results: Results, coverage: pd.DataFrame) -> Iterator[str]:
-    failures = where(coverage, verdict=UNDERCOVERS)[[*CELL, "estimand"]]
-    if not failures.empty:
-        centred = where(results.measures, measure="bias_eliminated_coverage_pct", rule="tp")
-        counts = coverage_verdicts(centred.merge(failures)).value_counts()
-        yield (
-            f"With the bias taken away, {counts.get(COVERS, 0):,} of the "
-            f"{count(len(failures), 'undercovering cell')} would cover: there, bias is to blame. "
-            f"Still undercovering: {counts.get(UNDERCOVERS, 0):,}, where the copies miss part of "
-            f"the estimate's variance. Undecided: {counts.get(TOO_FEW, 0):,}."
-        )
-
-
-def _rules(results: Results) -> Iterator[str]:
     ratios = where(results.measures, measure="ratio_bias_pct").dropna(subset="value")
     ratios = ratios[ratios.replications >= labels.FEW]
     if not ratios.empty:
-        low, high = limits(ratios, verdicts.DIFFERENCE_LEVEL)
+        under, over = (
+            where(ratios, verdict=w).rule.tolist() for w in (v.UNDERSTATED, v.OVERSTATED)
+        )
+        others = [under.count(rule) for rule in labels.RULES if rule != "tp"]
+        text = (
+            f"Of {count(len(where(ratios, rule='tp')), 'case')} with at least {labels.FEW} "
+            f"replications, Tₚ understates the variance in {under.count('tp'):,} and overstates it "
+            f"in {over.count('tp'):,}. Each of the three rules that ignore the spread between "
+            f"copies understates it in {span(others)}."
+        )
+        yield "Which combining rule is best?", text, "table_3"
 
-        def per_rule(wrong: object) -> str:
-            counts = ratios.rule[wrong].value_counts()
-            return ", ".join(f"{s} in {counts.get(rule, 0):,}" for rule, s in labels.RULES.items())
 
-        yield (
-            f"Among the {count(len(where(ratios, rule='tp')), 'cell')} with at least {labels.FEW} "
-            f"replications, the variance is understated beyond Monte Carlo error (99.7%) by "
-            f"{per_rule(high < 100)}; it is overstated by {per_rule(low > 100)}."
+def scoreboard(results: Results) -> str:
+    rows: list[page.Row] = []
+    widths = where(results.measures, measure="relative_width", judged=True)
+    for _, label, own in marks.by_synthesizer(coverage(results)):
+        name = own.synthesizer.iloc[0]
+        private = "yes" if labels.is_private(name) else "no" if name in METHODS else "unknown"
+        counts = (
+            str((own.verdict == w).sum()) for w in (v.COVERS, v.UNDERCOVERS, v.FEW_REPLICATIONS)
+        )
+        width = significant(where(widths, synthesizer=name).value.median(), 2)
+        rows.append([label, private, *counts, width, span(own.replications)])
+    header = ["Synthesizer", "Private", "Cover", "Undercover", "Undecided", "Median width"]
+    return page.table([*header, "Replications"], rows, 2)
+
+
+def advice(results: Results) -> Iterator[str]:
+    """A sentence on each private synthesizer, at the budgets that the goal speaks of."""
+    rows = coverage(results).loc[lambda rows: rows.epsilon >= LEAST_EPSILON]
+    for _, label, own in marks.by_synthesizer(
+        rows[rows.synthesizer.map(labels.is_private).astype(bool)]
+    ):
+        if (own.verdict == v.UNDERCOVERS).mean() > MOST_FAILURES:
+            word = "cannot be relied on here"
+        elif (own.verdict == v.COVERS).mean() > 0.5:
+            word = "is a sound choice here"
+        else:
+            word = "has too few replications for advice"
+        yield page.paragraph(
+            f"On the {listing(dict.fromkeys(own.simulation))} data at a total ε of "
+            f"{LEAST_EPSILON:g} or more, {outcome(own)}. Their average coverage is "
+            f"{own.value.mean():.1f}%, over {span(own.replications)} replications.",
+            f"{label} {word}.",
         )
 
 
-def _privacy(results: Results) -> str:
-    ran = [METHODS[name] for name in in_order(results.cells.synthesizer)]
-    private = [method.label for method in ran if method.private]
-    others = [m.label for m in ran if not m.private and m.name not in labels.CONTROLS]
-    return (
-        f"With their nominal guarantee, as run: {', '.join(private) or 'none'}. Without it: "
-        f"{', '.join(others) or 'none'}. Check 4 gives the reasons."
-    )
+def goals(results: Results) -> str:
+    rows = [
+        (
+            labels.synthesizer(row.synthesizer),
+            row.data,
+            v.shown(row.verdict),
+            page.Entry(number(row.average, 1), f"(≤ {number(row.mcse_at_most, 1)})"),
+            number(row.lowest, 1),
+            f"{row.below_floor} of {row.cells}",
+            f"{row.replications:,}",
+        )
+        for row in results.table("goals").itertuples()
+    ]
+    header = ["Synthesizer", "Data", "Goal", "Average (%)", "Lowest (%)", "Below the floor"]
+    return page.table([*header, "Replications"], rows, 3) if rows else ""

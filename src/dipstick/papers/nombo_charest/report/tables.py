@@ -1,23 +1,22 @@
-"""The paper's tables: panels of synthesizers by ε."""
+"""The paper's tables: panels of synthesizers by ε, with the published values among ours."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
-from dipstick.papers.nombo_charest.report import labels
-from dipstick.papers.nombo_charest.report.catalogue import Item, Panel
-from dipstick.papers.nombo_charest.report.results import Results, in_order, own_rule, where
+from dipstick.papers.claims import verdicts as v
+from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.report import labels
+from dipstick.papers.report.exhibits import Exhibit
+from dipstick.papers.report.frames import where
+from dipstick.papers.report.item import Item, Panel
+from dipstick.papers.report.marks import LEGEND, by_synthesizer, entry
+from dipstick.papers.report.results import Results, controls
 from dipstick.render import page
-from dipstick.render.numbers import budget, count, number, significant
+from dipstick.render.numbers import budget, count, listing, number, significant
 from dipstick.synthesizers.registry import METHODS
 
-LEGEND = (
-    "Beneath each value is its Monte Carlo standard error in brackets or, for a coverage, its "
-    f"exact 95% interval. Grey italics rest on fewer than {labels.FEW} replications; "
-    "a dash marks what cannot be computed. A blank cell was not run."
-)
 PLAIN = ("bias", "mc_variance", "ratio_bias_pct", "coverage_pct", "interval_width")
 DEFINITIONS = {
     "ratio_bias_pct": "Ratio bias is the mean estimated variance as a percentage of the Monte "
@@ -28,108 +27,89 @@ DEFINITIONS = {
     "coverage_lost_to_bias_pct": "The points lost to bias are the difference between the two; "
     "those lost to missed variance are what the bias-eliminated coverage lacks of 95%.",
 }
+PRINTED = [
+    "published",
+    "published_mcse",
+    "difference_low",
+    "difference_high",
+    "margin",
+    "agreement",
+]
 
 
-def entry(row: Any, factor: int = 1) -> page.Cell:
-    """A row of the summary as a table's cell: the value, and its Monte Carlo error beneath."""
-    measure = labels.MEASURES[row.measure]
-    value, mcse = row.value * factor, row.mcse * factor
-    decimals = 2 if factor != 1 else measure.decimals
-    text = significant(value) if decimals is None else number(value, decimals)
-    if math.isnan(value):
-        detail = ""
-    elif measure.scale == "share":
-        detail = f"{row.low:.1f}–{row.high:.1f}"
-    else:
-        detail = f"({significant(mcse, 2)})"
-    return page.Cell(text, detail, "muted" if row.replications < labels.FEW else "")
-
-
-def budget_headings(epsilons: list[float]) -> list[str]:
-    return [("" if i else "ε = ") + budget(epsilon) for i, epsilon in enumerate(epsilons)]
-
-
-def composition_note(synthesizers: pd.Series) -> str:
-    gaussian = [
-        METHODS[name].label
-        for name in in_order(synthesizers)
-        if METHODS[name].composition == "gaussian"
-    ]
-    if not gaussian:
-        return "The copies share the total ε by basic composition."
-    return (
-        f"The copies share the total ε by Gaussian composition for {' and '.join(gaussian)}, and "
-        "by basic composition otherwise."
-    )
-
-
-def grid(item: Item, results: Results) -> str:
+def grid(item: Item, results: Results) -> Exhibit:
     cells = where(results.main(results.cells), simulation=item.simulation)
-    if cells.empty:
-        return page.page(item.title, page.paragraph("No synthesizer ran in the paper's set-up."))
-    measures = where(results.measures, simulation=item.simulation)
-    epsilons = sorted(set(cells.epsilon))
+    key = ["simulation", "synthesizer", "epsilon", "estimand", "rule", "measure"]
+    printed = results.comparison.rename(columns={"verdict": "agreement"})[[*key, *PRINTED]]
+    rows = where(results.measures.merge(printed, "outer"), simulation=item.simulation)
+    parts = [(panel, _rows(panel, rows)) for panel in item.panels]
+    data = pd.concat(own for _, own in parts)
     by_rule = any(len(panel.rules) > 1 for panel in item.panels)
 
-    def line(name: str, rule: str, entries: dict[float, page.Cell]) -> page.Row:
-        return [name, *([rule] if by_rule else []), *(entries.get(e, "") for e in epsilons)]
+    def entries() -> Iterator[tuple[str, tuple[str, ...], float, page.Entry]]:
+        for panel, own in parts:
+            for row in own.itertuples():
+                names = labels.synthesizer(row.synthesizer), labels.RULES.get(row.rule, "")
+                yield panel.title, names[: 1 + by_rule], row.epsilon, _entry(row, panel.factor)
+        for _, label, own in by_synthesizer(cells):
+            for cell in own.itertuples():
+                yield "Replications", (label, "")[: 1 + by_rule], cell.epsilon, _replications(cell)
 
-    rows: list[page.Row | str] = []
-    for panel in item.panels:
-        found = where(measures, estimand=panel.estimand, measure=panel.measure)
-        # A relative bias does not exist where the truth is zero.
-        if not found.empty:
-            rows += [panel.title, *(line(*parts) for parts in _panel(panel, found, cells))]
-    rows.append("Replications")
-    for name in in_order(cells.synthesizer):
-        counts = {c.epsilon: _replications(c) for c in where(cells, synthesizer=name).itertuples()}
-        rows.append(line(labels.synthesizer(name), "", counts))
-
-    header = ["Synthesizer", *(["Rule"] if by_rule else []), *budget_headings(epsilons)]
-    shown = {panel.measure for panel in item.panels}
-    defined = [text for measure, text in DEFINITIONS.items() if measure in shown]
-    note = " ".join([results.setting, composition_note(cells.synthesizer), *defined, LEGEND])
-    return page.page(item.title, page.table(header, rows, 1 + by_rule), page.note(note))
-
-
-def plain(rows: pd.DataFrame) -> str:
-    """Any rows of the summary, one line to a cell, in a block for each simulation and arm."""
-    rows = own_rule(rows[rows.measure.isin(PLAIN)])
-    blocks: dict[str, dict[tuple[str, ...], dict[str, page.Cell]]] = {}
-    for row in rows.sort_values(["simulation", "m", "epsilon"], kind="stable").itertuples():
-        where_from = labels.simulation(row.simulation)
-        arm = f"{labels.synthesizer(row.synthesizer)}, variant {row.variant}: {where_from}"
-        facts = (
-            labels.estimand(row.estimand),
-            budget(row.epsilon),
-            str(row.m),
-            f"{row.replications:,}",
-        )
-        blocks.setdefault(arm, {}).setdefault(facts, {})[row.measure] = entry(row)
-    lines: list[page.Row | str] = []
-    for arm, cells in blocks.items():
-        lines.append(arm)
-        lines += [[*facts, *(found.get(m, "") for m in PLAIN)] for facts, found in cells.items()]
-    measures = (labels.MEASURES[measure].label for measure in PLAIN)
-    table = page.table(["Estimand", "Total ε", "m", "Replications", *measures], lines)
-    return table + page.note(f"Intervals are Tₚ's, or the original data's own. {LEGEND}")
+    columns = {
+        epsilon: f"ε = {budget(epsilon)}" for epsilon in sorted({*cells.epsilon, *data.epsilon})
+    }
+    table = page.grid(["Synthesizer", "Rule"][: 1 + by_rule], columns, entries())
+    methods = (METHODS.get(name) for name in labels.in_order(cells.synthesizer))
+    gaussian = listing(m.label for m in methods if m and m.composition == "gaussian")
+    notes = [
+        results.setting,
+        f"Synthesizers whose copies share ε by Gaussian composition: {gaussian}.",
+    ]
+    notes += [text for measure, text in DEFINITIONS.items() if measure in set(data.measure)]
+    return Exhibit(data, blocks=[table, page.note(" ".join([*notes, LEGEND, v.KEY]))])
 
 
-def _panel(
-    panel: Panel, found: pd.DataFrame, cells: pd.DataFrame
-) -> Iterator[tuple[str, str, dict[float, page.Cell]]]:
-    entries: dict[tuple[str, str], dict[float, page.Cell]] = {}
-    for row in found.itertuples():
-        entries.setdefault((row.synthesizer, row.rule), {})[row.epsilon] = entry(row, panel.factor)
-    for name in in_order(cells.synthesizer):
-        for position, rule in enumerate(panel.rules):
-            label = "" if position else labels.synthesizer(name)
-            yield label, labels.RULES.get(rule, ""), entries.get((name, rule), {})
+def _rows(panel: Panel, rows: pd.DataFrame) -> pd.DataFrame:
+    """In the order of the synthesizers, and within each of the rules."""
+    rows = where(rows, estimand=panel.estimand, measure=panel.measure)
+    order = [(name, rule) for name in labels.in_order(rows.synthesizer) for rule in panel.rules]
+    return pd.DataFrame(order, columns=["synthesizer", "rule"], dtype=str).merge(rows)
 
 
-def _replications(cell: Any) -> page.Cell:
+def _entry(row: Any, factor: int) -> page.Entry:
+    ours = page.Entry(v.NOT_RUN, tone="muted") if pd.isna(row.replications) else entry(row, factor)
+    if pd.isna(row.published):
+        return ours
+    published, *errors = (factor * getattr(row, column) for column in PRINTED[:-1])
+    hint = "The paper's standard error {}; difference {} to {}; margin {}"
+    hint = "" if row.agreement == v.NOT_RUN else hint.format(*(significant(e, 2) for e in errors))
+    decimals = 1 if row.measure == "coverage_pct" else 2
+    return v.beside(ours, number(published, decimals), row.agreement, hint)
+
+
+def _replications(cell: Any) -> page.Entry:
     if not cell.ok:
         tone: page.Tone = "bad" if cell.failed else "muted"
-        return page.Cell("failed" if cell.failed else "skipped", tone=tone, hint=cell.reason)
+        return page.Entry("failed" if cell.failed else "skipped", tone=tone, hint=cell.reason)
     failures = count(cell.failed, "failure") if cell.failed else ""
-    return page.Cell(f"{cell.ok:,}", failures, "warn" if cell.failed else "", cell.reason)
+    return page.Entry(f"{cell.ok:,}", failures, "warn" if cell.failed else "", cell.reason)
+
+
+def variants(item: Item, results: Results) -> Exhibit:
+    """Every cell of the paper's study that is outside its tables and the controls' check."""
+    rows = results.judged[results.judged.measure.isin(PLAIN)]
+    rows = rows.drop(results.main(rows).index).drop(controls(rows).index)
+    rows = rows[rows.simulation.isin(DESIGNS)]
+    header = ["Estimand", "Total ε", "m", "Replications"]
+    columns = {measure: labels.MEASURES[measure].label for measure in PLAIN}
+    blocks = []
+    for variant, own in rows.groupby("variant", sort=False):
+        entries = (
+            (f"{labels.synthesizer(r.synthesizer)}: {labels.simulation(r.simulation)}",
+             (labels.estimand(r.estimand), budget(r.epsilon), str(r.m), f"{r.replications:,}"),
+             r.measure, entry(r))
+            for r in own.sort_values(["simulation", "m", "epsilon"], kind="stable").itertuples()
+        )  # fmt: skip
+        blocks.append(page.folded(f"Variant {variant}", page.grid(header, columns, entries)))
+    note = page.note(f"Intervals are Tₚ's, or the original data's own. {LEGEND}")
+    return Exhibit(rows, blocks=[*blocks, note] if blocks else [page.paragraph("None was run.")])

@@ -1,4 +1,4 @@
-"""Judging a cell against the nominal level or a published value; docs/report.md gives the reasons.
+"""Judging a cell against its published value; docs/report.md gives the reasons.
 
 The published values are those of Tables 1-11 in Leila Nombo and Anne-Sophie Charest (2024),
 "Inference with combining rules from multiple differentially private synthetic datasets".
@@ -9,38 +9,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dipstick.papers.nombo_charest.report import labels
-from dipstick.papers.nombo_charest.report.results import (
-    PAPER_COPIES,
-    PAPER_REPLICATIONS,
-    PAPER_ROWS,
-    Results,
-    limits,
-    read_table,
-    where,
-)
+from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
+from dipstick.papers.report import labels
+from dipstick.papers.report.frames import read_table, where
+from dipstick.papers.report.intervals import DIFFERENCE_LEVEL, EQUIVALENCE_LEVEL, limits
+from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, PAPER_ROWS, Results
 
 PUBLISHED = Path(__file__).with_name("nombo-charest.csv")
-
-DIFFERENCE_LEVEL = 0.997
-"""Three standard errors: about 3 of 1,080 equal cells would differ by chance."""
-EQUIVALENCE_LEVEL = 0.90
-"""Two one-sided tests at 5%."""
 FEWEST = 10
 """Below this only an exact interval is trusted, as the estimates may be far from normal."""
-LOWEST_NEAR_NOMINAL = 90.0
-
-AGREES, DIFFERS, TOO_FEW, NOT_RUN = "agrees", "differs", "too few replications", "not run"
-VERDICTS = (AGREES, DIFFERS, TOO_FEW, NOT_RUN)
-COVERS, UNDERCOVERS = "covers", "undercovers"
 KEY = ["simulation", "synthesizer", "epsilon", "estimand", "rule", "measure"]
-
-
-def coverage_verdicts(rows: pd.DataFrame) -> pd.Series:
-    """Whether each coverage is shown to be below 95%, shown to be at least 90%, or neither."""
-    under = limits(rows, DIFFERENCE_LEVEL)[1] < labels.NOMINAL
-    near = limits(rows, EQUIVALENCE_LEVEL)[0] >= LOWEST_NEAR_NOMINAL
-    return pd.Series(np.select([under, near], [UNDERCOVERS, COVERS], TOO_FEW), rows.index)
 
 
 def compare(results: Results) -> pd.DataFrame:
@@ -70,8 +48,8 @@ def judge(published: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
     cells["within_margin"] = within & ~untrusted
     cells["verdict"] = np.select(
         [cells.replications.isna(), untrusted, differs, within],
-        [NOT_RUN, TOO_FEW, DIFFERS, AGREES],
-        TOO_FEW,
+        [NOT_RUN, FEW_REPLICATIONS, DIFFERS, AGREES],
+        FEW_REPLICATIONS,
     )
     cells["replications"] = cells.replications.fillna(0).astype(int)
     return cells

@@ -1,19 +1,17 @@
-import subprocess
-import sys
+import re
 
 import numpy as np
 import pytest
 
 from dipstick.render import canvas, plots
-from dipstick.render.style import LOOKS, look
-from dipstick.synthesizers.registry import METHODS
+from dipstick.render.style import series
 
 
 def draw():
     with canvas.canvas("Costs in $ and $<b>", "A long note. " * 30) as figure:
         for ax in canvas.panels(figure, ["a", "b"]):
             plots.reference(ax, 95, "Nominal")
-            plots.curve(ax, look("dpgan"), "DPGAN", [0, 1], [90, 95], [85, 90], [95, 99])
+            plots.curve(ax, series(0), "DPGAN", [0, 1], [90, 95], [85, 90], [95, 99])
     return figure
 
 
@@ -52,7 +50,7 @@ def test_lone_and_weak_points_get_bars():
     with canvas.canvas("") as figure:
         ax = figure.subplots()
         y = np.array([1.0, 2, 3, 4])
-        plots.curve(ax, look("dpgan"), "", range(4), y, y - 1, y + 1, [False, False, True, False])
+        plots.curve(ax, series(0), "", range(4), y, y - 1, y + 1, [False, False, True, False])
     _, bars = ax.collections
     assert [bar.tolist() for bar in bars.get_segments()] == [[[2, 2], [2, 4]], [[3, 3], [3, 5]]]
 
@@ -61,20 +59,19 @@ def test_one_wild_estimate_does_not_flatten_a_density():
     sample = np.append(np.random.default_rng(1).standard_normal(999), 1e9)
     with canvas.canvas("") as figure:
         ax = figure.subplots()
-        plots.ridges(ax, look("dpgan"), {0: sample}, 0, 30)
+        plots.ridges(ax, series(0), {0: sample}, 0, 30)
     assert ax.get_xlim() == pytest.approx((-2.9, 2.9), abs=0.5)
 
 
-def test_every_synthesizer_has_its_own_colour_and_marker():
-    looks = [LOOKS[name] for name in METHODS]
-    assert len({style.colour for style in LOOKS.values()}) == len(LOOKS)
-    assert len({style.marker for style in looks}) == len(looks)
-
-
-def test_the_catalogue_needs_only_the_standard_library():
-    code = "import sys, dipstick.papers.nombo_charest.report.catalogue; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "pandas", "matplotlib", "markupsafe"} & set(loaded)
+def test_a_page_gets_the_panels_alone_and_the_note_as_text():
+    figure = draw()
+    cut, note = canvas.unframed(figure, canvas.svg(figure))
+    assert note == ("A long note. " * 30).strip()
+    _, top, _, height = map(float, re.search(rb'viewBox="([^"]*)"', cut)[1].split())
+    edges = [(figure.get_figheight() - y / 72) * figure.dpi for y in (top + height, top)]
+    title, footnote = (text.get_window_extent() for text in figure.texts)
+    assert footnote.y1 <= edges[0] <= figure.axes[0].get_tightbbox().y0
+    assert figure.legends[0].get_window_extent().y1 - 1 <= edges[1] <= title.y0
 
 
 def test_a_title_and_a_note_of_wide_letters_stay_inside_the_figure():

@@ -1,0 +1,71 @@
+"""Ganev's conclusions as claims, from the verdicts on their parts."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from dipstick.papers.claims.evidence import Evidence, Range, Reproduction, tabulate
+from dipstick.papers.claims.verdicts import NOT_REPRODUCED, REPRODUCED, UNDECIDED
+from dipstick.papers.ganev.report import comparison
+from dipstick.papers.ganev.report.results import CELL, DisparityResults
+from dipstick.papers.ganev.report.verdicts import CONCLUSIONS, PAIRS, scope, verdicts
+from dipstick.papers.report.frames import read_table, where
+
+ORIGINALS, PRIVATE = PAIRS
+UNLIKE = "This run does not use the paper's data."
+SHOWN_IN = {1: "5", 2: "3", 3: "1", 4: "5"}
+"""The figure that shows each conclusion."""
+NAME, TOPIC = "Ganev (2021)", "what private GANs do to the small classes of MNIST"
+BASIS = (
+    "Ganev names no code, so the verdicts are for the likely originals, whose PATE-GAN is not "
+    "private; under real privacy both GANs have a guarantee and spend all of ε. A test passes or "
+    "fails by the side on which our 95% interval over models lies. The paper's figure averages "
+    "its tables over the same cells; it tabulates no class sizes."
+)
+
+
+def judge(results: DisparityResults) -> pd.DataFrame:
+    parts, cells = results.verdicts, _likely_cells(results)
+    ran = cells[(cells.models > 0) & ~cells.table.isin(comparison.SWEEP_TABLES)]
+    ours = where(parts, pair=ORIGINALS).merge(_published(ran), "left", ["finding", "quantity"])
+    if not results.has_paper_data:
+        unknown = dict.fromkeys(["value", "low", "high"], math.nan)
+        ours = ours.assign(**unknown, models=0, part_verdict=UNDECIDED)
+    claims = []
+    for number, text in CONCLUSIONS.items():
+        private = _outcome(where(parts, finding=number, pair=PRIVATE).verdict.iloc[0])
+        aside = f"Under real privacy: {private}." if results.has_paper_data else UNLIKE
+        evidence = [_evidence(part) for part in where(ours, finding=number).itertuples()]
+        claims.append(tabulate(NAME, text, evidence, aside))
+    return pd.concat(claims)
+
+
+def reproduction(results: DisparityResults) -> Reproduction:
+    basis = f"{BASIS} {scope(results.main(results.models))} {results.basis()} {results.caveat}"
+    tests, cells = read_table(results.folder / "claims.csv"), _likely_cells(results)
+    published = len(comparison.read_published())
+    return Reproduction(NAME, TOPIC, tests, basis.strip(), published, cells.verdict)
+
+
+def _likely_cells(results: DisparityResults) -> pd.DataFrame:
+    return results.comparison[results.comparison.model.isin(PAIRS[ORIGINALS])]
+
+
+def _published(ran: pd.DataFrame) -> pd.DataFrame:
+    """Each quantity, computed as ours is, from the published values of the cells that we ran."""
+    measures = ["size_rmse", "recall_trmse", "size_slope", "focus_kept"]
+    wide = ran.pivot(index=CELL, columns="measure", values="published").reindex(columns=measures)
+    theirs = where(verdicts(wide.reset_index()), pair=ORIGINALS)
+    return theirs[["finding", "quantity", "value"]].rename(columns={"value": "published"})
+
+
+def _evidence(part: Any) -> Evidence:
+    test = Range(low=part.bound) if part.claim == ">" else Range(high=part.bound)
+    ours = part.value, part.low, part.high, part.models
+    item = f"disparity_figure_{SHOWN_IN[part.finding]}"
+    return Evidence(part.quantity, test, part.published, *ours, _outcome(part.part_verdict), item)
+
+
+def _outcome(verdict: str) -> str:
+    return verdict if verdict in (REPRODUCED, NOT_REPRODUCED) else UNDECIDED

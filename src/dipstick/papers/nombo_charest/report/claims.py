@@ -1,0 +1,195 @@
+"""Nombo and Charest's conclusions, in our words, as tests on cells that their tables print.
+
+Cells are at ε = 2.5, the least budget of all six synthesizers, unless the claim names another.
+Every published value passes its test, except where an erratum is declared.
+"""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from dipstick.papers.claims.evidence import Evidence, Range, Reproduction, tabulate
+from dipstick.papers.claims.verdicts import EXPLAINED, NOT_REPRODUCED, REPRODUCED, UNDECIDED
+from dipstick.papers.nombo_charest.report import verdicts
+from dipstick.papers.report import labels
+from dipstick.papers.report.frames import read_table, where
+from dipstick.papers.report.intervals import DIFFERENCE_LEVEL, LOWEST_NEAR_NOMINAL, limits
+from dipstick.papers.report.results import PAPER_COPIES, PAPER_ROWS, Results
+from dipstick.render.numbers import budget, count, significant
+
+NAME, TOPIC = (
+    "Nombo and Charest (2024)",
+    "confidence intervals from several private synthetic copies",
+)
+BASIS = (
+    "Tₚ is Reiter's variance for an estimate combined over m synthetic copies, and ratio bias is "
+    "an estimated variance as a percentage of the true one. A test on one of Nombo and Charest's "
+    "cells passes if our 95% interval lies in the range we set, and fails if our 99.7% interval "
+    "lies wholly outside it. Neither step needs the cells to be independent. Only runs with their "
+    f"n = {PAPER_ROWS:,} and m = {PAPER_COPIES} count, and only a coverage is judged "
+    f"from fewer than {verdicts.FEWEST} replications."
+)
+
+
+@dataclass(frozen=True)
+class CellTest:
+    measure: str
+    range: Range
+    rule: str
+    synthesizer: str
+    simulation: str = "normal"
+    estimand: str = "mean_y1"
+    epsilon: float = 2.5
+
+    def cell(self, cells: pd.DataFrame) -> pd.DataFrame:
+        return where(cells, **{column: getattr(self, column) for column in verdicts.KEY})
+
+    def __str__(self) -> str:
+        rule = f" of {labels.RULES[self.rule]}" if self.rule else ""
+        return (
+            f"{labels.MEASURES[self.measure].label}{rule}: {labels.synthesizer(self.synthesizer)}, "
+            f"{self.simulation} data, {labels.estimand(self.estimand)}, ε = {budget(self.epsilon)}"
+        )
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    tests: list[CellTest]
+    ablation: str = ""
+    """A variant. It explains a failed test if it passes the same test."""
+    erratum: bool = False
+    """Explains a failed test if the published value fails too, and ours is within its margin."""
+
+
+# What is claimed of a cell: a measure, its range and a rule.
+ACCURATE = "ratio_bias_pct", Range(67, 150), "tp"  # within a factor of 1.5
+FAR_TOO_SMALL = "ratio_bias_pct", Range(high=67), "tp"
+FAR_TOO_LARGE = "ratio_bias_pct", Range(low=1000), "tp"
+SIMPLE_RULES_TOO_SMALL = "ratio_bias_pct", Range(high=100), "ts_ppd"  # the largest of the three
+COVERING = "coverage_pct", Range(low=LOWEST_NEAR_NOMINAL), "tp"
+UNDERCOVERING = "coverage_pct", Range(high=LOWEST_NEAR_NOMINAL), "tp"
+UNBIASED = "relative_bias_pct", Range(-5, 5), ""
+BIASED = "relative_bias_pct", Range(-5, 5, outside=True), ""
+ERRATIC = "mc_variance", Range(low=0.1), ""
+STEADY = "mc_variance", Range(high=0.001), ""
+
+CLAIMS = [
+    Claim(  # Section 5; Tables 3, 4, 7 and 11
+        "With COPULA-SHIRLEY, Tₚ gets the variance of a mean right, and its intervals cover.",
+        [
+            CellTest(*COVERING, "copula_shirley"),
+            CellTest(*COVERING, "copula_shirley", "binary"),
+            CellTest(*ACCURATE, "copula_shirley"),
+            CellTest(*ACCURATE, "copula_shirley", "skewed", "mean_y3"),
+        ],
+    ),
+    Claim(  # Sections 1 and 5; Tables 3, 6, 9 and 10
+        "With DPGAN and PATE-GAN, Tₚ gets the variance right, even of a biased estimate.",
+        [
+            CellTest(*ACCURATE, "dpgan"),
+            CellTest(*ACCURATE, "dpgan", "normal", "slope_y2"),
+            CellTest(*ACCURATE, "pategan", "binary"),
+            CellTest(*BIASED, "pategan", "binary"),
+        ],
+    ),
+    Claim(  # Sections 4.1.2 and 5; Tables 3 and 4
+        "With DataSynthesizer, Tₚ fails for a continuous mean unless privacy is given up.",
+        [
+            CellTest(*UNDERCOVERING, "datasynthesizer"),
+            CellTest(*FAR_TOO_SMALL, "datasynthesizer"),
+            CellTest(*ACCURATE, "datasynthesizer", epsilon=5e6),
+        ],
+    ),
+    Claim(  # Sections 4.1.2, 4.3.2 and 5; Tables 4 and 11
+        "With DP-CTGAN and PATE-CTGAN, Tₚ's intervals cannot be relied on.",
+        [CellTest(*UNDERCOVERING, "dpctgan", "binary"), CellTest(*UNDERCOVERING, "patectgan")],
+        ablation="unseeded_copies",
+    ),
+    Claim(  # Section 4.1.2; Table 3
+        "The rules that ignore the spread between copies understate the variance.",
+        [
+            CellTest(*SIMPLE_RULES_TOO_SMALL, name)
+            for name in ("copula_shirley", "datasynthesizer", "dpgan")
+        ],
+    ),
+    Claim(  # Section 4.3.2; Tables 6 and 10
+        "At the least budget, Tₚ vastly overstates the variance of DataSynthesizer's proportions "
+        "and slopes.",
+        [
+            CellTest(*FAR_TOO_LARGE, "datasynthesizer", "binary", epsilon=0.005),
+            CellTest(*FAR_TOO_LARGE, "datasynthesizer", "normal", "slope_y2", 0.005),
+        ],
+        ablation="frozen_seeds",
+    ),
+    Claim(  # Sections 4.1.3 and 5; Table 5
+        "On normal data, COPULA-SHIRLEY keeps a slope that DataSynthesizer and the CTGANs bias.",
+        [
+            CellTest(*UNBIASED, "copula_shirley", "normal", "slope_y2"),
+            CellTest(*BIASED, "datasynthesizer", "normal", "slope_y2"),
+            CellTest(*BIASED, "dpctgan", "normal", "slope_y2"),
+            CellTest(*BIASED, "patectgan", "normal", "slope_y2"),
+        ],
+    ),
+    Claim(  # Section 4.2; Table 8
+        "COPULA-SHIRLEY's slopes are nearly unbiased, to within 5%, on skewed data too.",
+        [
+            CellTest(*UNBIASED, "copula_shirley", "skewed", "slope_y2"),
+            CellTest(*UNBIASED, "copula_shirley", "skewed", "slope_y3"),
+        ],
+        erratum=True,
+    ),
+    Claim(  # Section 5; Table 2
+        "DPGAN's estimates vary far more than COPULA-SHIRLEY's.",
+        [CellTest(*ERRATIC, "dpgan"), CellTest(*STEADY, "copula_shirley")],
+    ),
+]
+
+
+def judge(results: Results) -> pd.DataFrame:
+    return pd.concat(
+        tabulate(NAME, claim.text, [_explain(test, claim, results) for test in claim.tests])
+        for claim in CLAIMS
+    )
+
+
+def reproduction(results: Results) -> Reproduction:
+    cells, basis = results.comparison, f"{BASIS} {results.setting}"
+    return Reproduction(NAME, TOPIC, results.table("claims"), basis, len(cells), cells.verdict)
+
+
+def _weigh(test: CellTest, cells: pd.DataFrame) -> Evidence:
+    """`cells` are the published ones with our values beside them."""
+    cell = test.cell(cells)
+    row = cell.iloc[0]
+    low, high = (limit.item() for limit in limits(cell))
+    wide = (limit.item() for limit in limits(cell, DIFFERENCE_LEVEL))
+    outcome = UNDECIDED
+    if row.replications >= verdicts.FEWEST or test.measure == "coverage_pct":
+        if test.range.holds(low, high):
+            outcome = REPRODUCED
+        elif test.range.fails(*wide):
+            outcome = NOT_REPRODUCED
+    ours = row.value, low, high, int(row.replications)
+    return Evidence(str(test), test.range, row.published, *ours, outcome, f"table_{row.table}")
+
+
+def _explain(test: CellTest, claim: Claim, results: Results) -> Evidence:
+    """A test whose failure counts as explained if the claim's erratum or ablation bears out."""
+    found = _weigh(test, results.comparison)
+    if found.outcome != NOT_REPRODUCED:
+        return found
+    if claim.erratum and found.contradicted and test.cell(results.comparison).within_margin.item():
+        return replace(found, outcome=EXPLAINED, explanation="We match that figure.")
+    if not claim.ablation:
+        return found
+    variant = where(results.summary, variant=claim.ablation, m=PAPER_COPIES)
+    changed = _weigh(test, verdicts.judge(read_table(verdicts.PUBLISHED), variant))
+    name = claim.ablation.replace("_", " ")
+    if not changed.replications:
+        return replace(found, explanation=f"The ablation with {name} was not run.")
+    value, low, high = map(significant, (changed.value, changed.low, changed.high))
+    behind = count(changed.replications, "replication")
+    text = f"With {name} we get {value} ({low} to {high}; {behind})."
+    outcome = EXPLAINED if changed.outcome == REPRODUCED else NOT_REPRODUCED
+    return replace(found, outcome=outcome, explanation=text)

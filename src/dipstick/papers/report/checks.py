@@ -1,0 +1,130 @@
+"""The tables that say how far a run can be trusted: controls, guarantees, gaps and provenance."""
+
+import pandas as pd
+
+from dipstick.papers.claims.verdicts import COVERS, FAILS, shown
+from dipstick.papers.report import labels, marks
+from dipstick.papers.report.exhibits import Exhibit
+from dipstick.papers.report.frames import extreme, where
+from dipstick.papers.report.intervals import FALSE_ALARM
+from dipstick.papers.report.item import Item
+from dipstick.papers.report.results import Results
+from dipstick.papers.report.results import controls as control_rows
+from dipstick.render import page
+from dipstick.render.numbers import budget, count, significant, span
+from dipstick.synthesizers.registry import METHODS
+
+COMPOSITIONS = {"basic": "Basic", "gaussian": "Gaussian", "zcdp": "zCDP", "none": "No budget"}
+OUTSIDE = "A function from outside dipstick, which vouches for no guarantee of its own."
+
+
+def control_coverage(results: Results) -> pd.DataFrame:
+    return control_rows(where(results.judged, measure="coverage_pct"))
+
+
+def controls_outcome(rows: pd.DataFrame) -> str:
+    if rows.empty:
+        return "No control has results on the paper's simulations, so nothing checks the harness."
+    failed, covering = ((rows.verdict == verdict).sum() for verdict in (FAILS, COVERS))
+    return (
+        f"The controls cover {span(rows.value, 1)}% in {count(len(rows), 'cell')} of "
+        f"{span(rows.replications)} replications; the lowest is {marks.percent(extreme(rows))}. "
+    ) + (
+        f"They are inconsistent with 95% in {count(failed, 'cell')}. Do not trust this run."
+        if failed
+        else f"None is inconsistent with 95%, and {covering} are shown to be at least 90%."
+    )
+
+
+def controls(item: Item, results: Results) -> Exhibit:
+    rows = control_coverage(results).sort_values("synthesizer", kind="stable")
+    entries = (
+        (f"{labels.synthesizer(r.synthesizer)}, m = {r.m}: {labels.simulation(r.simulation)}",
+         (labels.sentence(labels.estimand(r.estimand)),), column, entry)
+        for r in rows.itertuples()
+        for column, entry in enumerate([marks.entry(r), f"{r.replications:,}", shown(r.verdict)])
+    )  # fmt: skip
+    columns = dict(enumerate(["Coverage (%)", "Replications", "Verdict"]))
+    note = page.note(
+        "The original data's own interval, and Tₚ on copies from a parametric model without noise, "
+        "must cover 95%. A cell fails if its exact interval excludes 95%, at a level that gives "
+        f"all cells together a {FALSE_ALARM:.0%} chance of a false alarm."
+    )
+    table = [] if rows.empty else [page.grid(["Estimand"], columns, entries), note]
+    return Exhibit(rows, blocks=[page.paragraph(controls_outcome(rows)), *table])
+
+
+def synthesizers(item: Item, results: Results) -> Exhibit:
+    rows = []
+    for name in labels.in_order(results.cells.synthesizer):
+        if method := METHODS.get(name):
+            facts = "yes" if method.private else "no", method.guarantee, method.composition
+        else:
+            entry = results.config["inference"]["synthesizers"].get(name, {})
+            facts = "unknown", OUTSIDE, entry.get("composition") or "basic"
+        engines = ", ".join(sorted(set(where(results.cells, synthesizer=name).engine)))
+        rows.append([labels.synthesizer(name), *facts[:2], COMPOSITIONS[facts[2]], engines])
+    return as_table(
+        pd.DataFrame(
+            rows, columns=["Synthesizer", "Private", "Guarantee", "Composition", "Engines"]
+        ),
+        5,
+        "Composition is how the m copies share the total budget. Under basic composition each gets "
+        "ε/m. Under Gaussian or zCDP composition a copy's noise grows as √m, not m, so part of "
+        "such a method's advantage comes from its accounting.",
+    )
+
+
+def as_table(data: pd.DataFrame, words: int, note: str) -> Exhibit:
+    """A frame as it stands; its first columns are `words`."""
+    table = [page.table(data.columns, data.astype(str).to_numpy().tolist(), words)]
+    return Exhibit(data, blocks=[*(table if len(data) else []), page.note(note)])
+
+
+def missing_outcome(cells: pd.DataFrame) -> str:
+    failed, tried = cells.failed.sum(), cells.failed.sum() + cells.ok.sum()
+    return (
+        f"Of {count(len(cells), 'requested cell')}, {(cells.skipped > 0).sum():,} were skipped. Of "
+        f"{count(tried, 'attempted replication')}, {failed:,} failed for at least one estimand."
+    ) + (" A measure describes only the replications that succeeded for it." if failed else "")
+
+
+def gaps(cells: pd.DataFrame) -> Exhibit:
+    """The cells with a skipped or failed replication or with a warning, and their messages."""
+    own = cells.assign(message=(cells.reason + " " + cells.warning).str.strip())
+    own = own[(own.skipped + own.failed > 0) | (own.message != "")]
+    own = own.sort_values("failed", ascending=False, kind="stable")
+    columns = {
+        "Synthesizer": own.synthesizer.map(labels.synthesizer),
+        "Data": own.simulation,
+        "Variant": own.variant,
+        "Message": own.message,
+        "Total ε": own.epsilon.map(budget),
+        **{"m": own.m, "Done": own.ok, "Skipped": own.skipped, "Failed": own.failed},
+    }
+    return as_table(pd.DataFrame(columns), 4, missing_outcome(cells))
+
+
+def missing(item: Item, results: Results) -> Exhibit:
+    return gaps(results.cells)
+
+
+def provenance(cells: pd.DataFrame, unit: str) -> Exhibit:
+    """`cells` has a row a cell: its synthesizer, `runs`, seconds, and its devices and commits."""
+
+    def distinct(texts: pd.Series) -> str:
+        return ", ".join(sorted({part for text in texts for part in text.split("; ")} - {""}))
+
+    rows = []
+    for _, label, own in marks.by_synthesizer(cells[cells.runs > 0]):
+        made = distinct(own.device), distinct(own.commit) or "unknown"
+        hours = significant(own.seconds.sum() / 3600, 2)
+        rows.append([label, *made, len(own), span(own.runs), hours])
+    header = ["Synthesizer", "Device", "Commits", "Cells", f"{unit} a cell", "Hours"]
+    note = "The counts are those of the results. A commit ends in + if its files had been edited."
+    return as_table(pd.DataFrame(rows, columns=header), 3, note)
+
+
+def computed(item: Item, results: Results) -> Exhibit:
+    cells = results.cells
+    return provenance(cells.assign(runs=cells.ok + cells.failed), "Replications")

@@ -1,0 +1,134 @@
+"""The part of the report for a user's own tables and synthesizers."""
+
+import numpy as np
+import pandas as pd
+
+from dipstick.papers.claims.verdicts import COVERS, UNDERCOVERS, shown
+from dipstick.papers.report import checks, labels, marks
+from dipstick.papers.report.exhibits import Exhibit
+from dipstick.papers.report.frames import where
+from dipstick.papers.report.item import Item
+from dipstick.papers.report.results import CELL, Results
+from dipstick.render import page
+from dipstick.render.canvas import canvas, facets
+from dipstick.render.numbers import listing, significant, span
+from dipstick.render.plots import category_axis
+from dipstick.synthesizers.registry import METHODS
+
+NOT_PRIVATE = (
+    "These results are not private. They are computed from the table itself, without noise, and "
+    "they include its own estimates. Share them only if you could share the table."
+)
+ROLES = {"declared": "Declared analyses", "undeclared": "Undeclared analyses"}
+PLOTTED = ("coverage_pct", "relative_width")
+COLUMNS = {name: labels.MEASURES[name].label for name in ("bias", *PLOTTED)}
+ARM = ["synthesizer", "variant", "epsilon", "m"]
+
+
+def _select(item: Item, results: Results) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """The scenario's cells and its rows with their `role`, and a warning if it is a user's table.
+
+    On a simulation of the paper, a user's function is set beside the others at the same budgets.
+    """
+    cells = where(results.cells, simulation=item.simulation)
+    own = item.simulation in results.config["inference"]["scenarios"]
+    if not own:
+        functions = cells[~cells.synthesizer.isin(METHODS)]
+        cells = cells.merge(functions[["variant", "epsilon", "m"]].drop_duplicates())
+    rows = cells[CELL].merge(results.judged[results.judged.measure.isin(COLUMNS)])
+    terms = results.table("estimands")[["simulation", "estimand", "role", "truth"]]
+    rows = rows.merge(terms, "left").fillna({"role": "declared"})
+    rank = {name: place for place, name in enumerate(labels.in_order(rows.synthesizer))}
+    rows = rows.assign(rank=rows.synthesizer.map(rank), arm=[*map(_arm, rows[ARM].to_numpy())])
+    rows = rows.sort_values(["role", "rank", *ARM], kind="stable").drop(columns="rank")
+    return cells, rows, [page.warning(NOT_PRIVATE)] if own else []
+
+
+def _arm(values: np.ndarray) -> str:
+    synthesizer, variant, epsilon, m = values
+    name = marks.arm(synthesizer, epsilon) + (f", m = {m}" if m > 1 else "")
+    return name if variant == "default" else f"{name} ({variant})"
+
+
+def figure(item: Item, results: Results) -> Exhibit:
+    cells, rows, warning = _select(item, results)
+    rows = rows[rows.measure.isin(PLOTTED)].dropna(subset="value")
+    panels = {
+        (ROLES[role], COLUMNS[measure]): own
+        for (role, measure), own in rows.groupby(["role", "measure"])
+    }
+    arms, looks = list(dict.fromkeys(rows.arm)), labels.looks(rows.synthesizer)
+    note = "Each marker is one term of an analysis. The table gives their Monte Carlo errors."
+    with canvas(item.title, note, rows.role.nunique() * (0.7 + 0.24 * len(arms))) as picture:
+        for place, ax in facets(picture, list(panels)).items():
+            for name, own in panels[place].groupby("synthesizer"):
+                look, y = looks[name], own.arm.map(arms.index)
+                ax.plot(own.value, y, look.marker, c=look.colour, alpha=0.7)
+            category_axis(ax, arms)
+            marks.scale(ax, rows[rows.measure.map(COLUMNS) == place[1]], "x")
+    lines: list[page.Row | str] = []
+    for role, part in rows.groupby("role"):
+        lines += [ROLES[role], *(_outcome(*pair) for pair in part.groupby("arm", sort=False))]
+    header = ["Synthesizer", "Replications", "Coverage (%)", "Terms that cover", "Undercover"]
+    table = [page.table([*header, "Median width ÷ original's"], lines)] if lines else []
+    return Exhibit(rows, picture, [*table, *checks.gaps(cells).blocks, *warning])
+
+
+def _outcome(arm: str, rows: pd.DataFrame) -> page.Row:
+    coverage, width = (where(rows, measure=measure) for measure in PLOTTED)
+    covering, failing = ((coverage.verdict == word).sum() for word in (COVERS, UNDERCOVERS))
+    return [
+        arm,
+        span(coverage.replications),
+        span(coverage.value, 1),
+        f"{covering} of {len(coverage)}",
+        page.Entry(str(failing), tone="bad" if failing else ""),
+        significant(width.value.median()),
+    ]
+
+
+def table(item: Item, results: Results) -> Exhibit:
+    _, rows, blocks = _select(item, results)
+    columns = {"truth": "True value", **COLUMNS, "runs": "Replications", "verdict": "Verdict"}
+    for role, part in rows.groupby("role"):
+        entries = []
+        for row in part.itertuples():
+            found = {row.measure: marks.entry(row)}
+            if row.measure == "bias":
+                # A user's coefficient may be of any size.
+                found["bias"] = page.Entry(significant(row.value), found["bias"].detail)
+            if row.measure == "coverage_pct":
+                found |= {
+                    "truth": page.Entry(significant(row.truth)),
+                    "verdict": shown(row.verdict),
+                }
+                found["runs"] = page.Entry(f"{row.replications:,}")
+            entries += [(row.arm, (labels.estimand(row.estimand),), *x) for x in found.items()]
+        blocks += [page.paragraph("", f"{ROLES[role]}."), page.grid(["Term"], columns, entries)]
+    return Exhibit(rows, blocks=[*blocks, page.note(marks.LEGEND)])
+
+
+def answer(item: Item, results: Results) -> str:
+    """In a few sentences, under which synthesizers a scenario's declared terms cover."""
+    cells, rows, _ = _select(item, results)
+    coverage = where(rows, measure="coverage_pct", role="declared")
+    coverage = coverage[~coverage.synthesizer.isin(labels.CONTROLS)]
+    terms = coverage.estimand.nunique()
+    groups: dict[str, list[str]] = {}
+    for arm, own in coverage.groupby("arm", sort=False):
+        if (own.verdict == UNDERCOVERS).any():
+            outcome = "At least one declared term undercovers with"
+        elif (own.verdict == COVERS).sum() == terms:
+            outcome = "Every declared term covers with"
+        else:
+            outcome = "Too few replications succeeded to judge every declared term with"
+        groups.setdefault(outcome, []).append(arm)
+    sentences = [
+        f"{outcome} {'; '.join(arms)}."
+        for outcome, arms in sorted(groups.items(), key=lambda pair: pair[0][0] != "E")
+    ]
+    if troubled := labels.in_order(cells.synthesizer[cells.failed + cells.skipped > 0]):
+        sentences.append(
+            f"Replications failed or were skipped for {listing(map(labels.synthesizer, troubled))}."
+        )
+    return " ".join(sentences) or "No synthesizer was run."

@@ -1,0 +1,102 @@
+"""The result files of one run, and the slices of them that tables and figures show."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dipstick.papers.ganev.report.results import DisparityResults
+from dipstick.papers.report import catalogue, labels
+from dipstick.papers.report.frames import read_table, where
+from dipstick.papers.report.item import Item
+
+PAPER_ROWS, PAPER_COPIES, PAPER_REPLICATIONS = 10_000, 5, 1000
+CELL = ["simulation", "synthesizer", "variant", "epsilon", "m"]
+
+
+@dataclass(frozen=True)
+class Results:
+    """`folder` is results/<preset>."""
+
+    folder: Path
+
+    def table(self, name: str) -> pd.DataFrame:
+        return read_table(self.folder / f"inference/{name}.csv")
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return json.loads((self.folder / "config.json").read_text(encoding="utf-8"))
+
+    @cached_property
+    def disparity(self) -> DisparityResults:
+        return DisparityResults(self.folder / "disparity")
+
+    def items(self, study: str) -> list[Item]:
+        if study == "inference":
+            arms = self.cells[["simulation", "synthesizer", "variant"]].itertuples(index=False)
+            return catalogue.inference(set(arms), self.config)
+        return catalogue.disparity(self.config) if study == "disparity" else [catalogue.EQUIVALENCE]
+
+    @property
+    def rows(self) -> int:
+        return self.config["inference"]["rows"]
+
+    @cached_property
+    def copies(self) -> int:
+        """The m of the main tables: the paper's if it was run, else the first one asked for."""
+        ran = where(self.cells, variant="default", m=PAPER_COPIES)
+        return self.config["inference"]["copies"][0] if ran.empty else PAPER_COPIES
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        return self.table("cells")
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """Every measure with its 95% Monte Carlo limits `low` and `high`, and any verdict."""
+        return self.table("verdicts")
+
+    @cached_property
+    def judged(self) -> pd.DataFrame:
+        """The summary under the one rule that each cell is judged by: Tₚ, unless it has its own."""
+        return self.summary[self.summary.judged.astype(bool)]
+
+    @cached_property
+    def measures(self) -> pd.DataFrame:
+        """The summary of the main set-up."""
+        return self.main(self.summary)
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame:
+        return self.table("comparison")
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """q̄ and the truth in each successful replication of the main set-up."""
+        frame = pd.read_parquet(
+            self.folder / "inference/replications.parquet",
+            columns=[*CELL, "estimand", "truth", "qbar", "status"],
+        )
+        return self.main(frame[frame.status == "ok"])
+
+    def main(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The rows of the paper's set-up: its simulations, with no variant and no control."""
+        paper = frame.simulation.isin(labels.SIMULATIONS) & ~frame.synthesizer.isin(labels.CONTROLS)
+        return where(frame[paper], variant="default", m=self.copies)
+
+    def experiment(self, variant: str) -> pd.DataFrame:
+        """A variant's judged rows at the main number of copies, with the original data's."""
+        return where(self.judged[self.judged.m.isin([1, self.copies])], variant=variant)
+
+    @property
+    def setting(self) -> str:
+        return f"Preset {self.config['preset']}: n = {self.rows:,}, m = {self.copies} copies."
+
+
+def controls(frame: pd.DataFrame) -> pd.DataFrame:
+    """The rows that check the harness: the controls', in the paper's simulations."""
+    paper = frame.simulation.isin(labels.SIMULATIONS) & frame.synthesizer.isin(labels.CONTROLS)
+    return where(frame[paper], variant="default")

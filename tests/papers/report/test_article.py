@@ -1,0 +1,74 @@
+"""The article, read in Chromium."""
+
+import math
+
+import pandas as pd
+import pytest
+
+HOSTILE = '=</script><img src=x onerror="alert(1)">{{ 7 * 7 }}'
+ROLES = {f"{HOSTILE}: x": "declared", "y ~ z: z": "undeclared"}
+
+
+@pytest.fixture
+def own(run, cell):
+    def wages(*arguments, **changes):
+        return cell(*arguments, "2020", truths=dict.fromkeys(ROLES, 1.0), **changes)
+
+    return run(
+        wages("original", math.inf, 400, m=1, noise=0),
+        wages("moments", 1, 400),
+        wages("mine", 1, 400, bias=0.1),
+        wages("NA", 1, 2, status="failed", reason=f"ValueError: {HOSTILE}"),
+        roles=ROLES,
+    )
+
+
+def test_a_run_of_own_tables_alone_is_about_them(own, write_article, browse):
+    tab = browse(write_article(own))
+    text = tab.inner_text("article")
+    assert "These results are not private." in text
+    assert "Every declared term covers with Moments at ε = 1, m = 5." in text
+    assert "At least one declared term undercovers with mine at ε = 1, m = 5." in text
+    assert f"ValueError: {HOSTILE}" in text
+    assert not any(word in text for word in ("Nombo", "Ganev", "the paper"))
+
+    declared, undeclared = tab.locator("#table-own_2020 table").all_text_contents()
+    assert HOSTILE in declared and "y ~ z" not in declared
+    assert HOSTILE not in undeclared and "y ~ z" in undeclared
+    assert HOSTILE in tab.inner_text("#picked")
+    saved = pd.read_csv(own.folder / "inference/tables/own_2020.csv")
+    assert f"'{HOSTILE}: x" in set(saved.estimand)
+
+
+def test_a_function_is_judged_by_its_own_rule(run, cell):
+    results = run(cell("mine", 1, 400, "binary", noise=0.1), own_rules={"mine": "naive"})
+    judged = results.judged.query("measure == 'coverage_pct'")
+    assert set(zip(judged.rule, judged.verdict, strict=True)) == {("naive", "undercovers")}
+    assert "own_binary" in [item.name for item in results.items("inference")]
+
+
+def test_a_reader_follows_a_claim_saves_a_csv_and_picks_a_cell(run, cell, write_article, browse):
+    results = run(
+        cell("moments", 0.5, 100, "binary"),
+        cell("moments", 2.5, 100, "binary"),
+        cell("copula_shirley", 2.5, 200, "binary", bias=1),
+    )
+    tab = browse(write_article(results))
+    tab.locator(".claims a", has_text="Table 11").first.press("Enter")
+    assert "paper 94.3 ✗" in tab.inner_text("#table-table_11")
+
+    with tab.expect_download() as saving:
+        tab.click("#figure-coverage a[download]")
+    shown = results.folder / "inference/figures/coverage.csv"
+    assert saving.value.path().read_bytes() == shown.read_bytes()
+
+    assert tab.locator("#pick-epsilon option").all_inner_texts() == ["0.5", "2.5"]
+    tab.press("#pick-synthesizer", "ArrowUp")
+    assert tab.input_value("#pick-synthesizer") == "COPULA-SHIRLEY"
+    assert tab.locator("#pick-epsilon option").all_inner_texts() == ["2.5"]
+    assert "mean of Y₁\tundercovers\t0.0\t0.0–1.8" in tab.inner_text("#picked")
+    assert tab.locator("#plot .mark-symbol path").count() == 6
+
+    assert all(image.bounding_box()["height"] < 800 for image in tab.locator("img:visible").all())
+    tab.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert tab.is_visible("#table-table_9 table")

@@ -1,0 +1,8 @@
+"""Usage: write_claims.py CONFIG_JSON"""
+
+import sys
+from pathlib import Path
+
+from dipstick.papers.report.judging import write_claims
+
+write_claims(Path(sys.argv[1]).parent)
