@@ -12,8 +12,8 @@ VERDICTS = {
     "disparity": multiext(f"{DISPARITY}/", "verdicts.csv", "comparison.csv", "claims.csv"),
     "equivalence": [f"{OUT}/equivalence/intervals.csv"],
 }
-# A run of the user's own tables alone reproduces neither paper.
-STUDIES = [*RESULTS] if any(not block.table for block in BLOCKS) or not BLOCKS else ["inference"]
+# A run of other tables alone reproduces neither paper.
+STUDIES = [*RESULTS] if not ARMS or catalogue.OVERVIEW[0] in ITEMS["inference"] else ["inference"]
 if not FROM_RECORD:
     ITEMS["equivalence"] = [catalogue.EQUIVALENCE]
 DRAWN = {
@@ -148,3 +148,5 @@ for name, studies in {
 
 WHOLE = PAGES.pop("report") + ([*rules.write_claims.output] if len(STUDIES) > 1 else [])
 TARGETS |= PAGES | {name: [*map(str, DRAWN[name])] for name in DRAWN if name not in PAGES}
+if catalogue.LEADERBOARD in ITEMS["inference"]:
+    TARGETS["leaderboard"] = TARGETS["inference"]

@@ -136,6 +136,8 @@ GANEV = (
     _ganev("Figure 7", "Size and recall by number of teachers, balanced", "by_teachers", BALANCED),
     _ganev("Figure A", "Class size against length of training", "training"),
 )
+LEADERBOARD = Item("Figure L", "leaderboard", "Do the intervals cover, and how wide are they?",
+                   "leaderboard.figure:exhibit", "use", "leaderboard", needs=("leaderboard.csv",))
 EQUIVALENCE = Item("Figure E1", "margins", "The fast engines against the libraries",
                    f"{NC}.equivalence:engines", "front", "equivalence", "equivalence")
 # fmt: on
@@ -168,12 +170,15 @@ def supplement(simulation: str) -> Iterator[Item]:
 
 def inference(arms: Collection[tuple[str, str, str]], config: Mapping[str, Any]) -> list[Item]:
     """The items of a run that has these (simulation, synthesizer, variant) and this config."""
-    scenarios = config["inference"]["scenarios"]
+    if config["preset"] == "leaderboard":
+        return [*CHECKS, LEADERBOARD]
     simulations = {name for name, _, _ in arms if name in DESIGNS}
-    own = {name for name, _, _ in arms if name in scenarios}
-    own |= {name for name, method, _ in arms if name in DESIGNS and method not in METHODS}
     variants = {variant for name, _, variant in arms if name in simulations}
+    own = {name for name, method, _ in arms if name not in DESIGNS or method not in METHODS}
     items = [*CHECKS, *(OVERVIEW if simulations else ())]
+    # The record's tables and functions are the leaderboard's, and not a user's.
+    if own and config["preset"] == "record":
+        own, items = set(), [*items, LEADERBOARD]
     for number, name in enumerate(sorted(own), 1):
         yours = partial(Item, place="own", group="own", simulation=name)
         shows = f"{name}: coverage and width"

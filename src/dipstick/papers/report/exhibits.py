@@ -30,7 +30,7 @@ class Exhibit:
 def as_csv(data: pd.DataFrame) -> str:
     """Users' names stay text in a spreadsheet."""
     safe = data.map(lambda value: spreadsheet_safe(value) if isinstance(value, str) else value)
-    return safe.to_csv(index=False)
+    return safe.to_csv(index=False, float_format="%.7g")
 
 
 def exhibit(item: Item, results: Results) -> Exhibit:

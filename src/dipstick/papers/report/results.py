@@ -12,6 +12,7 @@ from dipstick.papers.ganev.report.results import DisparityResults
 from dipstick.papers.report import catalogue, labels
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.item import Item
+from dipstick.synthesizers.registry import METHODS
 
 PAPER_ROWS, PAPER_COPIES, PAPER_REPLICATIONS = 10_000, 5, 1000
 CELL = ["simulation", "synthesizer", "variant", "epsilon", "m"]
@@ -83,8 +84,9 @@ class Results:
         return self.main(frame[frame.status == "ok"])
 
     def main(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The rows of the paper's set-up: its simulations, with no variant and no control."""
-        paper = frame.simulation.isin(labels.SIMULATIONS) & ~frame.synthesizer.isin(labels.CONTROLS)
+        """The rows of the paper's set-up: its simulations and our methods, with no variant."""
+        methods = METHODS.keys() - labels.CONTROLS
+        paper = frame.simulation.isin(labels.SIMULATIONS) & frame.synthesizer.isin(methods)
         return where(frame[paper], variant="default", m=self.copies)
 
     def experiment(self, variant: str) -> pd.DataFrame:

@@ -11,7 +11,6 @@ from dipstick.papers.report.frames import where
 from dipstick.papers.report.results import CELL, Results
 from dipstick.render import page
 from dipstick.render.numbers import count, listing, number, significant, span
-from dipstick.synthesizers.registry import METHODS
 
 MOST_FAILURES = 0.05
 """The share of its estimands in which a synthesizer may undercover and still be advised."""
@@ -77,7 +76,7 @@ def scoreboard(results: Results) -> str:
     widths = where(results.measures, measure="relative_width", judged=True)
     for _, label, own in marks.by_synthesizer(coverage(results)):
         name = own.synthesizer.iloc[0]
-        private = "yes" if labels.is_private(name) else "no" if name in METHODS else "unknown"
+        private = "yes" if labels.is_private(name) else "no"
         counts = (
             str((own.verdict == w).sum()) for w in (v.COVERS, v.UNDERCOVERS, v.FEW_REPLICATIONS)
         )

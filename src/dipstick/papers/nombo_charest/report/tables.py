@@ -59,8 +59,8 @@ def grid(item: Item, results: Results) -> Exhibit:
         epsilon: f"ε = {budget(epsilon)}" for epsilon in sorted({*cells.epsilon, *data.epsilon})
     }
     table = page.grid(["Synthesizer", "Rule"][: 1 + by_rule], columns, entries())
-    methods = (METHODS.get(name) for name in labels.in_order(cells.synthesizer))
-    gaussian = listing(m.label for m in methods if m and m.composition == "gaussian")
+    methods = (METHODS[name] for name in labels.in_order(cells.synthesizer))
+    gaussian = listing(m.label for m in methods if m.composition == "gaussian")
     notes = [
         results.setting,
         f"Synthesizers whose copies share ε by Gaussian composition: {gaussian}.",
