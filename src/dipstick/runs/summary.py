@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from textwrap import shorten
 
 import pandas as pd
 
@@ -62,7 +63,7 @@ def troubles(cells: pd.DataFrame) -> Iterator[str]:
         where, failing = f"{synthesizer} on {simulation}", arm[arm.failed > 0]
         if len(failing):
             counted = f"{arm.failed.sum():,} of {(arm.ok + arm.failed).sum():,} replications"
-            yield f"{where} failed in {counted}: {failing.reason.iloc[0]}"
+            yield f"{where} failed in {counted}: {shorten(failing.reason.iloc[0], 300)}"
         elif not arm.ok.any():
             yield f"{where} was skipped: {arm.reason.iloc[0]}"
         yield from (f"Warning, {where}: {warning}" for warning in sorted(set(arm.warning) - {""}))
