@@ -135,6 +135,7 @@ def test_a_new_scenario_runs_wherever_none_are_listed_and_changes_no_other_block
     assert not added & {"marginals", "pategan"}
     listed = names(scenarios={"own": OWN | {"synthesizers": ["marginals", "original"]}})
     assert {name.split("/")[1] for name in listed - before} == {"marginals", "original"}
+    assert names(scenarios={"own": OWN | {"synthesizers": []}}) == before
 
 
 @pytest.mark.parametrize(

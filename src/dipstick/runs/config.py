@@ -132,11 +132,8 @@ class Inference(Section):
         joining = [
             key
             for key, own in self.scenarios.items()
-            if (
-                name in own.synthesizers and variant == "default"
-                if own.synthesizers
-                else arm.simulations is None
-            )
+            if (own.synthesizers is None and arm.simulations is None)
+            or (variant == "default" and name in (own.synthesizers or ()))
         ]
         return list(dict.fromkeys([*(arm.simulations or self.usual), *joining]))
 

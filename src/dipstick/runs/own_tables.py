@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_v
 
 from dipstick.analyses.analysis import Analysis, analyses_of, read_analyses
 from dipstick.coverage.scenario import Scenario
-from dipstick.runs.keys import Names, Rows, Section, locate, reads_files
+from dipstick.runs.keys import Rows, Section, locate, reads_files
 from dipstick.tables.descriptors import unwrap
 from dipstick.tables.schema import load_schema, read_json
 
@@ -37,7 +37,7 @@ class OwnTable(Section):
     analyses: list[dict[str, Any]] = Field(default_factory=list)
     undeclared: list[dict[str, Any]] = Field(default_factory=list)
     rows: Rows | None = None
-    synthesizers: Names | None = None
+    synthesizers: list[str] | None = None
     encoding: str | None = None
     sheet: str | None = None
     fidelity: FidelityKeys | None = None
