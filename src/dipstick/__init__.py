@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dipstick.analyst.entrances import combine, pool, pool_means
+    from dipstick.coverage.checking import check
     from dipstick.coverage.performance import performance
     from dipstick.pooling.result import Pooled
     from dipstick.releases.releasing import release
 
 __version__ = "0.1.0"
-__all__ = ["Pooled", "combine", "performance", "pool", "pool_means", "release"]
+__all__ = ["Pooled", "check", "combine", "performance", "pool", "pool_means", "release"]
 
 _HOMES = {
     "Pooled": "pooling.result",
+    "check": "coverage.checking",
     "combine": "analyst.entrances",
     "performance": "coverage.performance",
     "pool": "analyst.entrances",

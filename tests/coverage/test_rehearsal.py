@@ -1,109 +1,190 @@
-from types import SimpleNamespace
+"""`dipstick.check`, from its arguments to its table."""
 
+import os
+import threading
+
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from dipstick.coverage import check_page, verdicts
-from dipstick.coverage.rehearsal import rehearse
-from dipstick.privacy.budget import Budget
-from dipstick.releases.request import Request
-from dipstick.tables.schema import load_schema
+import dipstick
 
 
-def request(schema, *analyses, method="moments", copies=3):
-    return Request(load_schema(schema), Budget(4, 1e-6), copies, method, analyses)
+@pytest.fixture
+def check(frame, schema, one_core):
+    def check(*analyses, table=frame, **options):
+        defaults = {"epsilon": 4, "copies": 3, "methods": "moments", "rehearsals": 2}
+        return dipstick.check(table, schema, analyses=analyses, **defaults | options)
+
+    return check
 
 
-def test_a_kept_slope_covers_and_a_clipped_one_is_called_biased(frame, schema):
-    honest = verdicts.judge(rehearse(frame, [request(schema, "y ~ x")], rehearsals=80).table)
-    assert honest.truth.tolist() == pytest.approx(smf.ols("y ~ x", frame).fit().params.tolist())
-    assert honest.coverage.min() > 88
-    assert not honest.misleads.any()
+def resample(table, schema, *, epsilon, delta, rows, seed):
+    return table.sample(rows, replace=True, random_state=seed)
+
+
+def test_a_kept_slope_covers_and_a_clipped_one_is_called_biased(check, frame, schema):
+    honest = check("y ~ x", rehearsals=80)
+    table = honest.table
+    assert table.truth.tolist() == pytest.approx(smf.ols("y ~ x", frame).fit().params.tolist())
+    assert table.coverage.between(0.88, 1).all()
+    assert table.original_coverage.between(0.88, 1).all()
+    assert set(table.verdict) <= {"covers", "unclear"}
 
     schema["fields"][1]["constraints"] = {"minimum": -1, "maximum": 1}
     with pytest.warns(UserWarning, match="clipped"):
-        clipped = rehearse(frame, [request(schema, "y ~ x")], rehearsals=10)
-    slope = verdicts.judge(clipped.table).iloc[1]
+        clipped = check("y ~ x", rehearsals=10)
+    slope = clipped.table.iloc[1]
     # For uniform x cut to half its range, cov(x, cut x) / var(cut x) is 11/8.
     assert (slope.verdict, slope.bias) == ("biased", pytest.approx(3 / 8, abs=0.04))
+    assert "Biased: x in “y ~ x”" in repr(clipped)
 
 
-def test_a_subgroup_that_no_analysis_declares_is_caught(frame, schema):
-    candidate = request(schema, "y ~ 1", method="marginals")
-    rehearsal = rehearse(frame, [candidate], subgroups=["g=b"], rehearsals=10)
-    everyone, subgroup = verdicts.judge(rehearsal.table).itertuples()
+def test_a_rehearsals_interval_is_the_one_that_pool_gives(check, tmp_path):
+    def spy(table, schema, **budget):
+        copy = resample(table, schema, **budget)
+        copy.to_parquet(tmp_path / f"{len(list(tmp_path.iterdir())):02}")
+        return copy
+
+    analysis = {"formula": "k ~ x", "family": "poisson", "subgroup": {"g": ["NA", "b"]}}
+    analysis |= {"cluster": "g", "name": "counts"}
+    for options in (analysis, {"formula": "y ~ g + x", "robust": True}):
+        table = check(options, methods=spy, rows=300).table
+        made = [pd.read_parquet(path) for path in sorted(tmp_path.iterdir())[-6:]]
+        pooled = pd.concat(dipstick.pool(made[j : j + 3], **options).table for j in (0, 3))
+        mean = pooled.groupby("term", sort=False)[["estimate", "lower", "upper"]].mean()
+        assert table.term.tolist() == mean.index.tolist()
+        np.testing.assert_allclose(table.truth + table.bias, mean.estimate)
+        np.testing.assert_allclose(table.width, mean.upper - mean.lower)
+
+
+def test_a_subgroup_that_no_analysis_declares_is_caught(frame, schema, one_core):
+    analyses = {"declared": ["y ~ 1"], "undeclared": [{"formula": "y ~ 1", "subgroup": {"g": "b"}}]}
+    found = dipstick.check(
+        frame, schema, epsilon=4, copies=3, methods="marginals", analyses=analyses, rehearsals=10
+    )
+    everyone, subgroup = found.table.itertuples()
     assert subgroup.truth == pytest.approx(frame.y[frame.g == "b"].mean())
-    assert (everyone.misleads, subgroup.verdict) == (False, "biased")
-    assert "between 'g' and 'y'" in rehearsal.cautions[0]
-    with pytest.raises(ValueError, match="None, NA, b"):
-        rehearse(frame, [candidate], subgroups=["g=c"])
+    assert (everyone.verdict, subgroup.verdict, subgroup.declared) == ("unclear", "biased", False)
+    assert "between 'g' and 'y'" in found.cautions[0]
+    assert "Not declared. Biased: Intercept" in repr(found)
 
 
-def test_failed_fits_are_counted_explained_and_drawn(frame, schema):
-    rehearsal = rehearse(frame, [request(schema, "y ~ C(k)")], rehearsals=3)
-    judged = verdicts.judge(rehearsal.table)
-    assert set(judged.verdict) == {"fits fail"}
-    assert set(judged.failed) == {3}
-    assert judged.original_width.notna().all()
-    assert "levels that the stand-in lacks" in check_page.render(rehearsal, judged)
+def test_every_family_runs(check, frame, schema):
+    schema["fields"].append({"name": "died", "type": "boolean"})
+    table = frame.assign(died=frame.index % 3 > 0)
+    analyses = [
+        "died ~ x",
+        "Surv(k, died) ~ x",
+        {"formula": "y ~ x", "family": "quantile", "quantile": 0.25},
+        {"formula": "g ~ x", "family": "multinomial"},
+        {"formula": "g ~ x", "family": "ordinal"},
+        {"formula": "I(k**2) ~ x", "family": "negative_binomial"},
+        {"formula": "k ~ x", "family": "poisson", "offset": "y"},
+    ]
+    found = check(*analyses, table=table, methods=resample, rows=400, copies=2).table
+    assert (found.family.nunique(), found.analysis.nunique()) == (7, 7)
+    assert (found.fitted == 2).all()
 
 
-def test_a_candidate_does_not_depend_on_the_others_and_means_are_the_default(frame, schema):
-    alone = rehearse(frame, [request(schema)], rehearsals=2).table
-    both = rehearse(frame, [request(schema, copies=2), request(schema)], rehearsals=2).table
-    pd.testing.assert_frame_equal(alone, both[both.copies == 3].reset_index(drop=True))
+def test_failed_fits_are_counted_and_explained_and_never_recommended(check):
+    found = check("y ~ C(k)", "y ~ x", rehearsals=3)
+    spoiled = found.table[found.table.analysis == "y ~ C(k)"]
+    assert (set(spoiled.verdict), set(spoiled.failed)) == ({"fits fail"}, {3})
+    assert spoiled.original_width.notna().all()
+    assert found.table.fitted.tolist()[-2:] == [3, 3]
+    assert "3 of 3 rehearsals failed (a factor has levels" in found.cautions[0]
+    assert not found.decision.covers
+
+
+def test_a_functions_failures_spoil_only_their_own_rehearsals(check):
+    def flaky(table, schema, **budget):
+        if table.y.iloc[0] > 1:
+            raise RuntimeError("no luck")
+        return resample(table, schema, **budget)
+
+    found = check("y ~ 1", methods=[flaky, resample], rehearsals=16, rows=50)
+    sometimes, always = found.table.itertuples()
+    assert 0 < sometimes.failed == 16 - sometimes.fitted < 16
+    assert (sometimes.verdict, always.failed) == ("fits fail", 0)
+    assert "RuntimeError: no luck" in sometimes.reason
+
+
+def test_a_candidate_does_not_depend_on_the_others_and_means_are_the_default(check, frame):
+    alone = check().table
+    among = check(copies=[2, 3], methods=[resample, "moments"]).table
+    pd.testing.assert_frame_equal(alone, among.tail(3).reset_index(drop=True))
     assert alone.truth.tolist() == pytest.approx(frame[["y", "x", "k"]].mean().tolist())
 
 
-def test_the_page_keeps_a_stewards_text_as_text():
-    levels = ["a", "<script>$x$"]
-    schema = {"fields": [{"name": name, "constraints": {"enum": levels}} for name in "yg"]}
-    frame = pd.DataFrame(np.random.default_rng(0).choice(levels, (2000, 2)), columns=["y", "g"])
-    rehearsal = rehearse(frame, [request(schema, "y ~ g")], rehearsals=2)
-    html = check_page.render(rehearsal, verdicts.judge(rehearsal.table))
-    assert "<script>" not in html
-    for text in ("&lt;script&gt;", "(binomial)", "not private", "<img"):
-        assert text in html
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="there is one core")
+def test_workers_take_lambdas_and_give_the_results_of_one_core(
+    frame, schema, monkeypatch, tmp_path
+):
+    def run():
+        methods = [
+            lambda table, schema, **budget: resample(table, schema, **budget),
+            lambda table, schema, **_: open(str(os.getpid()), "w").close() or table,  # noqa: PTH123
+            resample,
+            "moments",
+        ]
+        options = {"epsilon": 2, "copies": 2, "analyses": "y ~ bs(x, df=4)", "rehearsals": 4}
+        with pytest.warns(UserWarning, match=r"<lambda> \(2\): .* identical copies"):
+            return dipstick.check(frame, schema, methods=methods, rows=500, **options).table
+
+    monkeypatch.chdir(tmp_path)
+    spread = run()
+    assert {int(path.name) for path in tmp_path.iterdir()} - {os.getpid()}
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    pd.testing.assert_frame_equal(spread, run(), check_exact=True)
+
+
+def test_a_functions_own_generator_does_not_repeat_itself(check):
+    rng = np.random.default_rng(0)
+
+    def noise(table, schema, **_):
+        return table.assign(y=rng.normal(size=len(table)))
+
+    assert check("y ~ 1", methods=noise, rows=50).table.bias_mcse.item() > 1e-9
+
+
+def test_a_function_that_cannot_travel_runs_on_one_core(check):
+    lock = threading.Lock()
+
+    def locked(table, schema, **budget):
+        with lock:
+            return resample(table, schema, **budget)
+
+    with pytest.warns(UserWarning, match="Only one core"):
+        assert check("y ~ 1", methods=locked).table.fitted.item() == 2
+
+
+def test_a_constant_column_does_not_spoil_the_width_ratio(check, frame):
+    assert check(table=frame.assign(k=3)).table.analysis.nunique() == 2
+    ratios = check("k ~ 1", "y ~ 1", table=frame.assign(k=3)).table.width_ratio
+    assert ratios.isna().tolist() == [True, False]
+
+
+def test_a_columns_name_is_never_run_as_a_formula(check, frame, schema, tmp_path):
+    name = f"y` ~ I(open({str(tmp_path / 'ran')!r}, 'w').tell() + x) + `x"
+    schema["fields"][3]["name"] = name
+    check(table=frame.rename(columns={"k": name}))
+    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize(
-    ("changes", "expected"),
+    ("options", "message"),
     [
-        ({}, "covers"),
-        ({"width": 6}, "wide"),
-        ({"coverage": 89}, "unclear"),
-        ({"fitted": 20}, "unclear"),
-        ({"coverage": 70}, "biased"),
-        ({"coverage": 70, "unbiased_coverage": 72}, "too narrow"),
-        ({"coverage": 80, "original_coverage": 78}, "bad model"),
-        ({"failed": 20}, "fits fail"),
+        ({"methods": "dpgan"}, "only private methods"),
+        ({"methods": []}, "methods is empty"),
+        ({"methods": lambda table: table}, "It must take"),
+        ({"methods": resample, "epsilon": -1}, "epsilon must be"),
+        ({"methods": resample, "copies": 1}, "copies"),
+        ({"rows": 5}, "rows must be"),
     ],
 )
-def test_verdicts(changes, expected):
-    term = {"fitted": 200, "failed": 0, "width": 2, "original_width": 1}
-    term |= dict.fromkeys(["coverage", "unbiased_coverage", "original_coverage"], 95)
-    assert verdicts.verdict(SimpleNamespace(**term | changes)) == expected
-
-
-def test_the_recommended_m_is_the_narrowest_that_does_not_mislead():
-    judged = pd.DataFrame(
-        {"method": "moments", "epsilon": 1, "copies": [2, 5, 20], "width_ratio": [4, 2, 1.5]}
-    ).assign(verdict=["covers", "covers", "biased"], misleads=[False, False, True])
-    (advice,) = verdicts.recommendations(judged)
-    assert "recommended m = 5" in advice
-
-
-def test_a_constant_column_does_not_spoil_the_recommendation(frame, schema):
-    frame = frame.assign(k=3)
-    assert rehearse(frame, [request(schema)], rehearsals=2).table.analysis.nunique() == 2
-    table = rehearse(frame, [request(schema, "k ~ 1", "y ~ 1")], rehearsals=2).table
-    assert verdicts.compare(verdicts.judge(table)).width_ratio.item() < 10
-
-
-def test_a_columns_name_is_never_run_as_a_formula(frame, schema, tmp_path):
-    name = f"y` ~ I(open({str(tmp_path / 'ran')!r}, 'w').tell() + x) + `x"
-    schema["fields"][3]["name"] = name
-    rehearse(frame.rename(columns={"k": name}), [request(schema)], rehearsals=2)
-    assert not (tmp_path / "ran").exists()
+def test_bad_requests_are_refused(check, options, message):
+    with pytest.raises(ValueError, match=message):
+        check("y ~ x", **options)

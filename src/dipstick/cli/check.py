@@ -1,13 +1,11 @@
 """`dipstick check`: rehearse a release, and say which analyses it would support."""
 
-from itertools import product
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from dipstick.cli import options
-from dipstick.cli.pool import Family
 from dipstick.cli.release import Analyses, Delta, SchemaFile
 
 
@@ -22,12 +20,20 @@ def check(
     ] = None,
     method: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="moments or marginals. Repeatable.  [default: moments]"),
+        Option(metavar="NAME", help="A method of `release`. Repeatable.  [default: as there]"),
+    ] = None,
+    synthesizer: Annotated[
+        list[str] | None,
+        Option(metavar="FILE.py:FUNCTION", help="A synthesizer of your own. Repeatable."),
     ] = None,
     analysis: Analyses = None,
+    analyses: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A YAML or JSON list of analyses, which may have options."),
+    ] = None,
     family: Annotated[
-        Family | None,
-        Option(help="Of every analysis.  [default: binomial for a binary outcome, or gaussian]"),
+        str | None,
+        Option(metavar="NAME", help="Of analyses that name none.  [default: by the outcome]"),
     ] = None,
     subgroup: Annotated[
         list[str] | None,
@@ -39,9 +45,12 @@ def check(
     ] = None,
     rehearsals: Annotated[int, Option(metavar="N", help="Releases of each candidate.")] = 200,
     seed: Annotated[int, Option(metavar="N", help="The rehearsals' seed.")] = 0,
-    out: Annotated[Path, Option(metavar="FILE", help="The HTML page to write.")] = Path(
-        "check.html"
-    ),
+    out: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE", help="An HTML, CSV or JSON file. Repeatable.  [default: check.html]"
+        ),
+    ] = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
 ) -> None:
@@ -49,33 +58,32 @@ def check(
 
     The output is not private: run on the confidential table, it is as confidential as that table.
     """
+    from dipstick.analyses.analysis import analyses_of, read_analyses
     from dipstick.cli import checking
-    from dipstick.coverage import check_page, verdicts
-    from dipstick.coverage.rehearsal import rehearse
-    from dipstick.files import write_text
-    from dipstick.privacy.budget import Budget
-    from dipstick.releases.request import Request
+    from dipstick.coverage.checking import COPIES, rehearse, stand_in
+    from dipstick.coverage.result import check_destination
+    from dipstick.synthesizers.outside import Outside
     from dipstick.tables.schema import load_schema
     from dipstick.tables.values import read_data
 
-    public = load_schema(schema)
-    choices = product(method or ["moments"], epsilon, copies or [3, 5, 10])
-    candidates = [
-        Request(public, Budget(total, delta), m, name, tuple(dict.fromkeys(analysis or ())))
-        for name, total, m in dict.fromkeys(choices)
-    ]
-    checking.check_page_path(out)
-    rehearsal = rehearse(
-        read_data(data, public, encoding, sheet),
-        candidates,
-        subgroups=list(dict.fromkeys(subgroup or ())),
-        family=family and family.value,
-        rows=rows,
-        rehearsals=rehearsals,
-        seed=seed,
-        track=checking.with_progress,
-    )
-    judged = verdicts.judge(rehearsal.table)
-    checking.show(rehearsal, judged)
-    write_text(out, check_page.render(rehearsal, judged))
-    print(f"The page with plots is {out}.")
+    for reference in synthesizer or ():
+        Outside(function=reference)  # refuses a method's name, or a file without its function
+    public = load_schema(schema, data)
+    declared, undeclared = analyses_of(analysis or []), []
+    if analyses:
+        declared += read_analyses(analyses)
+        undeclared = read_analyses(analyses, "undeclared")
+    outputs = out or [Path("check.html")]
+    for path in outputs:
+        check_destination(path)
+        if path.resolve() in [given.resolve() for given in (data, schema, analyses) if given]:
+            raise ValueError(f"{path} is an input. Write to another file, such as check.html.")
+    frame = read_data(data, public, encoding, sheet)
+    scenario = stand_in(frame, public, declared, undeclared, family, subgroup or ())
+    methods = [*(method or ()), *(synthesizer or ())] or None
+    settings = epsilon, delta, copies or COPIES, rows, rehearsals, seed
+    found = rehearse(scenario, methods, *settings, checking.with_progress)
+    checking.show(found)
+    for path in outputs:
+        found.write(path)
+        print(f"Wrote {path}.")

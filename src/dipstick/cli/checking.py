@@ -1,59 +1,62 @@
 """`dipstick check`: what it shows in the terminal."""
 
 import sys
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-import pandas as pd
 import typer
 
-from dipstick.coverage import verdicts
-from dipstick.coverage.rehearsal import Rehearsal
-from dipstick.releases.manifest import FILE_NAME
-from dipstick.render.page import Cell
+from dipstick.coverage import wording
+from dipstick.coverage.decision import named, recommendations
+from dipstick.coverage.result import NOT_PRIVATE, Check
+from dipstick.render.page import Entry
 from dipstick.render.text import printable
 
 COLOURS = {"good": "green", "warn": "yellow", "bad": "red"}
 
 
-def check_page_path(path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
-        raise ValueError(f"--out names the page to write, such as check.html, not {path}.")
-    if (path.parent / FILE_NAME).exists():
-        raise ValueError(f"{path.parent} holds a release, and the page is not private. Use --out.")
+def with_progress(batches: Iterable[Any], length: int) -> Iterator[Any]:
+    with typer.progressbar(batches, length, label="Rehearsing", file=sys.stderr) as done:
+        yield from done
 
 
-def with_progress(rehearsals: range) -> Iterator[int]:
-    with typer.progressbar(rehearsals, label="Rehearsing", file=sys.stderr) as numbers:
-        yield from numbers
+def _table(title: str, header: list[str], rows: wording.Rows, labels: int) -> Iterator[str]:
+    def text(entry: Entry) -> str:
+        return printable(f"{entry.text} {entry.detail}".strip())
 
-
-def _table(rows: list[list[Cell] | str]) -> Iterator[str]:
-    def text(cell: Cell) -> str:
-        return printable(f"{cell.text} {cell.detail}".strip())
-
-    rows = [[Cell(heading) for heading in verdicts.HEADER], *rows]
-    cells = [row for row in rows if not isinstance(row, str)]
-    widths = [max(len(text(cell)) for cell in column) for column in zip(*cells, strict=True)]
+    yield typer.style(printable(title), bold=True)
+    rows = [list(map(Entry, header)), *rows]
+    entries = [row for row in rows if not isinstance(row, str)]
+    widths = [max(len(text(entry)) for entry in column) for column in zip(*entries, strict=True)]
     for row in rows:
         if isinstance(row, str):
             yield printable(row)
             continue
         padded = [
-            typer.style(f"{text(cell):{'<' if j < 2 else '>'}{width}}", COLOURS.get(cell.tone))
-            for j, (cell, width) in enumerate(zip(row, widths, strict=True))
+            typer.style(
+                f"{text(entry):{'<' if j < labels else '>'}{width}}", COLOURS.get(entry.tone)
+            )
+            for j, (entry, width) in enumerate(zip(row, widths, strict=True))
         ]
         yield "  " + "  ".join(padded)
 
 
-def show(rehearsal: Rehearsal, judged: pd.DataFrame) -> None:
+def show(check: Check) -> None:
+    """The evidence first, so that the decision is what stays on the screen."""
     paragraphs = [
-        [typer.style(title, bold=True), *_table(rows)] for title, rows in verdicts.sections(judged)
+        list(_table(named(candidate), wording.TERM_HEADER, rows, labels=2))
+        for candidate, rows in wording.terms(check.table)
     ]
+    key = [f"{word}: {meaning}." for word, meaning in wording.key(check.table).items()]
+    paragraphs.append([wording.method_note(check), *key])
+    if check.columns:
+        title, rows = wording.columns_title(check), wording.columns(check)
+        paragraphs.append([*_table(title, wording.COLUMN_HEADER, rows, 3), wording.COLUMN_NOTE])
+    headline = typer.style(printable(check.decision.headline), bold=True)
     paragraphs += [
-        [verdicts.method_note(rehearsal.rehearsals, rehearsal.rows), *verdicts.glossary(judged)],
-        list(map(printable, rehearsal.cautions)),
-        list(verdicts.recommendations(judged)),
-        [verdicts.NOT_PRIVATE],
+        list(map(printable, check.cautions)),
+        list(map(printable, recommendations(check.table))),
+        [headline, *map(printable, check.decision.details)],
+        [NOT_PRIVATE],
     ]
     typer.echo("\n\n".join("\n".join(lines) for lines in paragraphs if lines))

@@ -1,13 +1,17 @@
-"""A rehearsal as one self-contained HTML page."""
+"""A check as one self-contained HTML page."""
 
 import textwrap
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from dipstick.coverage import verdicts
-from dipstick.coverage.rehearsal import Rehearsal
+from dipstick.coverage import wording
+from dipstick.coverage.decision import named, recommendations, standings
+from dipstick.coverage.result import NOT_PRIVATE, Check
 from dipstick.render import canvas, page, plots
+from dipstick.render.numbers import number
+from dipstick.render.page import Entry, Tone
 from dipstick.render.style import series
 from dipstick.render.uncertainty import binomial
 
@@ -17,7 +21,7 @@ MOST_PLOTTED_TERMS = 40
 def _figure(title: str, terms: pd.DataFrame) -> bytes:
     """One analysis under one method and ε: coverage, bias and width by term and m."""
     names = list(dict.fromkeys(terms.term))[:MOST_PLOTTED_TERMS]
-    by_copies = terms[terms.term.isin(names)].groupby("copies")
+    by_copies = terms[terms.term.isin(names)].groupby("m")
     note = "Bars are 95% Monte Carlo intervals."
     if len(names) < terms.term.nunique():
         note += f" The first {len(names)} terms are drawn; the tables have them all."
@@ -27,7 +31,8 @@ def _figure(title: str, terms: pd.DataFrame) -> bytes:
         axes = canvas.panels(figure, titles, sharey=True)
         for position, (copies, part) in enumerate(by_copies):
             y = np.arange(len(names)) + (position + 0.5) * 0.7 / len(by_copies) - 0.35
-            drawn = [(part.coverage, *binomial(part.coverage, part.fitted))]
+            percent = 100 * part.coverage
+            drawn = [(percent, *binomial(percent, part.fitted))]
             for measure in ("bias", "width"):
                 value, error = part[measure], 1.96 * part[f"{measure}_mcse"]
                 ends = value, value - error, value + error
@@ -41,21 +46,35 @@ def _figure(title: str, terms: pd.DataFrame) -> bytes:
     return canvas.svg(figure)
 
 
-def render(rehearsal: Rehearsal, judged: pd.DataFrame) -> str:
-    blocks = [
-        page.warning(verdicts.NOT_PRIVATE),
-        page.heading("Recommendation"),
-        page.bullets(verdicts.recommendations(judged)),
-        *map(page.warning, rehearsal.cautions),
-        page.note(verdicts.method_note(rehearsal.rehearsals, rehearsal.rows)),
-        page.heading("Coverage, bias and width"),
-    ]
-    for (method, epsilon, analysis), terms in judged.groupby(
+def _standings(table: pd.DataFrame) -> Iterator[list[str | Entry]]:
+    for position, option in enumerate(standings(table).itertuples()):
+        tone: Tone = "bad" if option.misleading else "muted" if option.unclear else "good"
+        yield [
+            page.link(named(option), f"candidate-{position}"),
+            Entry(f"{option.covering} of {option.terms}", tone=tone),
+            number(100 * option.lowest, 1),
+            number(option.width_ratio, 1),
+        ]
+
+
+def render(check: Check) -> str:
+    table = check.table
+    figures: dict[str, list[tuple[bytes, str]]] = {}
+    for (method, epsilon, analysis), terms in table.groupby(
         ["method", "epsilon", "analysis"], sort=False
     ):
-        title = f"{method} at ε = {epsilon:g}: {analysis}"
-        blocks.append(page.image(_figure(title, terms), title))
-    blocks += [page.heading("Verdicts"), page.bullets(verdicts.glossary(judged))]
-    for title, rows in verdicts.sections(judged):
-        blocks.append(page.table(verdicts.HEADER, rows, labels=2, caption=title))
-    return page.page("Rehearsal of a private release", *blocks)
+        if terms.fitted.any():
+            group = f"{method} at ε = {epsilon:g}"
+            title = f"{group}: {analysis}"
+            figures.setdefault(group, []).append((_figure(title, terms), title))
+    return page.render(
+        "coverage/templates/check.html",
+        title="Rehearsal of a private release",
+        check=check,
+        not_private=NOT_PRIVATE,
+        wording=wording,
+        named=named,
+        standings=list(_standings(table)),
+        recommendations=recommendations(table),
+        figures=figures,
+    )

@@ -77,7 +77,7 @@ def _without_flags(error: ValueError) -> str:
     """Fits advise `pool`'s flags, and here those are keys of the analysis."""
     flags = "|".join(option.name for option in fields(Analysis))
     text, found = re.subn(rf"(?<!\S)--({flags})\b", r"`\1`", str(error))
-    return f"{text} To set that, write the analysis as a mapping of options." if found else text
+    return f"{text} Options go in the analysis, written as a mapping." if found else text
 
 
 def _transposed(table: np.ndarray) -> np.ndarray:

@@ -47,11 +47,11 @@ class Released(Synthesizer):
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan:
         return Plan(total, copies, seconds=5e-7 * rows * len(domain) * copies)
 
-    def request(self, plan: Plan) -> Request:
+    def request(self, total: Budget, copies: int) -> Request:
         from dipstick.releases.request import Request
 
         assert self.schema is not None, "the method has not been told the schema"
-        return Request(self.schema, plan.total, plan.copies, self.method, self.analyses)
+        return Request(self.schema, total, copies, self.method, self.analyses)
 
     def fit(
         self,
@@ -63,7 +63,7 @@ class Released(Synthesizer):
         from dipstick.releases.synthesis import Synthesis
 
         (plan,) = plans
-        request = self.request(plan)
+        request = self.request(plan.total, plan.copies)
         for position, (table, source) in enumerate(zip(tables, noise, strict=True)):
             try:
                 copies = list(Synthesis(table, request, source).copies(source.rng))

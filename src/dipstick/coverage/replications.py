@@ -71,7 +71,7 @@ def score(
     yield "", "b_over_m", measures.mean(b / m)
     yield "", "u_obs", measures.mean(u_obs)
     for rule in rules:
-        interval = apply_rule(rule, qbar, ubar, b, m)
+        interval = apply_rule(rule, qbar, ubar, b, m, design_df=cell.get("df", np.inf))
         limits = interval.lower, interval.upper
         recentred = measures.bias_eliminated_coverage(*limits, qbar)
         yield rule, "variance", measures.mean(interval.variance)
