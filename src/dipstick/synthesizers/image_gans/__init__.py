@@ -173,8 +173,3 @@ class PrivatePATEGAN(ImageGan):
         shard = min(rows // self.teachers, self.queries)
         # A real row serves one teacher alone, so moving it costs more than its arithmetic.
         return self.teachers * (20 * self.queries + 200 * shard) * pixels
-
-
-IMAGE_GANS: dict[str, type[ImageGan]] = {
-    method.name: method for method in (DPWGAN, CalibratedDPWGAN, PATEGAN2018, PrivatePATEGAN)
-}
