@@ -26,7 +26,10 @@ CASES = {
     "multinomial": ("health ~ x + g", {"family": "multinomial"}),
     "ordinal": ("health ~ x + g", {"family": "ordinal"}),
     "ordinal, offset": ("health ~ x", {"family": "ordinal", "offset": "log(years)"}),
-    "negative binomial": ("visits ~ x + g", {"family": "negative_binomial", "offset": "log(years)"}),
+    "negative binomial": (
+        "visits ~ x + g",
+        {"family": "negative_binomial", "offset": "log(years)"},
+    ),
     "date": ("y ~ day", {}),
     "date outcome": ("day ~ x", {}),
     "survey": ("y ~ x + g", SURVEY),
@@ -57,7 +60,9 @@ def test_estimates_errors_and_degrees_of_freedom(case, table):
     ours, theirs = fitted(case, table), ANSWERS.get_group(case)
     order = np.arange(len(ours.terms))
     if len(order) > 1:
-        order = pd.Index([as_in_r(t).replace(": ", ":") for t in ours.terms]).get_indexer(theirs.term)
+        order = pd.Index([as_in_r(t).replace(": ", ":") for t in ours.terms]).get_indexer(
+            theirs.term
+        )
     assert sorted(order) == list(range(len(ours.terms)))
     assert_allclose(ours.estimates[order], theirs.estimate, rtol=1e-5, atol=1e-6)
     assert ours.df == theirs.df.iloc[0]

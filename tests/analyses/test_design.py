@@ -15,6 +15,9 @@ from dipstick.analyses.design import Design
         "log(years) ~ C(visits) + I(x ** 2) + np.abs(x)",
         "y ~ C(g, Treatment('b')) + scale(x)",
         "y ~ C(g, contr.sum) + poly(x, 2) + bs(years, df=4)",
+        "y ~ 0 + poly(x, 2):g:C(ill) + 2:years",
+        "y ~ bs(x, df=4, include_intercept=True) * C(g, contr.helmert) + cr(years, df=3):x",
+        "y ~ C(g, contr.poly) / poly(years, 2, raw=True)",
         "y ~ C(g, contr.SAS()) + C(ill, levels=[1, 0])",
     ],
 )

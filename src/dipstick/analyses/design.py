@@ -262,7 +262,7 @@ class Design:
         )
 
     def _days(self, table: pd.DataFrame) -> dict[str, pd.Series]:
-        factors = {*self.codes, *self._levels.declared}
+        factors = {*self.codes, *self._levels.declared, *(self.analysis.reference or ())}
         names = [name for name in self._coded if name not in factors]
         return {name: days for name in names if (days := as_days(table[name])) is not None}
 

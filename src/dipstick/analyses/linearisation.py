@@ -58,7 +58,7 @@ class Linearisation:
         """Minus the derivative of the reference's weighted mean score."""
 
     def _solve(self, start: Floats | None) -> Solution:
-        if start is not None:
+        if start is not None and np.isfinite(start).all():
             with suppress(FitError):  # a poor start can look like separation
                 return self._whitening.solve(np.asarray(start, dtype=float))[0]
         return self._whitening.solve()[0]

@@ -1,6 +1,12 @@
-"""The right side of a formula as a matrix, under one coding for every table."""
+"""The right side of a formula as a matrix, under one coding for every table.
+
+formulaic names the columns and picks the contrasts, but takes several times as long as a fit. So it
+codes only a small probe, with a row for each combination of a term's levels and basis columns, and
+the tables' rows are then looked up in the result.
+"""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 from math import prod
 from typing import Any
 
@@ -8,12 +14,13 @@ import formulaic
 import numpy as np
 import pandas as pd
 from formulaic.errors import FormulaicError
+from formulaic.materializers.types import FactorValues
 from formulaic.parser.types import Factor, Term
 from formulaic.transforms import C
 from formulaic.transforms.contrasts import TreatmentContrasts
 
 from dipstick.analyses import columns
-from dipstick.analyses.arrays import Floats
+from dipstick.analyses.arrays import Floats, Integers
 from dipstick.analyses.expression import Categorical, Expression
 from dipstick.analyses.formula import MAX_TERMS, Formula
 from dipstick.analyses.levels import Levels
@@ -22,6 +29,26 @@ from dipstick.analyses.reading import Reading
 MAX_CELLS = 250_000_000  # of a design matrix: 2 GB
 GUARD = "\ufdd0"  # a noncharacter, which Unicode sets aside for internal use
 INTERCEPT = Term([Factor("1", eval_method="literal")])
+
+
+@dataclass(frozen=True)
+class _Values:
+    """A factor in one table: the codes of its levels, or else its columns of numbers."""
+
+    evaluated: Any
+    width: int
+    codes: Integers | None = None
+    numbers: tuple[Floats, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Column:
+    """contrasts[the row's combination of levels] × the product of some columns of numbers."""
+
+    name: str
+    categorical: list[str]
+    contrasts: Floats
+    numbers: list[tuple[str, int]]
 
 
 class Predictors:
@@ -35,54 +62,109 @@ class Predictors:
         self.wishes = dict(wishes)
         """The reference levels that were asked for, by column or factor."""
         self.references: dict[str, Hashable] = {}
-        self._names: list[str] = []
+        self._columns: list[_Column] = []
+        self._blocks: dict[str, list[int]] = {}
+        self._probed: object = None
 
     @property
     def contrasted(self) -> dict[str, Hashable]:
         """The reference levels that some term is measured from."""
-        used = (f for f in self.references if any(f"{f}[T." in name for name in self._names))
+        used = (f for f in self.references if any(f"{f}[T." in c.name for c in self._columns))
         return {factor: self.references[factor] for factor in used}
 
     def encode(self, reading: Reading) -> tuple[Floats, list[str], dict[str, list[int]]]:
         """The matrix, the names of its columns, and the columns of each term."""
-        values, widths = {}, {}
-        for name, factor in self._factors.items():
-            values[name], widths[name] = self._factor(factor, reading)
+        values = {name: self._evaluate(factor, reading) for name, factor in self._factors.items()}
+        widths = {name: value.width for name, value in values.items()}
         if reading.learn:
-            self._check_size(widths, len(reading.table))
+            most = sum(prod(widths.get(f.expr, 1) for f in term.factors) for term in self._terms)
+            check_size(most, len(reading.table))
+        if self._probed != (coding := (self._levels.revision, widths)):
+            self._probe(values)
+            self._probed = coding
+        x = np.empty((len(self._columns), len(reading.table)))
+        for out, column in zip(x, self._columns, strict=True):
+            out[:] = column.contrasts[tuple(values[name].codes for name in column.categorical)]
+            for name, j in column.numbers:
+                out *= values[name].numbers[j]
+        return x.T, [column.name for column in self._columns], dict(self._blocks)
+
+    def _evaluate(self, factor: Expression, reading: Reading) -> _Values:
+        value = self._levels.evaluate(factor, reading)
+        if isinstance(value, Categorical):
+            codes = self._levels.codes(factor, value, reading)
+            return _Values(value, len(self._levels.known[factor.text]), codes)
+        if isinstance(value, Mapping):  # a spline's basis
+            numbers = tuple(reading.finite(factor.text, column) for column in value.values())
+        else:
+            floats = reading.finite(factor.text, value)
+            numbers = tuple(floats.reshape(len(floats), -1).T if floats.ndim > 1 else [floats])
+        return _Values(value, len(numbers), numbers=numbers)
+
+    def _probe(self, values: Mapping[str, _Values]) -> None:
+        # With the factors that have levels first, since theirs are the axes of the contrasts.
+        members = [
+            sorted(
+                (f.expr for f in t.factors if f.expr in values),
+                key=lambda n: values[n].codes is None,
+            )
+            for t in self._terms
+        ]
+        shapes = [[values[name].width for name in names] for names in members]
+        ends = np.cumsum([prod(shape) for shape in shapes])
+        picks = {name: np.zeros(ends[-1], np.intp) for name in values}
+        for names, shape, end in zip(members, shapes, ends, strict=True):
+            for name, pick in zip(names, np.indices(shape), strict=True):
+                picks[name][end - pick.size : end] = pick.ravel()
+        matrix = self._coded({n: self._stand_in(n, values[n], picks[n]) for n in values}, ends[-1])
+        spec, coded = matrix.model_spec, np.asarray(matrix, dtype=float)
+        self._columns, self._blocks = [], {}
+        for term, names, shape, end in zip(self._terms, members, shapes, ends, strict=True):
+            if term == INTERCEPT and not self._has_intercept:
+                continue
+            split = sum(values[name].codes is not None for name in names)
+            block = self._blocks[":".join(f.expr for f in term.factors)] = []
+            for j in spec.term_indices[term]:
+                table = coded[end - prod(shape) : end, j].reshape(shape)
+                basis = np.unravel_index(np.abs(table).argmax(), shape)[split:]
+                block.append(len(self._columns))
+                self._columns.append(
+                    _Column(
+                        spec.column_names[j].replace(GUARD, ""),
+                        names[:split],
+                        table[..., *basis],
+                        list(zip(names[split:], map(int, basis), strict=True)),
+                    )
+                )
+
+    def _coded(self, factors: Mapping[str, Any], rows: int) -> Any:
         coding = formulaic.ModelSpec(
             formula=formulaic.SimpleFormula(self._terms), output="numpy", na_action="ignore"
         )
         try:
-            matrix = coding.get_model_matrix(
-                pd.DataFrame(index=reading.table.index), context=values
-            )
+            return coding.get_model_matrix(pd.DataFrame(index=range(rows)), context=factors)
         except (FormulaicError, LookupError, TypeError) as error:
             raise ValueError(
                 f"the formula cannot be coded ({error}). Check its contrasts."
             ) from error
-        spec, skip = matrix.model_spec, int(not self._has_intercept)
-        self._names = names = [name.replace(GUARD, "") for name in spec.column_names]
-        blocks = {
-            ":".join(f.expr for f in term.factors): [j - skip for j in at]
-            for term, at in list(spec.term_indices.items())[skip:]
-        }
-        return np.asarray(matrix, dtype=float)[:, skip:], names[skip:], blocks
 
-    def _factor(self, factor: Expression, reading: Reading) -> tuple[Any, int]:
-        """The factor as formulaic takes it, and how many columns it can become."""
-        value = self._levels.evaluate(factor, reading)
-        if isinstance(value, Mapping):  # a spline's basis
-            for column in value.values():
-                reading.finite(factor.text, column)
-            return value, len(value)
-        if not isinstance(value, Categorical):
-            floats = reading.finite(factor.text, value)
-            return (floats, 1) if floats.ndim == 1 else (value, floats.shape[1])
-        codes = self._levels.codes(factor, value, reading)
-        guarded = [_guarded(level) for level in self._levels.known[factor.text]]
-        data = pd.Series(pd.Categorical.from_codes(codes, guarded))
-        return C(data, self._contrasts(factor, value.contrasts), levels=guarded), len(guarded)
+    def _stand_in(self, name: str, values: _Values, picks: Integers) -> Any:
+        """The factor as formulaic takes it, with the picked level, or a 1 in the picked column."""
+        value = values.evaluated
+        if isinstance(value, Categorical):
+            levels = [_guarded(level) for level in self._levels.known[name]]
+            data = pd.Series(pd.Categorical.from_codes(picks, pd.Index(levels, dtype=object)))
+            return C(data, self._contrasts(self._factors[name], value.contrasts), levels=levels)
+        ones: Any = np.eye(values.width)[picks]
+        if isinstance(value, Mapping):
+            ones = dict(zip(value, ones.T, strict=True))
+        elif np.ndim(value) == 1:
+            return ones[:, 0]
+        elif isinstance(value, pd.DataFrame):
+            return pd.DataFrame(ones, columns=value.columns)
+        if isinstance(value, FactorValues):
+            return FactorValues(ones, metadata=value.__formulaic_metadata__)
+        return ones
 
     def _contrasts(self, factor: Expression, given: Any) -> Any:
         if given is not None and not isinstance(given, TreatmentContrasts):
@@ -97,9 +179,6 @@ class Predictors:
         base = columns.match_level(wishes[0], levels) if wishes else None
         self.references[factor.text] = levels[0] if base is None else base
         return TreatmentContrasts(_guarded(self.references[factor.text]))
-
-    def _check_size(self, widths: Mapping[str, int], rows: int) -> None:
-        check_size(sum(prod(widths.get(f.expr, 1) for f in t.factors) for t in self._terms), rows)
 
 
 def check_size(width: int, rows: int) -> None:

@@ -29,7 +29,7 @@ class Whitening:
         self._centre = None
         x = rows.x
         if not model.has_intercept:
-            self._centre = np.average(x, axis=0, weights=rows.weights)
+            self._centre = _mean(x, rows)
             x = _within_strata(rows)
         self._r = _triangle(x if rows.weights is None else x * np.sqrt(rows.weights)[:, None])
         self._norms = np.linalg.norm(self._r, axis=0)
@@ -120,11 +120,15 @@ def _triangle(x: Floats) -> Floats:
     return r
 
 
+def _mean(x: Floats, rows: Arrays) -> Floats:
+    return np.broadcast_to(rows.prior, len(x)) @ x / len(x)
+
+
 def _within_strata(rows: Arrays) -> Floats:
     """Deviations from each stratum's mean, which are exactly zero for a constant."""
     if rows.risk_sets is None:
         x = rows.x - rows.x[0]
-        return x - np.average(x, axis=0, weights=rows.weights)
+        return x - _mean(x, rows)
     _, first, strata = np.unique(rows.risk_sets, return_index=True, return_inverse=True)
     x = rows.x - rows.x[first][strata]
     sums = np.array([np.bincount(strata, rows.prior * column) for column in x.T])

@@ -16,6 +16,7 @@ from dipstick.analyses.errors import FitError
 MAX_ITERATIONS = 100
 TOLERANCE = 1e-7
 VANISHING = 1e-11  # of the information that a direction typically has
+FAR = 30  # in the linear predictor, for one standard deviation of a predictor
 
 
 class Solution(ABC):
@@ -144,8 +145,11 @@ def newton(at: Callable[[Floats], Point], start: Floats, typical: float) -> Poin
             else:
                 break
             point = proposed
-    if least < 1e-4 * typical:  # it overflowed on the way to infinity
+    # It may have overflowed on the way to infinity, before the information vanished.
+    if least < 1e-4 * typical:
         raise Unbounded(direction)
+    if np.abs(point.parameters - start).max() > FAR:
+        raise Unbounded(point.parameters - start)
     raise FitError("the fit does not converge. Look for extreme values, or use fewer terms.")
 
 

@@ -36,7 +36,8 @@ def minimise(x: Floats, y: Floats, weights: Floats, tau: float, start: Floats | 
                 tau,
                 GAP,
             )
-            crossed = sides * (y - x @ coefficients) < -GAP * np.abs(residuals).mean()
+            left = y - x @ coefficients
+            crossed = sides * left < -GAP * np.mean(weights * np.abs(left))
             if not crossed.any():
                 return coefficients
             if crossed.sum() < size / 10:

@@ -3,6 +3,9 @@
 The curvature is Σ w f x x′, where f is the outcome's density at a row's fitted quantile. Standard
 errors take f from fits at τ ± h (Hendricks and Koenker, 1992), as R's se="nid" does. Scores come
 with a kernel estimate (Powell, 1991), which is a sum over rows and needs no further fits.
+
+Where the fits at τ ± h meet, the first estimate gives a few rows a vast density, and the errors can
+be half what they should be. The kernel's then takes its place.
 """
 
 from functools import cached_property
@@ -17,6 +20,14 @@ from dipstick.analyses.models.simplex import vertex
 
 ON_THE_LINE = 1e-7  # of a typical residual
 MOST_SIMPLEX_CELLS, MOST_SIMPLEX_TERMS = 200_000, 50  # past which the simplex method is slow
+TIED = (
+    "The outcome has ties at this quantile, or a group is very small, so the standard errors come "
+    "from a kernel estimate and are rough."
+)
+CROSSED = (
+    "Fits at nearby quantiles meet within the data, so the standard errors come from a kernel "
+    'estimate. Those of R\'s se="nid" would be too small here.'
+)
 
 
 def _normal_density(z: Floats) -> Floats:
@@ -40,7 +51,8 @@ class Pinball(Solution):
         self._weights = weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
         self.parameters = minimise(rows.x, self._y, weights, tau, start)
         self._residuals = residuals = self._y - rows.x @ self.parameters
-        self._h = _bandwidth(tau, weights.sum() ** 2 / (weights @ weights))
+        self._size = weights.sum() ** 2 / (weights @ weights)
+        self._h = _bandwidth(tau, self._size)
         self._zero = ON_THE_LINE * np.mean(weights * np.abs(residuals))
         self._zero += 1e-12 * np.mean(weights * np.abs(self._y)) + 1e-300
         # Rows on the line, which a heap makes many, count as below it by the share that balances.
@@ -78,15 +90,17 @@ class Pinball(Solution):
             for h in (-self._h, self._h)
         )
         rise = x @ (high - low)
-        density = 2 * self._h / np.where(rise > self._zero, rise, np.inf)
-        curvature = gram(x, weights * density)
+        curvature = gram(x, weights * 2 * self._h / np.where(rise > self._zero, rise, np.inf))
         if np.linalg.matrix_rank(curvature, rtol=1e-10, hermitian=True) < len(curvature):
-            self.notes = [
-                "The outcome has ties at this quantile, or a group is very small, so the standard "
-                "errors come from a kernel estimate and are rough."
-            ]
-            curvature = self.information
+            self.notes, curvature = [TIED], self.information
+        elif rise.min() < 0.1 * np.median(rise) and self._overstates(curvature):
+            self.notes, curvature = [CROSSED], self.information
         return np.linalg.inv(curvature)
+
+    def _overstates(self, curvature: Floats) -> bool:
+        """Whether this exceeds the kernel's curvature, in some direction, by more than chance."""
+        ratios = np.linalg.eigvals(np.linalg.solve(self.information, curvature)).real
+        return bool(ratios.max() > 1 + 6 / np.sqrt(2 * self._h * self._size))
 
     def covariance(self) -> Floats:
         bread = self.bread()
