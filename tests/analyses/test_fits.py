@@ -4,10 +4,10 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
-from dipstick.analyses.fits import FAMILIES, FitError, fit
+from dipstick.analyses.fits import FitError, fit
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
 @pytest.mark.parametrize("errors", ["model", "robust", "weighted"])
 def test_against_statsmodels(family, errors):
     rng = np.random.default_rng(0)

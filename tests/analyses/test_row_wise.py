@@ -1,4 +1,4 @@
-"""A private release rests on this: each real row is encoded from itself alone, whatever it holds."""
+"""A private release rests on each real row being encoded from itself alone, whatever it holds."""
 
 import datetime
 import pickle
@@ -19,9 +19,7 @@ ALLOWED = [
     {"formula": "y ~ bs(x, df=5):g + poly(years, 2) + cr(log(w), df=3)"},
     {"formula": "y ~ cc(x, df=3) + cs(years, df=4, constraints='center') + bs(w, 4)"},
     {"formula": "y ~ C(psu) + C(g, Treatment('b')) + C(x > 0, contr.sum) + where(x > 1, 'p', 'q')"},
-    {
-        "formula": "y ~ I(2 ** ((x > 2) * -1)) + I(psu ** 40 // (x > -9)) + I(~ill & (g == 'a') | died)"
-    },
+    {"formula": "y ~ I(2 ** ((x > 2) * -1)) + I(psu ** 40 // (x > -9)) + I(~ill & (g == 'a'))"},
     {"formula": "y ~ clip(x, -1, 1) + minimum(x, years) + np.where(side != g, x % 2, 0)"},
     {"formula": "side ~ x + day + I(day > '2020-03-01')", "family": "binomial"},
     {"formula": "ill ~ x", "family": "binomial", "subgroup": {"g": ["a", "b"], "psu": [1, 2]}},
@@ -147,3 +145,11 @@ def test_freezing_drops_the_rows_that_encoding_refuses(table):
     design = design_for({"formula": "psu ~ log(visits)", "family": "poisson", "weights": "x"})
     _, positions = design.freeze(table.assign(psu=table.psu - 2))
     assert_array_equal(positions, table.query("visits > 0 and x > 0 and psu > 1").index)
+
+
+def test_dates_as_levels(table):
+    waves = table.assign(day=pd.to_datetime(np.where(table.ill, "2021-01-01", "2020-01-01")))
+    design = frozen("y ~ C(day)", waves)
+    rows, positions = design.encode_rows(waves.assign(day=waves.day.where(waves.psu > 1)))
+    assert_array_equal(positions, waves.index[waves.psu > 1])
+    assert_array_equal(rows.x[:, 1], waves.ill[positions])

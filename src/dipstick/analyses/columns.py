@@ -146,7 +146,7 @@ def check_kind(kinds: dict[str, bool], name: str, is_factor: bool) -> None:
 def unusable(floats: Floats) -> Flags:
     """The rows that hold an infinite, enormous or undefined number."""
     bad = ~(np.abs(floats) < LARGEST)
-    return bad.any(axis=1) if bad.ndim > 1 else bad
+    return np.asarray(bad.any(axis=1)) if bad.ndim > 1 else bad
 
 
 def finite(name: str, values: Any, rows: pd.Index) -> Floats:

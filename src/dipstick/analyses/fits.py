@@ -6,14 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from dipstick.analyses.arrays import Arrays, Floats
-from dipstick.analyses.errors import FitError
+from dipstick.analyses.errors import FitError as FitError
 from dipstick.analyses.models import model_for
 from dipstick.analyses.models.base import Model, Solution
 from dipstick.analyses.whitening import Whitening
-
-__all__ = ["FAMILIES", "Fit", "FitError", "check_family", "fit", "fit_model"]
-
-FAMILIES = ("gaussian", "binomial", "poisson")
 
 
 @dataclass(frozen=True)
@@ -34,11 +30,6 @@ class Fit:
     @property
     def variances(self) -> Floats:
         return np.diagonal(self.covariance)
-
-
-def check_family(family: str) -> None:
-    if family not in FAMILIES:
-        raise ValueError(f"There is no family {family!r}. Choose from {', '.join(FAMILIES)}.")
 
 
 def fit(

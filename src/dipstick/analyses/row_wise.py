@@ -31,8 +31,8 @@ BASES = {
     "cc": (*SPLINE, "constraints"),
 }
 """The same, for those that give several columns, and so cannot be inside another operation."""
-CONTRASTS = ("Treatment", "Sum", "Helmert", "Poly", "Diff")
-CONTRASTS += tuple(f"contr.{n}" for n in ("treatment", "SAS", "sum", "helmert", "poly", "diff"))
+CONTRASTS = ["Treatment", "Sum", "Helmert", "Poly"]
+CONTRASTS += [f"contr.{name}" for name in ("treatment", "SAS", "sum", "helmert", "poly", "diff")]
 
 
 class _Refused(Exception):

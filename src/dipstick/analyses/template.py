@@ -4,6 +4,7 @@ pandas picks a column's type from all its cells, so one row could change how ano
 the first table, which is public, picks every type, and a cell that does not fit is missing.
 """
 
+import datetime
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -100,6 +101,7 @@ class Template:
         if name not in self.texts:
             return columns.numbers_of(column)
         codes = {_spelling(level): j for j, level in enumerate(self.texts[name])}
+        codes.pop(None, None)
         return columns.by_cell(column, lambda cell: codes.get(_spelling(cell), np.nan))
 
 
@@ -119,7 +121,7 @@ def _truth(cell: Any) -> float:
 
 
 def _spelling(cell: Any) -> str | None:
-    if isinstance(cell, str):
-        return cell
+    if isinstance(cell, str | datetime.date):
+        return str(columns.as_level(cell))
     number = columns.number_of(cell)
     return None if np.isnan(number) else str(columns.as_level(number))

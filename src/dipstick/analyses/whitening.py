@@ -97,7 +97,7 @@ class Whitening:
         """The solution, and the whitened rows. `start` is in the model's own parameters."""
         rows = self.apply(self._rows)
         if start is not None:
-            start = np.linalg.solve(self.back(len(start)), start)
+            start = np.linalg.solve(self.back(len(start)), start).astype(float)
         try:
             return self._model.solve(rows, start), rows
         except Unbounded as error:

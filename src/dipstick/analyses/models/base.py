@@ -40,7 +40,7 @@ class Solution(ABC):
 
     def bread(self) -> Floats:
         """The outer part of the sandwich covariance."""
-        return np.linalg.inv(self.information)
+        return np.linalg.inv(self.information).astype(float)
 
     def covariance(self) -> Floats:
         """Under the model, for unweighted rows."""

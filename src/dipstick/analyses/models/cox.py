@@ -66,7 +66,7 @@ class RiskSets:
         """For each row, the sum over the events that it was at risk of: `at_events` transposed."""
         after = np.bincount(self.last, self.of_last * values, len(self.keys))
         before = np.bincount(self.before, self.of_before * values, len(self.keys))
-        return self.running(after + before, backward=True)
+        return self.running(np.asarray(after + before, dtype=float), backward=True)
 
 
 def _strata(rows: Arrays) -> Integers:

@@ -41,7 +41,8 @@ class Cumulative(Likelihood):
         self.value = float(self._totals @ widths - np.sum(rows.prior * tails))
 
     def _by_level(self, values: Floats) -> Floats:
-        return np.bincount(self._level, self._rows.prior * values, len(self._rows.levels))
+        rows = self._rows
+        return np.bincount(self._level, rows.prior * values, len(rows.levels)).astype(float)
 
     def derivatives(self) -> tuple[Floats, Floats]:
         rows = self._rows

@@ -62,7 +62,7 @@ def _interior_point(x: Floats, y: Floats, tau: float, tolerance: float) -> Float
     At the solution a·down and s·up vanish.
     """
     x = np.asfortranarray(x)
-    coefficients = np.linalg.lstsq(x.T @ x, x.T @ y)[0]
+    coefficients = np.linalg.lstsq(x.T @ x, x.T @ y)[0].astype(float)
     residuals = y - x @ coefficients
     scale = np.abs(residuals).mean()
     if scale <= 1e-14 * np.abs(y).mean():

@@ -95,7 +95,7 @@ class Pinball(Solution):
             self.notes, curvature = [TIED], self.information
         elif rise.min() < 0.1 * np.median(rise) and self._overstates(curvature):
             self.notes, curvature = [CROSSED], self.information
-        return np.linalg.inv(curvature)
+        return np.linalg.inv(curvature).astype(float)
 
     def _overstates(self, curvature: Floats) -> bool:
         """Whether this exceeds the kernel's curvature, in some direction, by more than chance."""

@@ -1,0 +1,231 @@
+"""From tables to the arrays of one analysis, under one coding that every copy shares."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dipstick.analyses import columns, row_wise, subgroups
+from dipstick.analyses.analysis import Analysis, describe_subgroup
+from dipstick.analyses.arrays import Arrays, Integers
+from dipstick.analyses.dates import as_days
+from dipstick.analyses.expression import Expression
+from dipstick.analyses.formula import parse_expression, parse_formula
+from dipstick.analyses.levels import Declared, Levels
+from dipstick.analyses.models import model_for
+from dipstick.analyses.predictors import Predictors, check_size
+from dipstick.analyses.reading import Reading
+from dipstick.analyses.response import Response
+from dipstick.analyses.settling import check_against, settled
+from dipstick.analyses.survey import Sampling
+from dipstick.analyses.template import Template
+from dipstick.tables.schema import Schema
+
+
+class Coding:
+    """An analysis, and the levels of its factors in all the tables that it has seen.
+
+    `encode` learns levels as it goes, and counts each change of coding in `revision`. Arrays are
+    comparable if they were made under one revision. Declared levels fix the coding at once.
+    """
+
+    def __init__(
+        self,
+        formula: str,
+        family: str | None = None,
+        *,
+        schema: Schema | None = None,
+        levels: Declared | None = None,
+        **options: Any,
+    ) -> None:
+        asked = Analysis(formula, family, **options)
+        self._parsed = parsed = parse_formula(formula)
+        self.analysis = analysis = settled(asked, parsed, schema)
+        self.formula, self.family = formula, str(analysis.family)
+        settings = {} if analysis.quantile is None else {"quantile": analysis.quantile}
+        self.model = model_for(self.family, **settings)
+        self.outcome, self.factors = parsed.outcome, parsed.factors
+        offset, weights = analysis.offset, analysis.weights
+        self.offset = None if offset is None else parse_expression(offset, "The offset")
+        self.weights = None if weights is None else Expression(weights, [weights])
+
+        right = [part for part in (*self.factors.values(), self.offset) if part]
+        self._parts = [*(parsed.survival or [parsed.outcome]), *right, *parsed.strata]
+        self._parts += [self.weights] if self.weights else []
+        self.predictor_columns = _columns_of(right)
+        self._coded = _columns_of(self._parts)
+        if not self._coded:
+            raise ValueError(f"{formula!r} names no column.")
+        self._survey = [name for name in (analysis.strata, analysis.cluster) if name is not None]
+        used = [*self._coded, *self._survey, *(analysis.subgroup or ())]
+        self.columns = list(dict.fromkeys(used))
+        computed = _columns_of([part for part in self._parts if not part.is_code])
+        self.codes = [name for name in self._coded if name not in computed]
+        """The columns that are used only in C()."""
+
+        fields = check_against(schema, analysis, self.columns) if schema else []
+        texts = {field.name: field.levels for field in fields if field.type == "string"}
+        allowed = {field.name: field.levels for field in fields if field.levels and field.numeric}
+        coded = {f.name: f.levels for f in fields if f.categories and f.name in self.factors}
+        self._texts = set(texts)
+        self._levels = Levels({**texts, **coded, **(levels or {})}, allowed)
+        wishes = analysis.reference or {}
+        self._predictors = Predictors(parsed, self._levels, wishes, self.model.has_intercept)
+        self._response = Response(parsed, self.model, self._levels, analysis.event, wishes)
+        self.levels, self.references = self._levels.known, self._predictors.references
+        self.dates = [field.name for field in fields if field.temporal]
+        """The columns that are read as days."""
+        self._template: Template | None = None
+
+    @property
+    def revision(self) -> int:
+        return self._levels.revision
+
+    @property
+    def event(self) -> Hashable | None:
+        return self._response.event
+
+    @property
+    def term_columns(self) -> list[list[str]]:
+        """For each term but the intercept, the table's columns that it is made of."""
+        terms = [[self.factors.get(f.expr) for f in term.factors] for term in self._parsed.terms]
+        return [names for parts in terms if (names := _columns_of([p for p in parts if p]))]
+
+    def encode(self, frame: pd.DataFrame) -> Arrays:
+        """The arrays for the complete rows of a table's subgroup."""
+        return self._learn(frame, strict=True)
+
+    def encode_new(self, frame: pd.DataFrame) -> Arrays:
+        """Every row's predictors, coded as those of the tables so far."""
+        table, days = self._require_table().interpret(frame, self.predictor_columns)
+        reading = Reading(table, days, learn=False, strict=True)
+        x, terms, blocks = self._predictors.encode(reading)
+        offset = reading.numbers(self.offset) if self.offset else None
+        nothing, levels = np.full(len(x), np.nan), self._response.levels
+        return Arrays(x, nothing, offset, None, terms, blocks, levels=levels)
+
+    @property
+    def row_wise_obstacle(self) -> str | None:
+        """Why this analysis may not be run on confidential rows, or None if it may."""
+        texts = {*self._texts, *(self._template.texts if self._template else ())}
+        found = (row_wise.obstacle(part, texts, self.dates) for part in self._parts)
+        return next(filter(None, found), None)
+
+    def freeze(self, frame: pd.DataFrame) -> tuple[Arrays, Integers]:
+        """Learn the coding from a public table, and give what `encode_rows` then gives for it."""
+        if not len(self._learn(frame, strict=False).y):
+            raise ValueError("the formula is undefined in every row.")
+        return self.encode_rows(frame)
+
+    def encode_rows(self, frame: pd.DataFrame) -> tuple[Arrays, Integers]:
+        """The usable rows and their positions, under the coding that is already learned.
+
+        Each row's numbers depend on that row alone. Nothing that the cells hold makes this raise,
+        warn or learn: a row that cannot be coded, or that the model cannot have, is left out.
+        """
+        template = self._require_table()
+        if obstacle := self.row_wise_obstacle:
+            raise ValueError(f"{self.formula} cannot be run on confidential rows: {obstacle}.")
+        with np.errstate(all="ignore"):
+            among = subgroups.members(frame, self.analysis.subgroup)
+            for name in self._survey:
+                among &= columns.column_of(frame, name).notna().to_numpy()
+            reading = Reading(*template.conform(frame, among), learn=False, strict=False)
+            reading.dropped |= reading.table.index < 0
+            arrays = self._arrays(reading)
+        return arrays, arrays.positions
+
+    def check_choices(self) -> None:
+        """After the last table: was each reference level that was asked for found and used?"""
+        parts, used = dict(self.factors), dict(self.references)
+        if self._response.levels and self.model.has_intercept:
+            parts[self.outcome.text] = self.outcome
+            used[self.outcome.text] = self._response.levels[0]
+        for name, level in self._predictors.wishes.items():
+            factors = [f for f in parts if f in self.levels and name in (f, *parts[f].columns)]
+            if not factors:
+                raise ValueError(f"A reference is given for {name!r}, but that is not a factor.")
+            if any(columns.match_level(level, [used.get(f)]) is None for f in factors):
+                listed = ", ".join(map(repr, self.levels[factors[0]][:20]))
+                raise ValueError(f"{level!r} cannot be the reference of {name}. It has {listed}.")
+
+    def _require_table(self) -> Template:
+        if self._template is None:
+            raise RuntimeError("The design has no coding until it has encoded a table.")
+        return self._template
+
+    def _learn(self, frame: pd.DataFrame, strict: bool) -> Arrays:
+        subgroup = self.analysis.subgroup
+        among = subgroups.members(frame, subgroup) if subgroup else None
+        if subgroup and not np.any(among):
+            hint = subgroups.why_empty(frame, subgroup)
+            raise ValueError(f"no row is in the subgroup {describe_subgroup(subgroup)}.{hint}")
+        table = columns.complete_rows(frame, [*self._coded, *self._survey], among)
+        days = self._days(table)
+        if self._template is None:
+            self.dates = list(days)
+        self._check_dates(days)
+        factors = {*self._levels.declared, *days, *(part.text for part in self._parsed.strata)}
+        for name in [p.text for p in self._parts if p.code is None and p.text not in factors]:
+            if columns.is_text(table[name]):
+                columns.refuse_stray_text(name, frame[name], f"write C({name}) for a factor")
+        arrays = self._arrays(Reading(table, days, learn=True, strict=strict))
+        if not arrays.terms and not self.model.thresholds(arrays):
+            raise ValueError("the formula leaves nothing to estimate.")
+        check_size(len(arrays.terms) * len(self.model.equations(arrays)), len(arrays.y))
+        if self._template is None:
+            self._template = Template(table, self._coded, days, self._levels.declared)
+        absent, design = self._levels.absent, (self.analysis.strata, self.analysis.cluster)
+        return replace(
+            arrays,
+            absent=[f"{f} = {level!r}" for f, lost in absent.items() for level in lost],
+            eligible=len(frame) if among is None else int(among.sum()),
+            sampling=Sampling.of(frame, *design) if self._survey else None,
+        )
+
+    def _days(self, table: pd.DataFrame) -> dict[str, pd.Series]:
+        factors = {*self.codes, *self._levels.declared, *(self.analysis.reference or ())}
+        names = [name for name in self._coded if name not in factors]
+        return {name: days for name in names if (days := as_days(table[name])) is not None}
+
+    def _check_dates(self, days: Mapping[str, pd.Series]) -> None:
+        for name in self._coded:
+            if (name in days) != (name in self.dates):
+                here, earlier = ("", "no ") if name in days else ("no ", "")
+                raise ValueError(
+                    f"{name} holds {here}dates, but an earlier table held {earlier}dates."
+                )
+
+    def _arrays(self, reading: Reading) -> Arrays:
+        x, terms, blocks = self._predictors.encode(reading)
+        offset = reading.numbers(self.offset) if self.offset else None
+        weights = reading.numbers(self.weights) if self.weights else None
+        if weights is not None:
+            # In a survey's design, a weight of zero marks a row outside the domain.
+            refused = weights < 0 if self._survey else weights <= 0
+            reading.refuse(refused, "a weight is zero or negative. Drop those rows.")
+            reading.dropped |= weights == 0
+        y, events = self._response.encode(reading)
+        strata = self._parsed.strata
+        risk_sets = self._levels.strata(strata, reading) if strata else None
+        if not reading.strict:
+            reading.dropped |= columns.unusable(x) | ~self.model.allows(y)
+        arrays = Arrays(
+            x,
+            y,
+            offset,
+            weights,
+            terms,
+            blocks,
+            levels=self._response.levels,
+            events=events,
+            risk_sets=risk_sets,
+            positions=reading.table.index.to_numpy(),
+        )
+        return arrays.take(~reading.dropped) if reading.dropped.any() else arrays
+
+
+def _columns_of(parts: list[Expression]) -> list[str]:
+    return list(dict.fromkeys(name for part in parts for name in part.columns))
