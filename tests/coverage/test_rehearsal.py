@@ -42,6 +42,7 @@ def test_a_kept_slope_covers_and_a_clipped_one_is_called_biased(check, frame, sc
     assert "Biased: x in “y ~ x”" in repr(clipped)
 
 
+@pytest.mark.filterwarnings("ignore:In g, 'NA'")
 def test_a_rehearsals_interval_is_the_one_that_pool_gives(check, tmp_path):
     def spy(table, schema, **budget):
         copy = resample(table, schema, **budget)
@@ -87,6 +88,15 @@ def test_every_family_runs(check, frame, schema):
     found = check(*analyses, table=table, methods=resample, rows=400, copies=2).table
     assert (found.family.nunique(), found.analysis.nunique()) == (7, 7)
     assert (found.fitted == 2).all()
+
+
+def test_a_date_predictor_has_its_slope_in_days(check, frame, schema):
+    bounds = {"minimum": "2020-01-01", "maximum": "2021-01-01"}
+    schema["fields"].append({"name": "day", "type": "date", "constraints": bounds})
+    days = np.arange(len(frame)) % 300
+    table = frame.assign(y=days / 1000, day=np.datetime64("2020-01-01") + days)
+    slope = check("y ~ day", table=table, methods=resample, rows=100).table.iloc[1]
+    assert (slope.truth, slope.fitted) == (pytest.approx(0.001), 2)
 
 
 def test_failed_fits_are_counted_and_explained_and_never_recommended(check):

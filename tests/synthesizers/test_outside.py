@@ -99,6 +99,7 @@ def test_values_may_come_back_as_text_or_as_other_numbers():
         (lambda table: table.assign(day="soon"), "column 'day' holds 'soon', not a date"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Could not infer format")
 def test_a_bad_copy_is_a_failure_with_its_message(change, message):
     assert message in fit(changed(change))
 

@@ -125,7 +125,11 @@ def _methods(given: Sequence[Method], scenario: Scenario) -> dict[str, Released 
         else:
             method = Released(method=choice)
         function = getattr(choice, "func", choice)
-        name = choice if isinstance(choice, str) else getattr(function, "__name__", "function")
+        name = (
+            choice
+            if isinstance(choice, str)
+            else getattr(function, "__name__", type(function).__name__)
+        )
         numbered = [name, *(f"{name} ({n + 2})" for n in range(len(methods)))]
         unused = next(label for label in numbered if label not in methods)
         methods[unused] = method.told(scenario.schema, scenario.declared)

@@ -28,7 +28,9 @@ class Comparison:
 def _written(value: float, field: Field) -> str:
     if field.numeric and not field.levels:
         return significant(value, 1 if value % 1 == 0 and abs(value) < 10 else 3).removesuffix(".0")
-    typed = to_frame(np.array([[value]], dtype=float), Schema(fields=(field,))).iloc[0, 0]
+    typed = to_frame(
+        np.array([[value]], dtype=float), Schema.model_validate({"fields": [field]})
+    ).iloc[0, 0]
     return str(typed).removesuffix(" 00:00:00")
 
 
@@ -61,7 +63,7 @@ def _numbers(
         cuts = cuts[1:]
     cuts = cuts[:-1] if len(cuts) > 1 else cuts
     words = [_written(cut, field) for cut in cuts]
-    labels = [f"≤ {words[0]}", *(f"{a} to {b}" for a, b in pairwise(words)), f"> {words[-1]}"]
+    labels = [f"≤ {words[0]}", *(f"({a}, {b}]" for a, b in pairwise(words)), f"> {words[-1]}"]
     counts = np.diff(at_most(np.array([-np.inf, *cuts, np.inf])))
     bins: dict[str, np.ndarray] = {}
     for label, count in zip(labels, counts.T, strict=True):

@@ -64,6 +64,8 @@ def _faults(terms: pd.DataFrame) -> Iterator[str]:
             shown = found.iloc[:MOST_LISTED].groupby("analysis", sort=False).term
             listed = "; ".join(f"{', '.join(names)} in “{analysis}”" for analysis, names in shown)
             more = f"; and {len(found) - MOST_LISTED} more" if len(found) > MOST_LISTED else ""
+            if word in ("biased", "too narrow") and not found.declared.any():
+                remedy = f"declaring the analysis, {remedy}"
             yield f"{word.capitalize()}: {listed}{more}. Try {remedy}."
 
 
@@ -103,25 +105,19 @@ def decide(table: pd.DataFrame, outside: Collection[str] = ()) -> Decision:
     details += [
         f"Not declared. {fault}" for fault in _faults(others[others.verdict.isin(MISLEADING)])
     ]
-    return Decision(
-        not sound.empty, Candidate(best.method, best.epsilon, best.m), headline, details
-    )
+    candidate = Candidate(best.method, best.epsilon, best.m)
+    return Decision(not sound.empty, candidate, headline, details)
 
 
 def recommendations(table: pd.DataFrame) -> Iterator[str]:
     """For each method and ε, the m that misleads on no term and has the narrowest intervals."""
     for (method, epsilon), options in standings(table).groupby(["method", "epsilon"], sort=False):
-        best, tried = (
-            _first(options, "unfitted", "misleading", "unclear"),
-            ", ".join(map(str, options.m)),
-        )
-        if best.unfitted:
-            advice = (
-                f"at every m (of {tried}), fits fail for at least {count(best.unfitted, 'term')}"
-            )
-        elif best.misleading:
-            terms = count(best.misleading, "term")
-            advice = f"at every m (of {tried}), intervals mislead for at least {terms}"
+        best = _first(options, "unfitted", "misleading", "unclear")
+        tried = ", ".join(map(str, options.m))
+        if best.misleading:
+            fault = "fits fail" if best.unfitted else "intervals mislead"
+            terms = count(best.unfitted or best.misleading, "term")
+            advice = f"{fault} for at least {terms} at each m that was tried ({tried})"
         else:
             advice = f"recommended m = {best.m} (of {tried})"
             advice += f", with {count(best.unclear, 'term')} unclear" if best.unclear else ""

@@ -22,12 +22,9 @@ class Formula:
         self.analysis = design.analysis
         self._places = [schema.names.index(name) for name in design.columns]
         # A copy may hold fractions in a column of integers, and an analyst would use them.
-        self._schema = Schema(
-            fields=tuple(
-                field.model_copy(update={"type": "number"}) if field.numeric else field
-                for field in (schema.fields[j] for j in self._places)
-            )
-        )
+        used = [schema.fields[j] for j in self._places]
+        fields = [f.model_copy(update={"type": "number"}) if f.numeric else f for f in used]
+        self._schema = Schema.model_validate({"fields": fields})
         arrays = design.encode(self._frame(reference))
         design.check_choices()
         # Within a subgroup, the terms of the column that defines it have no estimate.
@@ -56,7 +53,7 @@ class Formula:
         plain = Plain.of(self.analysis, domain, iter(self.terms))
         if plain and plain.terms == self.terms:
             with suppress(ValueError):
-                both = [np.array(fitter.fit(reference)[:2]) for fitter in (plain, self)]
-                if np.allclose(*both, rtol=1e-9, atol=0):
+                quick, own = (np.array(fitter.fit(reference)[:2]) for fitter in (plain, self))
+                if np.allclose(quick, own, rtol=1e-9, atol=0):
                     return plain
         return self

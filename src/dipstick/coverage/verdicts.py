@@ -42,7 +42,7 @@ VERDICTS = {
     "biased": Verdict(
         "bad",
         f"{_LOW}, mostly because the copies shift the estimate, which no combining rule can mend",
-        "declaring the analysis, wider bounds, a larger ε or another method",
+        "wider bounds, a larger ε or another method",
     ),
     "too narrow": Verdict(
         "bad",

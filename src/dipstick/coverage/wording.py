@@ -58,8 +58,8 @@ def columns_title(check: Check) -> str:
 
 
 def key(table: pd.DataFrame) -> dict[str, str]:
-    """The meaning of each verdict that was given."""
-    used = set(table.verdict)
+    """What it takes to cover, and the meaning of each other verdict that was given."""
+    used = {"covers", *table.verdict}
     return {word: verdict.meaning for word, verdict in VERDICTS.items() if word in used}
 
 
@@ -67,7 +67,7 @@ def method_note(check: Check) -> str:
     return (
         f"{count(check.rehearsals, 'rehearsal')} each released {check.rows:,} rows drawn with "
         "replacement from the stand-in, whose own fit is the truth. A release is m copies with a "
-        f"total budget of ε and δ = {check.delta:g}. Coverage is the share of its 95% intervals, "
+        f"total budget of ε and δ = {significant(check.delta, 2)}. Coverage is the share of its 95% intervals, "
         "pooled by the rule Tₚ, that held the truth, and × original compares their width with that "
         "of the original rows' interval. Monte Carlo errors are in brackets."
     )
