@@ -60,7 +60,7 @@ def check(
     An analysis is a formula, or a mapping of `pool`'s arguments. The result is not private.
     """
     public = load_schema(schema)
-    declared, undeclared = (analyses_of(analyses), analyses_of(analyses, "undeclared"))
+    declared, undeclared = analyses_of(analyses), analyses_of(analyses, "undeclared")
     scenario = stand_in(frame, public, declared, undeclared)
     mention_lost_levels(frame, public)
     return rehearse(scenario, methods, epsilon, delta, copies, rows, rehearsals, seed)
@@ -114,6 +114,13 @@ def _several(name: str, given: Any) -> list[Any]:
     return [value for j, value in enumerate(values) if value not in values[:j]]
 
 
+def _name(method: Method) -> str:
+    if isinstance(method, str):
+        return method
+    function = getattr(method, "func", method)  # of a partial
+    return getattr(function, "__name__", type(function).__name__)
+
+
 def _methods(given: Sequence[Method], scenario: Scenario) -> dict[str, Released | Outside]:
     """Each method under a name of its own. A function that cannot be called is refused now."""
     methods: dict[str, Released | Outside] = {}
@@ -124,12 +131,7 @@ def _methods(given: Sequence[Method], scenario: Scenario) -> dict[str, Released 
             calling.extras(choice if callable(choice) else calling.load(choice), {})
         else:
             method = Released(method=choice)
-        function = getattr(choice, "func", choice)
-        name = (
-            choice
-            if isinstance(choice, str)
-            else getattr(function, "__name__", type(function).__name__)
-        )
+        name = _name(choice)
         numbered = [name, *(f"{name} ({n + 2})" for n in range(len(methods)))]
         unused = next(label for label in numbered if label not in methods)
         methods[unused] = method.told(scenario.schema, scenario.declared)

@@ -67,7 +67,7 @@ def method_note(check: Check) -> str:
     return (
         f"{count(check.rehearsals, 'rehearsal')} each released {check.rows:,} rows drawn with "
         "replacement from the stand-in, whose own fit is the truth. A release is m copies with a "
-        f"total budget of ε and δ = {significant(check.delta, 2)}. Coverage is the share of its 95% intervals, "
-        "pooled by the rule Tₚ, that held the truth, and × original compares their width with that "
-        "of the original rows' interval. Monte Carlo errors are in brackets."
+        f"total budget of ε and δ = {significant(check.delta, 2)}. Coverage is the share of its "
+        "95% intervals, pooled by the rule Tₚ, that held the truth, and × original compares their "
+        "width with that of the original rows' interval. Monte Carlo errors are in brackets."
     )

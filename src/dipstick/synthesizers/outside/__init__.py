@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from dipstick.tables.schema import Schema
 
 COMPOSITIONS = ("basic", "zcdp")
-RULES = ("tp", "ts", "ts_ppd", "naive", "tf")
+RULES = ("tp", "ts", "ts_ppd", "naive", "tf")  # pooling's, which a plan cannot import
 _CONTRACT = ("table", "schema", "epsilon", "delta", "rows", "seed", "analyses", "copies")
 
 
