@@ -42,6 +42,14 @@ def test_every_family_has_ratios_tests_plots_and_effects(family):
     assert alone.margins("g").table["estimate"][: len(change)].tolist() == pytest.approx(change)
 
 
+def test_counts_that_are_overdispersed_in_only_some_copies():
+    with pytest.warns(UserWarning, match="In copy 2, the counts vary no more than Poisson"):
+        result = dipstick.pool(
+            [TABLE, TABLE.assign(count=TABLE.ill)], "count ~ x", "negative_binomial"
+        )
+    assert "theta from" in repr(result)
+
+
 def test_a_binary_outcome_is_linear_unless_a_family_is_named():
     assert "(linear)" in repr(dipstick.pool(TABLE, "ill ~ x", copy_column="copy"))
 

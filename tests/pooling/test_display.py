@@ -52,6 +52,13 @@ def test_the_forest_plot_draws_the_intervals(result, tmp_path):
     assert "<b>" not in (tmp_path / "forest.svg").read_text()
 
 
+def test_a_label_that_no_font_has_gets_one_warning(tmp_path):
+    result = dipstick.combine([1, 2], [1, 1], terms="年齢\U0002f9ff\U00030ede")
+    with pytest.warns(UserWarning, match="No installed font has") as raised:
+        result.plot(tmp_path / "forest.png")
+    assert len(raised) == 1
+
+
 @pytest.mark.parametrize("term", ["a;=1+1", "a\t=1+1", "a\r=1+1"])
 def test_a_term_cannot_start_a_second_cell(term):
     text = display.as_csv(dipstick.combine([1, 2], [1, 1], terms=term)._report())

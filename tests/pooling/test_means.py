@@ -36,6 +36,14 @@ def test_a_group_absent_from_a_copy_is_not_pooled_over_the_rest(copies):
     assert np.isnan(table["estimate"]).tolist() == [True, False, False]
 
 
+def test_a_group_inside_one_cluster_has_no_interval(copies):
+    placed = [c.assign(village=np.where(c.g == "a", 0, 1 + c.index % 4)) for c in copies]
+    with pytest.warns(UserWarning, match="needs two clusters .* g = a in copy 1"):
+        table = dipstick.pool_means(placed, "y", "g", cluster="village").table
+    assert np.isnan(table["estimate"]).tolist() == [True, False, False]
+    assert table["df"][1:].tolist() == [3, 3]
+
+
 def test_labels_have_no_mean_and_cells_have_a_limit(copies):
     with pytest.raises(ValueError, match="Ask for its proportions"):
         dipstick.pool_means(copies, "g")

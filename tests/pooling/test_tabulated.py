@@ -43,6 +43,13 @@ def test_a_robust_error_is_used_and_named():
         from_tables(tables)
 
 
+def test_each_copy_may_come_from_another_program():
+    tables = read("term,estimate,std.error,p,P;x,1,2,0,1")
+    tables["copy 1"].columns = ["Parm", "Estimate", "stderr", "p", "z"]
+    tables["copy 2"] = tables["copy 2"].drop(columns="std.error").assign(variance=4)
+    assert from_tables(tables).variances.tolist() == [[4]] * 3
+
+
 def test_rows_without_an_error_in_any_copy_are_left_out():
     tables = read("group,term,estimate,std.error;,x,1,1;,z,1,1;school,sd,2,;class,sd,3,")
     per_copy = from_tables(tables)

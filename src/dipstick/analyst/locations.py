@@ -52,7 +52,11 @@ def _expand(path: Path) -> list[Path]:
 
 
 def _lent(paths: Sequence[Path]) -> dict[str, Callable[[], AbstractContextManager[Path]]]:
-    return {str(path): partial(nullcontext, path) for path in paths}
+    return {str(path): partial(_as_it_is, path) for path in paths}
+
+
+def _as_it_is(path: Path) -> AbstractContextManager[Path]:
+    return nullcontext(path)
 
 
 def _folder(folder: Path) -> Located:

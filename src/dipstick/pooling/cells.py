@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,14 @@ from dipstick.analyses.predictors import MAX_CELLS
 from dipstick.analyses.survey import Sampling
 
 Group = tuple[Hashable, ...]
-Outcome = Floats | pd.Categorical
+Outcome: TypeAlias = Floats | pd.Categorical
 
 
 @dataclass(frozen=True)
 class Cells:
     groups: list[Group]
     levels: list[Hashable]  # [None] for a mean
-    counts: NDArray[np.intp]  # of each group's rows
+    counts: NDArray[np.intp]  # of each group's rows, or of its clusters if the design has them
     estimates: Floats  # groups × levels
     covariance: sparse.coo_array  # of the estimates, row after row
     df: Floats  # of the design, in each group
@@ -30,7 +31,7 @@ class Cells:
     ) -> tuple[Floats, Floats, Floats]:
         """Estimates, covariance and df for the groups and levels of all the copies.
 
-        A level that this copy lacks has the proportion zero. A group of under two rows is NaN.
+        A level that this copy lacks has the proportion zero. A group that counts one is NaN.
         """
         place = {group: j for j, group in enumerate(groups)}
         rows = np.array([place[group] for group in self.groups])
@@ -86,10 +87,10 @@ def survey_cells(
     influences = np.zeros((len(rows), *estimates.shape))
     influences[rows, group] = deviations * (weights / np.bincount(group, weights)[group])[:, None]
     covariance = sampling.covariance(influences.reshape(len(rows), -1), positions)
-    df = np.array([sampling.df(positions[group == j]) for j in range(len(groups))])
-    return Cells(
-        groups, _levels(outcome), np.bincount(group), estimates, sparse.coo_array(covariance), df
-    )
+    domains = [positions[group == j] for j in range(len(groups))]
+    counts = np.array([len(np.unique(sampling.clusters[domain])) for domain in domains])
+    df = np.array([sampling.df(domain) for domain in domains])
+    return Cells(groups, _levels(outcome), counts, estimates, sparse.coo_array(covariance), df)
 
 
 def _grouped(keys: Sequence[pd.Categorical], rows: int) -> tuple[NDArray[np.intp], list[Group]]:

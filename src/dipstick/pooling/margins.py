@@ -32,7 +32,8 @@ class Effect:
 
 
 def marginal_effects(per_copy: PerCopy, fits: Fits, wishes: Sequence[str]) -> PerCopy:
-    design, effects, averages = fits.design, [], []
+    design, averages = fits.design, []
+    effects: list[Effect] = []
     columns = [_column(wish, design) for wish in wishes] or _predictors(design)
     if not columns:
         raise ValueError("The model has no predictor, so it has no marginal effect.")

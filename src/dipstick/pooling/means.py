@@ -92,7 +92,8 @@ def group_means(copies: Mapping[str, pd.DataFrame], means: Means) -> PerCopy:
         if lost.any()
     ]
     if thin:
-        found.append(f"A group needs two rows in every copy. These are left empty: {some(thin)}.")
+        unit = "clusters" if means.cluster else "rows"
+        found.append(f"A group needs two {unit} in every copy. These are left empty: {some(thin)}.")
     return PerCopy(
         list(copies),
         [f"{subject} | {label}" if by else subject for label in labels for subject in subjects],
@@ -134,8 +135,8 @@ class _Reader:
         table, weights = table[weights > 0], weights[weights > 0]
         values = None if means.proportions else self._numbers(table, frame)
         keys = [self._levels(name, table[name]) for name in means.codes]
-        if (cells := prod(map(len, self.seen.values()))) > MAX_TERMS:
-            raise ValueError(f"there would be {cells:,} cells. The limit is {MAX_TERMS:,}.")
+        if (count := prod(map(len, self.seen.values()))) > MAX_TERMS:
+            raise ValueError(f"there would be {count:,} cells. The limit is {MAX_TERMS:,}.")
         outcome = keys.pop() if values is None else values
         if not means.survey:
             return simple_cells(outcome, keys), len(table), eligible

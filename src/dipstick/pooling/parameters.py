@@ -15,7 +15,7 @@ def parameters(result: Any) -> tuple[pd.Series, Floats]:
     model, covariance = getattr(result, "model", None), np.asarray(result.cov_params())
     kind, labels = type(model).__name__, getattr(model, "exog_names", None) or ()
     if kind == "MNLogit":
-        levels = list(model._ynames_map.values())[1:]
+        levels = list(result.model._ynames_map.values())[1:]
         names = [f"{level}: {label}" for level in levels for label in labels]
         return pd.Series(np.ravel(result.params, order="F"), names), covariance
     if np.ndim(result.params) != 1:
@@ -24,7 +24,7 @@ def parameters(result: Any) -> tuple[pd.Series, Floats]:
     if not isinstance(result.params, pd.Series) and len(labels) in (len(params), _fixed(result)):
         params.index = pd.Index([*labels, *params.index[len(labels) :]])
     if kind == "OrderedModel":
-        return _with_thresholds(params, covariance, model.k_levels - 1)
+        return _with_thresholds(params, covariance, result.model.k_levels - 1)
     kept = _fixed(result)
     return params.iloc[:kept], covariance[:kept, :kept]
 

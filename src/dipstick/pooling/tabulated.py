@@ -11,18 +11,11 @@ from dipstick.pooling.estimates import from_numbers
 from dipstick.pooling.per_copy import PerCopy
 
 # A fit that reports a robust error beside the usual one was asked for the robust one.
-SPREADS = (
-    "robust.se",
-    "robust_se",
-    "robust se",
-    "variance",
-    "std_error",
-    "std.error",
-    "stderr",
-    "se",
-)
+ROBUST = ("robust.se", "robust_se", "robust se")
+SPREADS = (*ROBUST, "variance", "std_error", "std.error", "stderr", "se")
+SPREAD = "std_error or variance"
 TERMS = ("term", "parm")
-NAMING = ("y.level", "response", "outcome", "eq", "component", "group", *TERMS, "contrast")
+NAMING = ("y.level", "response", "outcome", "eq", "component", "group", "term", "contrast")
 """The headings that can name a row together, in the order in which a name lists them."""
 
 
@@ -32,46 +25,53 @@ def headed(table: pd.DataFrame, headings: Iterable[str]) -> list[str]:
     return [present[heading.lower()] for heading in headings if heading.lower() in present]
 
 
-def from_tables(tables: Mapping[str, pd.DataFrame]) -> PerCopy:
+def from_tables(given: Mapping[str, pd.DataFrame]) -> PerCopy:
     """From each copy's table, which has a row for each term."""
-    first, table = next(iter(tables.items()))
-    estimate, spreads = headed(table, ["estimate"]), headed(table, SPREADS)
-    if not (estimate and spreads):
-        raise _lacking(first, table)
-    spread, numbers = spreads[0], {}
-    for name, table in tables.items():
-        with blaming(name):
-            if [c.lower() for c in headed(table, SPREADS)[:1]] != [spread.lower()]:
-                raise ValueError(f"the errors are not in a column {spread!r}, as in {first}.")
-        numbers[name] = table.rename(columns=str.lower)
-    q, u = "estimate", spread.lower()
-    keys = _naming_columns(list(numbers.values()), [q, *SPREADS])
+    tables = {name: _standard(name, table) for name, table in given.items()}
+    spreads = {name: headed(table, SPREADS) for name, table in given.items()}
+    first, keys = next(iter(given)), _naming_columns(list(tables.values()))
     if not keys:
-        raise _lacking(first, tables[first])
-    terms = {name: _terms(table, keys) for name, table in numbers.items()}
-    with_error = {term for name, table in numbers.items() for term in terms[name][table[u].notna()]}
+        raise _lacking(first, given[first])
+    robust = [name for name, found in spreads.items() if found[0].lower() in ROBUST]
+    if robust and (plain := [name for name in given if name not in robust]):
+        raise ValueError(
+            f"In {plain[0]}, there is no column {spreads[robust[0]][0]!r}, as there is in "
+            f"{robust[0]}. Give every copy the same kind of standard error."
+        )
+    tables = {name: table.set_index(_terms(table, keys)) for name, table in tables.items()}
+    with_error = {term for table in tables.values() for term in table[SPREAD].dropna().index}
     estimates, variances = [], []
-    for name, table in numbers.items():
-        table = table.set_index(terms[name])
-        table = table[table.index.isin(with_error)]
+    for name, table in tables.items():
+        table, spread = table[table.index.isin(with_error)], spreads[name][0]
         with blaming(name):
-            _check_rows(table, [q, u])
-        values = table[u].astype(float)
-        estimates.append(table[q].astype(float))
+            _check_terms(table.index)
+            estimates.append(_numbers(table["estimate"], "estimate"))
+            values = _numbers(table[SPREAD], spread)
         # The sign is kept, so that a negative standard error is refused.
-        variances.append(values if u == "variance" else values * values.abs())
+        variances.append(values if spread.lower() == "variance" else values * values.abs())
     per_copy = from_numbers(estimates, variances, names=list(tables))
-    per_copy.facts["Errors"] = f"from the column {spread}"
-    if u.startswith("robust") and spreads[1:]:
-        per_copy.warnings.append(f"The standard errors are those in {spread}, not {spreads[1]}.")
-    if bare := [term for term in dict.fromkeys(terms[first]) if term and term not in with_error]:
+    used, *unused = spreads[first]
+    per_copy.facts["Errors"] = f"from the column {used}"
+    if robust and unused:
+        per_copy.warnings.append(f"The standard errors are those in {used}, not {unused[0]}.")
+    if bare := [term for term in tables[first].index.unique() if term and term not in with_error]:
         per_copy.warnings.append(f"These have no standard error, so are left out: {some(bare)}.")
-    if u != "variance" and _are_ratios(numbers[first], u):
+    if _are_ratios(tables[first]):
         per_copy.warnings.append(
             "The estimates seem to be ratios, beside standard errors of their logarithms, and then "
             "these intervals are wrong. Save them without exponentiating, and use --exponentiate."
         )
     return per_copy
+
+
+def _standard(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    """The table under one set of headings, whichever program wrote it."""
+    spreads = headed(table, SPREADS)
+    if not (spreads and headed(table, ["estimate"])):
+        raise _lacking(name, table)
+    headings = {found: found.lower() for found in headed(table, [*NAMING, "estimate", "statistic"])}
+    headings |= dict.fromkeys(headed(table, TERMS)[:1], "term") | {spreads[0]: SPREAD}
+    return table.drop(columns=spreads[1:]).rename(columns=headings)
 
 
 def _lacking(name: str, table: pd.DataFrame) -> ValueError:
@@ -81,18 +81,18 @@ def _lacking(name: str, table: pd.DataFrame) -> ValueError:
     )
 
 
-def _naming_columns(tables: Sequence[pd.DataFrame], numeric: Sequence[str]) -> list[str]:
+def _naming_columns(tables: Sequence[pd.DataFrame]) -> list[str]:
     """The term's column, and as many others as it takes to tell one copy's rows apart."""
     first = tables[0]
     common = [name for name in first.columns if all(name in table for table in tables)]
-    term = [name for name in (*TERMS, "contrast") if name in common][:1]
+    term = [name for name in ("term", "contrast") if name in common][:1]
     varying = [name for name in common if first[name].nunique(dropna=False) > 1]
     known = [name for name in NAMING if name in term or name in varying]
     # A column of groups, unlike one of statistics, holds the same values in every copy.
     groups = [
         name
         for name in varying
-        if name not in (*NAMING, *numeric)
+        if name not in (*NAMING, "estimate", SPREAD)
         and len(tables) > 1
         and len({frozenset(table[name].dropna()) for table in tables}) == 1
     ]
@@ -116,24 +116,25 @@ def _terms(table: pd.DataFrame, keys: Sequence[str]) -> pd.Index:
     return pd.Index([term(row) for row in table[list(keys)].itertuples(index=False)])
 
 
-def _check_rows(table: pd.DataFrame, numeric: Sequence[str]) -> None:
-    if "" in table.index:
+def _check_terms(terms: pd.Index) -> None:
+    if "" in terms:
         raise ValueError("a row has no term.")
-    if len(twice := table.index[table.index.duplicated()]):
+    if len(twice := terms[terms.duplicated()]):
         raise ValueError(f"{twice[0]!r} occurs twice. Name the copy column.")
-    for column in numeric:
-        if column not in table:
-            raise ValueError(f"there is no column {column!r}.")
-        stray = table[column][pd.to_numeric(table[column], errors="coerce").isna()]
-        if len(stray := stray.dropna()):
-            raise ValueError(f"the {column} of {stray.index[0]} is {stray.iloc[0]!r}.")
 
 
-def _are_ratios(table: pd.DataFrame, error: str) -> bool:
+def _numbers(column: pd.Series, heading: str) -> pd.Series:
+    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    if len(stray := column[numbers.isna()].dropna()):
+        raise ValueError(f"the {heading} of {stray.index[0]} is {stray.iloc[0]!r}.")
+    return numbers
+
+
+def _are_ratios(table: pd.DataFrame) -> bool:
     """broom exponentiates an estimate but not its error, and the test statistic shows it."""
     if "statistic" not in table:
         return False
-    cells = table[["estimate", error, "statistic"]].apply(pd.to_numeric, errors="coerce").dropna()
-    estimate, implied = cells["estimate"], cells[error] * cells["statistic"]
+    cells = table[["estimate", SPREAD, "statistic"]].apply(pd.to_numeric, errors="coerce").dropna()
+    estimate, implied = cells["estimate"], cells[SPREAD] * cells["statistic"]
     positive = len(cells) > 0 and bool((estimate > 0).all())
     return positive and bool(np.allclose(np.log(estimate), implied, rtol=0.02, atol=0.005))
