@@ -138,7 +138,20 @@ record:
   verify_seed: 0 # which ones; `make verify` draws a new seed each time
 
 presets:
-  quick: {}
+  quick:
+    inference:
+      # One small cell on a real table, which a rule fetches.
+      scenarios:
+        nhanes_adults:
+          table: results/tables/nhanes.csv
+          sha256: 7319a1cf78b0126e592a245be1e8bf0ff445180f57da2800218eeda18c6ab19f
+          schema: workflow/tables/nhanes.schema.json
+          analyses: workflow/tables/nhanes.declared.yaml
+          rows: 5000
+          synthesizers: []
+      variants:
+        real_table:
+          tailored: { simulations: [nhanes_adults], epsilons: [2], replications: 10 }
 
   # Everything, at the papers' sizes.
   paper:
@@ -303,7 +316,7 @@ presets:
           analyses: workflow/tables/sipp.declared.yaml
           undeclared: workflow/tables/sipp.undeclared.yaml
           fidelity: { target: pira }
-        nhanes: &nhanes
+        nhanes:
           table: results/tables/nhanes.csv
           sha256: 7319a1cf78b0126e592a245be1e8bf0ff445180f57da2800218eeda18c6ab19f
           schema: workflow/tables/nhanes.schema.json
@@ -339,22 +352,46 @@ presets:
               [wage, family, mdu, kappa, lam, creatinine, nettfa, inc, fsize, bmi, waist, systolic,
                cholesterol, hdl, a1c, lead]
             max_model_size: 0.25 # megabytes
+            cps: { bins: 8 }
+            meps: { bins: 5 }
+            visits: { bins: 8, degree: 3 }
+            flchain: { bins: 8 }
+            sipp: { bins: 8, degree: 3 }
+            nhanes: { bins: 5 }
         aim_default:
           <<: *dpmm
           function: workflow/peers/mechanisms.py:aim_default
           settings:
             skewed: *skewed
             max_model_size: 0.25
+            cps: { bins: 8 }
+            meps: { bins: 8 }
+            visits: { bins: 5 }
+            flchain: { bins: 8, rounds: 30 }
+            sipp: { bins: 8 }
+            nhanes: { bins: 5 }
         mst_dpmm:
           <<: *dpmm
           function: workflow/peers/mechanisms.py:mst
           settings:
             skewed: *skewed
+            cps: { bins: 12 }
+            meps: { bins: 16, compress: false }
+            visits: { bins: 5 }
+            flchain: { bins: 5 }
+            sipp: { bins: 8 }
+            nhanes: { bins: 5 }
         privbayes:
           <<: *dpmm
           function: workflow/peers/mechanisms.py:privbayes
           settings:
             skewed: *skewed
+            cps: { bins: 5, degree: 3 }
+            meps: { bins: 5, degree: 3 }
+            visits: { bins: 5, degree: 3 }
+            flchain: { bins: 12 }
+            sipp: { bins: 5, degree: 3 }
+            nhanes: { bins: 5, degree: 3 }
         napsu_mq: &napsu_mq
           function: workflow/peers/napsu_mq.py:synthesize
           env: envs/twinify.yaml

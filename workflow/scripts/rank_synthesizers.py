@@ -15,7 +15,9 @@ folder = Path(sys.argv[1]).parent / "inference"
 estimands, cells = (
     pd.read_csv(folder / f"{name}.csv", keep_default_na=False) for name in ("estimands", "cells")
 )
-board = leaderboard(pd.read_parquet(folder / "replications.parquet"), estimands, ranked_cells(cells))
+board = leaderboard(
+    pd.read_parquet(folder / "replications.parquet"), estimands, ranked_cells(cells)
+)
 for recorded in sys.argv[2:]:
     board = beside(board, pd.read_csv(recorded))
 write_table(board.round({"value": 4, "mcse": 4}), Path(sys.argv[1]))

@@ -1,7 +1,6 @@
 """Coverage against width, and the ranking beneath it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 from markupsafe import Markup
@@ -11,7 +10,9 @@ from matplotlib.figure import Figure
 from dipstick.papers.leaderboard.scores import ranking
 from dipstick.papers.leaderboard.tables import SOURCES
 from dipstick.papers.report.exhibits import Exhibit
-from dipstick.papers.report.labels import looks
+from dipstick.papers.report.item import Item
+from dipstick.papers.report.labels import CONTROLS, NOMINAL, looks
+from dipstick.papers.report.results import Results
 from dipstick.render import page, plots
 from dipstick.render.canvas import canvas, panels
 from dipstick.render.numbers import budget, number, span
@@ -37,6 +38,15 @@ IN_GROUPS = [
     ("Width", "width_ratio", 2),
     ("Share (%)", "share_pct", 1),
 ]
+# What is compared, analyses, measure, the sign of a gain, and decimals.
+CONTESTS = [
+    ("Most declared terms covered, in percent", "declared", "coverage_pct", 1, 1),
+    ("Most undeclared terms covered, in percent", "undeclared", "coverage_pct", 1, 1),
+    ("Narrowest declared intervals", "declared", "width_ratio", -1, 2),
+    ("Least error of two-way marginals", "undeclared", "two_way_error", -1, 3),
+    ("Best classifier, by its AUC", "undeclared", "classifier_auc", 1, 3),
+    ("Fewest seconds a copy", "undeclared", "seconds_per_copy", -1, 2),
+]
 
 
 def _points(ax: Axes, rows: pd.DataFrame, styles: dict[str, Look]) -> None:
@@ -46,7 +56,7 @@ def _points(ax: Axes, rows: pd.DataFrame, styles: dict[str, Look]) -> None:
             x, y = found.loc["width_ratio"], found.loc["coverage_pct"]
             ax.vlines(x.value, y.value - 2 * y.mcse, y.value + 2 * y.mcse, look.colour, lw=0.8)
             ax.plot(x.value, y.value, c=look.colour, marker=look.marker, ms=6, ls="", label=name)
-    plots.reference(ax, 95, "95%")
+    plots.reference(ax, NOMINAL, f"{NOMINAL:g}%")
     plots.log_axis(ax, "x")
     ax.set_ylim(-3, 103)
 
@@ -95,7 +105,22 @@ def _group_rows(rows: pd.DataFrame) -> Iterator[page.Row | str]:
             yield [name, *(_entry(own, "undeclared", *column[1:]) for column in IN_GROUPS)]
 
 
+def _leaders(shown: pd.DataFrame) -> Iterator[str]:
+    """The best on each count, among the methods that ran on the most tables."""
+    ranked = ranking(shown[~shown.synthesizer.isin(CONTROLS)])
+    ranked = ranked[ranked.tables == ranked.tables.max()]
+    for what, role, measure, sign, decimals in CONTESTS:
+        rows = ranked[(ranked.analyses == role) & (ranked.measure == measure)]
+        best = rows.sort_values("value", key=lambda values, sign=sign: -sign * values).head(2)
+        named = (f"{row.synthesizer} ({number(row.value, decimals)})" for row in best.itertuples())
+        if len(best):
+            yield f"{what}: {', then '.join(named)}."
+
+
 def _blocks(board: pd.DataFrame, shown: pd.DataFrame) -> Iterator[Markup]:
+    if leaders := list(_leaders(shown)):
+        yield page.paragraph(f"At total ε = {budget(shown.epsilon.iloc[0])}:", "Who leads.")
+        yield page.bullets(leaders)
     yield page.paragraph(
         "Methods are ranked by their coverage of declared terms, which are those of the analyses "
         "that a method is told. Each figure is a mean over tables, with its Monte Carlo error, so "
@@ -109,7 +134,7 @@ def _blocks(board: pd.DataFrame, shown: pd.DataFrame) -> Iterator[Markup]:
         yield page.folded("An undeclared analysis within each minority and majority", table)
 
 
-def exhibit(item: Any, results: Any) -> Exhibit:
+def exhibit(item: Item, results: Results) -> Exhibit:
     board = pd.read_csv(results.folder / "leaderboard.csv")
     on_tables = board[board.scenario.isin(list(SOURCES))]
     measured = on_tables[on_tables.measure == "coverage_pct"]
