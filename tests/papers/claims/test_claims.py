@@ -111,6 +111,15 @@ def test_absent_or_scarce_cells_decide_nothing(tmp_path):
     assert inference(tmp_path, where(like_the_paper(), simulation="normal"))[0] == TOO_FEW
 
 
+def test_an_undecided_claim_is_decided_by_as_many_runs_as_it_says(tmp_path):
+    assert inference(tmp_path, like_the_paper(20))[0] == TOO_FEW
+    tests = where(Results(tmp_path).table("claims"), claim=CLAIMS[0].text)
+    needed = int(tests.needed.max())
+    assert tests.aside[0].startswith(f"About {needed} replications a cell would decide it")
+    assert inference(tmp_path, like_the_paper(needed))[0] == "reproduced"
+    assert inference(tmp_path, like_the_paper(int(0.7 * needed)))[0] == TOO_FEW
+
+
 def test_one_failure_outweighs_absent_cells(tmp_path):
     ours = where(like_the_paper(coverage_pct=50), simulation="binary")
     assert inference(tmp_path, ours)[0] == "not reproduced"

@@ -92,7 +92,7 @@ def test_findings_tell_bias_from_missed_variance(run, cell):
         cell("dpctgan", 2.5, 1, "binary"),
     )
     text = " ".join(answer for _, answer, _ in answers(results))
-    assert "cover in 6 of 18 cases and undercover in 9, with 3 undecided" in text
+    assert "cover in 6 of 18 cases and undercover in 9; the rest are undecided" in text
     assert "Of the 9 cases that undercover, 3 would cover" in text
     assert "Another 6 would still undercover" in text
 

@@ -31,6 +31,8 @@ def judge(measure, published, value, mcse, replications):
         ("coverage_pct", 0.0, 0.0, 0.0, 200, AGREES),
         ("bias", 0.0, 0.0045, 0.0001, 1000, AGREES),  # rounds to the printed 0.00
         ("bias", 0.0, 0.012, 0.0001, 1000, DIFFERS),
+        ("bias", 0.5, 0.5, 0.0, 1000, TOO_FEW),  # an interval of zero width decides nothing
+        ("bias", 0.5, 9.0, 1e-17, 1000, TOO_FEW),
         ("bias", 1.88, 9.0, 0.001, 4, TOO_FEW),
         ("ratio_bias_pct", 0.0, 0.003, 0.0002, 1000, AGREES),
         ("ratio_bias_pct", 15244.22, 215.0, 22.0, 200, DIFFERS),

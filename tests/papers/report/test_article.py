@@ -27,8 +27,8 @@ def test_a_run_of_own_tables_alone_is_about_them(own, write_article, browse):
     tab = browse(write_article(own))
     text = tab.inner_text("article")
     assert "These results are not private." in text
-    assert "Every declared term covers with Moments at ε = 1, m = 5." in text
-    assert "At least one declared term undercovers with mine at ε = 1, m = 5." in text
+    assert "Every declared term covers with Moments at ε = 1 (m = 5)." in text
+    assert "At least one declared term undercovers with mine at ε = 1 (m = 5)." in text
     assert f"ValueError: {HOSTILE}" in text
     assert not any(word in text for word in ("Nombo", "Ganev", "the paper"))
 

@@ -1,6 +1,7 @@
 """A test of one figure, its outcome, and how outcomes add up to a claim's verdict."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from dipstick.papers.claims.verdicts import EXPLAINED, NOT_REPRODUCED, REPRODUCED, UNDECIDED
 
 WORST_FIRST = (NOT_REPRODUCED, UNDECIDED, EXPLAINED, REPRODUCED)
+ROUND_NUMBERS = sorted({n * 10**k for n in (*range(2, 11), 12, 15, 25) for k in range(4)})
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Evidence:
     item: str
     """The name in the catalogue of the table or figure that shows it."""
     explanation: str = ""
+    needed: float = 0
+    """The runs that would decide an undecided test; NaN if nothing lets us estimate them."""
 
     @property
     def contradicted(self) -> bool:
@@ -61,12 +65,33 @@ class Evidence:
         return f"{own} {self.explanation}".strip()
 
 
-def tabulate(paper: str, claim: str, evidence: list[Evidence], aside: str = "") -> pd.DataFrame:
+def runs_to_decide(decides: Callable[[int], bool], have: int) -> float:
+    """The first round number above `have` at which a test would be decided; ∞ if there is none."""
+    return next((n for n in ROUND_NUMBERS if n > have and decides(n)), math.inf)
+
+
+def _outlook(tests: list[Evidence], unit: str) -> str:
+    """How many runs would decide all of these undecided tests."""
+    needed = max((test.needed for test in tests), key=lambda n: math.inf if math.isnan(n) else n)
+    if math.isnan(needed):
+        return f"To say how many runs would decide it, we first need two {unit} that differ."
+    runs = f"Not even {ROUND_NUMBERS[-1]:,}" if math.isinf(needed) else f"About {needed:,.0f}"
+    return f"{runs} {unit} would decide it, if the estimates and their spread stay as they are."
+
+
+def tabulate(
+    paper: str, claim: str, evidence: list[Evidence], unit: str, aside: str = ""
+) -> pd.DataFrame:
     """A row for each test of a claim, which stands only with all of them.
 
-    The first test with the worst outcome is `deciding`, and its outcome is the verdict.
+    The first test with the worst outcome is `deciding`, and its outcome is the verdict. `unit`
+    names the paper's runs.
     """
     deciding = min(evidence, key=lambda test: WORST_FIRST.index(test.outcome))
+    if undecided := [
+        t for t in evidence if t.outcome == deciding.outcome == UNDECIDED and t.needed
+    ]:
+        aside = f"{_outlook(undecided, unit)} {aside}".strip()
     return pd.DataFrame(
         {"paper": paper, "claim": claim, "verdict": deciding.outcome, **asdict(test)}
         | {"test": str(test.test), "remark": test.remark}

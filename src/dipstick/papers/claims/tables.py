@@ -13,8 +13,9 @@ from dipstick.render.page import Entry, Row
 
 Lines = list[Row | str]
 SOURCE = (
-    "`make figures` generates this page from the record. [record.md](record.md) says what the "
-    "record holds, and [differences.md](differences.md) looks into each group of disagreements."
+    "`make figures` generates this page from the record, together with the article "
+    "`results/record/article.html`, which has every table and figure. [record.md](record.md) says "
+    "what the record holds, and [differences.md](differences.md) looks into the disagreements."
 )
 RULE = (
     "A conclusion is reproduced if all its tests pass, and not reproduced if one fails. It is "
@@ -79,7 +80,7 @@ def markdown(papers: list[Reproduction]) -> str:
         *(paper.basis for paper in papers),
         "## Published cells",
         _table(["Cells", *TALLY], [tally_row(p.name, p.published, p.verdicts) for p in papers]),
-        "[report.md](report.md) and [disparity.md](disparity.md) say when a cell agrees.",
+        "[methods.md](methods.md) and [disparity.md](disparity.md) say when a cell agrees.",
         "## Every test",
         _table(["Outcome", *FIGURES], tests),
     ]

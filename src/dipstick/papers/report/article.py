@@ -10,6 +10,7 @@ from markupsafe import Markup
 from dipstick.papers.claims import tables, verdicts
 from dipstick.papers.ganev.report import findings as ganev
 from dipstick.papers.ganev.report.verdicts import scope
+from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.nombo_charest.experiments.goal import GOAL
 from dipstick.papers.nombo_charest.report import findings as nombo_charest
 from dipstick.papers.report import checks, labels, own
@@ -70,7 +71,9 @@ def points(results: Results) -> pd.DataFrame:
     rows = where(results.judged, measure="coverage_pct").join(widths, on=key)
     rank = {name: place for place, name in enumerate(labels.in_order(rows.synthesizer))}
     rows = rows.assign(rank=rows.synthesizer.map(rank), changed=rows.variant != "default")
-    rows = rows.sort_values(["changed", "rank", "epsilon"], kind="stable")
+    order = [*results.config["inference"]["scenarios"], *DESIGNS, *rows.simulation.unique()]
+    rows = rows.assign(table=rows.simulation.map(order.index))
+    rows = rows.sort_values(["table", "changed", "rank", "epsilon"], kind="stable")
     # A variant is named only where the same table was also run without it.
     rows["changed"] &= rows.simulation.isin(where(rows, variant="default").simulation)
     methods = [

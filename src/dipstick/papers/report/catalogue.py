@@ -125,7 +125,7 @@ GANEV = (
     _ganev("Table 6", "Errors by number of teachers, imbalanced", "by_teachers", IMBALANCED),
     _ganev("Table A", "Comparison with the published cells", "published"),
     _ganev("Table B", "Methods, guarantees and missing fits", "methods"),
-    replace(_ganev("Table C", "What computed the study of class sizes", "computed"),
+    replace(_ganev("Table C5", "What computed the study of class sizes", "computed"),
             place="checks"),
     _ganev("Figure 1", "Size and recall by class, one minority class", "by_budget", MINORITY),
     _ganev("Figure 2", "Size and recall by class, one majority class", "by_budget", MAJORITY),

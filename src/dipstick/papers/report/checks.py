@@ -27,10 +27,10 @@ def controls_outcome(rows: pd.DataFrame) -> str:
         return "No control has results on the paper's simulations, so nothing checks the harness."
     failed, covering = ((rows.verdict == verdict).sum() for verdict in (FAILS, COVERS))
     return (
-        f"The controls cover {span(rows.value, 1)}% in {count(len(rows), 'cell')} of "
+        f"The controls cover {span(rows.value, 1)}% in {count(len(rows), 'case')} of "
         f"{span(rows.replications)} replications; the lowest is {marks.percent(extreme(rows))}. "
     ) + (
-        f"They are inconsistent with 95% in {count(failed, 'cell')}. Do not trust this run."
+        f"They are inconsistent with 95% in {count(failed, 'case')}. Do not trust this run."
         if failed
         else f"None is inconsistent with 95%, and {covering} are shown to be at least 90%."
     )
@@ -47,8 +47,8 @@ def controls(item: Item, results: Results) -> Exhibit:
     columns = dict(enumerate(["Coverage (%)", "Replications", "Verdict"]))
     note = page.note(
         "The original data's own interval, and Tₚ on copies from a parametric model without noise, "
-        "must cover 95%. A cell fails if its exact interval excludes 95%, at a level that gives "
-        f"all cells together a {FALSE_ALARM:.0%} chance of a false alarm."
+        "must cover 95%. A case fails if its exact interval excludes 95%, at a level that gives "
+        f"all cases together a {FALSE_ALARM:.0%} chance of a false alarm."
     )
     table = [] if rows.empty else [page.grid(["Estimand"], columns, entries), note]
     return Exhibit(rows, blocks=[page.paragraph(controls_outcome(rows)), *table])
@@ -61,9 +61,16 @@ def synthesizers(item: Item, results: Results) -> Exhibit:
             facts = "yes" if method.private else "no", method.guarantee, method.composition
         else:
             entry = results.config["inference"]["synthesizers"].get(name, {})
-            facts = "unknown", OUTSIDE, entry.get("composition") or "basic"
+            facts = "unknown", OUTSIDE, entry.get("composition", "")
         engines = ", ".join(sorted(set(where(results.cells, synthesizer=name).engine)))
-        rows.append([labels.synthesizer(name), *facts[:2], COMPOSITIONS[facts[2]], engines])
+        rows.append(
+            [
+                labels.synthesizer(name),
+                *facts[:2],
+                COMPOSITIONS.get(facts[2], "See its preset"),
+                engines,
+            ]
+        )
     return as_table(
         pd.DataFrame(
             rows, columns=["Synthesizer", "Private", "Guarantee", "Composition", "Engines"]

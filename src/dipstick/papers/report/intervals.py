@@ -15,16 +15,22 @@ DIFFERENCE_LEVEL = 0.997
 EQUIVALENCE_LEVEL = 0.90
 """Two one-sided tests at 5%."""
 LOWEST_NEAR_NOMINAL = 90.0
+ROUNDING = 1e-12
+"""A standard error below this share of its value is the arithmetic's, and not the replications'."""
 FALSE_ALARM = 0.01
 """The chance that any cell of a sound control fails."""
 
 
 def limits(rows: pd.DataFrame, level: float = 0.95) -> uncertainty.Limits:
-    """The Monte Carlo interval of each row, in the form that suits its measure."""
+    """The Monte Carlo interval of each row, in the form that suits its measure.
+
+    Replications that all agree show no spread, so they give no interval, unless it is exact.
+    """
+    mcse = rows.mcse.where(rows.mcse > ROUNDING * rows.value.abs())
     scale = rows.measure.map({name: m.scale for name, m in labels.MEASURES.items()}).to_numpy()
     shares = uncertainty.binomial(rows.value, rows.replications, level)
-    positive = uncertainty.logarithmic(rows.value, rows.mcse, rows.replications, level)
-    signed = uncertainty.student(rows.value, rows.mcse, rows.replications, level)
+    positive = uncertainty.logarithmic(rows.value, mcse, rows.replications, level)
+    signed = uncertainty.student(rows.value, mcse, rows.replications, level)
     low, high = np.select([scale == "share", scale == "positive"], [shares, positive], signed)
     return low, high
 

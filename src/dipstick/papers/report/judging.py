@@ -30,7 +30,7 @@ def judge(study: str, results: Results) -> None:
         write("claims", claims.judge(results))
     else:
         disparity, without = results.disparity, {0: None}
-        write("verdicts", verdicts(disparity.main(disparity.models)))
+        write("verdicts", verdicts(disparity.main(disparity.models), disparity.image))
         cells = comparison.compare(disparity)
         write("comparison", cells.replace({"teachers": without, "published_teachers": without}))
         write("claims", ganev_claims.judge(disparity))

@@ -22,6 +22,11 @@ NOT_PRIVATE = (
 ROLES = {"declared": "Declared analyses", "undeclared": "Undeclared analyses"}
 PLOTTED = ("coverage_pct", "relative_width")
 COLUMNS = {name: labels.MEASURES[name].label for name in ("bias", *PLOTTED)}
+ANSWERS = (
+    "Every declared term covers with",
+    "At least one declared term undercovers with",
+    "There are too few replications to judge every declared term with",
+)
 ARM = ["synthesizer", "variant", "epsilon", "m"]
 
 
@@ -46,8 +51,8 @@ def _select(item: Item, results: Results) -> tuple[pd.DataFrame, pd.DataFrame, l
 
 def _arm(values: np.ndarray) -> str:
     synthesizer, variant, epsilon, m = values
-    name = marks.arm(synthesizer, epsilon) + (f", m = {m}" if m > 1 else "")
-    return name if variant == "default" else f"{name} ({variant})"
+    name = marks.arm(synthesizer, epsilon) + (f" (m = {m})" if m > 1 else "")
+    return name if variant == "default" else f"{name}, {variant}"
 
 
 def figure(item: Item, results: Results) -> Exhibit:
@@ -112,23 +117,13 @@ def answer(item: Item, results: Results) -> str:
     """In a few sentences, under which synthesizers a scenario's declared terms cover."""
     cells, rows, _ = _select(item, results)
     coverage = where(rows, measure="coverage_pct", role="declared")
-    coverage = coverage[~coverage.synthesizer.isin(labels.CONTROLS)]
-    terms = coverage.estimand.nunique()
-    groups: dict[str, list[str]] = {}
-    for arm, own in coverage.groupby("arm", sort=False):
-        if (own.verdict == UNDERCOVERS).any():
-            outcome = "At least one declared term undercovers with"
-        elif (own.verdict == COVERS).sum() == terms:
-            outcome = "Every declared term covers with"
-        else:
-            outcome = "Too few replications succeeded to judge every declared term with"
-        groups.setdefault(outcome, []).append(arm)
-    sentences = [
-        f"{outcome} {'; '.join(arms)}."
-        for outcome, arms in sorted(groups.items(), key=lambda pair: pair[0][0] != "E")
-    ]
-    if troubled := labels.in_order(cells.synthesizer[cells.failed + cells.skipped > 0]):
-        sentences.append(
-            f"Replications failed or were skipped for {listing(map(labels.synthesizer, troubled))}."
-        )
-    return " ".join(sentences) or "No synthesizer was run."
+    groups: dict[str, list[str]] = {opening: [] for opening in ANSWERS}
+    for arm, own in coverage[~coverage.synthesizer.isin(labels.CONTROLS)].groupby(
+        "arm", sort=False
+    ):
+        complete = (own.verdict == COVERS).sum() == coverage.estimand.nunique()
+        groups[ANSWERS[0 if complete else 1 if UNDERCOVERS in set(own.verdict) else 2]].append(arm)
+    troubled = labels.in_order(cells.synthesizer[cells.failed + cells.skipped > 0])
+    groups["Some replications failed or were skipped with"] = [*map(labels.synthesizer, troubled)]
+    sentences = (f"{opening} {listing(names)}." for opening, names in groups.items() if names)
+    return " ".join(sentences) or "Only the controls were run."

@@ -117,6 +117,6 @@ def test_narrower_networks_are_declared_beside_published_values(results, configu
 
 
 def test_provenance_counts_the_models_that_there_are_and_not_those_asked_for(results):
-    counted = exhibit(BY_LABEL["Table C"], Results(results.folder.parent)).data
+    counted = exhibit(BY_LABEL["Table C5"], Results(results.folder.parent)).data
     assert set(counted["Models a cell"]) == {"2"}
     assert counted.Cells.tolist()[0] == 5

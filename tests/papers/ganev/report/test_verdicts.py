@@ -46,8 +46,22 @@ def test_one_model_or_a_wide_spread_decides_nothing():
     assert overall(failed)[0] == "not enough models"
 
 
-def test_a_class_that_vanishes_from_every_model_needs_no_spread():
-    assert overall(models(2, spread=0))[2] == "reproduced"
+def test_models_that_all_agree_decide_only_what_counting_error_allows():
+    alike = models(2, spread=0)
+    assert overall(alike) == ["not enough models"] * 4
+    lost = verdicts(alike, image=0.001).query("finding == 3").iloc[0]
+    # Three cells of two models, each with the variance of one image.
+    assert lost.high == pytest.approx(stats.t.ppf(0.975, 3) * 0.001 / math.sqrt(6))
+    assert lost.verdict == "reproduced"
+    assert verdicts(alike, image=0.5).query("finding == 3").verdict.iloc[0] == "not enough models"
+
+
+def test_an_undecided_part_says_how_many_models_would_decide_it():
+    table = models(2).query("model == 'dpwgan' and setting == 'minority_10' and epsilon == 15")
+    part = verdicts(table.assign(size_slope=[0.8, 1.0])).query("finding == 2").iloc[0]
+    # A gap of 0.1 with a standard deviation of √0.02.
+    enough = (n for n in range(2, 99) if stats.t.ppf(0.975, n - 1) * math.sqrt(0.02 / n) < 0.1)
+    assert (part.part_verdict, next(enough), part.needed) == ("not enough models", 11, 12)
 
 
 def test_models_without_privacy_do_not_keep_a_class_for_the_private_ones():
@@ -102,6 +116,7 @@ def test_the_shipped_table_is_the_published_one(shared):
         (1.1, 0.01, 5, "agrees"),
         (2, 0.01, 5, "differs"),
         (1.1, 0.5, 5, "not enough models"),
+        (2, 0, 5, "not enough models"),
         (1, math.nan, 1, "not enough models"),
     ],
 )

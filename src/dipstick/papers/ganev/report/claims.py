@@ -21,7 +21,8 @@ BASIS = (
     "Ganev names no code, so the verdicts are for the likely originals, whose PATE-GAN is not "
     "private; under real privacy both GANs have a guarantee and spend all of ε. A test passes or "
     "fails by the side on which our 95% interval over models lies. The paper's figure averages "
-    "its tables over the same cells; it tabulates no class sizes."
+    "its tables over the same cells; it tabulates no class sizes. A class's size is taken to vary "
+    "between models at least as a Poisson count does, so its interval never has zero width."
 )
 
 
@@ -31,13 +32,13 @@ def judge(results: DisparityResults) -> pd.DataFrame:
     ours = where(parts, pair=ORIGINALS).merge(_published(ran), "left", ["finding", "quantity"])
     if not results.has_paper_data:
         unknown = dict.fromkeys(["value", "low", "high"], math.nan)
-        ours = ours.assign(**unknown, models=0, part_verdict=UNDECIDED)
+        ours = ours.assign(**unknown, models=0, needed=0, part_verdict=UNDECIDED)
     claims = []
     for number, text in CONCLUSIONS.items():
         private = _outcome(where(parts, finding=number, pair=PRIVATE).verdict.iloc[0])
         aside = f"Under real privacy: {private}." if results.has_paper_data else UNLIKE
         evidence = [_evidence(part) for part in where(ours, finding=number).itertuples()]
-        claims.append(tabulate(NAME, text, evidence, aside))
+        claims.append(tabulate(NAME, text, evidence, "models a cell", aside))
     return pd.concat(claims)
 
 
@@ -64,7 +65,15 @@ def _evidence(part: Any) -> Evidence:
     test = Range(low=part.bound) if part.claim == ">" else Range(high=part.bound)
     ours = part.value, part.low, part.high, part.models
     item = f"disparity_figure_{SHOWN_IN[part.finding]}"
-    return Evidence(part.quantity, test, part.published, *ours, _outcome(part.part_verdict), item)
+    return Evidence(
+        part.quantity,
+        test,
+        part.published,
+        *ours,
+        _outcome(part.part_verdict),
+        item,
+        needed=part.needed,
+    )
 
 
 def _outcome(verdict: str) -> str:

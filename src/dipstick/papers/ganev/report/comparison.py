@@ -40,6 +40,7 @@ def compare(results: DisparityResults) -> pd.DataFrame:
 
     The paper prints no spread, so its mean of five models is given ours. A cell agrees if the 95%
     interval of the difference lies within the margin, and otherwise differs if it excludes zero.
+    Models that all agree show no spread, and decide nothing.
     """
     names = {"model": "published_model", "teachers": "published_teachers", "value": "published"}
     candidates = pd.DataFrame(
@@ -52,7 +53,7 @@ def compare(results: DisparityResults) -> pd.DataFrame:
     cells = cells.merge(results.summary, "left", [*CELL, "measure"])
     cells["models"] = cells.models.fillna(0).astype(int)
     cells["difference"] = cells.value - cells.published
-    error = cells.sd * np.sqrt(1 / cells.models + 1 / PAPER_MODELS)
+    error = cells.sd.where(cells.sd > 0) * np.sqrt(1 / cells.models + 1 / PAPER_MODELS)
     low, high = student(cells.difference, error, cells.models)
     cells["verdict"] = np.select(
         [

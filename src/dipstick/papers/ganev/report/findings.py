@@ -14,6 +14,11 @@ from dipstick.render import page
 from dipstick.render.numbers import MISSING, count, listing, significant
 from dipstick.synthesizers.registry import METHODS
 
+WITH_PAIR = (
+    "With our versions of the code that Ganev probably used, whose PATE-GAN is not private",
+    "When both GANs are private and spend all of ε",
+)
+
 
 def _entry(found: Any) -> page.Entry:
     interval = f"{significant(found.low)} to {significant(found.high)}"
@@ -21,15 +26,17 @@ def _entry(found: Any) -> page.Entry:
 
 
 def answer(results: DisparityResults) -> str:
-    """How far apart each pair's recall errors are."""
+    """Which GAN of each pair has the smaller error in recall, over the finite budgets."""
     sentences = []
-    for part in where(results.verdicts, quantity="Recall TRMSE, DP-WGAN − PATE-GAN").itertuples():
+    parts = where(results.verdicts, quantity="Recall TRMSE, DP-WGAN − PATE-GAN")
+    for part, pair in zip(parts.itertuples(), WITH_PAIR, strict=True):
         if part.models:
             found = _entry(part)
-            interval = found.detail and f"95% interval {found.detail}; "
+            ahead = {v.REPRODUCED: "PATE-GAN", v.NOT_REPRODUCED: "DP-WGAN"}.get(part.part_verdict)
             sentences.append(
-                f"{part.pair.capitalize()}: DP-WGAN's error in recall "
-                f"less PATE-GAN's is {found.text} ({interval}{count(part.models, 'model')} a cell)."
+                f"{pair}, {f'{ahead} does better' if ahead else 'the models are too few to tell'}. "
+                f"DP-WGAN's error less PATE-GAN's is {found.text} "
+                f"({found.detail or 'no interval'}; {count(part.models, 'model')} a cell)."
             )
     return " ".join(sentences) or "This run has no pair of methods to compare."
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dipstick.papers.report.frames import read_table
+from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.labels import SETTINGS, synthesizer
 from dipstick.render.numbers import count, span
 
@@ -92,6 +92,12 @@ class DisparityResults:
         """(classes, examples, height, width) from the cell's first model, if it has one."""
         with np.load(self.folder / "sheets.npz") as sheets:
             return sheets.get(f"{setting} {model} {epsilon}")
+
+    @property
+    def image(self) -> float:
+        """What one generated image adds to a model's share of the class cut to 10%."""
+        cut = where(self.classes, setting="minority_10", **{"class": self.config["focus"]})
+        return 1 / (cut.real_size.iloc[0] * self.config["sets"]) if len(cut) else 0
 
     @property
     def has_paper_data(self) -> bool:

@@ -1,11 +1,14 @@
 """The paper's four conclusions as inequalities, judged by the spread over models."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
+from dipstick.papers.claims.evidence import runs_to_decide
 from dipstick.papers.claims.verdicts import FEW_MODELS, NOT_REPRODUCED, NOT_RUN, REPRODUCED
 from dipstick.papers.ganev.report.results import CELL
 from dipstick.papers.report.labels import SETTINGS
@@ -42,12 +45,22 @@ def _matched(plus: pd.DataFrame, minus: pd.DataFrame) -> tuple[pd.DataFrame, pd.
     return plus.merge(shared), minus.merge(shared)
 
 
-def average(measure: str, plus: pd.DataFrame, minus: pd.DataFrame | None = None) -> Average:
+def average(
+    measure: str,
+    plus: pd.DataFrame,
+    minus: pd.DataFrame | None = None,
+    step: float = 0,
+    planned: int = 0,
+) -> Average:
     """The average of `plus`'s cell means, less that of `minus`'s, with a 95% interval.
 
     The sides are two methods, or two budgets of one method. A cell without a model is left out,
     and so is its counterpart: otherwise a difference of settings would pass for one of the sides.
     Cells are independent; the degrees of freedom are Welch and Satterthwaite's.
+
+    A measure that counts images, each worth `step`, varies at least as a Poisson count of one or
+    more does. Otherwise models that all agree give no interval. With `planned`, the interval is the
+    one that so many models a cell would give.
     """
     plus = plus.dropna(subset=measure)
     if minus is not None:
@@ -62,8 +75,12 @@ def average(measure: str, plus: pd.DataFrame, minus: pd.DataFrame | None = None)
     value, fewest = (cells.weight * cells["mean"]).sum(), int(cells["count"].min())
     if fewest < 2:
         return Average(value, models=fewest)
-    parts = cells.weight**2 * cells["var"] / cells["count"]
-    freedom = parts.sum() ** 2 / (parts**2 / (cells["count"] - 1)).sum() if parts.any() else 1
+    variance = cells["var"].clip(lower=step * cells["mean"].clip(lower=step))
+    counts = cells["count"].clip(lower=planned)
+    parts = cells.weight**2 * variance / counts
+    if not parts.any():
+        return Average(value, models=fewest)
+    freedom = parts.sum() ** 2 / (parts**2 / (counts - 1)).sum()
     low, high = student(value, math.sqrt(parts.sum()), freedom + 1)
     return Average(value, float(low), float(high), fewest)
 
@@ -75,6 +92,19 @@ def judge(found: Average, claim: str, bound: float) -> str:
     if found.low > bound or found.high < bound:
         return REPRODUCED if (found.low > bound) == (claim == ">") else NOT_REPRODUCED
     return FEW_MODELS
+
+
+def _weigh(estimate: Callable[..., Average], claim: str, bound: float) -> dict[str, Any]:
+    """The estimate, its verdict and, if it has none yet, the models a cell that would give one."""
+    found, needed = estimate(), 0.0
+    verdict = judge(found, claim, bound)
+    if math.isnan(found.low):
+        needed = math.nan
+    elif verdict == FEW_MODELS:
+        needed = runs_to_decide(
+            lambda n: judge(estimate(planned=n), claim, bound) != FEW_MODELS, found.models
+        )
+    return asdict(found) | {"needed": needed, "part_verdict": verdict}
 
 
 def overall(verdicts: Iterable[str]) -> str:
@@ -117,18 +147,21 @@ def _parts(sgd: pd.DataFrame, pate: pd.DataFrame, budgets: list[float]) -> Itera
         yield 4, f"{quantity} {change}", claim, 0, measure, at(rows, loose), at(rows, math.inf)
 
 
-def verdicts(models: pd.DataFrame) -> pd.DataFrame:
-    """A row for each part of a finding and each pair of methods. `models` excludes the sweep."""
+def verdicts(models: pd.DataFrame, image: float = 0) -> pd.DataFrame:
+    """A row for each part of a conclusion and each pair of methods. `models` excludes the sweep.
+
+    `image` is what one generated image adds to a model's share of the class cut to 10%.
+    """
     rows = []
     # Where a method lacks the least or the largest budget, no other budget stands in for it.
     budgets = sorted(set(models.epsilon) - {math.inf}) or [math.nan]
     for pair, methods in PAIRS.items():
         sgd, pate = (models[models.model == method] for method in methods)
         for finding, quantity, claim, bound, measure, *sides in _parts(sgd, pate, budgets):
-            found = average(measure, *sides)
-            verdict = judge(found, claim, bound)
-            part = {"quantity": quantity, "claim": claim, "bound": bound, **asdict(found)}
-            rows.append({"finding": finding, "pair": pair, **part, "part_verdict": verdict})
+            step = image if measure == "focus_kept" else 0
+            weighed = _weigh(partial(average, measure, *sides, step=step), claim, bound)
+            part = {"quantity": quantity, "claim": claim, "bound": bound, **weighed}
+            rows.append({"finding": finding, "pair": pair, **part})
     table = pd.DataFrame(rows)
     return table.assign(verdict=table.groupby(["finding", "pair"]).part_verdict.transform(overall))
 

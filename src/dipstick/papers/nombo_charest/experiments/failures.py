@@ -40,7 +40,7 @@ def causes(item: Item, results: Results) -> Exhibit:
     for (name, kind), own in failing.groupby(["synthesizer", kinds], sort=False):
         bias, variance = (where(own, measure=loss) for loss in labels.LOSSES)
         findings.append(
-            f"{labels.synthesizer(name)} undercovers in {count(len(bias), 'cell')} of {kind}. On "
+            f"{labels.synthesizer(name)} undercovers in {count(len(bias), 'case')} of {kind}. On "
             f"average they lose {number(bias.value.mean(), 1)} points to bias and "
             f"{number(variance.value.mean(), 1)} to missed variance (standard errors at "
             f"most {bias.mcse.mean():.1f} and {variance.mcse.mean():.1f})."
@@ -50,7 +50,7 @@ def causes(item: Item, results: Results) -> Exhibit:
         for loss, cause in zip(labels.LOSSES, ("bias", "missed variance"), strict=True)
         for title, own in headline_cells(rows).items()
     }
-    drawn = chart(item, remark, panels, findings or ["No cell is shown to undercover."])
+    drawn = chart(item, remark, panels, findings or ["No case is shown to undercover."])
     for ax in drawn.figure.axes if drawn.figure else ():
         ax.set_ylim(-12, 103)
     return drawn

@@ -4,30 +4,33 @@ Cells are at ε = 2.5, the least budget of all six synthesizers, unless the clai
 Every published value passes its test, except where an erratum is declared.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from dipstick.papers.claims.evidence import Evidence, Range, Reproduction, tabulate
+from dipstick.papers.claims.evidence import Evidence, Range, Reproduction, runs_to_decide, tabulate
 from dipstick.papers.claims.verdicts import EXPLAINED, NOT_REPRODUCED, REPRODUCED, UNDECIDED
 from dipstick.papers.nombo_charest.report import verdicts
 from dipstick.papers.report import labels
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.intervals import DIFFERENCE_LEVEL, LOWEST_NEAR_NOMINAL, limits
-from dipstick.papers.report.results import PAPER_COPIES, PAPER_ROWS, Results
+from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, PAPER_ROWS, Results
 from dipstick.render.numbers import budget, count, significant
 
 NAME, TOPIC = (
     "Nombo and Charest (2024)",
     "confidence intervals from several private synthetic copies",
 )
+UNIT = "replications a cell"
 BASIS = (
     "Tₚ is Reiter's variance for an estimate combined over m synthetic copies, and ratio bias is "
     "an estimated variance as a percentage of the true one. A test on one of Nombo and Charest's "
     "cells passes if our 95% interval lies in the range we set, and fails if our 99.7% interval "
     "lies wholly outside it. Neither step needs the cells to be independent. Only runs with their "
     f"n = {PAPER_ROWS:,} and m = {PAPER_COPIES} count, and only a coverage is judged "
-    f"from fewer than {verdicts.FEWEST} replications."
+    f"from fewer than {verdicts.FEWEST} replications. Until a cell has that many, the paper's "
+    "figure stands in for ours when we say how many would decide it."
 )
 
 
@@ -148,7 +151,7 @@ CLAIMS = [
 
 def judge(results: Results) -> pd.DataFrame:
     return pd.concat(
-        tabulate(NAME, claim.text, [_explain(test, claim, results) for test in claim.tests])
+        tabulate(NAME, claim.text, [_explain(test, claim, results) for test in claim.tests], UNIT)
         for claim in CLAIMS
     )
 
@@ -158,20 +161,39 @@ def reproduction(results: Results) -> Reproduction:
     return Reproduction(NAME, TOPIC, results.table("claims"), basis, len(cells), cells.verdict)
 
 
+def _outcome(test: CellTest, cell: pd.DataFrame) -> str:
+    if cell.replications.item() < verdicts.FEWEST and test.measure != "coverage_pct":
+        return UNDECIDED
+    if test.range.holds(*(limit.item() for limit in limits(cell))):
+        return REPRODUCED
+    wide = (limit.item() for limit in limits(cell, DIFFERENCE_LEVEL))
+    return NOT_REPRODUCED if test.range.fails(*wide) else UNDECIDED
+
+
+def _needed(test: CellTest, cell: pd.DataFrame) -> float:
+    """Planned from our estimate and spread or, while we have too few to trust, from the paper's."""
+    have = cell.replications.item()
+    if have < verdicts.FEWEST:
+        spread = cell.published_mcse * math.sqrt(PAPER_REPLICATIONS)
+        cell = cell.assign(value=cell.published)
+    else:
+        spread = cell.mcse * math.sqrt(have)
+    if test.measure != "coverage_pct" and not spread.item() > 0:
+        return math.nan
+
+    def decides(n: int) -> bool:
+        return _outcome(test, cell.assign(replications=n, mcse=spread / math.sqrt(n))) != UNDECIDED
+
+    return runs_to_decide(decides, have)
+
+
 def _weigh(test: CellTest, cells: pd.DataFrame) -> Evidence:
     """`cells` are the published ones with our values beside them."""
     cell = test.cell(cells)
-    row = cell.iloc[0]
-    low, high = (limit.item() for limit in limits(cell))
-    wide = (limit.item() for limit in limits(cell, DIFFERENCE_LEVEL))
-    outcome = UNDECIDED
-    if row.replications >= verdicts.FEWEST or test.measure == "coverage_pct":
-        if test.range.holds(low, high):
-            outcome = REPRODUCED
-        elif test.range.fails(*wide):
-            outcome = NOT_REPRODUCED
-    ours = row.value, low, high, int(row.replications)
-    return Evidence(str(test), test.range, row.published, *ours, outcome, f"table_{row.table}")
+    row, outcome = cell.iloc[0], _outcome(test, cell)
+    ours = row.value, *(limit.item() for limit in limits(cell)), int(row.replications)
+    found = Evidence(str(test), test.range, row.published, *ours, outcome, f"table_{row.table}")
+    return replace(found, needed=_needed(test, cell)) if outcome == UNDECIDED else found
 
 
 def _explain(test: CellTest, claim: Claim, results: Results) -> Evidence:

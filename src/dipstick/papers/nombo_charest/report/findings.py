@@ -22,25 +22,18 @@ def coverage(results: Results) -> pd.DataFrame:
 
 def outcome(rows: pd.DataFrame) -> str:
     covers, under = ((rows.verdict == word).sum() for word in (v.COVERS, v.UNDERCOVERS))
-    return (
-        f"the intervals cover in {covers:,} of {count(len(rows), 'case')} and undercover in "
-        f"{under:,}, with {len(rows) - covers - under:,} undecided"
-    )
+    text = f"the intervals cover in {covers:,} of {count(len(rows), 'case')}"
+    text += f" and undercover in {under:,}" if under else ""
+    return text + ("; the rest are undecided" if covers + under < len(rows) else "")
 
 
 def answers(results: Results) -> Iterator[tuple[str, str, str]]:
-    """A question, its answer, and the anchor of the evidence."""
-    rows = coverage(results)
-    private = rows.synthesizer.map(labels.is_private).astype(bool)
-    parts = [
-        f"With {listing(map(labels.synthesizer, labels.in_order(own.synthesizer)))}, {kind}, "
-        f"{outcome(own)}."
-        for own, kind in [
-            (rows[~private], "for which we vouch for no privacy guarantee as run"),
-            (rows[private], "whose privacy guarantee holds"),
-        ]
-        if not own.empty
-    ]
+    """A question, its answer, and the item that shows it."""
+    rows, parts = coverage(results), []
+    for private, own in rows.groupby(rows.synthesizer.map(labels.is_private)):
+        names = listing(map(labels.synthesizer, labels.in_order(own.synthesizer)))
+        kind = "whose privacy guarantee holds" if private else "that are not private as run"
+        parts.append(f"With the synthesizers {kind} ({names}), {outcome(own)}.")
     if parts:
         yield "Do the intervals cover?", " ".join(parts), "coverage"
 
@@ -65,10 +58,10 @@ def answers(results: Results) -> Iterator[tuple[str, str, str]]:
         text = (
             f"Of {count(len(where(ratios, rule='tp')), 'case')} with at least {labels.FEW} "
             f"replications, Tₚ understates the variance in {under.count('tp'):,} and overstates it "
-            f"in {over.count('tp'):,}. Each of the three rules that ignore the spread between "
-            f"copies understates it in {span(others)}."
+            f"in {over.count('tp'):,}. The three rules that ignore the spread between copies "
+            f"understate it in {listing(map(str, others))}."
         )
-        yield "Which combining rule is best?", text, "table_3"
+        yield "Which rule gets the variance right?", text, "table_3"
 
 
 def scoreboard(results: Results) -> str:

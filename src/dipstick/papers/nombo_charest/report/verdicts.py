@@ -1,4 +1,4 @@
-"""Judging a cell against its published value; docs/report.md gives the reasons.
+"""Judging a cell against its published value; docs/methods.md gives the reasons.
 
 The published values are those of Tables 1-11 in Leila Nombo and Anne-Sophie Charest (2024),
 "Inference with combining rules from multiple differentially private synthetic datasets".
@@ -78,6 +78,11 @@ def _difference(cells: pd.DataFrame, level: float) -> tuple[pd.Series, pd.Series
         value=cells.published, mcse=cells.published_mcse, replications=PAPER_REPLICATIONS
     )
     (low, high), (their_low, their_high) = limits(cells, level), limits(theirs, level)
+    # A variance printed as zero has no interval. Its rounding is allowed for by the caller.
+    their_low, their_high = (
+        np.fmin(their_low, cells.published),
+        np.fmax(their_high, cells.published),
+    )
     return (
         cells.difference - np.hypot(cells.value - low, their_high - cells.published),
         cells.difference + np.hypot(high - cells.value, cells.published - their_low),

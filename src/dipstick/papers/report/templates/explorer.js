@@ -21,7 +21,7 @@ function list(picked) {
   for (const point of picked) {
     const row = body.insertRow();
     const interval = `${point.low.toFixed(1)}–${point.high.toFixed(1)}`;
-    const numbers = [point.coverage.toFixed(1), interval, point.width?.toFixed(2) ?? "–", point.replications];
+    const numbers = [point.coverage.toFixed(1), interval, point.width?.toFixed(2) ?? "–", point.replications.toLocaleString("en")];
     for (const text of [point.term, point.verdict]) Object.assign(row.insertCell(), { textContent: text, className: "words" });
     for (const text of numbers) row.insertCell().textContent = text;
   }
@@ -48,7 +48,7 @@ function draw(picked) {
     config: { font: "system-ui, sans-serif", axis: { labelFontSize: 12, titleFontSize: 13, titleFontWeight: 400 } },
     layer: [
       { data: { values: [{ nominal: 95 }] }, mark: { type: "rule", strokeDash: [5, 3] }, encoding: { y: y("nominal") } },
-      layer(false, { type: "point", shape: "diamond", color: "#777", strokeWidth: 1 }),
+      layer(false, { type: "point", shape: "diamond", color: "#555", strokeWidth: 1, size: 50, opacity: 1 }),
       layer(true, { type: "rule", color: "#00559a" }, { y: y("low"), y2: { field: "high" } }),
       layer(true, { type: "circle", color: "#00559a", size: 70, opacity: 1 }),
     ],
