@@ -30,7 +30,6 @@ class Entry:
     hint: str = ""
 
 
-Cell = Entry
 Row = Sequence[str | Entry]
 
 

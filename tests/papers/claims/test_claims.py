@@ -52,7 +52,7 @@ def disparity(folder, images="MNIST", replicates=2, settings=("minority_10",), s
     wide = wide.assign(model=wide.ours, size_slope=np.where(pate, slopes[1], slopes[0]))
     models = pd.concat([wide.assign(focus_kept=1.0 - pate, status="ok")] * replicates)
     measures = ["size_rmse", "recall_trmse"]
-    models[measures] *= np.random.default_rng(0).normal(1, 1e-4, (len(models), 2))
+    models[[*measures, "size_slope"]] *= np.random.default_rng(0).normal(1, 1e-4, (len(models), 3))
     long = models.melt(CELL, measures, "measure").groupby([*CELL, "measure"]).value
     summary = long.agg(value="mean", sd="std", models="count").reset_index()
 

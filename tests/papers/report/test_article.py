@@ -5,6 +5,8 @@ import math
 import pandas as pd
 import pytest
 
+from dipstick.papers.report.own import answer
+
 HOSTILE = '=</script><img src=x onerror="alert(1)">{{ 7 * 7 }}'
 ROLES = {f"{HOSTILE}: x": "declared", "y ~ z: z": "undeclared"}
 
@@ -27,8 +29,9 @@ def test_a_run_of_own_tables_alone_is_about_them(own, write_article, browse):
     tab = browse(write_article(own))
     text = tab.inner_text("article")
     assert "These results are not private." in text
-    assert "Every declared term covers with Moments at ε = 1 (m = 5)." in text
-    assert "At least one declared term undercovers with mine at ε = 1 (m = 5)." in text
+    assert "With Moments at ε = 1 (m = 5), every declared term covers." in text
+    assert "coverage is shown for 0 of 1 declared term, and undercoverage for 1." in text
+    assert "With NA, replications failed or were skipped." in text
     assert f"ValueError: {HOSTILE}" in text
     assert not any(word in text for word in ("Nombo", "Ganev", "the paper"))
 
@@ -38,6 +41,16 @@ def test_a_run_of_own_tables_alone_is_about_them(own, write_article, browse):
     assert HOSTILE in tab.inner_text("#picked")
     saved = pd.read_csv(own.folder / "inference/tables/own_2020.csv")
     assert f"'{HOSTILE}: x" in set(saved.estimand)
+
+
+def test_a_declared_term_that_was_never_fitted_does_not_pass_for_covered(run, cell):
+    results = run(
+        cell("moments", 1, 400, "t", truths={"a: x": 1}),
+        cell("moments", 1, 400, "t", truths={"b: x": 1}, status="failed", reason="separation"),
+        roles={"a: x": "declared", "b: x": "declared"},
+    )
+    item = next(item for item in results.items("inference") if item.place == "own")
+    assert "shown for 1 of 2 declared terms; the rest are undecided." in answer(item, results)
 
 
 def test_a_function_is_judged_by_its_own_rule(run, cell):

@@ -38,7 +38,7 @@ class Range:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class WeighedTest:
     """The paper's figure, and ours with its 95% interval."""
 
     figure: str
@@ -70,7 +70,7 @@ def runs_to_decide(decides: Callable[[int], bool], have: int) -> float:
     return next((n for n in ROUND_NUMBERS if n > have and decides(n)), math.inf)
 
 
-def _outlook(tests: list[Evidence], unit: str) -> str:
+def _outlook(tests: list[WeighedTest], unit: str) -> str:
     """How many runs would decide all of these undecided tests."""
     needed = max((test.needed for test in tests), key=lambda n: math.inf if math.isnan(n) else n)
     if math.isnan(needed):
@@ -80,7 +80,7 @@ def _outlook(tests: list[Evidence], unit: str) -> str:
 
 
 def tabulate(
-    paper: str, claim: str, evidence: list[Evidence], unit: str, aside: str = ""
+    paper: str, claim: str, evidence: list[WeighedTest], unit: str, aside: str = ""
 ) -> pd.DataFrame:
     """A row for each test of a claim, which stands only with all of them.
 

@@ -13,7 +13,7 @@ from dipstick.papers.ganev.report.verdicts import scope
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.nombo_charest.experiments.goal import GOAL
 from dipstick.papers.nombo_charest.report import findings as nombo_charest
-from dipstick.papers.report import checks, labels, own
+from dipstick.papers.report import checks, labels, marks, own
 from dipstick.papers.report.exhibits import as_csv
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.judging import reproduction
@@ -69,11 +69,9 @@ def points(results: Results) -> pd.DataFrame:
     key = [*CELL, "estimand"]
     widths = where(results.judged, measure="relative_width").set_index(key).value.rename("width")
     rows = where(results.judged, measure="coverage_pct").join(widths, on=key)
-    rank = {name: place for place, name in enumerate(labels.in_order(rows.synthesizer))}
-    rows = rows.assign(rank=rows.synthesizer.map(rank), changed=rows.variant != "default")
     order = [*results.config["inference"]["scenarios"], *DESIGNS, *rows.simulation.unique()]
-    rows = rows.assign(table=rows.simulation.map(order.index))
-    rows = rows.sort_values(["table", "changed", "rank", "epsilon"], kind="stable")
+    rows = rows.assign(table=rows.simulation.map(order.index), changed=rows.variant != "default")
+    rows = marks.ordered(rows).sort_values(["table", "changed"], kind="stable")
     # A variant is named only where the same table was also run without it.
     rows["changed"] &= rows.simulation.isin(where(rows, variant="default").simulation)
     methods = [
@@ -82,12 +80,17 @@ def points(results: Results) -> pd.DataFrame:
         + (f", m = {row.m}" if row.m not in (1, results.copies) else "")
         for row in rows.itertuples()
     ]
+    terms = where(results.table("estimands"), role="undeclared")
+    undeclared = set(zip(terms.simulation, terms.estimand, strict=True))
     shown = {
         "table": rows.simulation,
         "synthesizer": methods,
         "private": rows.synthesizer.map(labels.is_private),
         "epsilon": rows.epsilon.map(numbers.budget),
-        "term": rows.estimand.map(labels.estimand),
+        "term": [
+            labels.estimand(estimand) + (" (undeclared)" if (table, estimand) in undeclared else "")
+            for table, estimand in zip(rows.simulation, rows.estimand, strict=True)
+        ],
         "coverage": rows.value,
         **{name: rows[name] for name in ("low", "high", "width", "replications", "verdict")},
     }

@@ -1,5 +1,7 @@
 """The tables that say how far a run can be trusted: controls, guarantees, gaps and provenance."""
 
+from textwrap import shorten
+
 import pandas as pd
 
 from dipstick.papers.claims.verdicts import COVERS, FAILS, shown
@@ -38,19 +40,20 @@ def controls_outcome(rows: pd.DataFrame) -> str:
 
 def controls(item: Item, results: Results) -> Exhibit:
     rows = control_coverage(results).sort_values("synthesizer", kind="stable")
-    entries = (
-        (f"{labels.synthesizer(r.synthesizer)}, m = {r.m}: {labels.simulation(r.simulation)}",
-         (labels.sentence(labels.estimand(r.estimand)),), column, entry)
-        for r in rows.itertuples()
-        for column, entry in enumerate([marks.entry(r), f"{r.replications:,}", shown(r.verdict)])
-    )  # fmt: skip
-    columns = dict(enumerate(["Coverage (%)", "Replications", "Verdict"]))
+    lines: list[page.Row | str] = []
+    for (name, simulation, m), own in rows.groupby(["synthesizer", "simulation", "m"], sort=False):
+        lines.append(f"{labels.synthesizer(name)}, m = {m}: {labels.simulation(simulation)}")
+        lines += [
+            [labels.estimand(r.estimand), marks.entry(r), f"{r.replications:,}", shown(r.verdict)]
+            for r in own.itertuples()
+        ]
+    header = ["Estimand", "Coverage (%)", "Replications", "Verdict"]
     note = page.note(
         "The original data's own interval, and Tₚ on copies from a parametric model without noise, "
         "must cover 95%. A case fails if its exact interval excludes 95%, at a level that gives "
         f"all cases together a {FALSE_ALARM:.0%} chance of a false alarm."
     )
-    table = [] if rows.empty else [page.grid(["Estimand"], columns, entries), note]
+    table = [] if rows.empty else [page.table(header, lines), note]
     return Exhibit(rows, blocks=[page.paragraph(controls_outcome(rows)), *table])
 
 
@@ -90,6 +93,8 @@ def as_table(data: pd.DataFrame, words: int, note: str) -> Exhibit:
 
 def missing_outcome(cells: pd.DataFrame) -> str:
     failed, tried = cells.failed.sum(), cells.failed.sum() + cells.ok.sum()
+    if not failed and not cells.skipped.any():
+        return f"All {tried:,} replications succeeded."
     return (
         f"Of {count(len(cells), 'requested cell')}, {(cells.skipped > 0).sum():,} were skipped. Of "
         f"{count(tried, 'attempted replication')}, {failed:,} failed for at least one estimand."
@@ -105,7 +110,9 @@ def gaps(cells: pd.DataFrame) -> Exhibit:
         "Synthesizer": own.synthesizer.map(labels.synthesizer),
         "Data": own.simulation,
         "Variant": own.variant,
-        "Message": own.message,
+        "Message": own.message.map(
+            lambda text: shorten(text, 600, placeholder=" … (see cells.csv)")
+        ),
         "Total ε": own.epsilon.map(budget),
         **{"m": own.m, "Done": own.ok, "Skipped": own.skipped, "Failed": own.failed},
     }

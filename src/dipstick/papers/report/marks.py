@@ -36,6 +36,13 @@ def by_synthesizer(rows: pd.DataFrame) -> list[Series]:
     ]
 
 
+def ordered(rows: pd.DataFrame) -> pd.DataFrame:
+    """Sorted by synthesizer as legends list them, and then by variant, ε and m."""
+    rank = labels.in_order(rows.synthesizer).index
+    rows = rows.sort_values(["variant", "epsilon", "m"], kind="stable")
+    return rows.sort_values("synthesizer", key=lambda names: names.map(rank), kind="stable")
+
+
 def against(ax: Axes, series: Iterable[Series], grid: pd.Series, name: str = "Total ε") -> None:
     """Draw one measure of each series' rows against the column that `grid` comes from."""
     series = [(style, label, rows.dropna(subset="value")) for style, label, rows in series]

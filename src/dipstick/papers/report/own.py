@@ -1,5 +1,7 @@
 """The part of the report for a user's own tables and synthesizers."""
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 
@@ -11,7 +13,7 @@ from dipstick.papers.report.item import Item
 from dipstick.papers.report.results import CELL, Results
 from dipstick.render import page
 from dipstick.render.canvas import canvas, facets
-from dipstick.render.numbers import listing, significant, span
+from dipstick.render.numbers import count, listing, significant, span
 from dipstick.render.plots import category_axis
 from dipstick.synthesizers.registry import METHODS
 
@@ -22,11 +24,6 @@ NOT_PRIVATE = (
 ROLES = {"declared": "Declared analyses", "undeclared": "Undeclared analyses"}
 PLOTTED = ("coverage_pct", "relative_width")
 COLUMNS = {name: labels.MEASURES[name].label for name in ("bias", *PLOTTED)}
-ANSWERS = (
-    "Every declared term covers with",
-    "At least one declared term undercovers with",
-    "There are too few replications to judge every declared term with",
-)
 ARM = ["synthesizer", "variant", "epsilon", "m"]
 
 
@@ -43,9 +40,7 @@ def _select(item: Item, results: Results) -> tuple[pd.DataFrame, pd.DataFrame, l
     rows = cells[CELL].merge(results.judged[results.judged.measure.isin(COLUMNS)])
     terms = results.table("estimands")[["simulation", "estimand", "role", "truth"]]
     rows = rows.merge(terms, "left").fillna({"role": "declared"})
-    rank = {name: place for place, name in enumerate(labels.in_order(rows.synthesizer))}
-    rows = rows.assign(rank=rows.synthesizer.map(rank), arm=[*map(_arm, rows[ARM].to_numpy())])
-    rows = rows.sort_values(["role", "rank", *ARM], kind="stable").drop(columns="rank")
+    rows = marks.ordered(rows.assign(arm=[*map(_arm, rows[ARM].to_numpy())]))
     return cells, rows, [page.warning(NOT_PRIVATE)] if own else []
 
 
@@ -59,7 +54,7 @@ def figure(item: Item, results: Results) -> Exhibit:
     cells, rows, warning = _select(item, results)
     rows = rows[rows.measure.isin(PLOTTED)].dropna(subset="value")
     panels = {
-        (ROLES[role], COLUMNS[measure]): own
+        (role.capitalize(), COLUMNS[measure]): own
         for (role, measure), own in rows.groupby(["role", "measure"])
     }
     arms, looks = list(dict.fromkeys(rows.arm)), labels.looks(rows.synthesizer)
@@ -116,14 +111,17 @@ def table(item: Item, results: Results) -> Exhibit:
 def answer(item: Item, results: Results) -> str:
     """In a few sentences, under which synthesizers a scenario's declared terms cover."""
     cells, rows, _ = _select(item, results)
-    coverage = where(rows, measure="coverage_pct", role="declared")
-    groups: dict[str, list[str]] = {opening: [] for opening in ANSWERS}
-    for arm, own in coverage[~coverage.synthesizer.isin(labels.CONTROLS)].groupby(
-        "arm", sort=False
-    ):
-        complete = (own.verdict == COVERS).sum() == coverage.estimand.nunique()
-        groups[ANSWERS[0 if complete else 1 if UNDERCOVERS in set(own.verdict) else 2]].append(arm)
-    troubled = labels.in_order(cells.synthesizer[cells.failed + cells.skipped > 0])
-    groups["Some replications failed or were skipped with"] = [*map(labels.synthesizer, troubled)]
-    sentences = (f"{opening} {listing(names)}." for opening, names in groups.items() if names)
+    rows = where(rows, measure="coverage_pct", role="declared")
+    # A term that no copy could fit has no row, and still counts.
+    asked = where(results.table("estimands"), simulation=item.simulation, role="declared")
+    terms, groups = len(asked) or rows.estimand.nunique(), defaultdict(list)
+    for arm, own in rows[~rows.synthesizer.isin(labels.CONTROLS)].groupby("arm", sort=False):
+        covering, failing = ((own.verdict == word).sum() for word in (COVERS, UNDERCOVERS))
+        text = f"coverage is shown for {covering} of {count(terms, 'declared term')}"
+        text += f", and undercoverage for {failing}" if failing else ""
+        text += "; the rest are undecided" if covering + failing < terms else ""
+        groups["every declared term covers" if covering == terms else text].append(arm)
+    if troubled := labels.in_order(cells.synthesizer[cells.failed + cells.skipped > 0]):
+        groups["replications failed or were skipped"] = [*map(labels.synthesizer, troubled)]
+    sentences = (f"With {listing(names)}, {text}." for text, names in groups.items())
     return " ".join(sentences) or "Only the controls were run."

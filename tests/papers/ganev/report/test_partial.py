@@ -88,7 +88,7 @@ def test_a_place_without_a_model_has_no_panel(results):
 
 
 def test_the_article_says_what_the_verdicts_rest_on(results, write_article, browse):
-    path = write_article(Results(results.folder.parent), "disparity")
+    path = write_article(Results(results.folder.parent), "disparity", without=["ganev"])
     shown = browse(path).inner_text("article")
     assert "7 settings (Minority 10%), at ε = 0.5, 5, 15, ∞. Real privacy: 1 of" in shown
     assert "averaged over: Minority 10%." in shown

@@ -66,7 +66,7 @@ def test_an_undecided_part_says_how_many_models_would_decide_it():
 
 def test_models_without_privacy_do_not_keep_a_class_for_the_private_ones():
     table = models(3)
-    table.loc[(table.model == "dpwgan") & (table.epsilon < math.inf), "focus_kept"] = 0
+    table.loc[(table.model == "dpwgan") & (table.epsilon < math.inf), "focus_kept"] -= 1
     assert overall(table)[2] == "not reproduced"
 
 

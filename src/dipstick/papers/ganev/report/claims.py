@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from dipstick.papers.claims.evidence import Evidence, Range, Reproduction, tabulate
+from dipstick.papers.claims.evidence import Range, Reproduction, WeighedTest, tabulate
 from dipstick.papers.claims.verdicts import NOT_REPRODUCED, REPRODUCED, UNDECIDED
 from dipstick.papers.ganev.report import comparison
 from dipstick.papers.ganev.report.results import CELL, DisparityResults
@@ -61,11 +61,11 @@ def _published(ran: pd.DataFrame) -> pd.DataFrame:
     return theirs[["finding", "quantity", "value"]].rename(columns={"value": "published"})
 
 
-def _evidence(part: Any) -> Evidence:
+def _evidence(part: Any) -> WeighedTest:
     test = Range(low=part.bound) if part.claim == ">" else Range(high=part.bound)
     ours = part.value, part.low, part.high, part.models
     item = f"disparity_figure_{SHOWN_IN[part.finding]}"
-    return Evidence(
+    return WeighedTest(
         part.quantity,
         test,
         part.published,

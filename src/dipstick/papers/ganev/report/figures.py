@@ -60,7 +60,7 @@ def _curves(
                 plots.curve(ax, REAL, "Real data", own.x.map(ticks), own.real)
             ax.set_xlabel(x if ax.get_subplotspec().is_last_row() else "")  # type: ignore[union-attr]
             ax.set_title(ax.get_title("left"), size=8, y=1)
-            ax.yaxis.label.set_size(8)
+            ax.yaxis.label.set_fontsize(8)
         for ax, top in [(ax, ax.get_ylim()[1]) for ax in axes.values()]:
             ax.set_ylim(-0.04 * top, top)
     named = [
@@ -106,7 +106,8 @@ def relative(item: Item, results: DisparityResults) -> Exhibit:
 
 def by_teachers(item: Item, results: DisparityResults) -> Exhibit:
     """At each method's least swept budget."""
-    panels, teachers = {}, {}
+    panels: Panels = {}
+    teachers: dict[str, int] = {}
     for model in results.pate_methods:
         rows = results.sweep(results.classes, model, item.settings)
         rows = where(rows, epsilon=rows.epsilon.min()).assign(

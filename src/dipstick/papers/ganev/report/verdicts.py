@@ -49,6 +49,7 @@ def average(
     measure: str,
     plus: pd.DataFrame,
     minus: pd.DataFrame | None = None,
+    *,
     step: float = 0,
     planned: int = 0,
 ) -> Average:

@@ -19,7 +19,8 @@ TRADE_OFF = {"coverage_pct": "Coverage (%)", "relative_width": "Width ÷ origina
 
 def copies(item: Item, results: Results) -> Exhibit:
     rows = where(results.judged, variant="copies")
-    panels, findings = {}, []
+    panels: dict[tuple[str, str], pd.DataFrame] = {}
+    findings = []
     for _, label, own in by_synthesizer(rows):
         for title, cell in headline_cells(own).items():
             found = {f"{label}\n{name}": where(cell, measure=m) for m, name in TRADE_OFF.items()}

@@ -9,7 +9,13 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from dipstick.papers.claims.evidence import Evidence, Range, Reproduction, runs_to_decide, tabulate
+from dipstick.papers.claims.evidence import (
+    Range,
+    Reproduction,
+    WeighedTest,
+    runs_to_decide,
+    tabulate,
+)
 from dipstick.papers.claims.verdicts import EXPLAINED, NOT_REPRODUCED, REPRODUCED, UNDECIDED
 from dipstick.papers.nombo_charest.report import verdicts
 from dipstick.papers.report import labels
@@ -187,16 +193,17 @@ def _needed(test: CellTest, cell: pd.DataFrame) -> float:
     return runs_to_decide(decides, have)
 
 
-def _weigh(test: CellTest, cells: pd.DataFrame) -> Evidence:
+def _weigh(test: CellTest, cells: pd.DataFrame) -> WeighedTest:
     """`cells` are the published ones with our values beside them."""
     cell = test.cell(cells)
     row, outcome = cell.iloc[0], _outcome(test, cell)
-    ours = row.value, *(limit.item() for limit in limits(cell)), int(row.replications)
-    found = Evidence(str(test), test.range, row.published, *ours, outcome, f"table_{row.table}")
+    low, high = (limit.item() for limit in limits(cell))
+    ours = row.value, low, high, int(row.replications)
+    found = WeighedTest(str(test), test.range, row.published, *ours, outcome, f"table_{row.table}")
     return replace(found, needed=_needed(test, cell)) if outcome == UNDECIDED else found
 
 
-def _explain(test: CellTest, claim: Claim, results: Results) -> Evidence:
+def _explain(test: CellTest, claim: Claim, results: Results) -> WeighedTest:
     """A test whose failure counts as explained if the claim's erratum or ablation bears out."""
     found = _weigh(test, results.comparison)
     if found.outcome != NOT_REPRODUCED:

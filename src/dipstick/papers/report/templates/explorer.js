@@ -60,7 +60,7 @@ function draw(picked) {
 
 // The first view is of a private synthesizer if there is one, at its middle budget.
 const first = points.filter((point) => point.table === points[0].table);
-const start = first.find((point) => point.private) ?? first[0];
+const start = first.find((point) => point.private) ?? first.find((point) => point.epsilon !== "∞") ?? first[0];
 const budgets = first.filter((point) => point.synthesizer === start.synthesizer);
 const opening = budgets[Math.floor(budgets.length / 2)];
 menus.forEach(([, menu]) => menu.addEventListener("change", pick));
