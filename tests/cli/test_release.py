@@ -1,7 +1,5 @@
 import json
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -84,14 +82,3 @@ def test_pool_warns_of_what_a_release_did_not_keep(run):
     run(f"{RELEASE} --method marginals --analysis 'k ~ g' --out r")
     assert "did not keep" not in run("pool r --format csv --formula 'k ~ g'")[2]
     assert "between 'g' and 'y'" in run("pool r --format csv --formula 'y ~ g'")[2]
-
-
-def test_a_release_loads_neither_torch_nor_jax(run):
-    arguments = shlex.split(f"{RELEASE} --method marginals --out r")
-    arguments += ["--analysis", "y ~ g", "--analysis", "k ~ g"]
-    script = (
-        f"import sys, dipstick.cli.main as m; m.app({arguments!r}, standalone_mode=False)\n"
-        "assert not {'torch', 'jax'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)
-    assert Path("r/copy_2.csv").exists()

@@ -1,10 +1,14 @@
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import dipstick
+from dipstick.releases.manifest import read_manifest
+from dipstick.tables.schema import load_schema
+from dipstick.tables.values import to_array
 
 pytestmark = pytest.mark.filterwarnings("ignore:The noise rivals")
 METHODS = pytest.mark.parametrize("method", ["moments", "marginals"])
@@ -83,6 +87,30 @@ def test_every_kind_of_column_keeps_its_type_and_its_mean(frame, schema, method,
     stored = pd.read_csv(tmp_path / "out" / "copy_1.csv", dtype=str)
     assert stored.day.str.fullmatch(r"\d{4}-\d\d-\d\d").all()
     assert stored.pay.dropna().str.fullmatch(r"-?\d+").all()
+
+
+@pytest.mark.parametrize("method", ["tailored", "marginals"])
+def test_the_files_meet_the_schema_that_the_manifest_gives_them(method, tmp_path):
+    moment = {"minimum": "01/01/2020 00:00", "exclusiveMaximum": "02/01/2020 00:00"}
+    labelled = [{"value": 2, "label": "Much"}, {"value": 1, "label": "Little"}]
+    fields = [
+        {"name": "at", "type": "datetime", "format": "%d/%m/%Y %H:%M", "constraints": moment},
+        {"name": "pain", "type": "integer", "categories": labelled},
+        {"name": "sign", "categories": [{"value": "+", "label": "Plus"}, "'+"]},
+        {"name": "w", "type": "number", "constraints": {"exclusiveMinimum": 0, "maximum": 1}},
+    ]
+    rows = [("01/01/2020 23:59", "1", "+", "0"), ("01/01/2020 09:30", "2", "'+", "1")] * 500
+    table = pd.DataFrame(rows, columns=["at", "pain", "sign", "w"])
+    with pytest.warns(UserWarning, match="clipped"):
+        made = release(table, {"fields": fields}, method=method, epsilon=50, copies=2)
+    made.write(tmp_path)
+
+    stored = pd.read_csv(tmp_path / "copy_1.csv", dtype=str)
+    assert stored["at"].str.fullmatch(r"2020-01-01T\d\d:\d\d:\d\d").all()
+    with warnings.catch_warnings(action="error"):  # as for any value that breaks a schema
+        to_array(stored, load_schema(made.manifest["resources"][0]["schema"]))
+    assert list(read_manifest(tmp_path).fields["sign"].levels.values()) == ["+", "'+"]
+    assert read_manifest(tmp_path).fields["pain"].categorical
 
 
 def test_a_table_with_nothing_to_model_is_released():

@@ -52,6 +52,7 @@ def test_another_spelling_of_a_declared_model_is_declared(declared, asked):
         ("y ~ dose", "y ~ C(dose)", "general"),
         ("ill ~ x", of("ill ~ x", family="gaussian"), "general"),
         ("y ~ x", of("C(g) ~ C(h)", family="multinomial"), "general"),
+        ("y ~ x", of("y ~ 1", weights="k"), "general"),
         ("y ~ x", of("g ~ x", family="multinomial"), "unsupported"),
         ("y ~ x * g", "y ~ x:g", "unsupported"),
         ("y ~ k", "y ~ C(k)", "unsupported"),

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from dipstick.analyses.analysis import Analysis
 from dipstick.analyses.fits import fit
 from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.pooling.rules import apply_rule, summarise
@@ -17,6 +18,7 @@ from dipstick.synthesizers.moments import Moments
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.opendp_noise import OpenDPNoise
 from dipstick.synthesizers.protocol import Column, Skip
+from dipstick.tables.schema import load_schema
 
 TOTAL, NO_NOISE = Budget(2, 1e-6), Budget(1e7, 1e-6)
 MIXED = (Column("x", -1, 3), Column("y", 0, 10), Column.categorical("g", 3))
@@ -150,6 +152,13 @@ def test_marginals_joins_overlapping_analyses_of_a_twenty_column_survey():
         assert ours[pair] == pytest.approx(theirs[pair], abs=0.015)
     assert ours[0, 19] == pytest.approx(0, abs=0.01)
     assert copy.mean(0) == pytest.approx(table.mean(0), abs=0.01)
+
+
+def test_being_told_adds_each_analysiss_columns_and_the_whole_numbers(schema):
+    analyses = [Analysis("log(y) ~ x", weights="k", subgroup={"g": "b"}), Analysis("y ~ 1")]
+    groups = (("y", "x", "k", "g"), ("y",))
+    assert Marginals().told(load_schema(schema), analyses) == Marginals(analyses=groups)
+    assert Moments().told(load_schema(schema), analyses) == Moments("fast", groups, ("k",))
 
 
 def test_marginals_splits_a_large_analysis_into_pairs_and_refuses_a_vast_join():

@@ -9,6 +9,7 @@ from dipstick.releases.keeps import Keeps
 FORMAT_VERSION = 2
 MOST_COPIES = 100
 MOST_ANALYSES = 100
+DECLARED_COUNT = "declared public"
 
 
 class Guarantee(pydantic.BaseModel):

@@ -118,7 +118,8 @@ class Form:
             "transforms a column": any(part.transformed for part in parts),
             "has an interaction": any(len(term) > 1 for term in self.terms),
             "has an offset": self.offset,
-            "is weighted": self.weights,
+            # A weighted mean is the mean of a product over the mean of the weights.
+            "is weighted": self.weights and any(self.terms),
             "is of a subgroup": self.subgroup,
         }
         return [reason for reason, present in found.items() if present]

@@ -12,10 +12,9 @@ from typing import Any
 import pydantic
 
 from dipstick.analyses.analysis import Analysis
-from dipstick.analyses.design import Design
 from dipstick.releases.details import FORMAT_VERSION, MOST_COPIES, Declared, Details
 from dipstick.releases.spelling import restore
-from dipstick.releases.support import SEEDED, Support, judge
+from dipstick.releases.support import Support, judge
 from dipstick.tables.schema import Constraints, read_json, validated
 
 FILE_NAME = "datapackage.json"
@@ -74,14 +73,6 @@ class Manifest:
         }
         levels |= {name: [0, 1] for name, field in self.fields.items() if field.type == "boolean"}
         return judge(analysis, self.details, levels)
-
-    @property
-    def levels(self) -> dict[str, list[str]]:
-        return {f.header: list(f.levels) for f in self.fields.values() if f.type == "string"}
-
-    def cautions(self, design: Design, family: str) -> list[str]:
-        found = self.details.keeps.cautions(design, family)
-        return found if self.details.for_publication else [SEEDED, *found]
 
 
 def _stored(field: _Field, version: int) -> StoredField:

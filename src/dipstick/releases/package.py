@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dipstick.releases.details import Details, Guarantee
+from dipstick.releases.details import DECLARED_COUNT, Details, Guarantee
 from dipstick.releases.manifest import Manifest, parse_manifest
 from dipstick.releases.spelling import escape
 from dipstick.releases.synthesis import Synthesis
@@ -30,7 +30,7 @@ def _guarantee(synthesis: Synthesis, seeded: bool) -> Guarantee:
         delta=request.total.delta,
         statement=request.synthesizer.guarantee,
         noise="seeded" if seeded else "OpenDP",
-        row_count="declared public" if request.rows else "noised",
+        row_count=DECLARED_COUNT if request.rows else "noised",
     )
     if request.rows:
         guarantee.neighbours = "replace one row"

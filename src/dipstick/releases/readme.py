@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from dipstick.releases import recipes
-from dipstick.releases.details import Declared
+from dipstick.releases.details import DECLARED_COUNT, Declared
 from dipstick.releases.manifest import FILE_NAME, Manifest
 from dipstick.releases.support import MOSTLY_NOISE, SEEDED
 from dipstick.render.text import printable
@@ -83,11 +83,14 @@ def readme(manifest: Manifest) -> str:
         *[f"**{MOSTLY_NOISE}**"] * bool(details.mostly_noise),
         f"The files `copy_1.csv` to `copy_{details.copies}.csv` are synthetic copies of one table, "
         f"made by dipstick's method {_code(details.method)}. Their rows were drawn at random, and "
-        "none stands for a real person. **Run your analysis on each copy and combine the results, "
+        "none stands for a real person. **Run your analysis on every copy and combine the results, "
         "as shown below.** One copy alone, or the copies stacked, give intervals that are too "
         "narrow.",
         f"The total privacy budget is ε = {guarantee.epsilon:g} and δ = {guarantee.delta:g}. "
-        f"{guarantee.statement} The number of rows is {guarantee.row_count}.",
+        f"Guarantee: {guarantee.statement}",
+        "The copies have the number of rows that the steward declared."
+        if guarantee.row_count == DECLARED_COUNT
+        else "The copies' number of rows is the table's, plus noise.",
         f"`{FILE_NAME}` describes each column. The files are in UTF-8, and only an empty cell is "
         "missing. A name or level that a spreadsheet would run as a formula has an extra "
         "apostrophe in front.",

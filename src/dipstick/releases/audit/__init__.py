@@ -14,8 +14,8 @@ CLAIM = Budget(1.0, 0.05)
 """Far too large a δ for a release. At a small one, the events that tell are too rare to count."""
 COPIES = 2
 SCORES = ("pull", "reach", "echo")
-MAGNIFIER = "I(1 / (1.0000001 - a)) ~ b"
-"""Its outcome is near 1 for an ordinary row, and ten million for the extreme one."""
+MAGNIFIER = "I(a + 1e6 * (a == 1)) ~ b"
+"""Its outcome is below 1 for an ordinary row, and a million for the extreme one."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,54 @@
+"""The commands of docs/release.md, run on NHANES as its reader would run them."""
+
+import doctest
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+
+import dipstick
+from dipstick.cli.main import main
+
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = DOCS / "release.md"
+MODEL = "diabetes ~ age + bmi + poverty_ratio"
+
+
+def without_figures(text):
+    """The release has no seed, so the pooled figures vary."""
+    return re.sub(r"[<\d][\d.,–%e-]*", "#", text)
+
+
+@pytest.mark.filterwarnings("ignore:Rows with missing values")
+def test_from_the_file_to_a_pooled_logistic_model(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(DOCS / "examples", tmp_path / "examples"))
+    page = PAGE.read_text("utf-8")
+    assert Path("nhanes.analyses.yaml").read_text() in page
+    download, *blocks = re.findall(r"```console\n\$ ((?:[^\n]*\\\n)*[^\n]*\n)(.*?)```", page, re.S)
+    subprocess.run([sys.executable, *shlex.split(download[0])[1:]], check=True)
+
+    assert [line.split()[1] for line, _ in blocks] == ["schema", "release", "release", "pool"]
+    for line, expected in blocks:
+        with pytest.raises(SystemExit) as stop:
+            main(shlex.split(line.replace("\\\n", ""))[1:])
+        printed, warned = capsys.readouterr()
+        assert stop.value.code == 0, warned
+        if line.startswith("dipstick pool"):
+            printed, expected = without_figures(printed), without_figures(expected)
+        pieces = (re.escape(" ".join(piece.split())) for piece in expected.split("...\n"))
+        assert re.fullmatch(".*".join(pieces), " ".join(printed.split())), printed
+
+    rows = pd.read_csv("nhanes.csv").assign(diabetes=lambda t: t.diabetes.map({"no": 0, "yes": 1}))
+    original = smf.logit(MODEL, rows).fit(disp=0)
+    pooled = dipstick.pool("published", MODEL, family="binomial").table.set_index("term")
+    assert (abs(pooled.estimate - original.params) < 6 * pooled.std_error).all()
+    assert (pooled.std_error < 4 * original.bse).all()
+
+    failed, attempted = doctest.testfile(str(PAGE), module_relative=False, encoding="utf-8")
+    assert (failed, attempted) == (0, 6)
