@@ -2,11 +2,13 @@ import datetime
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from dipstick.analyses.analysis import Analysis, analyses_of, labels, read_analyses
+from dipstick.analyses.design import design_for
 
 
 def test_it_loads_no_numerical_library():
@@ -86,3 +88,11 @@ def test_a_bad_file_is_named_with_the_cause(text, message, tmp_path):
         (tmp_path / "a.yaml").write_text(text)
     with pytest.raises(ValueError, match=f"(?s)a.yaml: .*{message}"):
         read_analyses(tmp_path / "a.yaml")
+
+
+def test_the_manual_s_file(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text(encoding="utf-8")
+    (tmp_path / "a.yaml").write_text(manual.split("```yaml")[1].split("```")[0])
+    families = [design_for(analysis).family for analysis in read_analyses(tmp_path / "a.yaml")]
+    assert families == ["gaussian", "poisson", "cox"]
+    assert analyses_of(tmp_path / "a.yaml", "undeclared") == [Analysis("education ~ region")]

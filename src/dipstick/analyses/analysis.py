@@ -137,7 +137,9 @@ def describe_subgroup(subgroup: Mapping[str, Any]) -> str:
 
 
 def analyses_of(given: Any, part: Part = "declared") -> list[Analysis]:
-    """One analysis, a list of them, or a mapping that holds lists under the keys in PARTS."""
+    """One analysis, a list of them, a mapping of lists under the keys in PARTS, or a Path."""
+    if isinstance(given, Path):
+        return read_analyses(given, part)
     keys = [key for names in PARTS.values() for key in names]
     if isinstance(given, Mapping) and not given.keys() & {f.name for f in fields(Analysis)}:
         _check_keys(given, keys, "A mapping of analyses")
