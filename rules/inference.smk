@@ -44,7 +44,7 @@ rule read_population:
         scenario=lambda wildcards: TABLES[wildcards.table].model_dump_json(exclude=USE),
         code=code("read_population", "core", *sources("dipstick.tables.values")),
     shell:
-        "printf '%s' {params.scenario:q} | python {input.script:q} {output[0]:q} 2>&1 | tee {log:q}"
+        "printf '%s' {params.scenario:q} | python {input.script:q} {output:q} 2>&1 | tee {log:q}"
 
 
 rule synthesize_copies:

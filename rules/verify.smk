@@ -2,12 +2,6 @@
 RETRAINED = SAMPLED.fits if all(map(os.path.exists, IDX_FILES)) else []
 
 
-def verification(wildcards):
-    if not SAMPLED.blocks:
-        sys.exit("There is no record to verify. In a clone of dipstick, run `make verify`.")
-    return rules.verify_record.output
-
-
 rule verify_record:
     input:
         [f"{OUT}/blocks/verify/{block.name}.parquet" for block in SAMPLED.to_compute],

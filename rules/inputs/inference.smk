@@ -35,6 +35,12 @@ def block_files(target):
     return [f"{OUT}/blocks/{block.name}.parquet" for block, _ in WORK[target]]
 
 
+def verification(wildcards):
+    if not SAMPLED.blocks:
+        sys.exit("There is no record to verify. In a clone of dipstick, run `make verify`.")
+    return rules.verify_record.output
+
+
 def scenario_of(block):
     return study.inference.known[block.simulation]
 

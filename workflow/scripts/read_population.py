@@ -1,4 +1,7 @@
-"""Usage: read_population.py POPULATION <SCENARIO_JSON"""
+"""Usage: read_population.py POPULATION DESCRIPTION <SCENARIO_JSON
+
+The two files lie in one folder.
+"""
 
 import sys
 import warnings
