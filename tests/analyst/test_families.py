@@ -12,6 +12,7 @@ from dipstick.analyses.models import FAMILIES
 from dipstick.pooling.forest import draw_forest
 
 TABLE = pd.read_csv(Path(__file__).parents[1] / "pooling/from_r/copies.csv").dropna()
+pytestmark = pytest.mark.filterwarnings("ignore:The copies differ in size")
 ANALYSES = {
     "gaussian": ("y", "exp(estimate)"),
     "binomial": ("ill", "odds ratio"),
