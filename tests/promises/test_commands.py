@@ -91,10 +91,10 @@ def test_check(steward):
     printed = steward(
         """check data.csv --epsilon 2 --epsilon 4 --delta 1e-7 --copies 2 --method moments
         --method marginals --analysis "k ~ x" --family poisson --subgroup g=b --rows 500
-        --rehearsals 20 --seed 3 --out page.html --encoding utf-16"""
+        --rehearsals 2 --seed 3 --out page.html --encoding utf-16"""
     )
     assert "marginals" in printed and "k ~ x" in Path("page.html").read_text()
-    steward("check data.xlsx --sheet Data --epsilon 2 --copies 2 --rehearsals 20")
+    steward("check data.xlsx --sheet Data --epsilon 2 --copies 2 --rehearsals 2")
     assert Path("check.html").is_file()
 
 

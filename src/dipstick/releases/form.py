@@ -43,10 +43,7 @@ def _part(expression: Expression, levels: Levels) -> Part:
             return Part(first, coded or len(levels.get(first, ())) == 2, False)
         case ast.Call(func=ast.Name("C" | "factor"), args=[ast.Name(), *_]):
             return Part(first, True, first not in levels)
-    text = re.sub(
-        r"_column(\d+)", lambda m: f"`{expression.columns[int(m[1])]}`", ast.unparse(tree)
-    )
-    return Part(text, False, True)
+    return Part(expression.as_written(tree), False, True)
 
 
 def _largest(terms: set[frozenset[Part]]) -> frozenset[frozenset[Part]]:

@@ -41,7 +41,7 @@ class Support:
 def _declarations(form: Form, details: Details, levels: Levels) -> list[Declared]:
     found = []
     for declared in details.declared:
-        with suppress(ValueError):  # what cannot be read matches nothing
+        with suppress(ValueError, RecursionError):  # what cannot be read matches nothing
             if Form.of(Analysis.of(declared.analysis), levels) == form:
                 found.append(declared)
     return found

@@ -27,9 +27,8 @@ def direct_plan(request: Request) -> tuple[Domain, Plan]:
         for field in request.schema.fields
     )
     total = portion(request.total, 1 / REPLACEMENT_COST) if request.rows else request.total
-    return domain, usable(
-        request.synthesizer.plan(domain, request.rows or 0, total, request.copies)
-    )
+    plan = request.synthesizer.plan(domain, request.rows or 0, total, request.copies)
+    return domain, usable(plan)
 
 
 class Synthesis:
@@ -47,22 +46,17 @@ class Synthesis:
             self.keeps, self.mostly_noise = self.coded.keeps, self.coded.mostly_noise
 
     def _fit_directly(self) -> None:
-        domain, plan = direct_plan(self.request)
-        ((_, _, model),) = self.request.synthesizer.fit(
-            [self._array], domain, [plan], [self._noise]
-        )
+        method, (domain, plan) = self.request.synthesizer, direct_plan(self.request)
+        ((_, _, model),) = method.fit([self._array], domain, [plan], [self._noise])
         self._model = cast(Copies, usable(model))
         findings = self._model.findings
         groups = list(findings.groups)
-        for declared, design, obstacle, terms in zip(
-            self.declared,
-            self.request.designs,
-            findings.obstacles,
-            findings.tail_terms,
-            strict=True,
-        ):
-            declared.obstacle, declared.tail_terms = obstacle and obstacle.rstrip("."), list(terms)
-            groups += [] if obstacle else [tuple(design.columns)]
+        for j, declared in enumerate(self.declared):
+            declared.tail_terms = list(findings.tail_terms[j])
+            if obstacle := findings.obstacles[j]:
+                declared.obstacle = obstacle.rstrip(".")
+            else:
+                groups.append(tuple(self.request.designs[j].columns))
         self.keeps = Keeps(groups=list(map(list, maximal(groups))), general=list(groups[0]))
         self.mostly_noise = findings.mostly_noise
 

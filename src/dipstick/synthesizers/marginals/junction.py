@@ -26,7 +26,7 @@ def cliques(groups: Iterable[tuple[Name, ...]], sizes: Mapping[Name, int]) -> li
     eliminated: list[tuple[Name, set[Name]]] = []
     while around:
         column = min(around, key=lambda c: math.prod(sizes[other] for other in around[c]))
-        neighbours = around.pop(column) - {column}
+        neighbours: set[Name] = around.pop(column) - {column}
         for other in neighbours:
             around[other] = (around[other] | neighbours) - {column}
         eliminated.append((column, neighbours))
