@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import TypeVar
 
-Name = TypeVar("Name", int, str)
+Name = TypeVar("Name", bound=Hashable)
 
 
 def overlapping(groups: Collection[tuple[Name, ...]]) -> list[tuple[Name, ...]]:
@@ -26,7 +26,7 @@ def cliques(groups: Iterable[tuple[Name, ...]], sizes: Mapping[Name, int]) -> li
     eliminated: list[tuple[Name, set[Name]]] = []
     while around:
         column = min(around, key=lambda c: math.prod(sizes[other] for other in around[c]))
-        neighbours: set[Name] = around.pop(column) - {column}
+        neighbours = around.pop(column) - {column}
         for other in neighbours:
             around[other] = (around[other] | neighbours) - {column}
         eliminated.append((column, neighbours))
