@@ -333,8 +333,7 @@ presets:
         dpctgan: null
         pategan: null
         patectgan: null
-        original:
-          { simulations: &tables [cps, meps, visits, flchain, sipp, nhanes], copies: 2, epsilons: [2] }
+        original: { simulations: &tables [cps, meps, visits, flchain, sipp, nhanes] }
         moments: &ours { simulations: *tables, block: 50 }
         marginals: *ours
         tailored: *ours

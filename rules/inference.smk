@@ -25,8 +25,7 @@ rule draw_originals:
 
 rule read_population:
     input:
-        # The folder's name holds the digest of the table.
-        lambda wildcards: ancient(TABLES[wildcards.table].table),
+        table_file,
         script=script("read_population"),
     output:
         multiext(f"{OUT}/populations/{{table}}/", "population.npy", "scenario.json"),

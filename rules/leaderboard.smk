@@ -45,8 +45,8 @@ if study.preset == "leaderboard":
                 rules.read_population.output,
                 table=f"{wildcards.name}_{study.inference.scenarios[wildcards.name].digest}",
             ),
-            core=ancient("results/envs/core"),
-            config=ancient(rules.save_config.output),
+            core="results/envs/core",
+            config=rules.save_config.output,
             script=script("try_peers_settings"),
         output:
             f"{OUT}/tuning/{{name}}.csv",

@@ -45,6 +45,15 @@ def scenario_of(block):
     return study.inference.known[block.simulation]
 
 
+def table_file(wildcards):
+    """A table's digest names its folder, so the file's date need not count.
+
+    But when a rule makes an ancient file anew, Snakemake drops every job that comes after it.
+    """
+    table = TABLES[wildcards.table].table
+    return table if table.startswith("results/") else ancient(table)
+
+
 def originals_folder(block):
     if block.table:
         return f"{OUT}/populations/{block.simulation}_{block.table}"
@@ -70,7 +79,7 @@ def block_env(block):
 
 def core_python(block):
     """In a function's own env, dipstick's side of the job runs on the core env's Python."""
-    return [ancient("results/envs/core")] if function_env(block) else []
+    return ["results/envs/core"] if function_env(block) else []
 
 
 def synthesis_code(block):

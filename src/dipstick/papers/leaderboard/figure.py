@@ -1,5 +1,6 @@
 """Coverage against width, and the ranking beneath it."""
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
@@ -141,6 +142,7 @@ def exhibit(item: Item, results: Results) -> Exhibit:
     if measured.empty:
         return Exhibit(board, None, [page.paragraph("No cell on the six tables gave an interval.")])
     nearest = min(measured.epsilon, key=lambda epsilon: abs(epsilon - EPSILON))
-    shown = on_tables[on_tables.epsilon == nearest]
+    # The original spends no budget, and stands beside the others at any ε.
+    shown = on_tables[on_tables.epsilon.isin([nearest, math.inf])].assign(epsilon=nearest)
     figure = _scatter(item.title, shown[shown.group == "all"])
     return Exhibit(board, figure, list(_blocks(on_tables, shown)))
