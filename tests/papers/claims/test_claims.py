@@ -1,11 +1,12 @@
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from dipstick.papers.claims.evidence import Range
+from dipstick.papers.claims.evidence import Range, WeighedTest, outlook
 from dipstick.papers.claims.tables import tally
 from dipstick.papers.ganev.report import comparison
 from dipstick.papers.ganev.report.results import CELL
@@ -118,6 +119,13 @@ def test_an_undecided_claim_is_decided_by_as_many_runs_as_it_says(tmp_path):
     assert tests.aside[0].startswith(f"About {needed} replications a cell would decide it")
     assert inference(tmp_path, like_the_paper(needed))[0] == "reproduced"
     assert inference(tmp_path, like_the_paper(int(0.7 * needed)))[0] == TOO_FEW
+
+
+def test_a_test_that_is_heading_for_failure_decides_a_claim_sooner():
+    test = WeighedTest("", Range(low=0), 1, 1, -1, 3, 2, TOO_FEW, "", needed=600)
+    failing = replace(test, value=-1, needed=3, doubtful=True)
+    assert outlook([test, replace(test, needed=3)], "models").startswith("About 600 models")
+    assert outlook([test, failing], "models").startswith("About 3 models")
 
 
 def test_one_failure_outweighs_absent_cells(tmp_path):

@@ -1,11 +1,13 @@
 """The article, read in Chromium."""
 
+import json
 import math
 
 import pandas as pd
 import pytest
 
 from dipstick.papers.report.own import answer
+from dipstick.papers.report.results import Results
 
 HOSTILE = '=</script><img src=x onerror="alert(1)">{{ 7 * 7 }}'
 ROLES = {f"{HOSTILE}: x": "declared", "y ~ z: z": "undeclared"}
@@ -85,3 +87,10 @@ def test_a_reader_follows_a_claim_saves_a_csv_and_picks_a_cell(run, cell, write_
     assert all(image.bounding_box()["height"] < 800 for image in tab.locator("img:visible").all())
     tab.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert tab.is_visible("#table-table_9 table")
+
+
+def test_the_leaderboards_tables_are_not_taken_for_a_users(own, write_article, words):
+    (own.folder / "config.json").write_text(json.dumps(own.config | {"preset": "leaderboard"}))
+    text = words(write_article(Results(own.folder), without=["use"]).read_text())
+    assert text.index("What to use Prefer") < text.index("Figure L. Do the intervals cover")
+    assert "your own" not in text and "Your table" not in text

@@ -1,4 +1,4 @@
-"""Snakemake's report around stand-ins for the catalogue's pages, read in Chromium."""
+"""Snakemake's report around an article and stand-ins for the catalogue's pages, read in Chromium."""
 
 import subprocess
 import sys
@@ -17,12 +17,12 @@ rule pages:
     run:
         for path in output:
             Path(path).write_text("<h1>" + path + "</h1>")
-        # Browsers refuse a data address of more than 2 MB, and the article is longer.
-        Path(output[0]).write_text("<h1>Article</h1><!--" + " " * 3_000_000 + "-->")
+        shell("cp article.html {{output[0]}}")
 """
 
 
-def test_the_report_opens_on_the_article_and_its_search_finds_titles(chromium, tmp_path):
+def test_the_report_opens_on_the_article_and_its_search_finds_titles(chromium, run, cell, write_article, tmp_path):
+    write_article(run(cell("mine", 1, 2, "t", truths={"y: x": 1}), roles={"y: x": "declared"}))
     (tmp_path / "Snakefile").write_text(SNAKEFILE)
     command = [sys.executable, "-m", "snakemake", "-c1", "--report", "--report-after-run"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
@@ -30,7 +30,12 @@ def test_the_report_opens_on_the_article_and_its_search_finds_titles(chromium, t
     tab, errors = chromium.new_page(offline=True), []
     tab.on("pageerror", errors.append)
     tab.goto((tmp_path / "report.html").as_uri())
-    assert tab.frame_locator("#front").locator("h1").inner_text() == "Article"
+    article = tab.frame_locator("#front")
+    article.get_by_role("link", name="Table C3").click()
+    assert article.locator("#table-missing").is_visible()
+    with tab.expect_download() as saving:
+        article.locator("#table-missing a[download]").click()
+    assert saving.value.suggested_filename == "missing.csv"
 
     def search(term):
         tab.fill("nav input", term)
@@ -41,4 +46,5 @@ def test_the_report_opens_on_the_article_and_its_search_finds_titles(chromium, t
     assert search("figure 4") == ["Figure 4"]
     tab.locator("nav tbody a").first.click()
     assert "disparity_figure_4" in tab.frame_locator("iframe").locator("h1").inner_text()
+    assert tab.locator("iframe").bounding_box()["width"] >= 900
     assert not errors

@@ -54,6 +54,8 @@ class WeighedTest:
     explanation: str = ""
     needed: float = 0
     """The runs that would decide an undecided test; NaN if nothing lets us estimate them."""
+    doubtful: bool = False
+    """Whether it would then fail."""
 
     @property
     def contradicted(self) -> bool:
@@ -70,9 +72,11 @@ def runs_to_decide(decides: Callable[[int], bool], have: int) -> float:
     return next((n for n in ROUND_NUMBERS if n > have and decides(n)), math.inf)
 
 
-def _outlook(tests: list[WeighedTest], unit: str) -> str:
-    """How many runs would decide all of these undecided tests."""
-    needed = max((test.needed for test in tests), key=lambda n: math.inf if math.isnan(n) else n)
+def outlook(tests: list[WeighedTest], unit: str) -> str:
+    """How many runs would decide a claim: its first failure does, or else all its tests."""
+    each = [test.needed for test in tests if test.outcome == UNDECIDED]
+    failing = [test.needed for test in tests if test.doubtful and 0 < test.needed < math.inf]
+    needed = min(failing, default=math.nan if any(map(math.isnan, each)) else max(each))
     if math.isnan(needed):
         return f"To say how many runs would decide it, we first need two {unit} that differ."
     runs = f"Not even {ROUND_NUMBERS[-1]:,}" if math.isinf(needed) else f"About {needed:,.0f}"
@@ -88,10 +92,8 @@ def tabulate(
     names the paper's runs.
     """
     deciding = min(evidence, key=lambda test: WORST_FIRST.index(test.outcome))
-    if undecided := [
-        t for t in evidence if t.outcome == deciding.outcome == UNDECIDED and t.needed
-    ]:
-        aside = f"{_outlook(undecided, unit)} {aside}".strip()
+    if deciding.outcome == UNDECIDED and deciding.needed:
+        aside = f"{outlook(evidence, unit)} {aside}".strip()
     return pd.DataFrame(
         {"paper": paper, "claim": claim, "verdict": deciding.outcome, **asdict(test)}
         | {"test": str(test.test), "remark": test.remark}

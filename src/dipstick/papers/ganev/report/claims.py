@@ -1,11 +1,12 @@
 """Ganev's conclusions as claims, from the verdicts on their parts."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from dipstick.papers.claims.evidence import Range, Reproduction, WeighedTest, tabulate
+from dipstick.papers.claims.evidence import Range, Reproduction, WeighedTest, outlook, tabulate
 from dipstick.papers.claims.verdicts import NOT_REPRODUCED, REPRODUCED, UNDECIDED
 from dipstick.papers.ganev.report import comparison
 from dipstick.papers.ganev.report.results import CELL, DisparityResults
@@ -13,6 +14,7 @@ from dipstick.papers.ganev.report.verdicts import CONCLUSIONS, PAIRS, scope, ver
 from dipstick.papers.report.frames import read_table, where
 
 ORIGINALS, PRIVATE = PAIRS
+UNIT = "models a cell"
 UNLIKE = "This run does not use the paper's data."
 SHOWN_IN = {1: "5", 2: "3", 3: "1", 4: "5"}
 """The figure that shows each conclusion."""
@@ -35,10 +37,13 @@ def judge(results: DisparityResults) -> pd.DataFrame:
         ours = ours.assign(**unknown, models=0, needed=0, part_verdict=UNDECIDED)
     claims = []
     for number, text in CONCLUSIONS.items():
-        private = _outcome(where(parts, finding=number, pair=PRIVATE).verdict.iloc[0])
-        aside = f"Under real privacy: {private}." if results.has_paper_data else UNLIKE
+        aside = (
+            _under_privacy(where(parts, finding=number, pair=PRIVATE))
+            if results.has_paper_data
+            else UNLIKE
+        )
         evidence = [_evidence(part) for part in where(ours, finding=number).itertuples()]
-        claims.append(tabulate(NAME, text, evidence, "models a cell", aside))
+        claims.append(tabulate(NAME, text, evidence, UNIT, aside))
     return pd.concat(claims)
 
 
@@ -47,6 +52,13 @@ def reproduction(results: DisparityResults) -> Reproduction:
     tests, cells = read_table(results.folder / "claims.csv"), _likely_cells(results)
     published = len(comparison.read_published())
     return Reproduction(NAME, TOPIC, tests, basis.strip(), published, cells.verdict)
+
+
+def _under_privacy(parts: pd.DataFrame) -> str:
+    verdict = _outcome(parts.verdict.iloc[0])
+    tests = [_evidence(part) for part in parts.assign(published=math.nan).itertuples()]
+    more = f" {outlook(tests, UNIT)}" if verdict == UNDECIDED else ""
+    return f"Under real privacy: {verdict}.{more}"
 
 
 def _likely_cells(results: DisparityResults) -> pd.DataFrame:
@@ -65,15 +77,10 @@ def _evidence(part: Any) -> WeighedTest:
     test = Range(low=part.bound) if part.claim == ">" else Range(high=part.bound)
     ours = part.value, part.low, part.high, part.models
     item = f"disparity_figure_{SHOWN_IN[part.finding]}"
-    return WeighedTest(
-        part.quantity,
-        test,
-        part.published,
-        *ours,
-        _outcome(part.part_verdict),
-        item,
-        needed=part.needed,
+    found = WeighedTest(
+        part.quantity, test, part.published, *ours, _outcome(part.part_verdict), item
     )
+    return replace(found, needed=part.needed, doubtful=test.fails(part.value, part.value))
 
 
 def _outcome(verdict: str) -> str:

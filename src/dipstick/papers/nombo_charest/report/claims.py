@@ -176,8 +176,8 @@ def _outcome(test: CellTest, cell: pd.DataFrame) -> str:
     return NOT_REPRODUCED if test.range.fails(*wide) else UNDECIDED
 
 
-def _needed(test: CellTest, cell: pd.DataFrame) -> float:
-    """Planned from our estimate and spread or, while we have too few to trust, from the paper's."""
+def _planned(test: CellTest, cell: pd.DataFrame, found: WeighedTest) -> WeighedTest:
+    """With the runs needed: from our estimate or, while too few support it, from the paper's."""
     have = cell.replications.item()
     if have < verdicts.FEWEST:
         spread = cell.published_mcse * math.sqrt(PAPER_REPLICATIONS)
@@ -185,12 +185,13 @@ def _needed(test: CellTest, cell: pd.DataFrame) -> float:
     else:
         spread = cell.mcse * math.sqrt(have)
     if test.measure != "coverage_pct" and not spread.item() > 0:
-        return math.nan
+        return replace(found, needed=math.nan)
 
     def decides(n: int) -> bool:
         return _outcome(test, cell.assign(replications=n, mcse=spread / math.sqrt(n))) != UNDECIDED
 
-    return runs_to_decide(decides, have)
+    doubtful = test.range.fails(cell.value.item(), cell.value.item())
+    return replace(found, needed=runs_to_decide(decides, have), doubtful=doubtful)
 
 
 def _weigh(test: CellTest, cells: pd.DataFrame) -> WeighedTest:
@@ -200,7 +201,7 @@ def _weigh(test: CellTest, cells: pd.DataFrame) -> WeighedTest:
     low, high = (limit.item() for limit in limits(cell))
     ours = row.value, low, high, int(row.replications)
     found = WeighedTest(str(test), test.range, row.published, *ours, outcome, f"table_{row.table}")
-    return replace(found, needed=_needed(test, cell)) if outcome == UNDECIDED else found
+    return _planned(test, cell, found) if outcome == UNDECIDED else found
 
 
 def _explain(test: CellTest, claim: Claim, results: Results) -> WeighedTest:
