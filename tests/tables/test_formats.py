@@ -168,3 +168,57 @@ def test_notes_under_a_table_are_not_records(tmp_path, ending):
     region = {"name": "region", "constraints": {"enum": ["North", "South East Coast"]}}
     with pytest.warns(UserWarning, match="steward.*left out: 'Source: a survey"):
         np.testing.assert_equal(released(path, region, AGE), [[0, 1, 1], [1, 2, np.nan]])
+
+
+CHILDREN = {1: "0", 2: "1", 3: "2 or more"}
+COUNT = {"type": "integer", "constraints": {"minimum": 0, "maximum": 3000}}
+
+
+def read_labelled(folder, labels, field):
+    pd.DataFrame({"x": list(labels)}).to_stata(
+        folder / "t.dta", value_labels={"x": labels}, write_index=False
+    )
+    schema = load_schema({"fields": [{"name": "x"} | field]})
+    return to_array(read_data(folder / "t.dta", schema, None, None), schema)[:, 0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "field"),
+    [
+        (CHILDREN, COUNT),
+        (CHILDREN, {"constraints": {"enum": ["1", "2", "3"]}}),
+        ({1: "No", 2: "Yes"}, {"type": "boolean"}),
+    ],
+)
+def test_a_column_is_not_read_partly_by_labels_and_partly_by_codes(tmp_path, labels, field):
+    with pytest.raises(ValueError, match="neither its codes nor its labels"):
+        read_labelled(tmp_path, labels, field)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("labels", "field", "expected"),
+    [
+        (CHILDREN, COUNT | {"missingValues": ["2 or more"]}, [0, 1, np.nan]),
+        (
+            CHILDREN,
+            COUNT | {"categories": [{"value": k, "label": v} for k, v in CHILDREN.items()]},
+            [0, 1, 2],
+        ),
+        (
+            {1: "No", 2: "Yes"},
+            {"type": "boolean", "trueValues": ["2"], "falseValues": ["1"]},
+            [0, 1],
+        ),
+        ({0: "No", 1: "Yes"}, {"type": "boolean", "trueValues": ["Yes"]}, [0, 1]),
+        ({1: "2005", 2: "2006", 3: "NA"}, COUNT, [2005, 2006, np.nan]),
+        ({1: "1,5", 2: "2,5"}, COUNT | {"type": "number", "decimalChar": ","}, [1.5, 2.5]),
+        (
+            {1: "1970-01-03"},
+            {"type": "date", "constraints": {"minimum": "1970-01-01", "maximum": "1971-01-01"}},
+            [2],
+        ),
+    ],
+)
+def test_labels_that_are_values(tmp_path, labels, field, expected):
+    np.testing.assert_equal(read_labelled(tmp_path, labels, field), expected)

@@ -171,6 +171,16 @@ def test_a_wider_first_row_cannot_turn_the_others_into_notes(tmp_path):
     assert encoded(tmp_path / "t.csv", schema_of("x")) is None
 
 
+def test_row_names_stay_apart_from_a_last_separator_by_two_rows(tmp_path):
+    def read(filled):
+        rows = (f"{i + 1},{i + 5},{'1' * (i < filled)}\n" for i in range(4))
+        (tmp_path / "t.csv").write_text("x,y\n" + "".join(rows))
+        found = encoded(tmp_path / "t.csv", schema_of("xy"))
+        return found and min(found)
+
+    assert list(map(read, range(5))) == [(1, 5), None, (5, 1), (5, 1), (5, 1)]
+
+
 def test_nanoseconds_in_one_row_leave_early_dates_readable():
     cells = ["01/02/1600 00:00:00.5", "01/02/2020 00:00:00.123456789"]
     array = to_array(pd.DataFrame({"t": cells}), schema_of("t"))

@@ -1,6 +1,7 @@
 """Properties of Frictionless Table Schema, version 2."""
 
 import json
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from dipstick.tables.schema import load_schema
 from dipstick.tables.values import read_data, to_array, to_frame
 
 NUMBER = {"name": "x", "type": "number", "constraints": {"minimum": -5000, "maximum": 5000}}
+DATE = {"type": "date", "constraints": {"minimum": "1970-01-01", "maximum": "1971-01-01"}}
 
 
 def schema_of(field, **more):
@@ -31,7 +33,59 @@ def test_categories_and_labelled_missing_values():
     )
     assert schema_of(field).fields[0].plain()["categories"] == fruit
     some = {"categories": ["c", "b", "a"], "constraints": {"enum": ["a", "c"]}}
-    assert schema_of(some).fields[0].levels == ("c", "a")
+    assert schema_of(some).fields[0].levels == ("a", "c")
+    assert schema_of(some | {"categoriesOrdered": True}).fields[0].levels == ("c", "a")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_codebook_may_repeat_a_label_and_list_its_missing_codes():
+    codes = [{"value": 1, "label": "Other"}, {"value": 2, "label": "Other"}]
+    field = {"type": "integer", "categories": [*codes, {"value": -9, "label": "Refused"}]}
+    assert schema_of(field, missingValues=["-9"]).fields[0].plain()["categories"] == codes
+    listed = {"type": "integer", "constraints": {"enum": [9, 1, 2]}, "missingValues": ["9"]}
+    np.testing.assert_equal(read(["1", "9", "2"], listed), [0, np.nan, 1])
+
+
+@pytest.mark.parametrize(
+    ("field", "bounds"),
+    [
+        (
+            {"groupChar": ".", "constraints": {"minimum": "0.5", "maximum": "1.000,5"}},
+            (0.5, 1000.5),
+        ),
+        ({"constraints": {"minimum": 0, "maximum": 1, "exclusiveMinimum": True}}, (1e-9, 1)),
+        ({"constraints": {"minimum": 0, "maximum": 5, "exclusiveMaximum": False}}, (0, 5)),
+    ],
+)
+def test_other_spellings_of_bounds(field, bounds):
+    assert schema_of({"type": "number", "decimalChar": ","} | field).fields[0].bounds == bounds
+
+
+def test_a_given_spelling_of_false_beats_a_default_one_of_true():
+    assert read(["1", "true"], {"type": "boolean", "falseValues": ["1"]}).tolist() == [0, 1]
+
+
+def test_a_decimal_is_a_number_whatever_the_marks():
+    assert read([Decimal("1.234")], NUMBER | {"groupChar": "."}).item() == 1.234
+
+
+@pytest.mark.parametrize(
+    ("form", "cell"),
+    [
+        ("any", "1970-01-03"),
+        ("YYYY-MM-DD", "1970-01-03"),
+        ("%d/%m/%Y %H:%M %Z", "03/01/1970 00:30 CET"),
+        ("%d/%m/%Y %S.%f", "03/01/1970 01.123456789"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:For the steward")
+def test_formats_of_dates(form, cell):
+    np.testing.assert_equal(read([cell, "now"], DATE | {"format": form}), [2, np.nan])
+
+
+def test_the_format_any_is_refused_where_it_would_take_a_guess():
+    with pytest.raises(ValueError, match=r'format "any" .* not supported for .02/01/1970'):
+        read(["1970-01-03", "02/01/1970"], DATE | {"format": "any"})
 
 
 @pytest.mark.filterwarnings("ignore:For the steward")
@@ -68,15 +122,29 @@ def test_datetimes_are_whole_seconds_in_utc():
 @pytest.mark.parametrize(
     ("field", "more", "name"),
     [
-        (NUMBER, {"primaryKey": "x"}, "primaryKey"),
+        (NUMBER, {"primaryKey": "x", "storage": "on tape"}, "primaryKey"),
         (NUMBER, {"foreignKeys": [{"fields": ["x"]}]}, "foreignKeys"),
+        (NUMBER, {"constraints": ["x > 0"]}, "constraints"),
+        ({"constraints": {"enum": [0, 1], "unique": True}}, {}, "unique"),
+        ({"constraints": {"enum": [0, 1], "requird": True}}, {}, "requird"),
+        ({"constraints": {"enum": [0, 1], "pattern": "0"}}, {}, "level '1'"),
+        ({"constraints": {"enum": [0, 1], "pattern": r"\p{N}"}}, {}, "not checked"),
+        ({"type": "integer", "constraints": {"enum": [0, 1], "minimum": 1}}, {}, "level 0"),
+        ({"type": "boolean", "constraints": {"enum": [True]}}, {}, "level False"),
+        ({"categories": {"0": "no"}, "constraints": {"enum": [0, 1]}}, {}, "categories"),
+    ],
+)
+def test_what_changes_no_reading_is_named_in_a_warning(field, more, name):
+    with pytest.warns(UserWarning, match=name):
+        assert read(["0", "1"], field, **more).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("field", "more", "name"),
+    [
         (NUMBER, {"Rules": ["x > 0"]}, "Rules"),
-        ({"constraints": {"enum": ["a"], "unique": True}}, {}, "unique"),
-        ({"constraints": {"enum": ["a"], "jsonSchema": {}}}, {}, "jsonSchema"),
-        ({"constraints": {"enum": ["a", "B"], "pattern": "[a-z]"}}, {}, "rule out its level 'B'"),
-        ({"type": "integer", "constraints": {"enum": [1, 9], "maximum": 5}}, {}, "level 9"),
         ({"categories": ["a"], "constraints": {"enum": ["b"]}}, {}, "not among its categories"),
-        ({"type": "date", "format": "any"}, {}, 'format "any"'),
+        ({"type": "boolean", "trueValues": ["1"], "falseValues": ["1"]}, {}, "overlap"),
         ({"type": "date", "format": "%Q"}, {}, "format is faulty"),
         ({"type": "yearmonth"}, {}, "'yearmonth' is not supported"),
     ],

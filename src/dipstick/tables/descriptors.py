@@ -33,8 +33,10 @@ class Storage(Descriptor):
 
 def unwrap(content: Any, table: Path | None, read: Callable[[str], Any]) -> Any:
     """The schema of `table`, with its `storage`. `read` opens a file beside the descriptor."""
-    if not isinstance(content, Mapping) or "fields" in content:
+    if not isinstance(content, Mapping):
         return content
+    if "fields" in content:
+        return {**content, "storage": {}}  # an author's own property of that name is not ours
     if isinstance(content.get("resources"), list):
         content = _resource(content["resources"], table)
     if "schema" not in content:

@@ -6,9 +6,12 @@ and `whole`. Every number within the bounds is valid, if it is whole where it ha
 
 import math
 import re
+from collections import Counter
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
+from itertools import permutations
 from typing import Annotated, Any, Literal, Self
 from unicodedata import normalize
 
@@ -21,6 +24,13 @@ LARGEST_BOUND = 1e15
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 STEPS = {"date": timedelta(days=1), "datetime": timedelta(seconds=1)}
 """A moment is held as a whole number of these since 1970, in UTC."""
+
+IN_GROUPS = r"[-+]?[1-9]\d{{0,2}}({0}\d\d\d?)*{0}\d{{3}}([.,]\d*)?"
+"""The pattern of a number whose digits a mark groups, as in 1,234.5 or 12,34,567."""
+TRUTHS = {
+    "trueValues": ("true", "True", "TRUE", "1"),
+    "falseValues": ("false", "False", "FALSE", "0"),
+}
 
 Value = bool | int | float | str
 
@@ -50,7 +60,7 @@ class Category(Descriptor):
 
 
 class Constraints(Descriptor):
-    model_config = pydantic.ConfigDict(extra="allow")  # so that Field can refuse them by name
+    model_config = pydantic.ConfigDict(extra="allow")  # so that a warning can name them
 
     required: bool = False
     minimum: Value | None = None
@@ -61,6 +71,15 @@ class Constraints(Descriptor):
     min_length: int | None = None
     max_length: int | None = None
     pattern: str | None = None
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _from_flags(cls, given: Any) -> Any:
+        """As in early JSON Schema, `"exclusiveMinimum": true` qualifies the minimum."""
+        for end in ("minimum", "maximum") if isinstance(given, Mapping) else ():
+            if isinstance(flag := given.get(key := f"exclusive{end.title()}"), bool):
+                given = {**given, key: given.get(end) if flag else None}
+        return given
 
 
 class Field(Descriptor):
@@ -76,8 +95,21 @@ class Field(Descriptor):
     decimal_char: Literal[".", ","] | None = None
     group_char: str | None = None
     bare_number: bool = True
-    true_values: tuple[str, ...] = ("true", "True", "TRUE", "1")
-    false_values: tuple[str, ...] = ("false", "False", "FALSE", "0")
+    true_values: tuple[str, ...] = TRUTHS["trueValues"]
+    false_values: tuple[str, ...] = TRUTHS["falseValues"]
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _resolve_clashes(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        # Before version 2, an author could mean anything by "categories".
+        if not isinstance(given.get("categories"), list | tuple) or given.get("type") == "boolean":
+            given = {**given, "categories": None}
+        for key, other in permutations(TRUTHS):  # a spelling that is given beats a default one
+            if key not in given and isinstance(taken := given.get(other), list | tuple):
+                given = {**given, key: [text for text in TRUTHS[key] if text not in taken]}
+        return given
 
     @property
     def numeric(self) -> bool:
@@ -106,21 +138,25 @@ class Field(Descriptor):
             known = [self._level(category.value) for category in self.categories]
             if strays := [level for level in listed if level not in known]:
                 raise ValueError(f"its enum has {strays[0]!r}, which is not among its categories")
-            listed = [level for level in known if not listed or level in listed]
+            if self.categories_ordered or not listed:
+                listed = [level for level in known if not listed or level in listed]
         return tuple(listed)
 
     @cached_property
     def labels(self) -> dict[str, Any]:
-        """The level for which each of the categories' labels stands."""
-        pairs = [(c.label.strip(), self._level(c.value)) for c in self.categories or () if c.label]
-        if len(dict(pairs)) < len(pairs):
-            raise ValueError("two of its categories have the same label")
-        return {label: level for label, level in pairs if level in self.levels}
+        """The level for which a category's label stands, unless categories share that label."""
+        uses = Counter(self._label_of.values())
+        return {label: level for level, label in self._label_of.items() if uses[label] == 1}
+
+    @cached_property
+    def _label_of(self) -> dict[Any, str]:
+        pairs = ((self._level(c.value), c.label.strip()) for c in self.categories or () if c.label)
+        return {level: label for level, label in pairs if level in self.levels}
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
         """Of the values or of the levels' codes. Both ends are valid."""
-        return (0, len(self.levels) - 1) if self.levels else self._range()
+        return (0, len(self.levels) - 1) if self.levels else self.declared_range()
 
     def number(self, value: Any) -> float:
         """The number that stands for a value as the schema writes it."""
@@ -157,11 +193,18 @@ class Field(Descriptor):
         elif bounded and not self.levels:
             constraints["minimum"], constraints["maximum"] = map(self.value, self.bounds)
         if self.categories:
-            label = {level: {"label": label} for label, level in self.labels.items()}
+            label = {level: {"label": label} for level, label in self._label_of.items()}
             described["categories"] = [{"value": spell(x), **label.get(x, {})} for x in self.levels]
             if self.categories_ordered is not None:
                 described["categoriesOrdered"] = self.categories_ordered
         return described | {"constraints": constraints}
+
+    def without(self, levels: Collection[Any]) -> Self:
+        enum = [value for value in self.constraints.enum or () if self._level(value) not in levels]
+        categories = [c for c in self.categories or () if self._level(c.value) not in levels]
+        described = self.model_dump(by_alias=True)
+        described["constraints"]["enum"] = enum or None
+        return self.model_validate(described | {"categories": categories or None})
 
     def _level(self, value: Value) -> Any:
         return str(value).strip() if self.type == "string" else self.number(value)  # as cells are
@@ -177,9 +220,13 @@ class Field(Descriptor):
         return moment if moment.tzinfo and self.type == "datetime" else moment.replace(tzinfo=UTC)
 
     def _ungrouped(self, text: str) -> str:
-        return text.replace(self.group_char or "", "").replace(self.decimal_char or ".", ".")
+        """As in a cell, a mark groups digits only where they fall into groups: not in 99.5."""
+        if self.group_char and re.fullmatch(IN_GROUPS.format(re.escape(self.group_char)), text):
+            text = text.replace(self.group_char, "")
+        return text.replace(self.decimal_char or ".", ".")
 
-    def _range(self) -> tuple[float, float]:
+    def declared_range(self) -> tuple[float, float]:
+        """The smallest and largest valid numbers, whether or not the field has levels."""
         given = self.constraints
         ends = (given.minimum, given.exclusive_minimum, given.maximum, given.exclusive_maximum)
         low, above, high, below = (
@@ -195,43 +242,13 @@ class Field(Descriptor):
             high = min(high, float(Decimal(repr(below)) - step), math.nextafter(below, -math.inf))
         return low, high
 
-    def _meets_constraints(self, level: Any) -> bool:
-        given = self.constraints
-        if self.type == "boolean":
-            spellings = (str(level), *(self.true_values if level else self.false_values))
-            return not given.enum or any(str(value) in spellings for value in given.enum)
-        if self.type != "string":
-            low, high = self._range()
-            return low <= level <= high
-        longest = math.inf if given.max_length is None else given.max_length
-        try:
-            matches = given.pattern is None or re.fullmatch(given.pattern, level)
-        except re.error as error:
-            raise ValueError(f"its pattern is faulty: {error}") from None
-        return bool(matches) and (given.min_length or 0) <= len(level) <= longest
-
     @pydantic.model_validator(mode="after")
-    def _refuse_what_is_not_supported(self) -> Self:
-        for name, value in (self.constraints.model_extra or {}).items():
-            if name == "unique" and value:
-                raise ValueError(
-                    'copies cannot keep its constraint "unique". Leave the column out if it is an '
-                    "identifier, or else delete the constraint"
-                )
-            if name != "unique":
-                raise ValueError(f'its constraint "{name}" is not supported. Correct or delete it')
-        if self.temporal and self.format != "default" and not self.time_format:
-            raise ValueError(
-                f'its format "{self.format}" is not supported, because the order of day and month '
-                'is never guessed. Give a pattern such as "%d/%m/%Y", or none for YYYY-MM-DD'
-            )
+    def _check_spelling(self) -> Self:
         if self.temporal and self.time_format:
             try:
                 datetime.strptime(EPOCH.strftime(self.time_format), self.time_format)
             except (ValueError, re.error) as error:
                 raise ValueError(f"its format is faulty: {error}") from None
-        if self.categories and not (self.numeric or self.type == "string"):
-            raise ValueError(f'a {self.type} cannot have "categories"')
         if self.group_char and self.group_char == self.decimal_char:
             raise ValueError("its groupChar is also its decimalChar")
         if self.type == "boolean" and set(self.true_values) & set(self.false_values):
@@ -269,8 +286,4 @@ class Field(Descriptor):
             raise ValueError("its list of levels repeats one or has an empty one")
         if self.bounds[0] > self.bounds[1]:
             raise ValueError("its minimum is above its maximum")
-        for level in (*self.levels, *self.labels.values()):
-            if not self._meets_constraints(level):
-                shown = level if self.type in ("string", "boolean") else self.value(level)
-                raise ValueError(f"its constraints rule out its level {shown!r}")
         return self

@@ -79,11 +79,11 @@ def _check_lines(lines: list[str], number: int, separator: str, ends_in_return: 
 def _has_row_names(first: pa.ChunkedArray, last: pa.ChunkedArray) -> bool:
     """Which cell has no heading: R's row name in front, or the empty one after a last separator.
 
-    Every row has to agree, so that no one row decides.
+    The cases lie at least two rows apart, with refusals between them, so no one row decides.
     """
-    empty = pc.equal(last, "")
-    if pc.all(empty).as_py():
+    filled = pc.sum(pc.not_equal(last, "")).as_py()
+    if not filled:
         return False
-    if pc.any(empty).as_py() or len(first.unique()) < len(first):
+    if filled < min(max(2, len(last) / 2), len(last)) or len(first.unique()) < len(first):
         raise ValueError("its rows have one more cell than its header. Give every column a name.")
     return True

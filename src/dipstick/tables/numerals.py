@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dipstick.tables.field import Field
+from dipstick.tables.field import IN_GROUPS, Field
 
 PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = r"[-+−]?[1-9]\d{{0,2}}({0}\d{{3}})+"
@@ -38,7 +38,7 @@ def _plainly(text: pd.Series, field: Field) -> pd.Series:
     text = text.str.replace("−", "-")
     group = field.group_char or ("," if field.decimal_char == "." else " ")
     mark = f"(?:[ '\u00a0\u202f]|{re.escape(group)})"
-    grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({mark}\d\d\d?)*{mark}\d{{3}}([.,]\d*)?")
+    grouped = text.str.fullmatch(IN_GROUPS.format(mark))
     text = text.mask(grouped, text.str.replace(mark, "", regex=True))
     return text if group == "," or field.decimal_char == "." else text.str.replace(",", ".")
 

@@ -9,6 +9,7 @@ import datetime
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from decimal import Decimal
 from numbers import Real
 from unicodedata import normalize
 
@@ -20,6 +21,8 @@ from dipstick.tables.field import Field
 from dipstick.tables.numerals import PLAIN_NUMBER, read_numbers
 
 __all__ = ["PLAIN_NUMBER", "parse", "written"]
+
+_NUMBERS = (Real, Decimal, np.bool_)
 
 
 def _text(column: pd.Series) -> pd.Series:
@@ -41,13 +44,13 @@ def written(column: pd.Series, missing: Collection[str]) -> pd.Series:
     """The cells that a column of numbers has as text."""
     if column.dtype.kind in "biuf":
         return _text(column.iloc[:0])
-    text = _text(column[~_stored_as(column, (Real, np.bool_))])
+    text = _text(column[~_stored_as(column, _NUMBERS)])
     return text[~text.isin(missing)]
 
 
 def _numbers(column: pd.Series, text: pd.Series, field: Field) -> np.ndarray:
     values = read_numbers(text, field).copy()
-    stored = _stored_as(column, (Real, np.bool_))
+    stored = _stored_as(column, _NUMBERS)
     values[stored] = column[stored].to_numpy(float, na_value=np.nan)
     return values
 
@@ -59,6 +62,10 @@ def _moments(column: pd.Series, text: pd.Series, field: Field) -> np.ndarray:
         for part in (cell, cell[:10]) if field.type == "date" else (cell,):
             with suppress(ValueError):
                 return field.number(part)
+        # Unlike strptime, pandas knows zones by name and reads nanoseconds. It also reads "now".
+        if re.search("%[Zf]", field.format) and re.search(r"\d", cell):
+            with suppress(ValueError, OverflowError):
+                return field.number(pd.to_datetime(cell, format=field.time_format).isoformat())
         return np.nan
 
     values, stored = np.empty(len(text)), _stored_as(column, (datetime.date,))

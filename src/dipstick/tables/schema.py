@@ -1,6 +1,7 @@
 """The public description of a table: a Frictionless Table Schema, and rules that rows meet."""
 
 import json
+import warnings
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 import pydantic
 
+from dipstick.tables import unkept
 from dipstick.tables.conditions import parse_combinations, parse_condition
 from dipstick.tables.descriptors import Storage, unwrap
 from dipstick.tables.field import Constraints, Descriptor, Field, MissingValues, Value
@@ -19,7 +21,6 @@ MOST_FIELDS = 200
 MOST_RULES = 200
 MOST_COMBINATIONS = 100_000
 MOST_JSON_BYTES = 50 * 10**6
-KEYS = ("primaryKey", "uniqueKeys", "foreignKeys")
 
 Parsed = TypeVar("Parsed", bound=pydantic.BaseModel)
 
@@ -73,16 +74,17 @@ class Schema(Descriptor):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _refuse_what_is_not_supported(cls, content: Any) -> Any:
+    def _refuse_misspelt_rules(cls, content: Any) -> Any:
         for name, value in content.items() if isinstance(content, Mapping) else ():
-            if name in KEYS and value:
-                raise ValueError(
-                    f'copies cannot keep its "{name}". Delete it, and leave out the columns that '
-                    "are identifiers"
-                )
-            if name != "rules" and str(name).lower() in ("rule", "rules", "constraints"):
+            if value and name != "rules" and str(name).lower() in ("rule", "rules"):
                 raise ValueError(f'its "{name}" would be ignored. Conditions go under "rules"')
         return content
+
+    def _without_missing_codes(self, field: Field) -> Field:
+        """A codebook lists -9, "Refused", among a column's codes. It is no level of the copies."""
+        blanks = self.blanks(field) if field.numeric else ()
+        codes = [level for level in field.levels if blanks and str(field.value(level)) in blanks]
+        return field.without(codes) if codes else field
 
     @pydantic.model_validator(mode="after")
     def _check_whole(self) -> Self:
@@ -92,12 +94,13 @@ class Schema(Descriptor):
         if count > 1:
             raise ValueError(f"it has {count} fields named {name!r}")
         for field in self.fields:
-            levels = map(field.value, field.levels) if field.numeric else field.levels
-            if both := [level for level in levels if str(level) in self.blanks(field)]:
+            if both := [level for level in field.levels if level in self.blanks(field)]:
                 raise ValueError(
                     f"in column {field.name!r}, {both[0]!r} is both a level and a missing value. "
                     'Take it out of the levels, or give that field "missingValues" without it'
                 )
+        fields = tuple(map(self._without_missing_codes, self.fields))
+        object.__setattr__(self, "fields", fields)  # frozen, but nobody else has it yet
         for rule in self.rules:
             self.parsed(rule)
         return self
@@ -175,4 +178,11 @@ def load_schema(source: str | Path | Mapping[str, Any], table: Path | None = Non
             f"{subject} still has blanks. Fill them in from public knowledge, never from the data, "
             "or delete the fields that should not be released:\n" + "\n".join(left[:MOST_FIELDS])
         )
-    return validated(Schema, content, subject)
+    schema = validated(Schema, content, subject)
+    if isinstance(content, Mapping):
+        for notice in unkept.of_table(content):
+            warnings.warn(f"{subject} is used, but {notice}.", stacklevel=3)
+        for field, given in zip(schema.fields, content["fields"], strict=True):
+            for notice in unkept.of_field(field, given if isinstance(given, Mapping) else {}):
+                warnings.warn(f"In the schema's column {field.name!r}, {notice}.", stacklevel=3)
+    return schema

@@ -71,12 +71,8 @@ def to_array(frame: pd.DataFrame, schema: Schema) -> np.ndarray:
     columns = []
     for field in schema.fields:
         values, unreadable = parse(cells[field.name], field, schema.blanks(field))
+        _refuse_misreading(field, values, unreadable)
         example = str(unreadable.iloc[0])[:40] if len(unreadable) else ""
-        if len(unreadable) and np.isnan(values).all():
-            raise ValueError(
-                f"No value in column {field.name!r}, such as {example!r}, can be read under its "
-                f"schema. {_remedy(field)}"
-            )
         low, high = field.bounds
         fill = "its first level" if field.levels else "the middle of its bounds"
         counts = {
@@ -94,6 +90,25 @@ def to_array(frame: pd.DataFrame, schema: Schema) -> np.ndarray:
         if broken := np.sum(~rule.holds(array)):
             tell_steward(f'{broken:,} rows break the rule "{rule.text[:200]}".')
     return array
+
+
+def _refuse_misreading(field: Field, values: np.ndarray, unreadable: pd.Series) -> None:
+    """Refuse where the fault lies with the schema, and not with some odd cells."""
+    if not len(unreadable):
+        return
+    if field.temporal and field.format != "default" and not field.time_format:
+        dates = unreadable[unreadable.astype(str).str.contains(r"\d\D+\d")]
+        if len(dates):
+            raise ValueError(
+                f'The format "{field.format}" of column {field.name!r} is not supported for '
+                f"{str(dates.iloc[0])[:40]!r}, because the order of day and month is never "
+                f"guessed. {_remedy(field)}"
+            )
+    if np.isnan(values).all():
+        raise ValueError(
+            f"No value in column {field.name!r}, such as {str(unreadable.iloc[0])[:40]!r}, can be "
+            f"read under its schema. {_remedy(field)}"
+        )
 
 
 def _remedy(field: Field) -> str:
