@@ -109,6 +109,45 @@ def test_failed_fits_are_counted_and_explained_and_never_recommended(check):
     assert not found.decision.covers
 
 
+@pytest.mark.parametrize("formula", ["y ~ x + g", "y ~ I(2 * x) + g"])  # plain, and by its formula
+@pytest.mark.parametrize(("absent", "lost"), [("b", [0, 0, 0, 2]), ("None", [2, 0, 2, 2])])
+def test_an_absent_level_spoils_only_the_terms_that_need_it(check, formula, absent, lost):
+    def without(table, schema, **budget):
+        return resample(table[table.g != absent], schema, **budget)
+
+    table = check(formula, methods=without, rows=200).table
+    assert table.failed.tolist() == lost
+    assert table.reason.iloc[-1].startswith("g[T.b] cannot be estimated")
+
+
+@pytest.mark.parametrize(("formula", "terms"), [("y ~ g", ["g[T.NA]", "g[T.b]"]), ("y ~ k", ["k"])])
+def test_a_level_that_the_whole_table_lacks_is_left_out(check, frame, schema, formula, terms):
+    schema["fields"][2]["constraints"]["enum"].append("unused")
+    schema["fields"][3]["constraints"] = {"enum": list(range(8))}
+    table = check(formula, methods=resample, rows=200).table
+    assert (table.term.tolist(), set(table.fitted)) == (["Intercept", *terms], {2})
+
+
+def test_only_a_function_may_have_no_delta(check, tmp_path):
+    def pure(table, schema, **budget):
+        assert budget["delta"] == 0
+        return resample(table, schema, **budget)
+
+    found = check("y ~ 1", methods=pure, delta=0, rows=50)
+    assert found.table.fitted.item() == 2
+    found.write(tmp_path / "check.html")
+    with pytest.raises(ValueError, match="delta must be"):
+        check("y ~ 1", methods=[pure, "moments"], delta=0)
+
+
+def test_a_release_that_cannot_be_made_is_refused_and_not_counted(check, frame, schema):
+    levels = list(map(str, range(200)))
+    wide = {name: (frame.index // 2**j % 2).astype(str) for j, name in enumerate("abc")}
+    schema["fields"] += [{"name": name, "constraints": {"enum": levels}} for name in wide]
+    with pytest.raises(ValueError, match=r"This release cannot be made: .* the limit is"):
+        check("y ~ a + b + c", table=frame.assign(**wide), methods="marginals")
+
+
 def test_a_functions_failures_spoil_only_their_own_rehearsals(check):
     def flaky(table, schema, **budget):
         if table.y.iloc[0] > 1:

@@ -101,6 +101,35 @@ def test_methods_take_missing_values_or_are_skipped_with_the_reason(results, fra
     assert bias.astype(float).abs().max() < 0.5
 
 
+@pytest.mark.parametrize(
+    ("analysis", "rules", "epsilon", "reason"),
+    [
+        ("y ~ x", ["k >= 1"], 5, "cannot keep the schema's rules"),
+        ({"formula": "y ~ x", "cluster": "k"}, [], 5, "cannot keep survey strata or clusters"),
+        ("y ~ x", [], 1e-4, "epsilon must be"),
+        ("y ~ I(a == b) + I(a == c)", [], 5, "its limits are"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:For the steward only")
+def test_what_release_refuses_is_skipped(results, frame, schema, analysis, rules, epsilon, reason):
+    frame.assign(a=frame.index % 200, b=frame.index % 7, c=frame.index % 9).to_csv("t.csv")
+    many = {"type": "integer", "constraints": {"enum": list(range(200))}}
+    fields = [*schema["fields"], *({"name": name} | many for name in "abc")]
+    own = {"schema": {"fields": fields, "rules": rules}, "analyses": [analysis]}
+    cells, _, _ = results(**keys(own, only="moments", epsilons=[epsilon]))
+    assert cells[["skipped", "failed"]].values.tolist() == [[2, 0]]
+    assert reason in cells.reason[0]
+
+
+def test_an_original_without_a_level_leaves_the_others_variance(results, frame, tmp_path):
+    frame.assign(g=frame.g.where(frame.index % 50 == 0, "None")).to_csv("t.csv", index=False)
+    every_level = "y=copy.y, g=(['None', 'NA', 'b'] * rows)[:rows]"
+    (tmp_path / "mine.py").write_text(BOOTSTRAP.replace("y=copy.y + shift", every_level))
+    cells, _, summary = results(**keys({"rows": 100, "undeclared": None}, replications=8))
+    assert cells.ok.tolist() == [8]
+    assert (pd.to_numeric(summary.value[summary.measure == "u_obs"]) > 0).all()
+
+
 def test_a_joint_method_keeps_a_declared_slope(results):
     cells, _, summary = results(**keys(only="tailored", epsilons=[50], replications=1))
     assert cells.ok.tolist() == [1]
@@ -169,6 +198,8 @@ def test_a_package_and_a_file_of_analyses_stand_for_their_contents(names, tmp_pa
     (tmp_path / "package.json").write_text(json.dumps(package))
     (tmp_path / "a.yaml").write_text("{declared: [y ~ x + g], undeclared: [k ~ x]}")
     assert names(**keys({"analyses": "a.yaml", "undeclared": "a.yaml"})) == names(**keys())
+    named_once = {"table": "t.csv", "schema": "s.json", "analyses": "a.yaml"}
+    assert names(**keys(scenarios={"own": named_once})) == names(**keys())
     assert names(**keys({"schema": "package.json"}))
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from dipstick.coverage.copies import draw_original
 from dipstick.coverage.decision import named
-from dipstick.coverage.rehearsal import Candidate, Findings, Rehearsal
+from dipstick.coverage.rehearsal import Candidate, Rehearsal, Rehearsed
 from dipstick.coverage.released import Released
 from dipstick.privacy.budget import Budget
 from dipstick.releases.package import manifest_of
@@ -58,7 +58,7 @@ def of_failures(table: pd.DataFrame) -> Iterator[str]:
         yield from _grouped(said, str(method), table.analysis.nunique())
 
 
-def of_warnings(found: Mapping[Candidate, Findings]) -> list[str]:
+def of_warnings(found: Mapping[Candidate, Rehearsed]) -> list[str]:
     said = (
         f"{c.method}: {warning}" for c, findings in found.items() for warning in findings.warnings
     )

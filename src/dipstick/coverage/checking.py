@@ -165,8 +165,8 @@ def rehearse(
     named = _methods(_several("methods", DEFAULT_METHOD if methods is None else methods), scenario)
     candidates = []
     for name, total, m in product(named, _several("epsilon", epsilon), _several("copies", copies)):
-        # A function's budget and copies have the limits of a release's.
-        Request(scenario.schema, Budget(total, delta), m, DEFAULT_METHOD)
+        # A function's budget and copies have the limits of a release's, but it may need no δ.
+        Request(scenario.schema, Budget(total, 1e-6 if delta == 0 else delta), m, DEFAULT_METHOD)
         candidates.append(Candidate(name, float(total), int(m)))
 
     with threadpool_limits(1):  # as in the workers, so that no digit depends on the cores

@@ -14,7 +14,7 @@ MOST_BINS = 10
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SideBySide:
     """Each pair is the stand-in's and then the copy's."""
 
     name: str
@@ -71,7 +71,7 @@ def _numbers(
     return list(map(summary, pair)), np.abs(cumulative[0] - cumulative[1]).max(), bins
 
 
-def _column(field: Field, columns: list[np.ndarray]) -> Comparison:
+def _column(field: Field, columns: list[np.ndarray]) -> SideBySide:
     pair = [np.sort(values[~np.isnan(values)]) for values in columns]
     if all(map(len, pair)):
         summaries, distance, bins = (_levels if field.levels else _numbers)(field, pair)
@@ -88,10 +88,10 @@ def _column(field: Field, columns: list[np.ndarray]) -> Comparison:
         for j in np.flatnonzero(counts):
             summaries[j] += f", {max(counts[j] / rows[j], 0.001):.1%} {what}"
     shares = [(label, *map(float, count / rows)) for label, count in bins.items()]
-    return Comparison(field.name, (summaries[0], summaries[1]), float(distance), shares)  # type: ignore[arg-type]
+    return SideBySide(field.name, (summaries[0], summaries[1]), float(distance), shares)  # type: ignore[arg-type]
 
 
-def compare(scenario: Scenario, copy: np.ndarray) -> list[Comparison]:
+def compare(scenario: Scenario, copy: np.ndarray) -> list[SideBySide]:
     stand_in = scenario.population
     assert isinstance(stand_in, Table)
     return [

@@ -74,7 +74,7 @@ def synthesize(
         for copy in range(m) if one_fit else [fitted]:
             place = Place(plans.index(plan), r, copy)
             if isinstance(model, Failure):
-                yield place, Gap("failed", model.reason)
+                yield place, Gap("skipped" if model.skipped else "failed", model.reason)
             else:
                 rng = streams(r, copy, "sample", plan.total.epsilon)
                 yield place, model.sample(len(originals[r]), rng)

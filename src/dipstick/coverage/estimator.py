@@ -58,7 +58,7 @@ def _fitters(scenario: Scenario) -> Iterator[Fitter]:
         if all(plain):
             yield from filter(None, plain)
             return
-    from dipstick.coverage.formulas import Formula  # slow to import
+    from dipstick.coverage.formulas import Formulaic  # slow to import
 
     population = scenario.population
     if isinstance(population, Table):
@@ -67,7 +67,7 @@ def _fitters(scenario: Scenario) -> Iterator[Fitter]:
         reference = _transposed(population.draw(REFERENCE_ROWS, stream(0, "reference")))
     for analysis in scenario.analyses:
         try:
-            formula = Formula(analysis, scenario.schema, reference)
+            formula = Formulaic(analysis, scenario.schema, reference)
         except ValueError as error:
             raise Unfit(analysis.label, _without_flags(error)) from error
         yield formula.quickest(scenario.domain, reference)
@@ -116,8 +116,8 @@ def _estimates(fitter: Fitter, columns: np.ndarray) -> list[Estimate]:
         estimates, variances, df = fitter.fit(columns)
     except ValueError as error:
         return [Estimate(nan, nan, _without_flags(error))] * len(fitter.terms)
-    lost = Estimate(nan, nan, "a level is absent, or predictors are constant or collinear.")
+    lost = "cannot be estimated: a level is absent, or predictors are constant or collinear."
     return [
-        Estimate(q, u, df=df) if np.isfinite(q + u) else lost
-        for q, u in zip(estimates, variances, strict=True)
+        Estimate(q, u, df=df) if np.isfinite(q + u) else Estimate(nan, nan, f"{term} {lost}")
+        for term, q, u in zip(fitter.terms, estimates, variances, strict=True)
     ]

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from dipstick.tables.schema import Schema
 from dipstick.tables.values import to_frame
 
 
-class Formula:
+class Formulaic:
     """An analysis whose coding is learned from one reference table, and then stays fixed."""
 
     def __init__(self, analysis: Analysis, schema: Schema, reference: np.ndarray) -> None:
@@ -45,15 +46,15 @@ class Formula:
                 self._design = deepcopy(self._as_learned)
         if strayed:
             raise ValueError("a factor has levels that the population lacks.")
-        fitted = design.fit(arrays, allow_aliased=not kept.all())
+        fitted = design.fit(arrays, allow_aliased=True)
         return fitted.estimates[kept], fitted.variances[kept], fitted.df
 
-    def quickest(self, domain: Domain, reference: np.ndarray) -> "Formula | Plain":
+    def quickest(self, domain: Domain, reference: np.ndarray) -> "Formulaic | Plain":
         """The plain coding in its place, if there is one that fits the reference alike."""
         plain = Plain.of(self.analysis, domain, iter(self.terms))
         if plain and plain.terms == self.terms:
             with suppress(ValueError):
                 quick, own = (np.array(fitter.fit(reference)[:2]) for fitter in (plain, self))
                 if np.allclose(quick, own, rtol=1e-9, atol=0):
-                    return plain
+                    return replace(plain, by_term=True)
         return self

@@ -31,6 +31,9 @@ class Plain:
     predictors: tuple[int, ...]
     subgroup: dict[int, float]
     terms: list[str]
+    by_term: bool = False
+    """Whether an absent level spoils only the terms that need it, as in `pool`. In the paper's
+    simulations it spoils the analysis, as it did for the recorded cells."""
 
     @classmethod
     def of(cls, analysis: Analysis, domain: Domain, names: Iterator[str]) -> Self | None:
@@ -51,7 +54,9 @@ class Plain:
         within = {place[name]: level for name, level in subgroup.items()}
         places = tuple(place[name] for name in predictors)
         width = 1 + sum(max(domain[j].levels - 1, 1) for j in places)
-        return cls(domain, analysis, place[outcome], places, within, list(islice(names, width)))
+        if len(named := list(islice(names, width))) < width:
+            return None  # The table lacks a level, or a number's levels are not coded as a factor.
+        return cls(domain, analysis, place[outcome], places, within, named)
 
     def fit(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         for j, level in self.subgroup.items():
@@ -70,5 +75,8 @@ class Plain:
         for j in self.predictors:
             levels = self.domain[j].levels
             x += [columns[j] == level for level in range(1, levels)] if levels else [columns[j]]
-        fitted = fit(np.array(x).T, y, family, robust=self.analysis.robust, terms=self.terms)
+        robust, terms = self.analysis.robust, self.terms
+        fitted = fit(
+            np.array(x).T, y, family, robust=robust, terms=terms, allow_aliased=self.by_term
+        )
         return fitted.estimates, fitted.variances, inf

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dipstick.coverage.columns import Comparison, compare
+from dipstick.coverage.columns import SideBySide, compare
 from dipstick.coverage.copies import Gap, Place, draw_original, synthesize
 from dipstick.coverage.cores import on_all_cores
 from dipstick.coverage.estimator import Estimate, Estimator
@@ -42,12 +42,12 @@ class Candidate(NamedTuple):
     m: int
 
 
-class Findings(NamedTuple):
+class Rehearsed(NamedTuple):
     """What some rehearsals of one candidate gave."""
 
     replications: pd.DataFrame
     warnings: list[str]
-    columns: list[Comparison]
+    columns: list[SideBySide]
     """The stand-in beside the first copy, if these are the first rehearsals and they made one."""
 
 
@@ -63,13 +63,13 @@ class Rehearsal:
     rows: int
     seed: int
 
-    def run(self, rehearsals: int, track: Track) -> dict[Candidate, Findings]:
+    def run(self, rehearsals: int, track: Track) -> dict[Candidate, Rehearsed]:
         size = max(1, min(BATCH_ROWS // self.rows, LARGEST_BATCH, rehearsals // 8))
         batches = [range(rehearsals)[first : first + size] for first in range(0, rehearsals, size)]
         functions = [m.function for m in self.methods.values() if isinstance(m, Outside)]
         done = list(track(on_all_cores(self._batch, batches, functions), len(batches)))
         return {
-            candidate: Findings(
+            candidate: Rehearsed(
                 pd.concat([part.replications for part in parts]),
                 list(dict.fromkeys(warning for part in parts for warning in part.warnings)),
                 parts[0].columns,
@@ -77,7 +77,7 @@ class Rehearsal:
             for candidate, *parts in zip(self.candidates, *done, strict=True)
         }
 
-    def _batch(self, numbers: range) -> list[Findings]:
+    def _batch(self, numbers: range) -> list[Rehearsed]:
         originals = [draw_original(self.scenario, self.rows, self.seed, n) for n in numbers]
         observed = list(map(self.estimator.estimate, originals))
         return [self._try(candidate, numbers, originals, observed) for candidate in self.candidates]
@@ -88,8 +88,8 @@ class Rehearsal:
         numbers: range,
         originals: list[np.ndarray],
         observed: list[dict[str, Estimate]],
-    ) -> Findings:
-        method, columns = self.methods[candidate.method], list[Comparison]()
+    ) -> Rehearsed:
+        method, columns = self.methods[candidate.method], list[SideBySide]()
         # A function's draws do not depend on what it is called, which may be a path.
         name = candidate.method if isinstance(method, Released) else method.name
 
@@ -100,6 +100,8 @@ class Rehearsal:
             domain, total = self.scenario.domain, Budget(candidate.epsilon, self.delta)
             plans = [method.plan(domain, self.rows, total, candidate.m)]
             for place, copy in synthesize(method, domain, originals, plans, candidate.m, streams):
+                if isinstance(copy, Gap) and copy.status == "skipped":
+                    raise ValueError(copy.reason)  # as `release` would
                 if numbers[0] == 0 and not columns and not isinstance(copy, Gap):
                     columns.extend(compare(self.scenario, copy))
                 yield place, copy
@@ -109,9 +111,9 @@ class Rehearsal:
             warnings.simplefilter("ignore", DeprecationWarning)
             fits = estimate_copies(self.estimator, observed, copies(), [candidate.epsilon], numbers)
         said = [str(warning.message) for warning in caught]
-        return Findings(combine_copies(fits, candidate.m).filter(_KEPT), said, columns)
+        return Rehearsed(combine_copies(fits, candidate.m).filter(_KEPT), said, columns)
 
-    def tabulate(self, found: Mapping[Candidate, Findings]) -> pd.DataFrame:
+    def tabulate(self, found: Mapping[Candidate, Rehearsed]) -> pd.DataFrame:
         """One row for each candidate, analysis and term."""
         rows = []
         for candidate, findings in found.items():

@@ -10,7 +10,16 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.protocol import Domain, Engine, Failure, Fits, Made, Plan, Synthesizer
+from dipstick.synthesizers.protocol import (
+    Domain,
+    Engine,
+    Failure,
+    Fits,
+    Made,
+    Plan,
+    Skip,
+    Synthesizer,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -44,7 +53,12 @@ class Released(Synthesizer):
     def told(self, schema: Schema, analyses: Sequence[Analysis]) -> Released:
         return replace(self, schema=schema, analyses=tuple(analyses))
 
-    def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan:
+    def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
+        try:
+            if self.schema is not None:  # A study is planned before it is told.
+                self.request(total, copies)
+        except ValueError as error:
+            return Skip(str(error))
         return Plan(total, copies, seconds=5e-7 * rows * len(domain) * copies)
 
     def request(self, total: Budget, copies: int) -> Request:
@@ -60,6 +74,7 @@ class Released(Synthesizer):
         plans: Sequence[Plan],
         noise: Sequence[Noise],
     ) -> Fits:
+        from dipstick.releases.request import Infeasible
         from dipstick.releases.synthesis import Synthesis
 
         (plan,) = plans
@@ -68,6 +83,6 @@ class Released(Synthesizer):
             try:
                 copies = list(Synthesis(table, request, source).copies(source.rng))
             except ValueError as error:
-                yield position, plan, Failure(str(error))
+                yield position, plan, Failure(str(error), skipped=isinstance(error, Infeasible))
             else:
                 yield position, plan, Made(copies)

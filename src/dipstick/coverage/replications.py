@@ -69,7 +69,7 @@ def score(
     yield "", "mc_variance", measures.monte_carlo_variance(qbar)
     yield "", "ubar", measures.mean(ubar)
     yield "", "b_over_m", measures.mean(b / m)
-    yield "", "u_obs", measures.mean(u_obs)
+    yield "", "u_obs", measures.mean(u_obs[~np.isnan(u_obs)])  # An original may lack a level.
     for rule in rules:
         interval = apply_rule(rule, qbar, ubar, b, m, design_df=cell.get("df", np.inf))
         limits = interval.lower, interval.upper

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dipstick.coverage.columns import Comparison
+from dipstick.coverage.columns import SideBySide
 from dipstick.coverage.decision import Decision
 from dipstick.files import write_text
 from dipstick.releases.manifest import FILE_NAME
@@ -40,7 +40,7 @@ class Check:
     """One row for each method, ε, m, analysis and term. Coverage is a proportion."""
     decision: Decision
     cautions: list[str]
-    columns: list[Comparison]
+    columns: list[SideBySide]
     """The stand-in beside one copy by the decision's candidate."""
     delta: float
     rows: int

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 from dipstick.analyses.analysis import Analysis
-from dipstick.synthesizers.protocol import Column, Domain, Synthesizer
+from dipstick.synthesizers.protocol import Column, Domain, Synthesizer, domain_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -61,11 +61,7 @@ class Scenario:
         load: Callable[[], Population | Table],
         undeclared: Sequence[Analysis] = (),
     ) -> Scenario:
-        domain = tuple(
-            Column(field.name, *field.bounds, len(field.levels), not field.constraints.required)
-            for field in schema.fields
-        )
-        return cls(domain, tuple(declared), load, tuple(undeclared), schema)
+        return cls(domain_of(schema), tuple(declared), load, tuple(undeclared), schema)
 
     @property
     def analyses(self) -> tuple[Analysis, ...]:
@@ -84,9 +80,7 @@ class Scenario:
 
     def tell(self, method: Synthesizer) -> Synthesizer:
         """The method, knowing the schema and the declared analyses."""
-        # Those that would not listen run in envs that cannot parse a schema.
-        listens = type(method).told is not Synthesizer.told
-        return method.told(self.schema, self.declared) if listens else method
+        return method.told(self.schema, self.declared) if method.listens else method
 
 
 def _field(column: Column) -> dict[str, Any]:

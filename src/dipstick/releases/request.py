@@ -25,9 +25,14 @@ DEFAULT_METHOD = Tailored.name
 Outcome = TypeVar("Outcome")
 
 
+class Infeasible(ValueError):
+    """The method cannot take this schema, these analyses or this budget."""
+
+
 def usable(outcome: Outcome | Skip | Failure) -> Outcome:
     if isinstance(outcome, Skip | Failure):
-        raise ValueError(f"This release cannot be made: {outcome.reason}.")
+        error = Infeasible if isinstance(outcome, Skip) else ValueError
+        raise error(f"This release cannot be made: {outcome.reason}.")
     return outcome
 
 

@@ -13,7 +13,7 @@ from dipstick.releases.keeps import Keeps
 from dipstick.releases.request import Request, usable
 from dipstick.synthesizers.gaussian import maximal
 from dipstick.synthesizers.noise import Noise
-from dipstick.synthesizers.protocol import Column, Domain, Plan
+from dipstick.synthesizers.protocol import Domain, Plan, domain_of
 from dipstick.synthesizers.tailored.copying import Copies
 
 REPLACEMENT_COST = 4
@@ -22,10 +22,7 @@ REPLACEMENT_COST = 4
 
 def direct_plan(request: Request) -> tuple[Domain, Plan]:
     """For a method that takes the table as it is, and makes every copy from one fit."""
-    domain = tuple(
-        Column(field.name, *field.bounds, len(field.levels), not field.constraints.required)
-        for field in request.schema.fields
-    )
+    domain = domain_of(request.schema)
     total = portion(request.total, 1 / REPLACEMENT_COST) if request.rows else request.total
     plan = request.synthesizer.plan(domain, request.rows or 0, total, request.copies)
     return domain, usable(plan)

@@ -12,7 +12,6 @@ from dipstick.coverage.scenario import Scenario
 from dipstick.runs.blocks import Block
 from dipstick.runs.sources import sources
 from dipstick.synthesizers.gaussian import GaussianSynthesizer
-from dipstick.synthesizers.protocol import Synthesizer
 from dipstick.synthesizers.registry import METHODS
 
 SCHEMA_AND_MODELS = ("dipstick.analyses", "dipstick.tables")
@@ -34,7 +33,7 @@ def originals_sources(designs: str) -> list[str]:
 def synthesis_sources(block: Block, designs: str) -> list[str]:
     method = block.method
     gaussian = isinstance(method, GaussianSynthesizer)
-    listens = type(method).told is not Synthesizer.told and not gaussian
+    listens = method.listens and not gaussian
     used = {
         "dipstick.releases": isinstance(method, Released),
         "dipstick.synthesizers.outside": bool(block.function),

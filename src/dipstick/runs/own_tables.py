@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
-from dipstick.analyses.analysis import Analysis, analyses_of, read_analyses
+from dipstick.analyses.analysis import Analysis, analyses_of
 from dipstick.coverage.scenario import Scenario
 from dipstick.runs.keys import Rows, Section, locate, reads_files
 from dipstick.tables.descriptors import unwrap
@@ -57,6 +58,16 @@ class OwnTable(Section):
             keys = keys | {"sha256": file_digest(Path(table))}
         return keys | {"table": table}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _take_undeclared(cls, keys: Any, info: ValidationInfo) -> Any:
+        """A file of `analyses` may list undeclared ones too, as it may for `check`."""
+        with suppress(ValueError):  # which is raised again under its key
+            if isinstance(keys, dict) and "undeclared" not in keys:
+                source = _source(keys.get("analyses"), info)
+                return keys | {"undeclared": analyses_of(source, "undeclared")}
+        return keys
+
     @field_validator("table_schema", mode="before")
     @classmethod
     def _read_schema(cls, given: Any, info: ValidationInfo) -> Any:
@@ -71,12 +82,9 @@ class OwnTable(Section):
     @field_validator("analyses", "undeclared", mode="before")
     @classmethod
     def _read_analyses(cls, given: Any, info: ValidationInfo) -> list[dict[str, Any]]:
-        """A file may hold both kinds under their keys, and so be named twice."""
-        if isinstance(given, str) and given.endswith((".yaml", ".yml", ".json")):
-            path = locate(given, info)
-            own = read_analyses(path, "undeclared") if info.field_name == "undeclared" else []
-            given = own or read_analyses(path)
-        return [analysis.to_dict() for analysis in analyses_of(given)]
+        source = _source(given, info)
+        own = analyses_of(source, "undeclared") if info.field_name == "undeclared" else []
+        return [analysis.to_dict() for analysis in own or analyses_of(source)]
 
     @model_validator(mode="after")
     def _check_analyses(self) -> Self:
@@ -98,6 +106,11 @@ class OwnTable(Section):
         """For planning, which never loads the population."""
         declared, undeclared = (list(map(Analysis.of, a)) for a in (self.analyses, self.undeclared))
         return Scenario.of(load_schema(self.table_schema), declared, _unread, undeclared)
+
+
+def _source(analyses: Any, info: ValidationInfo) -> Any:
+    in_file = isinstance(analyses, str) and analyses.endswith((".yaml", ".yml", ".json"))
+    return Path(locate(analyses, info)) if in_file else analyses
 
 
 def _unread() -> Any:

@@ -12,7 +12,7 @@ from dipstick.runs.combination import COLUMNS, SURVEY, count_outcomes
 from dipstick.runs.storage import write_table
 
 KEYS = [*CELL, "estimand"]
-RULES = ("tp", "ts", "ts_ppd", "naive")
+USUAL_RULES = ("tp", "ts", "ts_ppd", "naive")
 ESTIMANDS = ["simulation", "estimand", "analysis", "term", "role", "truth"]
 
 Rules = Mapping[str, str]
@@ -31,7 +31,7 @@ def summarise_replications(replications: pd.DataFrame, rules: Rules | None = Non
     rows = []
     for key, cell in replications[scored].groupby(KEYS, sort=False):
         _, synthesizer, variant, _, m, _ = key
-        usual = () if synthesizer == "original" else RULES
+        usual = () if synthesizer == "original" else USUAL_RULES
         applied = dict.fromkeys([*usual, _own_rule(synthesizer, variant, rules)])
         for rule, name, measure in score(cell, cell.truth.iloc[0], m, applied):
             rows.append((*key, rule, name, *measure, len(cell)))

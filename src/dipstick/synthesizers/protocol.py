@@ -44,6 +44,13 @@ class Column:
 Domain = tuple[Column, ...]
 
 
+def domain_of(schema: Schema) -> Domain:
+    return tuple(
+        Column(field.name, *field.bounds, len(field.levels), not field.constraints.required)
+        for field in schema.fields
+    )
+
+
 @dataclass(frozen=True)
 class Plan:
     """How one of `copies` copies will be made within a total budget."""
@@ -70,9 +77,11 @@ class Skip:
 
 @dataclass(frozen=True)
 class Failure:
-    """A fit that was attempted and gave no model."""
+    """A fit that gave no model."""
 
     reason: str
+    skipped: bool = False
+    """Whether it was never attempted, since a first look showed the table to be beyond it."""
 
 
 class Model(Protocol):
@@ -137,6 +146,11 @@ class Synthesizer(ABC):
     def joint(self) -> bool:
         """Whether one fit makes all of a plan's copies, one for each call of `sample`."""
         return False
+
+    @property
+    def listens(self) -> bool:
+        """Whether it heeds what it is told. The others run in envs that cannot parse a schema."""
+        return type(self).told is not Synthesizer.told
 
     def told(self, schema: Schema, analyses: Sequence[Analysis]) -> Synthesizer:
         """The method, knowing what is public about the table and which analyses are declared."""

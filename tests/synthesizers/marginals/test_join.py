@@ -5,7 +5,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.linalg import orth
 
-from dipstick.synthesizers.marginals.chain import Chain
+from dipstick.synthesizers.marginals.chain import TableChain
 from dipstick.synthesizers.marginals.join import agree, join
 
 
@@ -59,5 +59,5 @@ def test_a_cycle_keeps_the_odds_ratio_of_two_rare_outcomes_in_any_order():
 def test_tables_that_contradict_each_other_still_give_rows():
     same, different = 100 * np.eye(2), 100 - 100 * np.eye(2)
     joined = join({(0, 1): same, (1, 2): same, (0, 2): different}, 1)
-    rows = Chain(joined, np.zeros(3), np.ones(3)).sample(4000, np.random.default_rng(0))
+    rows = TableChain(joined, np.zeros(3), np.ones(3)).sample(4000, np.random.default_rng(0))
     assert rows.mean(axis=0) == pytest.approx(0.5, abs=0.05)

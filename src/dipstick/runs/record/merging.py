@@ -54,7 +54,7 @@ class Scored(NamedTuple):
 
 
 @dataclass
-class Part:
+class NewPart:
     runs: list[dict[str, Any]] = field(default_factory=list)
     blocks: list[dict[str, Any]] = field(default_factory=list)
     fits: list[dict[str, Any]] = field(default_factory=list)
@@ -72,7 +72,7 @@ def merge(source: Path, studies: Sequence[Study], folder: Path, fits: Iterable[S
 
     The first study is the preset `record`, and decides where several have one cell.
     """
-    record, part, refused, fits = Record(folder), Part(), Counter[str](), list(fits)
+    record, part, refused, fits = Record(folder), NewPart(), Counter[str](), list(fits)
     if not (source / "blocks").is_dir() and not fits:
         raise ValueError(f"{source} holds no finished blocks or fits. Name a preset that has run.")
     record.check(*studies)
@@ -112,7 +112,7 @@ def _new_blocks(
 
 
 def _take_blocks(
-    found: list[tuple[Block, pd.DataFrame]], rules: Rules, part: Part
+    found: list[tuple[Block, pd.DataFrame]], rules: Rules, part: NewPart
 ) -> dict[str, pd.DataFrame]:
     if not found:
         return {}
@@ -136,7 +136,7 @@ def _take_blocks(
 
 
 def _take_fits(
-    fits: Iterable[Scored], study: Study, record: Record, part: Part, refused: Counter[str]
+    fits: Iterable[Scored], study: Study, record: Record, part: NewPart, refused: Counter[str]
 ) -> None:
     wanted = study.fit_settings()
     for fit, data, real in fits:
@@ -153,7 +153,7 @@ def _take_fits(
             part.real[made["setting"]], part.data = real, data
 
 
-def _write(part: Part, tables: dict[str, pd.DataFrame], folder: Path) -> None:
+def _write(part: NewPart, tables: dict[str, pd.DataFrame], folder: Path) -> None:
     """The index goes last, so a part that was cut short is never read."""
     index = json.dumps({"format_version": FORMAT_VERSION} | asdict(part))
     stem = f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{hashlib.sha256(index.encode()).hexdigest()[:8]}"

@@ -11,7 +11,7 @@ Tables = dict[tuple[int, ...], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Chain:
+class TableChain:
     """Each table draws its new columns given the ones that earlier tables have drawn."""
 
     tables: Tables

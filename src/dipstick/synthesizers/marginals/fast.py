@@ -7,7 +7,7 @@ import numpy as np
 from dipstick.privacy.composition import noise_scale
 from dipstick.synthesizers.counts import repair, round_at_random, tabulate
 from dipstick.synthesizers.marginals import Marginals, size
-from dipstick.synthesizers.marginals.chain import Chain
+from dipstick.synthesizers.marginals.chain import TableChain
 from dipstick.synthesizers.marginals.join import join
 from dipstick.synthesizers.marginals.junction import overlapping
 from dipstick.synthesizers.noise import Noise
@@ -37,4 +37,4 @@ def fit(
             noisy = {key: noise[position].gaussian(exact[key], scale) for key in groups}
             joined = join({key: noisy.pop(key) for key in linked}, scale) if linked else {}
             alone = {key: repair(counts) for key, counts in noisy.items()}
-            yield position, plan, Chain(joined | alone, lower, step)
+            yield position, plan, TableChain(joined | alone, lower, step)
