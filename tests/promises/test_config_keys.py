@@ -25,6 +25,8 @@ inference:
     moments: { settings: { analyses: [[y1, y2]], integers: [y1] } }
     marginals: { settings: { analyses: [[y1, y2]] } }
     mst: { engine: library, settings: { bins: 10 } }
+  variants:
+    mine: { patectgan: { engine: library, settings: { seed_each_copy: false } } }
 """
 
 

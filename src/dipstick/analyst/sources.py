@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ import pandas as pd
 
 from dipstick.analyst.locations import locate
 from dipstick.analyst.stored import read_stored
-from dipstick.pooling.copies import named, some, split
+from dipstick.pooling.copies import MAX_COPIES, named, some, split
 from dipstick.pooling.inspection import COPY_COLUMNS
 from dipstick.pooling.tabulated import TERMS, headed
 from dipstick.releases.manifest import Manifest, parse_manifest
@@ -116,6 +117,8 @@ Source = InMemory | OnDisk
 
 
 def open_copies(given: Any, copy_column: str | None) -> Source:
+    if isinstance(given, Iterator):  # such as Path.glob's, which may be of paths or of DataFrames
+        given = list(islice(given, MAX_COPIES + 1))
     paths = given if isinstance(given, list | tuple) else [given]
     if paths and all(isinstance(path, str | PathLike) for path in paths):
         return OnDisk([Path(path).expanduser() for path in paths], copy_column, Dialect())

@@ -1,6 +1,7 @@
 """A release's copy, with the names, levels and types that the steward declared."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -17,12 +18,14 @@ def read_stored(
     known = {field.header: field for field in manifest.fields.values()} | dict(manifest.fields)
     fields = {name: known[name] for name in columns if name in known}
     headers = {name: fields[name].header if name in fields else name for name in columns}
+    levels = (pair for field in fields.values() for pair in field.levels.items())
+    missing = (*dialect.missing, *(written for written, own in levels if own in dialect.missing))
     table = read_table(
         path,
         list(headers.values()),
         text=[field.header for field in fields.values() if field.type == "string"],
         codes=[headers[name] for name in codes],
-        dialect=dialect,
+        dialect=replace(dialect, missing=missing),
     )
     frame = pd.DataFrame({name: table[header] for name, header in headers.items()}, copy=False)
     for name, field in fields.items():

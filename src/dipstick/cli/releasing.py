@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from dipstick.releases import advice
-from dipstick.releases.details import Details
 from dipstick.releases.folder import reserved
+from dipstick.releases.manifest import parse_manifest
 from dipstick.releases.releasing import prepare
 from dipstick.releases.request import Request
 from dipstick.render.text import printable
@@ -36,7 +36,7 @@ def publish(array: np.ndarray, request: Request, seed: int | None, out: Path) ->
         package, copies = prepare(array, request, seed)
         write(package, _counted(copies, request.copies))
 
-    details = Details(**package["dipstick"])
+    details = parse_manifest(package, "The manifest").details
     lines = [f"Wrote {out}: {details.summary}."]
     if request.rows:
         lines.append("The row count is declared, so the noise covers replacing a row.")
@@ -46,7 +46,7 @@ def publish(array: np.ndarray, request: Request, seed: int | None, out: Path) ->
         if declared.tail_terms:
             terms = ", ".join(declared.tail_terms)
             lines.append(f"In {analysis.label}, these lean on an extrapolated tail: {terms}.")
-    if unbounded := details.may_fall_outside_bounds:
+    if unbounded := details.keeps.linear_only:
         lines.append(f"Not clipped, so may fall outside their bounds: {', '.join(unbounded)}.")
     _show(lines)
 

@@ -182,7 +182,7 @@ def load_schema(source: str | Path | Mapping[str, Any], table: Path | None = Non
     if isinstance(content, Mapping):
         for notice in unkept.of_table(content):
             warnings.warn(f"{subject} is used, but {notice}.", stacklevel=3)
-        for field, given in zip(schema.fields, content["fields"], strict=True):
+        for field, given in zip(schema.fields, content["fields"], strict=False):
             for notice in unkept.of_field(field, given if isinstance(given, Mapping) else {}):
                 warnings.warn(f"In the schema's column {field.name!r}, {notice}.", stacklevel=3)
     return schema
