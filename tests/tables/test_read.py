@@ -163,3 +163,15 @@ def test_what_pandas_writes_is_read_back(read, seed):
     separator, mark = [",.", ";,", "\t.", "\t,", ";."][seed % 5]
     content = frame.to_csv(sep=separator, decimal=mark, index=seed % 2 == 0)
     assert_frame_equal(read(content, list(frame) if seed < 10 else None), frame, check_exact=True)
+
+
+@pytest.mark.parametrize("notes", ["Source:,ONS", "\nSource: ONS, 2020\n1. Provisional,"])
+def test_a_note_in_several_cells_is_no_record(tmp_path, notes):
+    (tmp_path / "t.csv").write_text(f"g,x\na,1\nb,2\n{notes}\n")
+    with pytest.warns(UserWarning, match="notes and not records"):
+        assert read_table(tmp_path / "t.csv").to_dict("list") == {"g": ["a", "b"], "x": [1, 2]}
+
+
+def test_free_text_that_starts_as_a_note_does_is_a_record(tmp_path):
+    (tmp_path / "t.csv").write_text("g,x\nNote: late,1\nb,2\nNote: early,3\n")
+    assert read_table(tmp_path / "t.csv")["x"].tolist() == [1, 2, 3]

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 TOTALS = ("total", "totals", "grand total", "sum")
-_MARKED = re.compile(r"(?i)(data )?(sources?|notes?|footnotes?|base|key)\s*:|[*†‡©#]+\s*[^\W\d]+\s")
+_HEADING = r"(?i)(data )?(sources?|notes?|footnotes?|base|key)\s*:"
+_MARKED = re.compile(_HEADING + r"|[*†‡©#]+\s*[^\W\d]+\s")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
@@ -45,6 +46,7 @@ def without_footnotes(rows: pa.Table, width: int, notes: list[str]) -> pa.Table:
     A lone cell down there is a note if it looks like one or follows an empty row, unless it is a
     number or a value that the records have too.
     """
+    rows = _with_split_notes_joined(rows)
     filled = rows["filled"].to_numpy()
     fuller = np.flatnonzero(filled > (width > 1))
     start = fuller[-1] + 1 if len(fuller) and width > 1 else max(len(rows) - 20, 0)
@@ -59,6 +61,22 @@ def without_footnotes(rows: pa.Table, width: int, notes: list[str]) -> pa.Table:
     if notes:
         warnings.warn(describe_notes(notes), stacklevel=2)
     return _refusing_totals(rows if keep.all() else rows.filter(keep))
+
+
+def _with_split_notes_joined(rows: pa.Table) -> pa.Table:
+    """A note such as "Source: ONS, 2020" can fill several cells. Under the records, it is one."""
+    first, several = rows.column(0), pc.greater(rows["filled"], 1)
+    headed = pc.and_(several, pc.match_substring_regex(first, f"^{_HEADING}"))
+    if not pc.any(headed).as_py():
+        return rows
+    later = pc.and_not(several, headed).slice(pc.index(headed, True).as_py())
+    if pc.any(later).as_py():  # records follow, so this column holds free text
+        return rows
+    return (
+        rows.drop_columns(["filled", "lone"])
+        .append_column("filled", pc.if_else(headed, 1, rows["filled"]))
+        .append_column("lone", pc.if_else(headed, first, rows["lone"]))
+    )
 
 
 def without_notes(
