@@ -369,6 +369,12 @@ presets:
             flchain: { bins: 8, rounds: 30 }
             sipp: { bins: 8 }
             nhanes: { bins: 5 }
+        # As one would run it for the likeness of its marginals: on a fine grid, and not tuned.
+        aim_fine:
+          <<: *dpmm
+          function: workflow/peers/mechanisms.py:aim_default
+          epsilons: [2]
+          settings: { skewed: *skewed, max_model_size: 0.25, bins: 32, spread: true }
         mst_dpmm:
           <<: *dpmm
           function: workflow/peers/mechanisms.py:mst

@@ -20,8 +20,9 @@ class Grid:
     name: str
     values: Sequence[Any]
     """What each code stands for: a level, or the middle of a bin."""
-    cuts: np.ndarray | None
+    edges: np.ndarray | None
     optional: bool
+    whole: bool = False
 
     @classmethod
     def of(cls, field: Mapping[str, Any], bins: int, skewed: bool) -> "Grid":
@@ -38,27 +39,32 @@ class Grid:
             edges = _edges(low, high, bins, skewed)
             if whole:
                 edges = np.unique([low - 0.5, *(np.floor(edges[1:-1]) + 0.5), high + 0.5])
-        return cls(field["name"], list((edges[:-1] + edges[1:]) / 2), edges[1:-1], optional)
+        return cls(field["name"], list((edges[:-1] + edges[1:]) / 2), edges, optional, whole)
 
     @property
     def size(self) -> int:
         return len(self.values) + self.optional
 
     def encode(self, column: pd.Series) -> np.ndarray:
-        if self.cuts is None:
+        if self.edges is None:
             codes = pd.Categorical(column, self.values).codes.astype(np.int64)
         else:
-            codes = np.searchsorted(self.cuts, column.to_numpy(float, na_value=np.nan))
+            codes = np.searchsorted(self.edges[1:-1], column.to_numpy(float, na_value=np.nan))
         return np.where(column.isna(), self.size - 1, codes)
 
-    def decode(self, codes: np.ndarray, whole: bool, rng: np.random.Generator) -> Any:
-        if self.cuts is None:
+    def decode(self, codes: np.ndarray, rng: np.random.Generator, spread: bool) -> Any:
+        """Middles of bins keep slopes better, and values spread over them keep distributions."""
+        if self.edges is None:
             return pd.Categorical.from_codes(
                 np.where(codes < len(self.values), codes, -1), self.values
             )
         middles = np.append(self.values, np.nan)[codes]
-        # The middle of a bin may lie between two integers. Either is then as likely.
-        return np.floor(middles + rng.random(len(codes))) if whole else middles
+        if not (spread or self.whole):
+            return middles
+        # Without spreading, a middle between two integers goes to either.
+        widths = np.append(np.diff(self.edges), 0)[codes] if spread else 1
+        values = middles + widths * (rng.random(len(codes)) - 0.5)
+        return values.round() if self.whole else values
 
 
 def _edges(low: float, high: float, bins: int, skewed: bool) -> np.ndarray:
@@ -76,14 +82,17 @@ class Coding:
         fields = schema["fields"]
         self.grids = [Grid.of(field, bins, field["name"] in skewed) for field in fields]
         self.sizes = [grid.size for grid in self.grids]
-        self._whole = [field.get("type") != "number" for field in fields]
 
     def encode(self, table: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(np.column_stack([grid.encode(table[grid.name]) for grid in self.grids]))
 
-    def decode(self, codes: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
-        columns = zip(self.grids, codes.T, self._whole, strict=True)
-        return pd.DataFrame({grid.name: grid.decode(*rest, rng) for grid, *rest in columns})
+    def decode(
+        self, codes: np.ndarray, rng: np.random.Generator, spread: bool = False
+    ) -> pd.DataFrame:
+        columns = zip(self.grids, codes.T, strict=True)
+        return pd.DataFrame(
+            {grid.name: grid.decode(column, rng, spread) for grid, column in columns}
+        )
 
     def _columns_of(self, analysis: Mapping[str, Any]) -> tuple[int, ...]:
         """The numbers of the columns that an analysis names."""

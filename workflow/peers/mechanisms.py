@@ -76,6 +76,7 @@ def _copy(
     *,
     rows: int,
     seed: int,
+    spread: bool = False,
     fast: bool = True,
     **settings: Any,
 ) -> pd.DataFrame:
@@ -87,7 +88,7 @@ def _copy(
         made = model(domain=dict(enumerate(coding.sizes)), random_state=state, n_jobs=1, **settings)
         told = {"W": [(columns, 1.0) for columns in workload]} if workload else {}
         made.generator.fit(coding.encode(table), **told)
-        return coding.decode(made.generate(rows).to_numpy(), rng)
+        return coding.decode(made.generate(rows).to_numpy(), rng, spread)
 
 
 def aim(

@@ -56,6 +56,7 @@ def run(synthesizer="mine", skipped=0):
         ("declared", "all", "type_1_error_pct", (50, 25, 4)),
         ("undeclared", "all", "coverage_pct", (100, 0, 3)),
         ("undeclared", "all", "failed_pct", (25, 25, 4)),
+        ("undeclared", "all", "success_pct", (75, 25, 4)),
         ("undeclared", "all", "error_ratio", (3, 0, 3)),
         ("undeclared", "black=yes", "coverage_pct", (25, 25, 4)),
         ("undeclared", "black=yes", "share_pct", (15, 5 / 3**0.5, 4)),

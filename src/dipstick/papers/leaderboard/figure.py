@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 from markupsafe import Markup
@@ -20,15 +21,17 @@ from dipstick.render.numbers import budget, number, span
 from dipstick.render.style import Look
 
 EPSILON = 2
+MANY_FAILED = 25  # percent
 ROLES = ("declared", "undeclared")
 # Heading, analyses, measure and decimals.
 COLUMNS = [
-    ("Covered, declared (%)", "declared", "coverage_pct", 1),
+    ("Success, declared (%)", "declared", "success_pct", 1),
+    ("Failed (%)", "declared", "failed_pct", 1),
+    ("Covered (%)", "declared", "coverage_pct", 1),
     ("Width", "declared", "width_ratio", 2),
     ("Covered, undeclared (%)", "undeclared", "coverage_pct", 1),
     ("Width", "undeclared", "width_ratio", 2),
     ("Type I, declared (%)", "declared", "type_1_error_pct", 1),
-    ("Failed, declared (%)", "declared", "failed_pct", 1),
     ("One-way error", "undeclared", "one_way_error", 3),
     ("Two-way error", "undeclared", "two_way_error", 3),
     ("AUC", "undeclared", "classifier_auc", 3),
@@ -41,8 +44,8 @@ IN_GROUPS = [
 ]
 # What is compared, analyses, measure, the sign of a gain, and decimals.
 CONTESTS = [
-    ("Most declared terms covered, in percent", "declared", "coverage_pct", 1, 1),
-    ("Most undeclared terms covered, in percent", "undeclared", "coverage_pct", 1, 1),
+    ("Most declared terms covered, in percent", "declared", "success_pct", 1, 1),
+    ("Most undeclared terms covered, in percent", "undeclared", "success_pct", 1, 1),
     ("Narrowest declared intervals", "declared", "width_ratio", -1, 2),
     ("Least error of two-way marginals", "undeclared", "two_way_error", -1, 3),
     ("Best classifier, by its AUC", "undeclared", "classifier_auc", 1, 3),
@@ -56,7 +59,10 @@ def _points(ax: Axes, rows: pd.DataFrame, styles: dict[str, Look]) -> None:
         if "coverage_pct" in found.index:
             x, y = found.loc["width_ratio"], found.loc["coverage_pct"]
             ax.vlines(x.value, y.value - 2 * y.mcse, y.value + 2 * y.mcse, look.colour, lw=0.8)
-            ax.plot(x.value, y.value, c=look.colour, marker=look.marker, ms=6, ls="", label=name)
+            marks: dict[str, Any] = {"c": look.colour, "marker": look.marker, "ms": 6, "ls": ""}
+            fill = "white" if found.value["failed_pct"] > MANY_FAILED else look.colour
+            ax.plot(x.value, y.value, mfc=fill, **marks)
+            ax.plot([], [], label=name, **marks)
     plots.reference(ax, NOMINAL, f"{NOMINAL:g}%")
     plots.log_axis(ax, "x")
     ax.set_ylim(-3, 103)
@@ -68,8 +74,8 @@ def _scatter(title: str, rows: pd.DataFrame) -> Figure:
     note = (
         f"Total ε = {budget(rows.epsilon.iloc[0])}. The best place is on the dashed line, at the "
         "left. Coverage is the mean over a table's terms, and width their median. Bars are two "
-        f"Monte Carlo errors, from {span(counts)} replications. A method is absent where it cannot "
-        "run."
+        f"Monte Carlo errors, from {span(counts)} replications. An open marker means that over "
+        f"{MANY_FAILED}% of the terms got no interval, and a method is absent where none did."
     )
     styles = looks(sorted(set(rows.synthesizer)))
     with canvas(title, note, 4.4) as figure:
@@ -123,8 +129,9 @@ def _blocks(board: pd.DataFrame, shown: pd.DataFrame) -> Iterator[Markup]:
         yield page.paragraph(f"At total ε = {budget(shown.epsilon.iloc[0])}:", "Who leads.")
         yield page.bullets(leaders)
     yield page.paragraph(
-        "Methods are ranked by their coverage of declared terms, which are those of the analyses "
-        "that a method is told. Each figure is a mean over tables, with its Monte Carlo error, so "
+        "Declared terms are those of the analyses that a method is told. Methods are ranked by "
+        "their success on these, which is the share that got an interval and were covered by it. "
+        "Each figure is a mean over tables, with its Monte Carlo error, so "
         "compare only methods that ran on as many. Errors of marginals are total variation "
         "distances, and the AUC is that of a classifier trained on a copy and tested on real rows."
     )

@@ -41,10 +41,12 @@ def _median_error(squares: np.ndarray) -> float:
 
 
 def _interval_measures(terms: pd.DataFrame) -> Iterator[Row]:
-    """Over the intervals that exist. The share of those that do not stands beside them."""
-    failed = (terms.status != "ok").groupby(terms.replication).mean()
-    yield "failed_pct", measures.mean(failed).times(100), len(failed)
-    ok = terms[terms.status == "ok"]
+    """Over the intervals that exist, but for `success_pct`, in which a failed fit is a miss."""
+    made = terms.status == "ok"
+    for name, events in (("failed_pct", ~made), ("success_pct", made & terms.covered)):
+        shares = events.groupby(terms.replication).mean()
+        yield name, measures.mean(shares).times(100), len(shares)
+    ok = terms[made]
     if count := ok.replication.nunique():
         covered = ok.groupby("replication").covered.mean()
         yield "coverage_pct", measures.mean(covered).times(100), count
@@ -125,7 +127,7 @@ def beside(own: pd.DataFrame, recorded: pd.DataFrame) -> pd.DataFrame:
 
 
 def ranking(board: pd.DataFrame) -> pd.DataFrame:
-    """Means over the tables, whose replications are independent. The best coverage comes first."""
+    """Means over the tables, whose replications are independent. The most successes come first."""
     keys = ["epsilon", "synthesizer", "analyses", "measure"]
     ranked = (
         board[(board.group == "all") & (board.measure != "skipped_pct")]
@@ -138,7 +140,7 @@ def ranking(board: pd.DataFrame) -> pd.DataFrame:
         )
     )
     headline = ranked.value.where(
-        (ranked.analyses == "declared") & (ranked.measure == "coverage_pct")
+        (ranked.analyses == "declared") & (ranked.measure == "success_pct")
     )
     order = headline.groupby([ranked.epsilon, ranked.synthesizer]).transform("max")
     return ranked.loc[order.sort_values(ascending=False, kind="stable").index]
