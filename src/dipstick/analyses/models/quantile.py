@@ -4,8 +4,10 @@ The curvature is Σ w f x x′, where f is the outcome's density at a row's fitt
 errors take f from fits at τ ± h (Hendricks and Koenker, 1992), as R's se="nid" does. Scores come
 with a kernel estimate (Powell, 1991), which is a sum over rows and needs no further fits.
 
-Where the fits at τ ± h meet, the first estimate gives a few rows a vast density, and the errors can
-be half what they should be. The kernel's then takes its place.
+The first estimate supposes that the fit at τ + h lies above that at τ − h. Where they meet, it
+gives a few rows a vast density, and the errors can be half what they should be. That draws a
+warning. The kernel's estimate takes its place only if it does not exist, or if the fits are the
+wrong way round in so many rows that the supposition is plainly false.
 """
 
 from functools import cached_property
@@ -20,13 +22,18 @@ from dipstick.analyses.models.simplex import vertex
 
 ON_THE_LINE = 1e-7  # of a typical residual
 MOST_SIMPLEX_CELLS, MOST_SIMPLEX_TERMS = 200_000, 50  # past which the simplex method is slow
+CROSSED_ROWS, CROSSED_SHARE = 10, 0.01  # chance reverses the fits only at a few outlying rows
 TIED = (
     "The outcome has ties at this quantile, or a group is very small, so the standard errors come "
     "from a kernel estimate and are rough."
 )
 CROSSED = (
-    "Fits at nearby quantiles meet within the data, so the standard errors come from a kernel "
-    'estimate. Those of R\'s se="nid" would be too small here.'
+    f"Fits at nearby quantiles cross in over {CROSSED_SHARE:.0%} of the rows, so the standard "
+    'errors come from a kernel estimate. Those of R\'s se="nid" would be too small here.'
+)
+CLOSE = (
+    "Fits at nearby quantiles meet at the edge of the data, so the standard errors, which are "
+    'those of R\'s se="nid", may be too small. Taking logs of a skewed column often cures this.'
 )
 
 
@@ -94,7 +101,9 @@ class Pinball(Solution):
         if np.linalg.matrix_rank(curvature, rtol=1e-10, hermitian=True) < len(curvature):
             self.notes, curvature = [TIED], self.information
         elif rise.min() < 0.1 * np.median(rise) and self._overstates(curvature):
-            self.notes, curvature = [CROSSED], self.information
+            self.notes = [CLOSE]
+            if np.sum(rise < -self._zero) > max(CROSSED_ROWS, CROSSED_SHARE * len(rise)):
+                self.notes, curvature = [CROSSED], self.information
         return np.linalg.inv(curvature).astype(float)
 
     def _overstates(self, curvature: Floats) -> bool:
