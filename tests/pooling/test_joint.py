@@ -60,3 +60,17 @@ def test_terms_are_found_as_people_write_them(copies):
     assert result.test("g + g:x").terms == tuple(result.table["term"][2:])
     with pytest.raises(ValueError, match="Name the terms"):
         result.test(["g", "x"])
+
+
+@pytest.mark.parametrize(("design_df", "noise"), [(8, 0), (8, 1), (50, 1)])
+def test_size_in_a_survey(design_df, noise):
+    """Four terms and five copies, which share their original's noisy estimate of the variance."""
+    rng, p = np.random.default_rng(0), 4
+    original = rng.normal(size=(REPLICATIONS, 1, p))
+    draws = original + rng.normal(size=(REPLICATIONS, 5, p)) * np.sqrt(noise)
+    clusters = rng.normal(size=(REPLICATIONS, design_df, p))
+    within = clusters.transpose(0, 2, 1) @ clusters / design_df
+    tests = (joint_test((), *pair, "tp", 1, design_df) for pair in zip(draws, within, strict=True))
+    size = np.mean([test.p_value < 0.05 for test in tests])
+    print(f"design df = {design_df}, noise = {noise}: {size:.1%}")
+    assert (0.01 if noise else 0.04) < size < 0.06
