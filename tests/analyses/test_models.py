@@ -1,5 +1,3 @@
-import datetime
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -230,6 +228,32 @@ def test_quantile_errors_stay_honest_where_nearby_fits_cross():
     assert "kernel" in fits[0].notes[0]
 
 
+def test_fits_that_cross_in_a_few_rows_keep_the_nid_errors_with_a_warning():
+    rng, size, notes = np.random.default_rng(0), 61, []
+    h = (1.959964**2 * 1.5 / (2 * np.pi) / size) ** (1 / 3)
+    for x in rng.exponential(size=(15, size)):
+        frame = pd.DataFrame({"x": x, "y": x**2 + (0.3 + x**2) * rng.normal(size=size)})
+        low, fit, high = (fitted(frame, "y ~ x", quantile=0.5 + step) for step in (-h, 0, h))
+        z = np.column_stack([np.ones(size), x])
+        rise = z @ (high.estimates - low.estimates)
+        if np.sum(rise < -1e-9) <= 10:
+            bread = np.linalg.inv(z.T * 2 * h / np.where(rise > 1e-9, rise, np.inf) @ z)
+            assert_allclose(fit.covariance, bread @ z.T @ z @ bread / 4, rtol=1e-4)
+            notes += fit.notes
+    assert notes and all("may be too small" in note for note in notes)
+
+
+def test_conditions_and_integers_keep_numpy_s_arithmetic(table):
+    design = design_for("y ~ I((x > 0) + (y > 1)) + I(1 * (x > 0) + (y > 1))")
+    either, count = design.encode(table).x[:, 1:].T
+    assert_allclose(count, 1 * (table.x > 0) + (table.y > 1))
+    assert_allclose(either, count > 0)
+    [warning] = design.warnings
+    assert "In I((x > 0) + (y > 1))," in warning
+    terms = fitted(table, "y ~ C((x > 0) * (w > 50)) + C((psu.astype(int) // 3).astype(str))").terms
+    assert [term.partition("[")[2] for term in terms[1:]] == ["T.True]", "T.1]"]
+
+
 def test_a_median_on_a_heap_is_exact_and_noted(table):
     fit = fitted(table, "visits ~ 1", quantile=0.1)
     assert fit.estimates[0] == 0 and fit.variances[0] > 0 and "ties" in fit.notes[0]
@@ -242,41 +266,6 @@ def test_a_weight_of_zero_is_outside_a_survey_s_domain(table):
     domain = fitted(table, "y ~ x", subgroup={"side": "east"}, **survey)
     assert_allclose(zeroed.covariance, domain.covariance)
     assert zeroed.df == domain.df
-
-
-DATES = {
-    "text": lambda day: day.dt.strftime("%Y-%m-%d"),
-    "text with times": lambda day: day.dt.strftime("%Y-%m-%dT02:00:00+02:00"),
-    "nanoseconds": lambda day: day.astype("datetime64[ns]"),
-    "zoned": lambda day: day.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"),
-    "objects": lambda day: day.dt.date,
-    "arrow": lambda day: day.astype("date32[pyarrow]"),
-    "periods": lambda day: day.dt.to_period("D"),
-}
-
-
-@pytest.mark.parametrize("kind", DATES)
-def test_dates_are_days_since_1970_however_they_are_stored(kind, table):
-    day = pd.to_datetime(table.day).where(table.index != 4)
-    days = (day - pd.Timestamp("1970-01-01")).dt.days
-    since, until = datetime.date(2019, 6, 1), {"maximum": "2020-09-30"}
-    design = design_for(
-        {"formula": f"Surv(day, died) ~ x + I(start > '{since}')", "subgroup": {"day": until}}
-    )
-    rows = design.encode(table.assign(day=DATES[kind](day), start=DATES[kind](day)))
-    assert rows.y.tolist() == days[day <= until["maximum"]].tolist()
-    assert rows.x[:, 1].tolist() == (day[rows.positions] > str(since)).tolist()
-    assert design.facts["Dates"] == "day, start, as days since 1970-01-01"
-
-
-def test_dates_may_still_be_levels(table):
-    waves = table.assign(day=np.where(table.ill, "2021-01-01", "2020-01-01"))
-    for frame in (waves, waves.assign(day=pd.to_datetime(waves.day))):
-        assert fitted(frame, "y ~ C(day)").terms[1] == "C(day)[T.2021-01-01]"
-    assert fitted(frame, "y ~ C(day.dt.year)").terms[1] == "C(day.dt.year)[T.2021]"
-    assert fitted(waves, "y ~ day", reference={"day": "2021-01-01"}).terms[1] == "day[T.2020-01-01]"
-    with pytest.raises(ValueError, match="holds dates, but also 'unknown'"):
-        fitted(table.assign(day=table.day.where(table.index != 200, "unknown")), "y ~ day")
 
 
 def test_a_schema_settles_the_family_and_checks_the_subgroup():

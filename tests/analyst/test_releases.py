@@ -94,6 +94,11 @@ def test_a_date_is_a_number_of_days(folder):
     assert "1970-01-01" in repr(result)
 
 
+def test_a_release_s_dates_are_days_however_few(folder):
+    january = {"day": {"minimum": "2021-01-01", "maximum": "2021-02-15"}}
+    assert list(dipstick.pool(folder, "`=y` ~ day", subgroup=january).table["term"])[1:] == ["day"]
+
+
 def test_the_analyst_is_told_how_the_analysis_is_supported(made, folder, capsys):
     declared = dipstick.pool(made, "`=y` ~ day + protein", robust=True)
     assert declared.support == declared.contrast("10 * day").support == "declared"

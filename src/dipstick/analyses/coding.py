@@ -1,6 +1,6 @@
 """From tables to the arrays of one analysis, under one coding that every copy shares."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 from dipstick.analyses import columns, row_wise, subgroups
 from dipstick.analyses.analysis import Analysis, describe_subgroup
 from dipstick.analyses.arrays import Arrays, Integers
-from dipstick.analyses.dates import as_days
+from dipstick.analyses.dating import Dating
 from dipstick.analyses.expression import Expression
 from dipstick.analyses.formula import parse_expression, parse_formula
 from dipstick.analyses.levels import Declared, Levels
@@ -38,6 +38,7 @@ class Coding:
         *,
         schema: Schema | None = None,
         levels: Declared | None = None,
+        dates: Collection[str] = (),
         **options: Any,
     ) -> None:
         asked = Analysis(formula, family, **options)
@@ -75,9 +76,22 @@ class Coding:
         self._predictors = Predictors(parsed, self._levels, wishes, self.model.has_intercept)
         self._response = Response(parsed, self.model, self._levels, analysis.event, wishes)
         self.levels, self.references = self._levels.known, self._predictors.references
-        self.dates = [field.name for field in fields if field.temporal]
-        """The columns that are read as days."""
+        self._dating = self._dating_for([*dates, *(f.name for f in fields if f.temporal)])
         self._template: Template | None = None
+
+    def _dating_for(self, declared: Collection[str]) -> Dating:
+        numeric = [part for part in (*self._parsed.survival[:1], self.offset) if part]
+        factors = {*self.codes, *self._levels.declared, *(self.analysis.reference or ())}
+        if self.model.outcome == "number" and self.analysis.event is None:
+            numeric.append(self.outcome)
+        elif self.outcome.code is None:
+            factors.add(self.outcome.text)
+        return Dating(self._parts, numeric, factors, declared)
+
+    @property
+    def dates(self) -> list[str]:
+        """The columns that are read as days."""
+        return self._dating.dates
 
     @property
     def revision(self) -> int:
@@ -163,10 +177,7 @@ class Coding:
             hint = subgroups.why_empty(frame, subgroup)
             raise ValueError(f"no row is in the subgroup {describe_subgroup(subgroup)}.{hint}")
         table = columns.complete_rows(frame, [*self._coded, *self._survey], among)
-        days = self._days(table)
-        if self._template is None:
-            self.dates = list(days)
-        self._check_dates(days)
+        days = self._dating.days(table)
         factors = {*self._levels.declared, *days, *(part.text for part in self._parsed.strata)}
         for name in [p.text for p in self._parts if p.code is None and p.text not in factors]:
             if columns.is_text(table[name]):
@@ -184,19 +195,6 @@ class Coding:
             eligible=len(frame) if among is None else int(among.sum()),
             sampling=Sampling.of(frame, *design) if self._survey else None,
         )
-
-    def _days(self, table: pd.DataFrame) -> dict[str, pd.Series]:
-        factors = {*self.codes, *self._levels.declared, *(self.analysis.reference or ())}
-        names = [name for name in self._coded if name not in factors]
-        return {name: days for name in names if (days := as_days(table[name])) is not None}
-
-    def _check_dates(self, days: Mapping[str, pd.Series]) -> None:
-        for name in self._coded:
-            if (name in days) != (name in self.dates):
-                here, earlier = ("", "no ") if name in days else ("no ", "")
-                raise ValueError(
-                    f"{name} holds {here}dates, but an earlier table held {earlier}dates."
-                )
 
     def _arrays(self, reading: Reading) -> Arrays:
         x, terms, blocks = self._predictors.encode(reading)

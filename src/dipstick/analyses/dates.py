@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -45,16 +45,23 @@ def days_of(column: pd.Series) -> Floats:
     return by_cell(column, day_of).astype(float)
 
 
-def as_days(column: pd.Series) -> pd.Series | None:
-    """None unless the column holds dates. A categorical column stays a factor."""
+def kind_of_dates(column: pd.Series) -> Literal["dates", "labels"] | None:
+    """Text and periods are labels, which may be meant as levels. Categories are neither."""
     if pd.api.types.is_numeric_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype):
         return None
-    present = column.notna().to_numpy()
-    sample = column.iloc[np.flatnonzero(present)[:100]].tolist()
-    if 2 * sum(not np.isnan(day_of(cell)) for cell in sample) <= len(sample):
+    sample = column.iloc[np.flatnonzero(column.notna())[:100]].tolist()
+    dates = [cell for cell in sample if not np.isnan(day_of(cell))]
+    if 2 * len(dates) <= len(sample):
+        return None
+    return "labels" if isinstance(dates[0], str | pd.Period) else "dates"
+
+
+def as_days(column: pd.Series) -> pd.Series | None:
+    """None unless the column holds dates, of either kind."""
+    if kind_of_dates(column) is None:
         return None
     days = days_of(column)
-    if (stray := present & np.isnan(days)).any():
+    if (stray := column.notna().to_numpy() & np.isnan(days)).any():
         raise ValueError(
             f"column {column.name!r} holds dates, but also {column.iloc[stray.argmax()]!r}. "
             "Write each as YYYY-MM-DD, or declare that value with --missing."

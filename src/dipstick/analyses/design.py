@@ -1,6 +1,6 @@
 """An analysis made ready to run: its coding of tables, and what its model does with them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from dipstick.analyses.analysis import Analysis, describe_subgroup
 from dipstick.analyses.arrays import Arrays, Floats
 from dipstick.analyses.coding import Coding
 from dipstick.analyses.dates import ORIGIN_NOTE
+from dipstick.analyses.expression import quoted
 from dipstick.analyses.fits import Fit, fit_model
 from dipstick.analyses.levels import Declared
 from dipstick.analyses.linearisation import Linearisation
@@ -30,9 +31,10 @@ def design_for(
     analysis: Analysis | str | Mapping[str, Any],
     schema: Schema | None = None,
     levels: Declared | None = None,
+    dates: Collection[str] = (),
 ) -> "Design":
-    """A schema fixes the levels and their order. So does `levels`, for the columns in it."""
-    return Design(**vars(Analysis.of(analysis)), schema=schema, levels=levels)
+    """A schema fixes levels, their order and which columns are dates; or give these separately."""
+    return Design(**vars(Analysis.of(analysis)), schema=schema, levels=levels, dates=dates)
 
 
 class Design(Coding):
@@ -72,6 +74,11 @@ class Design(Coding):
             "Order": not self.model.has_intercept and " < ".join(map(str, levels)),
             "Reference": ", ".join(references),
             "Dates": self.dates and f"{', '.join(self.dates)}, as {ORIGIN_NOTE}",
+            "Waves": " ".join(
+                f"{name} has a level for each date. For days, use I({quoted(name)} - '1970-01-01')."
+                for name in self._dating.waves
+                if name in self.factors
+            ),
             "Offset": self.offset and self.offset.text,
             "Weights": self.weights and f"{self.weights.text}, as sampling weights",
             "Errors": (analysis.robust or self.weights or survey) and errors,
@@ -80,6 +87,14 @@ class Design(Coding):
 
     @property
     def warnings(self) -> list[str]:
+        return self._unordered() + [
+            f'In {part.text}, + between two conditions means "or". Write | for that, or count '
+            "them with 1 * before the first."
+            for part in self._parts
+            if part.adds_conditions
+        ]
+
+    def _unordered(self) -> list[str]:
         name, levels = self.outcome.text, self._response.levels
         unordered = name in self._levels.sorted and any(isinstance(v, str) for v in levels)
         if self.model.has_intercept or not unordered:

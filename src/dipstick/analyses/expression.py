@@ -47,13 +47,34 @@ def _kind(values: Any) -> str:
 
 
 def _number(values: Any) -> Any:
-    """Conditions add up as in R, and no integer can wrap or be refused a negative power."""
+    """So that no integer can wrap, or be refused a negative power."""
     return values.astype(float) if _kind(values) in "biu" else values
 
 
 def _flag(values: Any) -> Any:
     """A table's booleans arrive as floats."""
     return values != 0 if _kind(values) == "f" else values
+
+
+def quoted(column: str) -> str:
+    """A column's name as a formula spells it."""
+    return column if column.isidentifier() else f"`{column}`"
+
+
+def _takes_dates(node: ast.AST) -> bool:
+    """As in `day.dt.year`, where the date itself is meant, and not its number."""
+    if isinstance(node, ast.Call):
+        return ast.unparse(node).endswith(".astype(str)")
+    return isinstance(node, ast.Attribute) and node.attr in ("dt", "str")
+
+
+def _is_condition(node: ast.AST) -> bool:
+    match node:
+        case ast.BinOp(left, ast.Add() | ast.Mult() | ast.BitAnd() | ast.BitOr(), right):
+            return _is_condition(left) and _is_condition(right)
+        case ast.UnaryOp(ast.Invert(), operand):
+            return _is_condition(operand)
+    return isinstance(node, ast.Compare)
 
 
 # A spline's knots come from the first copy, and later copies reach a little past them.
@@ -87,10 +108,16 @@ class Expression:
         node = ast.parse(self.code or "0", mode="eval").body
         return ast.unparse(node.func) if isinstance(node, ast.Call) else None
 
+    @property
+    def adds_conditions(self) -> bool:
+        """Which NumPy takes as "or", where R would count them."""
+        nodes = ast.walk(ast.parse(self.code or "0", mode="eval"))
+        sums = (n for n in nodes if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Add))
+        return any(map(_is_condition, sums))
+
     def as_written(self, node: ast.AST) -> str:
         """A part of the code, with the columns' own names."""
-        names = [name if name.isidentifier() else f"`{name}`" for name in self.columns]
-        aliases = {f"_column{j}": name for j, name in enumerate(names)}
+        aliases = {f"_column{j}": quoted(name) for j, name in enumerate(self.columns)}
         return re.sub(r"\b_column\d+\b", lambda m: aliases.get(m[0], m[0]), ast.unparse(node))
 
     def evaluate(self, table: pd.DataFrame, days: Mapping[str, pd.Series], learn: bool) -> Any:
@@ -133,10 +160,18 @@ class _Rewriting(ast.NodeTransformer):
         return node if np.isnan(day) else ast.Constant(day)
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        """As in `day.dt.year`, where the date itself is meant."""
-        return node if node.attr in ("dt", "str") else self.generic_visit(node)
+        return node if _takes_dates(node) else self.generic_visit(node)
 
-    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        """A date in quotation marks is a day only beside other days."""
+        parts = list(ast.walk(node))
+        kept = {inner for part in parts if _takes_dates(part) for inner in ast.walk(part)}
+        dated = {part for part in parts if isinstance(part, ast.Name) and part.id in self._dated}
+        return self.generic_visit(node) if dated - kept or not kept else node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        if _is_condition(node):
+            return self.generic_visit(node)
         return ast.BinOp(self._cast(node.left, node.op), node.op, self._cast(node.right, node.op))
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
@@ -146,12 +181,16 @@ class _Rewriting(ast.NodeTransformer):
         if isinstance(operator, ast.BitXor):  # a power, mistyped, which must not pass for logic
             return self.visit(operand)
         cast = "_flag" if isinstance(operator, LOGICAL) else "_number"
+        if cast == "_number" and ".astype(int)" in ast.unparse(operand):  # which is not row-wise
+            return self.visit(operand)
         return ast.Call(ast.Name(cast, ast.Load()), [self.visit(operand)], [])
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = ast.unparse(node.func)
         if name in ("C", "factor") and node.args and isinstance(node.args[0], ast.Name):
             return node  # whose levels are the dates themselves
+        if _takes_dates(node) and isinstance(getattr(node.func, "value", None), ast.Name):
+            return node
         self.generic_visit(node)
         if getattr(FUNCTIONS.get(name), "__is_stateful_transform__", False):
             self._transforms += 1

@@ -32,7 +32,8 @@ class Levels:
     def evaluate(self, part: Expression, reading: Reading) -> Any:
         """Numbers, or a Categorical; and the same kind in every table."""
         value = reading.evaluate(part)
-        declared = part.code is None and part.text in self.declared
+        # A column that still holds dates here is one that the design does not count in days.
+        declared = part.code is None and (part.text in self.declared or value.dtype.kind == "M")
         if not isinstance(value, Categorical) and (declared or columns.is_text(value)):
             value = Categorical(value)
         columns.check_kind(self._is_factor, part.text, isinstance(value, Categorical))

@@ -27,7 +27,9 @@ def chosen_rule(source: Source, rule: str | None) -> str:
 def regression(source: Source, analysis: Analysis, settings: Settings, orders: Orders) -> Pooled:
     if source.manifest:
         analysis = _unescaped(analysis, source.manifest)
-    design = design_for(analysis)
+    fields = source.manifest.fields if source.manifest else {}
+    dates = [name for name, field in fields.items() if field.type in ("date", "datetime")]
+    design = design_for(analysis, dates=dates)
     graded = design.model.outcome == "levels" and (
         design.outcome.is_code or not design.outcome.code
     )
