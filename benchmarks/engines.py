@@ -15,6 +15,7 @@ import re
 import sys
 import time
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -84,12 +85,11 @@ def products(method, original, domain, plan):
     import torch
     from torch.utils.flop_counter import FlopCounterMode
 
+    # torch cannot count in a compiled engine, but the stacked one has the same products.
+    fit = import_module(replace(method, device="cuda").backend.module).fit
+    noise = [Noise(np.random.default_rng(0))]
     with FlopCounterMode(display=False) as counter:
-        next(
-            method.fit(
-                [original], domain, [replace(plan, steps=1)], [Noise(np.random.default_rng(0))]
-            )
-        )
+        next(fit(method, [original], domain, [replace(plan, steps=1)], noise))
     matrix, seconds = torch.randn(1024, 1024), []
     for _ in range(20):
         start = time.process_time()

@@ -7,6 +7,8 @@ dependencies:
   - libblas=3.11.0=*openblas
   - libopenblas=0.3.34
   - mpmath=1.4.1
+  - numba=0.68.0
+  - llvmlite=0.50.0
   - numpy=2.4.6
   - scipy=1.17.1
   - pip

@@ -1,5 +1,6 @@
 """Compiled and replayed on a GPU, training follows the CPU's when both get the same draws."""
 
+from dataclasses import replace
 from importlib import import_module
 from itertools import islice
 
@@ -15,6 +16,11 @@ from dipstick.synthesizers.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN
 from dipstick.synthesizers.smartnoise.encoding import Encoding
 
 MIXED = (Column("x", -3, 3), Column.categorical("b", 2), Column.categorical("c", 3))
+
+
+def stacked(method):
+    """The module that trains on a GPU."""
+    return replace(method, device="cuda").backend.module
 
 
 class DrawnOnCpu:
@@ -36,7 +42,7 @@ def trained(method, device, updates):
     table = np.column_stack([rng.normal(size=1000), *(rng.integers(k, size=1000) for k in (2, 3))])
     encoding = Encoding.of(table, MIXED)
     data = torch.from_numpy(encoding.encode(table)).repeat(3, 1, 1).to(device)
-    run = import_module(method.backend.module).fit.__self__(method, encoding, data, rng.spawn(3))
+    run = import_module(stacked(method)).fit.__self__(method, encoding, data, rng.spawn(3))
     list(islice(run.updates(), updates))
     means = [
         [value.mean for value in vars(stack).values() if isinstance(value, Adam)]
@@ -60,7 +66,7 @@ def test_each_step_is_traced_as_one_graph(method, monkeypatch):
         return torch.compile(step, backend="eager", fullgraph=True, dynamic=False)
 
     plain = trained(method, torch.device("cpu"), 1)
-    monkeypatch.setattr(f"{method.backend.module}.fused", trace)
+    monkeypatch.setattr(f"{stacked(method)}.fused", trace)
     torch.testing.assert_close(trained(method, torch.device("cpu"), 1), plain, rtol=0, atol=1e-3)
     assert traced
 
@@ -72,7 +78,7 @@ def test_each_step_is_traced_as_one_graph(method, monkeypatch):
     ids=lambda value: getattr(value, "name", ""),
 )
 def test_a_gpu_follows_the_cpu(method, updates, monkeypatch):
-    monkeypatch.setattr(f"{method.backend.module}.streams_for", DrawnOnCpu)
+    monkeypatch.setattr(f"{stacked(method)}.streams_for", DrawnOnCpu)
     on_cpu = trained(method, torch.device("cpu"), updates)
     on_gpu = trained(method, devices.select("cuda"), updates)
     distances = [float((g - c).norm() / c.norm()) for g, c in zip(on_gpu, on_cpu, strict=True)]

@@ -60,8 +60,9 @@ class Gan(Synthesizer):
     @property
     def backend(self) -> Engine:
         engine = super().backend
-        on_gpu = self.engine == "fast" and self.device == "cuda"
-        return replace(engine, env="torch-cuda") if on_gpu else engine
+        if self.engine == "fast" and self.device == "cuda":
+            return replace(engine, module=f"{__name__}.{self.name}", env="torch-cuda")
+        return engine
 
     def generator_updates(self, rows: int, share: Budget) -> int:
         raise NotImplementedError
@@ -110,11 +111,11 @@ class DPGAN(DpSgdGan):
         "Not the nominal one: the accountant assumes Poisson sampling but batches are shuffled, "
         "the last epoch overspends the budget, and the levels of a category are read from the data."
     )
-    engines = _engines("dpgan")
+    engines = _engines("compiled.dpgan")
     batch = 64
     sigma = 3.5
     most_epochs = 1000
-    step_seconds: ClassVar = {"library": 7e-3, "fast": 1.7e-4}
+    step_seconds: ClassVar = {"library": 7e-3, "fast": 6e-5}
 
 
 @dataclass(frozen=True)
@@ -143,9 +144,9 @@ class PATEGAN(PateGanFamily):
         "Not the nominal one: the last round overspends the budget, and the levels of a category "
         "are read from the data."
     )
-    engines = _engines("pategan")
+    engines = _engines("compiled.pategan")
     batch = 64
-    step_seconds: ClassVar = {"library": 0.2, "fast": 4e-3}
+    step_seconds: ClassVar = {"library": 0.2, "fast": 1.5e-3}
 
     latent_mismatch: bool = True
     """Whether sampling uses normal latents, although training used uniform ones."""

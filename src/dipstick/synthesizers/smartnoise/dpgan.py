@@ -1,4 +1,4 @@
-"""DPGAN, stacked."""
+"""DPGAN, stacked: the engine on a GPU, and the reference for `compiled.dpgan`."""
 
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
@@ -47,7 +47,7 @@ class DpganRun(Run):
     def step(self, latent: Tensor, real: Tensor, noise: Tensor) -> None:
         """A private step on fakes, another on real rows, then the generator's on the same fakes."""
         critic = self.discriminator
-        fake, blocks = self.generator.forward(latent)
+        fake, stages = self.generator.forward(latent)
         for label, batch in enumerate([fake, real]):
             trace = critic.forward(batch)
             clipped = clipped_sum(critic, trace, cross_entropy_slope(trace.output, label), 1.0)
@@ -56,7 +56,7 @@ class DpganRun(Run):
             )
         trace = critic.forward(fake)
         deltas = critic.backward(trace, cross_entropy_slope(trace.output, 1).div_(BATCH))
-        self.generator_adam.step(self.generator.gradient(blocks, critic.input_slope(trace, deltas)))
+        self.generator_adam.step(self.generator.gradient(stages, critic.input_slope(trace, deltas)))
 
     def finite(self) -> Tensor:
         return self.generator.flat.isfinite().all(1)

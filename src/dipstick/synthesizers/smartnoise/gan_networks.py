@@ -29,14 +29,16 @@ def discriminators(
     return Perceptron(tensors, ACTIVATION)
 
 
-class Block(NamedTuple):
+class Stage(NamedTuple):
+    """What one stage of the generator leaves for the backward pass."""
+
     weight: Tensor
     batch: Tensor
     layer: Normalised
 
 
 class Generator(Weights):
-    """Three blocks of product, layer normalisation and rectifier; the first two add their input."""
+    """Three stages of product, layer normalisation and rectifier; the first two add their input."""
 
     def __init__(self, streams: Streams, width: int, *, xavier: bool = False) -> None:
         tensors = []
@@ -46,26 +48,26 @@ class Generator(Weights):
             tensors += [weight, shift + 1, shift]
         super().__init__(tensors)
 
-    def forward(self, latent: Tensor, flat: Tensor | None = None) -> tuple[Tensor, list[Block]]:
-        """Fake rows and the blocks' traces. `flat` picks out some models' weights."""
+    def forward(self, latent: Tensor, flat: Tensor | None = None) -> tuple[Tensor, list[Stage]]:
+        """Fake rows and the stages' traces. `flat` picks out some models' weights."""
         tensors = self.unpack(flat)
-        batch, blocks = latent, []
+        batch, stages = latent, []
         for first in (0, 3, 6):
             weight, gain, shift = tensors[first : first + 3]
             layer = normalise(product(weight, batch), gain, shift, 1, ACTIVATION)
-            blocks.append(Block(weight, batch, layer))
+            stages.append(Stage(weight, batch, layer))
             batch = layer.output + batch if first < 6 else layer.output
-        return batch, blocks
+        return batch, stages
 
-    def gradient(self, blocks: list[Block], slope: Tensor) -> Tensor:
+    def gradient(self, stages: list[Stage], slope: Tensor) -> Tensor:
         tensors: list[Tensor] = []
         for depth in (2, 1, 0):
-            weight, batch, layer = blocks[depth]
+            weight, batch, layer = stages[depth]
             delta, by_gain, by_shift = layer.backward(slope)
             tensors[:0] = [weight_gradient(delta, batch), by_gain, by_shift]
             if depth:
-                through_block = product(weight.mT, delta)
-                slope = through_block if depth == 2 else through_block.add_(slope)
+                through_stage = product(weight.mT, delta)
+                slope = through_stage if depth == 2 else through_stage.add_(slope)
         return self.pack(tensors)
 
     def generate(self, model: int, latent: Tensor) -> Tensor:

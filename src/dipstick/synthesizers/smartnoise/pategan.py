@@ -1,4 +1,7 @@
-"""PATE-GAN, stacked. The library computes in float64, and this engine in float32."""
+"""PATE-GAN, stacked: the engine on a GPU, and the reference for `compiled.pategan`.
+
+The library computes in float64, and these engines in float32.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
@@ -84,11 +87,11 @@ class PateganRun(Run):
         self.student_adam.step(_gradient(self.student, fake, labels))
 
     def generator_step(self, latent: Tensor) -> None:
-        fake, blocks = self.generator.forward(latent)
+        fake, stages = self.generator.forward(latent)
         trace = self.student.forward(fake)
         deltas = self.student.backward(trace, trace.output.sigmoid().sub_(1).div_(BATCH))
         slope = self.student.input_slope(trace, deltas)
-        self.generator_adam.step(self.generator.gradient(blocks, slope))
+        self.generator_adam.step(self.generator.gradient(stages, slope))
 
     def finite(self) -> Tensor:
         # A teacher that has diverged goes on voting "fake", where the library would raise.

@@ -3,8 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -75,12 +76,18 @@ class Run(ABC):
                 yield from run.snapshots(stack.tolist(), plans)
                 del run  # Free this stack before the next one is made.
 
-    def snapshots(self, positions: Sequence[int], plans: Sequence[Plan]) -> Fits:
-        updates, done = self.updates(), 0
-        for plan in sorted(plans, key=lambda plan: plan.steps):
-            for _ in range(plan.steps - done):
+    def train(self, stretches: Iterable[tuple[int, int]]) -> Iterator[None]:
+        """Pause after each stretch, which leads from one count of updates to the next."""
+        updates = self.updates()
+        for stretch in stretches:
+            for _ in range(*stretch):
                 next(updates)
-            done = plan.steps
+            yield
+
+    def snapshots(self, positions: Sequence[int], plans: Sequence[Plan]) -> Fits:
+        plans = sorted(plans, key=lambda plan: plan.steps)
+        stretches = pairwise([0, *(plan.steps for plan in plans)])
+        for plan, _ in zip(plans, self.train(stretches), strict=True):
             for model, finite in enumerate(self.finite().tolist()):
                 failure = Failure("training diverged: some weights are not finite")
                 yield positions[model], plan, Snapshot(self, model) if finite else failure
