@@ -35,7 +35,7 @@ inference:
   #   settings      the method's own, listed in docs/workflow.md; those in a mapping under the name
   #                 of a simulation or scenario apply to it alone
   #   simulations   by default normal, skewed, binary and every scenario
-  #   copies, epsilons
+  #   copies, epsilons, bounds
   #   replications  a number, or one for each ε, such as {2: 30, 8: 10}
   #   epsilon_cap   a larger ε is replaced by this one
   #   block         replications a job. The fast GANs always compute whole blocks.
@@ -184,6 +184,29 @@ presets:
             simulations: [normal]
             epsilons: [2.5]
             replications: 500
+            block: 25
+        # What we suppose the paper's authors ran. See docs/differences.md.
+        likely_authors:
+          datasynthesizer: { frozen_seeds: true, epsilons: *grid, replications: 500, block: 500 }
+          copula_shirley:
+            settings: { tawn: false }
+            simulations: [skewed]
+            epsilons: *grid
+            replications: 200
+            block: 25
+          dpgan:
+            bounds: &doubled
+              normal: { y1: [-8, 8], y2: [-8, 8], y3: [-8, 8] }
+              skewed: { y1: [-8, 64], y2: [-8, 8], y3: [0, 20] }
+            simulations: [normal, skewed]
+            epsilons: &middle [2.5, 5, 8, 10]
+            replications: 200
+          patectgan:
+            engine: library
+            settings: { seed_each_copy: false }
+            bounds: *doubled
+            epsilons: *middle
+            replications: 200
             block: 25
         one_fit:
           datasynthesizer: &one_fit

@@ -31,6 +31,14 @@ def test_a_preset_survives_storage_and_its_blocks_have_distinct_names(configure,
     assert Block.from_json(work[0][0].to_json()) == work[0][0]
 
 
+def test_an_arms_bounds_go_over_the_studys_column_by_column(configure):
+    user = synthesizer("dpgan", bounds={"normal": {"y1": [-8, 8]}}, simulations=["normal"])
+    user["inference"]["bounds"] = {"normal": {"y1": [-5, 5], "y2": [-6, 6]}}
+    study = configure(**user)
+    assert blocks(study, "dpgan")[0].bounds == {"y1": (-8, 8), "y2": (-6, 6)}
+    assert blocks(study, "dpctgan")[0].bounds == {"y1": (-5, 5), "y2": (-6, 6)}
+
+
 def test_the_paper_preset_is_the_papers_grid(configure):
     study = configure(preset="paper")
     for name, simulations, last in [
@@ -73,6 +81,7 @@ def test_the_user_overrides_the_preset_and_a_synthesizer_overrides_the_study(con
         (synthesizer("dpgan", settings={"engine": "library"}), "goes beside `settings`"),
         (synthesizer("moments", settings={"analyses": [["y1", "y9"]]}), "no column 'y9'"),
         ({"inference": {"bounds": {"normal": {"y1": [1, 0]}}}}, "bounds.normal.y1"),
+        (synthesizer("dpgan", bounds={"binary": {"y1": [0, 2]}}), "dpgan: bounds.binary.y1"),
         ({"inference": None}, "inference"),
         ({"presets": 3}, "presets"),
         (synthesizer("dpgna", block=1), "'dpgna' is unknown"),

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import pyvinecopulib as pv
 
 from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.synthesizers.copula_shirley import fast, library
@@ -33,3 +34,13 @@ def test_screening_finds_a_vine_as_good_as_the_librarys(simulation, scale):
     assert screened.aic(ranks) == pytest.approx(exhaustive.aic(ranks), rel=0.005)
     # The leak that its guarantee speaks of.
     assert np.isin(VineModel(margins, screened).sample(100, rng), table).all()
+
+
+@pytest.mark.parametrize("engine", [fast, library], ids=["fast", "library"])
+def test_the_tawn_copula_can_be_left_out(engine):
+    rng, tawn = np.random.default_rng(0), pv.families.tawn
+    copula = pv.Bicop.from_family(tawn, 0, np.array([[0.4], [1], [6]]))
+    first, second, third = rng.random((3, 600))
+    ranks = np.column_stack([first, copula.hinv1(np.column_stack([first, second])), third])
+    for allowed in (True, False):
+        assert (tawn in engine.select_vine(ranks, allowed).families[0]) == allowed

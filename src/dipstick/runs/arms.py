@@ -36,6 +36,8 @@ from dipstick.synthesizers.registry import METHODS
 
 FOR_TABLES = [name for name, method in METHODS.items() if not issubclass(method, ImageGan)]
 FOR_FUNCTIONS = ("env", "rule", "composition")
+Bounds = dict[str, dict[str, tuple[float, float]]]
+"""Lower and upper limits, by simulation and column."""
 ByEpsilon = Annotated[
     Annotated[Replications, Tag("[all]")] | Annotated[dict[Epsilon, Replications], Tag("[each]")],
     Discriminator(lambda value: "[each]" if isinstance(value, dict) else "[all]"),
@@ -78,6 +80,7 @@ class Arm(Section):
     composition: str | None = None
     settings: Annotated[dict[str, JsonValue], OrEmpty] = Field(default_factory=dict)
     simulations: Names | None = None
+    bounds: Bounds | None = None
     epsilons: Epsilons | None = None
     epsilon_cap: Epsilon | None = None
     copies: Copies | None = None

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from dipstick.coverage.scenario import Scenario
-from dipstick.runs.arms import FOR_TABLES, Arm, method_settings
+from dipstick.runs.arms import FOR_TABLES, Arm, Bounds, method_settings
 from dipstick.runs.functions import check_function
 from dipstick.runs.keys import (
     Copies,
@@ -52,7 +52,7 @@ class Inference(Section):
     simulations: Names | None
     epsilons: Epsilons
     replications: Replications
-    bounds: dict[str, dict[str, tuple[float, float]]]
+    bounds: Bounds
     only: Names | None
     synthesizers: Arms
     variants: Annotated[dict[Name, Arms], OrEmpty]
@@ -66,14 +66,18 @@ class Inference(Section):
     def _check_scenarios(self) -> Self:
         if taken := self.scenarios.keys() & self.built_in.keys():
             raise ValueError(f"scenarios.{min(taken)}: this name is taken; choose another")
-        if own := self.scenarios.keys() & self.bounds.keys():
-            raise ValueError(f"bounds.{min(own)}: a table's bounds are those of its schema")
         check_known("simulations", self.simulations or (), self.known)
         for name, table in self.scenarios.items():
             choices = dict.fromkeys([*FOR_TABLES, *self.synthesizers])
             check_known(f"scenarios.{name}.synthesizers", table.synthesizers or (), choices)
-        check_known("bounds", self.bounds, self.built_in)
-        for simulation, bounds in self.bounds.items():
+        self._check_bounds(self.bounds)
+        return self
+
+    def _check_bounds(self, given: Bounds) -> None:
+        if own := self.scenarios.keys() & given.keys():
+            raise ValueError(f"bounds.{min(own)}: a table's bounds are those of its schema")
+        check_known("bounds", given, self.built_in)
+        for simulation, bounds in given.items():
             numeric = [column.name for column in self.known[simulation].domain if not column.levels]
             for column, (lower, upper) in bounds.items():
                 if column not in numeric or lower >= upper:
@@ -81,7 +85,6 @@ class Inference(Section):
                         f"bounds.{simulation}.{column}: give [lower, upper], the lower one "
                         f"smaller, for one of the numeric columns {numeric}"
                     )
-        return self
 
     @model_validator(mode="after")
     def _check_arms(self, info: ValidationInfo) -> Self:
@@ -90,6 +93,7 @@ class Inference(Section):
         for variant, name, arm in self.arms():
             try:
                 arm.check(name)
+                self._check_bounds(arm.bounds or {})
                 check_known("simulations", arm.simulations or (), self.known)
                 for simulation in self.simulations_of(variant, name, arm):
                     self._check_settings(name, arm, simulation, reads_files(info))

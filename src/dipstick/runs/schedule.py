@@ -30,6 +30,7 @@ def _cells(study: Study, variant: str, name: str, arm: Arm, simulation: str) -> 
     if arm.engine == "fast" and "device" in {field.name for field in fields(method)}:
         settings.setdefault("device", study.device)
     code = code_digest(arm.function, arm.env) if arm.function else ""
+    bounds = inference.bounds.get(simulation, {}) | (arm.bounds or {}).get(simulation, {})
     cap = arm.epsilon_cap or math.inf
     epsilons = sorted({min(epsilon, cap) for epsilon in arm.epsilons or inference.epsilons})
     if method.composition == "none":
@@ -41,7 +42,7 @@ def _cells(study: Study, variant: str, name: str, arm: Arm, simulation: str) -> 
                 seed=study.seed,
                 simulation=simulation,
                 rows=(own and own.rows) or inference.rows,
-                bounds=inference.bounds.get(simulation, {}),
+                bounds=bounds,
                 synthesizer=name,
                 variant=variant,
                 settings=settings,

@@ -19,6 +19,7 @@ DEFAULTS = {
     "seed_each_copy": True,
     "shared_teachers": True,
     "latent_mismatch": True,
+    "tawn": True,
     "bounds": "data",
     "bins": 20,
     "analyses": (),
@@ -45,7 +46,7 @@ def test_the_defaults_are_those_that_the_record_was_made_with():
 
 
 def test_the_public_bounds_are_those_that_the_record_was_made_with():
-    for block in BLOCKS:
+    for block in (block for block in BLOCKS if not block.bounds):
         domain = block.domain(DESIGNS[block.simulation])
         bounds = [(column.lower, column.upper) for column in domain if not column.levels]
         assert bounds == BOUNDS[block.simulation.partition("_")[0]]

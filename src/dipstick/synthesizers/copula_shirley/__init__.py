@@ -23,6 +23,8 @@ class CopulaShirley(Synthesizer):
 
     noise_factor: float = 1.0
     """Multiplies the noise, to make a deliberately wrong engine for the equivalence check."""
+    tawn: bool = True
+    """Whether the Tawn copula is a candidate. The vine library gained it after the paper's time."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -60,7 +60,7 @@ def split_and_rank(
 
 
 def fit_with(
-    select_vine: Callable[[np.ndarray], pv.Vinecop],
+    select_vine: Callable[[np.ndarray, bool], pv.Vinecop],
     method: CopulaShirley,
     tables: Sequence[np.ndarray],
     plan: Plan,
@@ -74,7 +74,7 @@ def fit_with(
             continue
         margins, pseudo_observations = halves
         try:
-            vine = select_vine(pseudo_observations)
+            vine = select_vine(pseudo_observations, method.tawn)
         except RuntimeError as error:
             yield position, plan, Failure(f"pyvinecopulib raised: {error}")
         else:

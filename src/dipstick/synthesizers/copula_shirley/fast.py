@@ -19,7 +19,7 @@ from dipstick.synthesizers.protocol import Domain, Fits, Plan
 QUICK = [pv.families.indep, pv.families.gaussian, pv.families.frank, pv.families.tll]
 EITHER_WAY = [pv.families.clayton, pv.families.gumbel, pv.families.bb1, pv.families.bb7]
 # These have one heavy tail, so they are turned only the way that suits the Gumbel copula.
-LIKE_GUMBEL = [pv.families.joe, pv.families.bb6, pv.families.bb8, pv.families.tawn]
+LIKE_GUMBEL = [pv.families.joe, pv.families.bb6, pv.families.bb8]
 CELL_WIDTH = 0.9  # on the logit scale, which keeps the tails apart
 SAMPLE_ROWS = 80  # in proportion to the cells' counts, and at least one from each
 LEADERS = 2
@@ -71,7 +71,7 @@ def _climb(copula: pv.Bicop, pairs: np.ndarray, weights: np.ndarray) -> pv.Bicop
     return copula
 
 
-def _screen(pairs: np.ndarray, positive: bool) -> list[tuple[float, pv.Bicop]]:
+def _screen(pairs: np.ndarray, positive: bool, tawn: bool) -> list[tuple[float, pv.Bicop]]:
     """Each slow family fitted to the sample, with its AIC on all rows."""
     sample, weights = _stratified(pairs)
     controls = pv.FitControlsBicop(weights=weights)
@@ -87,34 +87,35 @@ def _screen(pairs: np.ndarray, positive: bool) -> list[tuple[float, pv.Bicop]]:
     trials = [trial(family, rotation) for family in EITHER_WAY for rotation in rotations]
     gumbels = (pair for pair in trials if pair[1].family == pv.families.gumbel)
     heavy_tail = min(gumbels, key=itemgetter(0))[1].rotation
-    trials += [trial(family, heavy_tail) for family in LIKE_GUMBEL]
+    one_way = [*LIKE_GUMBEL, pv.families.tawn] if tawn else LIKE_GUMBEL
+    trials += [trial(family, heavy_tail) for family in one_way]
     return sorted([*trials, trial(pv.families.student, 0)], key=itemgetter(0))
 
 
-def select_pair(pairs: np.ndarray) -> pv.Bicop:
+def select_pair(pairs: np.ndarray, tawn: bool) -> pv.Bicop:
     """The pair copula with the lowest AIC."""
     controls = pv.FitControlsBicop(family_set=QUICK, selection_criterion="aic")
     exact = pv.Bicop.from_data(pairs, controls=controls)
-    screened = _screen(pairs, positive=exact.tau >= 0)
+    screened = _screen(pairs, positive=exact.tau >= 0, tawn=tawn)
     best = min(exact.aic(), screened[0][0])
     leaders = [copula for aic, copula in screened[:LEADERS] if aic < best + REACH]
     climbed = [_climb(copula, pairs, np.ones(len(pairs))) for copula in leaders]
     return min([exact, *climbed], key=lambda copula: copula.aic(pairs))
 
 
-def select_vine(pseudo_observations: np.ndarray) -> pv.Vinecop:
+def select_vine(pseudo_observations: np.ndarray, tawn: bool = True) -> pv.Vinecop:
     """On three columns, the tree of largest Kendall's τ leaves out the weakest pair."""
     columns = pseudo_observations.T
     others = [(1, 2), (0, 2), (0, 1)]
     centre = int(np.argmin([abs(pv.utils.wdm(columns[i], columns[j], "tau")) for i, j in others]))
     left, right = others[centre]
     edges = [pseudo_observations[:, [left, centre]], pseudo_observations[:, [centre, right]]]
-    first = [select_pair(pairs) for pairs in edges]
+    first = [select_pair(pairs, tawn) for pairs in edges]
     given_centre = np.column_stack([first[0].hfunc2(edges[0]), first[1].hfunc1(edges[1])])
     structure = pv.DVineStructure(order=[left + 1, centre + 1, right + 1])
     vines = [
         pv.Vinecop.from_structure(structure, pair_copulas=[first, [second]])
-        for second in (pv.Bicop(), select_pair(given_centre.clip(EDGE, 1 - EDGE)))
+        for second in (pv.Bicop(), select_pair(given_centre.clip(EDGE, 1 - EDGE), tawn))
     ]
     return min(vines, key=lambda vine: vine.mbicv(pseudo_observations))
 

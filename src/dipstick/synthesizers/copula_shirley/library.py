@@ -11,8 +11,11 @@ from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
 
-def select_vine(pseudo_observations: np.ndarray) -> pv.Vinecop:
-    controls = pv.FitControlsVinecop(selection_criterion="aic", select_trunc_lvl=True)
+def select_vine(pseudo_observations: np.ndarray, tawn: bool = True) -> pv.Vinecop:
+    families = [family for family in pv.families.all if tawn or family != pv.families.tawn]
+    controls = pv.FitControlsVinecop(
+        family_set=families, selection_criterion="aic", select_trunc_lvl=True
+    )
     return pv.Vinecop.from_data(pseudo_observations, controls=controls)
 
 

@@ -1,0 +1,32 @@
+"""The variant `likely_authors`, and the published cells that suggested it.
+
+The list was fixed before the variant first ran. A hypothesis is not tested by the figures that
+suggested it, so these cells can never count as explained by it.
+"""
+
+from typing import Any
+
+VARIANT = "likely_authors"
+
+SUGGESTED_BY: list[dict[str, list[Any]]] = [
+    # Frozen seeds: every cell that the variant `frozen_seeds` had been compared with.
+    {
+        "synthesizer": ["datasynthesizer"],
+        "simulation": ["normal", "binary"],
+        "epsilon": [0.005, 0.05, 0.5, 2.5, 10],
+    },
+    # Doubled bounds: the means' errors where the generator has barely trained.
+    {"synthesizer": ["dpgan"], "table": [1, 2], "epsilon": [2.5]},
+    {"synthesizer": ["dpgan"], "table": [7], "measure": ["bias"], "epsilon": [2.5]},
+    # Unseeded copies: the cell that `unseeded_copies` ran, and the ratio predicted at ε = 5.
+    {"synthesizer": ["patectgan"], "simulation": ["normal"], "epsilon": [2.5]},
+    {"synthesizer": ["patectgan"], "table": [1, 2, 3], "epsilon": [5]},
+    # The vine's families: the slope whose bias does not shrink with the noise.
+    {
+        "synthesizer": ["copula_shirley"],
+        "table": [8],
+        "estimand": ["slope_y2"],
+        "measure": ["relative_bias_pct"],
+    },
+]
+"""A cell is on the list if it has one of the given values in every column of some entry."""
