@@ -60,7 +60,10 @@ def test_the_test_preset_runs_every_engine_and_builds_its_reports(tmp_path):
     assert set(rows[rows.status == "skipped"].epsilon) == {0.005}
     assert not list(tmp_path.glob("results/test/scratch/**/*.rows"))
     assert "Ganev" in (tmp_path / "results/test/report.html").read_text()
-    assert "DataSynthesizer" in (tmp_path / "results/test/equivalence.html").read_text()
+    assert (
+        "DataSynthesizer"
+        in (tmp_path / "results/test/equivalence/figures/margins.html").read_text()
+    )
     again = snakemake(tmp_path, "--dry-run")
     assert "Nothing to be done" in again
     assert re.findall(r"(\w+): 0 fits", again) == ["inference", "equivalence", "disparity"]

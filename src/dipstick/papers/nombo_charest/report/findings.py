@@ -22,6 +22,8 @@ def coverage(results: Results) -> pd.DataFrame:
 
 def outcome(rows: pd.DataFrame) -> str:
     covers, under = ((rows.verdict == word).sum() for word in (v.COVERS, v.UNDERCOVERS))
+    if not covers + under:
+        return f"the replications are too few to judge any of {count(len(rows), 'case')}"
     text = f"the intervals cover in {covers:,} of {count(len(rows), 'case')}"
     text += f" and undercover in {under:,}" if under else ""
     return text + ("; the rest are undecided" if covers + under < len(rows) else "")
