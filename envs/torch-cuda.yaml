@@ -1,9 +1,12 @@
 # The fast GAN engines on an NVIDIA GPU. torch.compile builds its launchers with the C compiler.
+# This torch is built for CUDA 13, which needs NVIDIA's driver 580 or later.
 channels:
   - conda-forge
 dependencies:
   - python=3.11
   - c-compiler=1.11.0
+  - numba=0.68.0
+  - llvmlite=0.50.0
   - numpy=2.4.6
   - scipy=1.17.1
   - pip

@@ -78,7 +78,8 @@ rule train_image_gan:
     resources:
         mem_mb=4000 if study.device == "cuda" else 2000,
         runtime=fit_minutes,
-        gpu=int(study.device == "cuda"),
+        gpu=cards_for_a_share,
+        gpu_shares=int(study.device == "cuda"),
     params:
         fit=fit_json,
         code=fit_code,

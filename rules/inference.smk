@@ -63,6 +63,7 @@ rule synthesize_copies:
         mem_mb=of_block(synthesis_mb),
         runtime=of_block(synthesis_minutes),
         gpu=of_block(lambda block: int(block.device == "cuda")),
+        gpu_shares=of_block(lambda block: SHARES_PER_CARD * (block.device == "cuda")),
     params:
         python=job_python,
         block=of_block(lambda block: block.to_json()),

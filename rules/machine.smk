@@ -3,6 +3,8 @@
 from dipstick.runs.machine import gpus, lock, usable_memory_mb
 
 TESTED_SNAKEMAKE = "9.27"
+# An image GAN is too small to keep a card busy, so it takes one share. A stack takes them all.
+SHARES_PER_CARD = 4
 IS_TESTED = snakemake.__version__.startswith(f"{TESTED_SNAKEMAKE}.")
 IS_MAIN = workflow.is_main_process
 CORES = min(workflow.resource_settings.cores or 1, os.cpu_count())
@@ -32,6 +34,14 @@ def share_machine(device):
     for name, total in {"mem_mb": max(2000, usable_memory_mb()), "gpu": max(1, cards)}.items():
         if name not in workflow.global_resources:
             workflow.register_resource(name, total)
+    if "gpu_shares" not in workflow.global_resources:
+        cards = workflow.global_resources["gpu"].value
+        workflow.register_resource("gpu_shares", SHARES_PER_CARD * cards)
+
+
+def cards_for_a_share(wildcards):
+    """A job that takes one share counts no card on this machine, but must ask a cluster for one."""
+    return int(study.device == "cuda" and workflow.non_local_exec)
 
 
 def start_run():

@@ -6,7 +6,8 @@ import torch
 
 from dipstick.stacked.streams import streams_for
 from dipstick.synthesizers.protocol import Column
-from dipstick.synthesizers.smartnoise.ctgan_draws import Conditions
+from dipstick.synthesizers.smartnoise.compiled import twister
+from dipstick.synthesizers.smartnoise.ctgan_draws import Conditions, masks
 from dipstick.synthesizers.smartnoise.encoding import Encoding
 
 # The last column numbers the rows. The first shard, rows 0 to 4, has no "b = 0".
@@ -44,3 +45,16 @@ def test_pate_ctgan_samples_every_condition_by_the_first_columns_frequencies(dra
     conditions, _ = drawing
     drawn = conditions.draw_misread(streams_for([np.random.default_rng(0)], device), 20_000, 3)
     assert drawn.mean((0, 2)).tolist() == pytest.approx([0.1, 0.4, 0.1, 0.4], abs=0.015)
+
+
+@pytest.mark.parametrize("earlier", [0, 1, 623, 624])
+def test_the_compiled_masks_are_torchs_and_leave_its_stream_in_step(earlier):
+    def drawn(reader):
+        source = torch.Generator().manual_seed(0)
+        torch.rand(earlier, generator=source)
+        return [
+            (reader(source, 2, size), torch.randn(19, generator=source))
+            for size in (156, 0, 1, 5000)
+        ]
+
+    torch.testing.assert_close(drawn(twister.masks), drawn(masks), rtol=0, atol=0)

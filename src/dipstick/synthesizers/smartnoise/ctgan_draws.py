@@ -96,6 +96,15 @@ def fresh_chance(streams: Streams, encoding: Encoding, passes: int, rows: int = 
     return Chance(latent, gumbel, streams.coins(passes, 2, HIDDEN, rows))
 
 
+def masks(source: torch.Generator, *shape: int) -> Tensor:
+    """Dropout keeps a unit when a 53-bit fraction is below a half.
+
+    Reading its leading bit takes the same words as `bernoulli_` does, in half the time.
+    """
+    words = torch.empty(shape, dtype=torch.int64).random_(generator=source)
+    return (words.bitwise_and_(1 << 52) == 0).byte()
+
+
 class SeedZero:
     """torch's stream after manual_seed(0), read in the library's order and shapes.
 
@@ -106,6 +115,11 @@ class SeedZero:
     def __init__(self, encoding: Encoding, device: torch.device) -> None:
         self.encoding, self.device = encoding, device
         self.source = torch.Generator().manual_seed(0)
+        self._masks = masks
+        if device.type == "cuda":  # Beside a CPU's training, the masks cost too little to compile.
+            from dipstick.synthesizers.smartnoise.compiled import twister
+
+            self._masks = twister.masks
 
     def _uniform(self, bound: float, outputs: int, inputs: int) -> Tensor:
         return torch.empty(1, outputs, inputs).uniform_(-bound, bound, generator=self.source)
@@ -131,10 +145,7 @@ class SeedZero:
         for _, among in self.encoding.categorical:
             exponential = torch.empty(gumbel[..., among].shape).exponential_(generator=self.source)
             gumbel[..., among] = -exponential.log()
-        # Dropout keeps a unit when a 53-bit fraction is below a half. Reading its leading bit takes
-        # the same words from the stream as `bernoulli_` does, in half the time.
-        words = torch.empty(passes, 2, BATCH, HIDDEN, dtype=torch.int64)
-        keep = (words.random_(generator=self.source).bitwise_and_(1 << 52) == 0)[None].byte()
+        keep = self._masks(self.source, 1, passes, 2, BATCH, HIDDEN)
         return Chance(*(draw.to(self.device).mT.contiguous() for draw in (latent, gumbel, keep)))
 
     def peek(self, rows: int) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,6 @@
-"""DPGAN and PATE-GAN on a CPU: the stacked engines' steps, compiled by numba for one model.
+"""What numba compiles for the CPU: chiefly the steps of DPGAN and PATE-GAN, for one model.
 
-These networks are so small that torch spends most of a step between its operations. Here one call
+Their networks are so small that torch spends most of a step between its operations. Here one call
 trains a model for many steps, within the core's cache. The weights are the stacked engines' own
 tensors, and a batch is (features, rows) in float32.
 """
