@@ -115,3 +115,5 @@ class Reproduction:
     published: int
     verdicts: pd.Series
     """Ours, on the published cells."""
+    explained: int = 0
+    """How many of the cells that differ a recorded run accounts for."""

@@ -50,6 +50,15 @@ def headline(papers: list[Reproduction]) -> str:
     )
 
 
+def _explained(papers: list[Reproduction]) -> str:
+    differing = sum(int((paper.verdicts == v.DIFFERS).sum()) for paper in papers)
+    explained = sum(paper.explained for paper in papers)
+    return (
+        f"Of the cells that differ, [a recorded run explains](differences.md) {explained:,}, "
+        f"which leaves {differing - explained:,} unexplained."
+    )
+
+
 def figures(test: Any, remark: str = "") -> Iterator[Entry]:
     """A test's outcome, and the entries that FIGURES names."""
     limits = f"{significant(test.low)} to {significant(test.high)}"
@@ -81,6 +90,7 @@ def markdown(papers: list[Reproduction]) -> str:
         "## Published cells",
         _table(["Cells", *TALLY], [tally_row(p.name, p.published, p.verdicts) for p in papers]),
         "[methods.md](methods.md) and [disparity.md](disparity.md) say when a cell agrees.",
+        _explained(papers),
         "## Every test",
         _table(["Outcome", *FIGURES], tests),
     ]

@@ -164,7 +164,8 @@ def judge(results: Results) -> pd.DataFrame:
 
 def reproduction(results: Results) -> Reproduction:
     cells, basis = results.comparison, f"{BASIS} {results.setting}"
-    return Reproduction(NAME, TOPIC, results.table("claims"), basis, len(cells), cells.verdict)
+    tests, explained = results.table("claims"), int((cells.explanation == EXPLAINED).sum())
+    return Reproduction(NAME, TOPIC, tests, basis, len(cells), cells.verdict, explained)
 
 
 def _outcome(test: CellTest, cell: pd.DataFrame) -> str:

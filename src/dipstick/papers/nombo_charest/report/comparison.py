@@ -9,6 +9,7 @@ from matplotlib.ticker import FuncFormatter, SymmetricalLogLocator
 
 from dipstick.papers.claims.tables import TALLY, tally_row
 from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
+from dipstick.papers.nombo_charest.report import explanations
 from dipstick.papers.report import labels
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
@@ -38,7 +39,8 @@ def table(item: Item, results: Results) -> Exhibit:
     rows = [tally_row(label, len(own), own.verdict) for _, label, own in by_synthesizer(cells)]
     small = where(cells, verdict=DIFFERS).within_margin.sum()
     note = f"{RULE} Of the cells that differ, {small:,} do so by less than the margin."
-    return Exhibit(cells, blocks=[page.table(["Cells", *TALLY], rows), page.note(note)])
+    counts = [page.table(["Cells", *TALLY], rows), page.note(note)]
+    return Exhibit(cells, blocks=[*counts, *explanations.blocks(cells)])
 
 
 def plot(item: Item, results: Results) -> Exhibit:

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
+from dipstick.papers.nombo_charest.likely_authors import VARIANT
+from dipstick.papers.nombo_charest.report.explanations import explain
 from dipstick.papers.report import labels
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.intervals import DIFFERENCE_LEVEL, EQUIVALENCE_LEVEL, limits
@@ -22,9 +24,11 @@ KEY = ["simulation", "synthesizer", "epsilon", "estimand", "rule", "measure"]
 
 
 def compare(results: Results) -> pd.DataFrame:
-    """One row per published cell, with our value and the verdict."""
+    """One row per published cell, with our value, the verdict and any explanation."""
     like_paper = (results.rows, results.copies) == (PAPER_ROWS, PAPER_COPIES)
-    return judge(read_table(PUBLISHED), results.measures if like_paper else results.measures[:0])
+    published, rows = read_table(PUBLISHED), slice(None if like_paper else 0)
+    likely = where(results.summary, variant=VARIANT, m=PAPER_COPIES)
+    return explain(judge(published, results.measures[rows]), judge(published, likely[rows]))
 
 
 def judge(published: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:

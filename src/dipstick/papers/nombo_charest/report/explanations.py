@@ -1,0 +1,53 @@
+"""Which of the cells that differ from the paper's are explained by the variant `likely_authors`."""
+
+import numpy as np
+import pandas as pd
+
+from dipstick.papers.claims.verdicts import AGREES, DIFFERS, EXPLAINED, FEW_REPLICATIONS, NOT_RUN
+from dipstick.papers.nombo_charest.likely_authors import SUGGESTED_BY, VARIANT
+from dipstick.papers.report.frames import where
+from dipstick.papers.report.marks import by_synthesizer
+from dipstick.render import page
+
+SUGGESTED = "suggested the variant"
+BY_VERDICT = {
+    AGREES: EXPLAINED,
+    DIFFERS: "still differs",
+    FEW_REPLICATIONS: "undecided",
+    NOT_RUN: "not tried",
+}
+OUTCOMES = [*BY_VERDICT.values(), SUGGESTED]
+RULE = (
+    f"The variant {VARIANT} is what we suppose the authors ran. A cell that differs is explained "
+    "if it agrees under that variant, by the same rule, and is not among the cells that suggested "
+    "the variant. The other four columns are unexplained."
+)
+
+
+def explain(cells: pd.DataFrame, likely: pd.DataFrame) -> pd.DataFrame:
+    """Add the variant's results, `likely`, to the same cells as judged under our defaults."""
+    suggested = np.any([cells[list(e)].isin(e).all(axis=1) for e in SUGGESTED_BY], axis=0)
+    outcome = likely.verdict.map(BY_VERDICT).mask(suggested, SUGGESTED)
+    added = likely[["value", "mcse", "replications", "verdict"]].add_prefix("likely_")
+    return cells.join(added).assign(
+        suggested=suggested, explanation=outcome.where(cells.verdict == DIFFERS, "")
+    )
+
+
+def blocks(cells: pd.DataFrame) -> list[str]:
+    """The differing cells by outcome, and what the variant does to the others."""
+    differing = where(cells, verdict=DIFFERS)
+    if differing.empty:
+        return []
+    groups = [(label, own) for _, label, own in by_synthesizer(differing)] + [("All", differing)]
+    rows = [
+        [label, str(len(own)), *(str((own.explanation == word).sum()) for word in OUTCOMES)]
+        for label, own in groups
+    ]
+    tested = where(cells, verdict=AGREES, suggested=False).likely_verdict
+    against = (
+        f"The variant also ran in {(tested != NOT_RUN).sum():,} cells that agree without it and "
+        f"did not suggest it. It makes {(tested == DIFFERS).sum():,} of those differ."
+    )
+    header = ["Cells that differ", "All", *(word.capitalize() for word in OUTCOMES)]
+    return [page.table(header, rows), page.note(f"{RULE} {against}")]

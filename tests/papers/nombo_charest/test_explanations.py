@@ -1,0 +1,46 @@
+import pandas as pd
+import pytest
+
+from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
+from dipstick.papers.nombo_charest.likely_authors import SUGGESTED_BY, VARIANT
+from dipstick.papers.nombo_charest.report import explanations, verdicts
+from dipstick.papers.report.frames import read_table, where
+
+PUBLISHED = read_table(verdicts.PUBLISHED)
+
+
+@pytest.mark.parametrize(
+    ("epsilon", "default", "likely", "explanation"),
+    [
+        (5, DIFFERS, AGREES, "explained"),
+        (5, DIFFERS, DIFFERS, "still differs"),
+        (5, DIFFERS, FEW_REPLICATIONS, "undecided"),
+        (5, DIFFERS, NOT_RUN, "not tried"),
+        (2.5, DIFFERS, AGREES, "suggested the variant"),
+        (5, AGREES, AGREES, ""),
+    ],
+)
+def test_only_agreement_in_a_cell_off_the_list_explains(epsilon, default, likely, explanation):
+    cell = where(PUBLISHED, table=1, synthesizer="dpgan", epsilon=epsilon)
+    variant = cell.assign(mcse=0.1, replications=200, verdict=likely)
+    found = explanations.explain(cell.assign(verdict=default), variant)
+    assert found.explanation.item() == explanation
+
+
+def test_every_entry_of_the_list_names_published_cells():
+    for entry in SUGGESTED_BY:
+        named = PUBLISHED[PUBLISHED[list(entry)].isin(entry).all(axis=1)]
+        assert {column: set(named[column]) for column in entry} == {
+            column: set(values) for column, values in entry.items()
+        }
+
+
+def test_the_variant_explains_a_cell_but_never_replaces_the_default(run, cell, words):
+    printed = where(PUBLISHED, table=1, synthesizer="dpgan", epsilon=5).value.item()
+    cells = run(
+        cell("dpgan", 5, 1000, noise=3),
+        cell("dpgan", 5, 1000, noise=3, bias=printed, variant=VARIANT),
+    ).comparison
+    bias = where(cells, table=1, synthesizer="dpgan", epsilon=5).iloc[0]
+    assert (bias.verdict, bias.likely_verdict, bias.explanation) == (DIFFERS, AGREES, "explained")
+    assert "All 1 1 0 0 0 0" in words(*explanations.blocks(pd.DataFrame([bias])))
