@@ -36,7 +36,8 @@ def unwrap(content: Any, table: Path | None, read: Callable[[str], Any]) -> Any:
     if not isinstance(content, Mapping):
         return content
     if "fields" in content:
-        return {**content, "storage": {}}  # an author's own property of that name is not ours
+        # An author's own property called `storage` is not ours.
+        return {key: value for key, value in content.items() if key != "storage"}
     if isinstance(content.get("resources"), list):
         content = _resource(content["resources"], table)
     if "schema" not in content:
