@@ -29,6 +29,7 @@ record: .conda/installed
 	$(MAKE) figures
 	cp results/record/claims.md docs/results.md
 	cp results/record/inference/figures/coverage.svg docs/figures/
+	cp results/record/inference/figures/leaderboard.svg docs/figures/
 
 equivalence: .conda/installed
 	$(SNAKEMAKE) equivalence --cores $(CORES) $(ARGS)

@@ -23,6 +23,15 @@ from dipstick.render.style import Look
 EPSILON = 2
 MANY_FAILED = 25  # percent
 ROLES = ("declared", "undeclared")
+PEERS = {
+    "aim": Look("#E69F00", "o"),
+    "aim_default": Look("#D55E00", "s"),
+    "aim_fine": Look("#CC79A7", ">"),
+    "mst_dpmm": Look("#888888", "^"),
+    "privbayes": Look("#56B4E9", "v"),
+    "napsu_mq": Look("#999933", "h"),
+    "napsu_mq_50": Look("#44AA99", "p"),
+}
 # Heading, analyses, measure and decimals.
 COLUMNS = [
     ("Success, declared (%)", "declared", "success_pct", 1),
@@ -70,23 +79,27 @@ def _points(ax: Axes, rows: pd.DataFrame, styles: dict[str, Look]) -> None:
 
 def _scatter(title: str, rows: pd.DataFrame) -> Figure:
     tables = [name for name in SOURCES if name in set(rows.scenario)]
-    counts = rows[rows.measure == "coverage_pct"].replications
+    counts = rows[rows.measure == "success_pct"].replications
     note = (
         f"Total ε = {budget(rows.epsilon.iloc[0])}. The best place is on the dashed line, at the "
         "left. Coverage is the mean over a table's terms, and width their median. Bars are two "
         f"Monte Carlo errors, from {span(counts)} replications. An open marker means that over "
         f"{MANY_FAILED}% of the terms got no interval, and a method is absent where none did."
     )
-    styles = looks(sorted(set(rows.synthesizer)))
+    names = sorted(set(rows.synthesizer))
+    styles = looks(name for name in names if name not in PEERS)
+    styles |= {name: look for name, look in PEERS.items() if name in names}
     with canvas(title, note, 4.4) as figure:
         axes = panels(figure, [*tables, *[""] * len(tables)], len(tables), sharey=True)
         for at, ax in enumerate(axes):
             role, table = ROLES[at // len(tables)], tables[at % len(tables)]
             _points(ax, rows[(rows.scenario == table) & (rows.analyses == role)], styles)
-            ax.set_xlim(0.7, 1.5 * max(4, rows[rows.measure == "width_ratio"].value.max()))
+            widths = rows.value[(rows.scenario == table) & (rows.measure == "width_ratio")]
+            ax.set_xlim(0.8 * min([1, *widths]), 1.4 * max([4, *widths]))
+            if role == ROLES[-1]:
+                ax.set_xlabel("Width ÷ original's")
             if table == tables[0]:
-                ax.set_ylabel(f"{role.capitalize()} terms covered (%)")
-        figure.supxlabel("Width of the interval, as a multiple of the original's", size=9)
+                ax.set_ylabel(f"{role.capitalize()}: covered (%)")
     return figure
 
 
