@@ -4,19 +4,19 @@ import pyvinecopulib as pv
 
 from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.synthesizers.copula_shirley import fast, library
-from dipstick.synthesizers.copula_shirley.algorithm import Margin, VineModel, split_and_rank
+from dipstick.synthesizers.copula_shirley.algorithm import StepMargin, VineModel, split_and_rank
 from dipstick.synthesizers.protocol import Failure
 
 
 def test_a_margin_is_the_right_continuous_step_function():
-    margin = Margin.noisy(np.array([1.0, 2, 2, 5]), 0, np.random.default_rng(0))
+    margin = StepMargin.noisy(np.array([1.0, 2, 2, 5]), 0, np.random.default_rng(0))
     assert margin.cdf(np.array([0, 1, 1.5, 2, 5, 9])).tolist() == [0, 0.25, 0.25, 0.75, 1, 1]
     assert margin.quantile(np.array([0, 0.25, 0.26, 0.75, 1])).tolist() == [1, 1, 2, 2, 5]
 
 
 def test_a_margin_survives_noise_that_empties_every_count():
     rng = np.random.default_rng(0)
-    margins = [Margin.noisy(np.array([0.0, 1.0]), 1e6, rng) for _ in range(40)]
+    margins = [StepMargin.noisy(np.array([0.0, 1.0]), 1e6, rng) for _ in range(40)]
     assert {margin.cumulative[0] for margin in margins} == {0, 0.5, 1}
 
 

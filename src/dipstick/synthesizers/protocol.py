@@ -84,7 +84,7 @@ class Failure:
     """Whether it was never attempted, since a first look showed the table to be beyond it."""
 
 
-class Model(Protocol):
+class Sampler(Protocol):
     def sample(self, rows: int, rng: np.random.Generator) -> np.ndarray:
         """Draw a (rows, columns) array, with categories as their codes."""
 
@@ -99,7 +99,7 @@ class Made:
         return next(self._copies)
 
 
-Fits = Iterator[tuple[int, Plan, Model | Failure]]
+Fits = Iterator[tuple[int, Plan, Sampler | Failure]]
 """A table's position, a plan and their model. Sample it before taking the next: it may be a view
 of weights that training goes on to change."""
 

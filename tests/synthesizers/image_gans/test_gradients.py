@@ -108,11 +108,11 @@ def test_private_generator_and_discriminators():
     by_class, common, classes = generator = leaves(run.generator)
     means, shares = (by_class + common).sigmoid(), (private.CLASS_PACE * classes[:, 0]).softmax(0)
     constant = torch.full((1, CLASSES), private.CONSTANT)
-    typical = private.Rows(torch.cat([means - means.detach(), constant]), torch.eye(CLASSES))
+    typical = private.Batch(torch.cat([means - means.detach(), constant]), torch.eye(CLASSES))
     expected = torch.autograd.grad(-(shares * run.student.logits(typical)).sum(), generator)
     assert_gradient(run.generator, run.generator_gradient(), expected)
 
-    rows = private.Rows(run.streams.normal(PIXELS + 1, 9)[0], run.real[:9, PIXELS:].T)
+    rows = private.Batch(run.streams.normal(PIXELS + 1, 9)[0], run.real[:9, PIXELS:].T)
     targets = run.streams.coins(9).float()
     logits = private.Discriminators(run.student.weights.requires_grad_(), 1, 1).logits(rows)
     loss = binary_cross_entropy_with_logits(logits, targets)

@@ -15,14 +15,14 @@ EDGE = 1e-10  # copula densities are not defined at 0 and 1
 
 
 @dataclass(frozen=True)
-class Margin:
+class StepMargin:
     """A step distribution function on the distinct observed values."""
 
     support: np.ndarray
     cumulative: np.ndarray
 
     @classmethod
-    def noisy(cls, values: np.ndarray, scale: float, rng: np.random.Generator) -> "Margin":
+    def noisy(cls, values: np.ndarray, scale: float, rng: np.random.Generator) -> "StepMargin":
         support, counts = np.unique(values, return_counts=True)
         mass = np.clip(counts + rng.laplace(0, scale, len(counts)), 0, len(values))
         cumulative = np.cumsum(mass if mass.any() else mass + 1)
@@ -37,7 +37,7 @@ class Margin:
 
 @dataclass(frozen=True)
 class VineModel:
-    margins: Sequence[Margin]
+    margins: Sequence[StepMargin]
     vine: pv.Vinecop
 
     def sample(self, rows: int, rng: np.random.Generator) -> np.ndarray:
@@ -48,12 +48,12 @@ class VineModel:
 
 def split_and_rank(
     table: np.ndarray, scale: float, rng: np.random.Generator
-) -> tuple[list[Margin], np.ndarray] | Failure:
+) -> tuple[list[StepMargin], np.ndarray] | Failure:
     """Noisy margins from a random half, and the other half's pseudo-observations under them."""
     for _ in range(MOST_SPLITS):
         marginal, joint = np.array_split(table[rng.permutation(len(table))], 2)
         if np.ptp(marginal, axis=0).all():
-            margins = [Margin.noisy(values, scale, rng) for values in marginal.T]
+            margins = [StepMargin.noisy(values, scale, rng) for values in marginal.T]
             ranks = [margin.cdf(values) for margin, values in zip(margins, joint.T, strict=True)]
             return margins, np.column_stack(ranks).clip(EDGE, 1 - EDGE)
     return Failure("a column is constant")

@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Protocol
 
 from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.protocol import Domain, Engine, Model, Plan, Skip, Synthesizer
+from dipstick.synthesizers.protocol import Domain, Engine, Plan, Sampler, Skip, Synthesizer
 
 MULTIPLICATIONS_PER_SECOND = 2e10
 """What one core sustains in these networks, roughly."""
 
 
-class Trained(Model, Protocol):
+class Trained(Sampler, Protocol):
     """What these methods' models can tell besides their samples."""
 
     rounds: int

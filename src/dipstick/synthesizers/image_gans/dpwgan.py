@@ -13,7 +13,7 @@ from dipstick.stacked.layers import LeakyRelu, Perceptron, Trace
 from dipstick.stacked.optimisers import RMSProp
 from dipstick.stacked.streams import Streams
 from dipstick.synthesizers.image_gans import DPWGAN
-from dipstick.synthesizers.image_gans.runs import Run, fit_runs, fooling_slope
+from dipstick.synthesizers.image_gans.runs import ImageRun, fit_runs, fooling_slope
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain
 
@@ -48,7 +48,7 @@ def _network(streams: Streams, inputs: int, width: int, outputs: int) -> Percept
     return Perceptron(tensors, LeakyRelu(LEAK))
 
 
-class DpWganRun(Run):
+class DpWganRun(ImageRun):
     generator: Perceptron
 
     def __init__(

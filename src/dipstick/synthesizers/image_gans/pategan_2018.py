@@ -16,7 +16,7 @@ from dipstick.stacked.optimisers import Adam
 from dipstick.stacked.streams import Streams
 from dipstick.stacked.weights import product, weight_gradient
 from dipstick.synthesizers.image_gans import PATEGAN2018
-from dipstick.synthesizers.image_gans.runs import Run, fit_runs, fooling_slope
+from dipstick.synthesizers.image_gans.runs import ImageRun, fit_runs, fooling_slope
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain
 
@@ -33,7 +33,7 @@ def _layers(streams: Streams, widths: Sequence[int]) -> list[Tensor]:
     return tensors
 
 
-class Pategan2018Run(Run):
+class Pategan2018Run(ImageRun):
     generator: Perceptron
 
     def __init__(

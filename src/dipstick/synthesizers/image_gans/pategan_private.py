@@ -20,7 +20,7 @@ from dipstick.stacked.pate import Shards, noisy_labels
 from dipstick.stacked.streams import Streams
 from dipstick.stacked.weights import Weights
 from dipstick.synthesizers.image_gans import PrivatePATEGAN
-from dipstick.synthesizers.image_gans.runs import Run, fit_runs
+from dipstick.synthesizers.image_gans.runs import ImageRun, fit_runs
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain
 
@@ -33,7 +33,7 @@ TOSSES = 4
 """A generated pixel is the mean of this many tosses of its coin."""
 
 
-class Rows(NamedTuple):
+class Batch(NamedTuple):
     """One batch for all discriminators, or with a leading axis, a batch for each."""
 
     features: Tensor
@@ -48,10 +48,10 @@ class Discriminators:
     def __init__(self, weights: Tensor, rate: float, memory: float) -> None:
         self.weights, self.rate, self.memory = weights, rate, memory
 
-    def logits(self, rows: Rows) -> Tensor:
+    def logits(self, rows: Batch) -> Tensor:
         return (self.weights @ rows.features * rows.labels).sum(1)
 
-    def ascent(self, rows: Rows, errors: Tensor) -> Tensor:
+    def ascent(self, rows: Batch, errors: Tensor) -> Tensor:
         """The mean log-likelihood's gradient, from each row's target minus its probability."""
         return (rows.labels * errors[:, None] / errors.shape[1]) @ rows.features.mT
 
@@ -59,7 +59,7 @@ class Discriminators:
         self.weights.mul_(self.memory).add_(ascent, alpha=self.rate)
 
 
-class PrivatePateganRun(Run):
+class PrivatePateganRun(ImageRun):
     def __init__(
         self, method: PrivatePATEGAN, table: np.ndarray, domain: Domain, share: Budget, noise: Noise
     ) -> None:
@@ -94,7 +94,7 @@ class PrivatePateganRun(Run):
         self.optimiser.step(self.generator_gradient())
         self.rounds += 1
 
-    def consult_teachers(self, fakes: Rows) -> Tensor:
+    def consult_teachers(self, fakes: Batch) -> Tensor:
         """Count the teachers that take each fake for real, then train each against its shard.
 
         No other code of a round reads the real data.
@@ -125,10 +125,10 @@ class PrivatePateganRun(Run):
         by_class, common, classes = self.generator.unpack()
         return (by_class + common).sigmoid(), (CLASS_PACE * classes).softmax(1)
 
-    def _rows(self, pixels: Tensor, labels: Tensor) -> Rows:
+    def _rows(self, pixels: Tensor, labels: Tensor) -> Batch:
         (means,), _ = self._probabilities()
         departures = pixels.mT - labels.mT @ means.T
-        return Rows(torch.nn.functional.pad(departures, (0, 1), value=CONSTANT).mT, labels)
+        return Batch(torch.nn.functional.pad(departures, (0, 1), value=CONSTANT).mT, labels)
 
 
 fit = partial(fit_runs, PrivatePateganRun)

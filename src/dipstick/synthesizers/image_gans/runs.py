@@ -21,7 +21,7 @@ from dipstick.synthesizers.protocol import Domain, Failure, Fits, Plan
 SAMPLE_CHUNK = 2048
 
 
-class Run(ABC):
+class ImageRun(ABC):
     """The training of one model, as a stack of one. It sees pixels in [0, 1] and one-hot labels."""
 
     generator: Weights
@@ -59,10 +59,10 @@ class Run(ABC):
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class ImageSnapshot:
     """A view of a run's generator, good until the run goes on."""
 
-    run: Run
+    run: ImageRun
     rounds: int
 
     @property
@@ -91,7 +91,7 @@ def fooling_slope(critic: Perceptron, fakes: Tensor) -> Tensor:
 
 
 def fit_runs(
-    start: Callable[[Any, np.ndarray, Domain, Budget, Noise], Run],
+    start: Callable[[Any, np.ndarray, Domain, Budget, Noise], ImageRun],
     method: ImageGan,
     tables: Sequence[np.ndarray],
     domain: Domain,
@@ -111,4 +111,4 @@ def fit_runs(
                 elif not run.generator.flat.isfinite().all():
                     yield position, plan, Failure("training diverged; lower the learning rate")
                 else:
-                    yield position, plan, Snapshot(run, rounds)
+                    yield position, plan, ImageSnapshot(run, rounds)

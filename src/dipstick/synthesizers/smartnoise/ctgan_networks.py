@@ -47,7 +47,7 @@ class Fakes(NamedTuple):
     second: Normalised
 
 
-class Generator(Weights):
+class ConditionalGenerator(Weights):
     """Two blocks of linear layer, batch normalisation and rectifier, each followed by its input."""
 
     def __init__(self, streams: Streams, encoding: Encoding) -> None:

@@ -14,7 +14,7 @@ from dipstick.synthesizers.smartnoise import DPCTGAN
 from dipstick.synthesizers.smartnoise.ctgan_draws import Chance, Conditions, SeedZero, fresh_chance
 from dipstick.synthesizers.smartnoise.ctgan_networks import (
     BATCH,
-    Generator,
+    ConditionalGenerator,
     adam,
     discriminator,
     discriminator_widths,
@@ -33,7 +33,7 @@ class DpctganRun(Run):
         self.deviation = method.sigma * method.noise_factor
         self.streams = streams_for(rngs, self.device)
         self.conditions = Conditions(data, encoding)
-        self.generator = Generator(self.streams, encoding)
+        self.generator = ConditionalGenerator(self.streams, encoding)
         # Opacus reseeds torch once the discriminator is built, so nothing else is frozen.
         widths = discriminator_widths(encoding)
         self.discriminator = discriminator(

@@ -24,7 +24,7 @@ from dipstick.synthesizers.smartnoise import (
 from dipstick.synthesizers.smartnoise.ctgan_draws import Chance, Conditions, SeedZero, fresh_chance
 from dipstick.synthesizers.smartnoise.ctgan_networks import (
     BATCH,
-    Generator,
+    ConditionalGenerator,
     adam,
     discriminator,
     discriminator_widths,
@@ -53,7 +53,7 @@ class Stack:
     ) -> None:
         self.streams, self.student, self.teachers = streams, student, teachers
         self.conditions = Conditions(data, encoding, len(teachers))
-        self.generator = Generator(streams, encoding)
+        self.generator = ConditionalGenerator(streams, encoding)
         self.generator_adam, self.student_adam = adam(self.generator), adam(student, decay=0)
         self.teacher_adams = [adam(teacher) for teacher in teachers]
 
