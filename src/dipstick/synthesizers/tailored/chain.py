@@ -101,8 +101,13 @@ def _choose(odds: np.ndarray, shares: Floats, rng: np.random.Generator) -> np.nd
 
 
 class Chain:
-    def __init__(self, dependence: Dependence, keeper: Keeper, rng: np.random.Generator) -> None:
-        self.dependence, self._keeper = dependence, keeper
+    """`chance` is the share of levels that are drawn regardless of the earlier columns. Weights
+    can thin out a combination that the noise has made too common, but not restore one it removed."""
+
+    def __init__(
+        self, dependence: Dependence, keeper: Keeper, chance: float, rng: np.random.Generator
+    ) -> None:
+        self.dependence, self._keeper, self._chance = dependence, keeper, chance
         self._links: list[Link] = []
 
         def fit(column: int, earlier: np.ndarray, allowed: np.ndarray | None) -> None:
@@ -137,6 +142,8 @@ class Chain:
             if fit:
                 fit(j, scores[: own.start], allowed)
             odds = self._links[j].odds(dependence.scores[j], scores[: own.start])
+            if not column.margin.ordered:
+                odds += self._chance * odds.sum(axis=0) * single(column.shares)[:, None]
             chosen = _choose(odds if allowed is None else odds * allowed, column.shares, rng)
             if ruled:
                 values[:, j] = column.values(chosen, quantiles)

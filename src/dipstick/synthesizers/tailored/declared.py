@@ -54,6 +54,7 @@ class Linearised:
         self._whiten = bread @ whitener(influence)
         self._standardise = bread / np.sqrt(np.diag(influence))
         self._whiten_roots = whitener(roots.T * weights @ roots)
+        self._scored = pool, self._spread(pool, scores, self._whiten, self._standardise)
 
     def __len__(self) -> int:
         return len(self.fit.parameters)
@@ -69,9 +70,11 @@ class Linearised:
     def scores(self, rows: Rows) -> list[np.ndarray]:
         """The scores with unit covariance, and each row's influence on each parameter with unit
         variance. The mean square of the latter is what the standard errors rest on."""
-        with np.errstate(all="ignore"):
-            raw = self.fit.scores(rows.encoded(self.design)[0])
-        return self._spread(rows, raw, self._whiten, self._standardise)
+        if self._scored[0] is not rows:
+            with np.errstate(all="ignore"):
+                raw = self.fit.scores(rows.encoded(self.design)[0])
+            self._scored = rows, self._spread(rows, raw, self._whiten, self._standardise)
+        return self._scored[1]
 
     def curvature(self, rows: Rows, crossed: bool) -> np.ndarray:
         """Each row's part of the curvature: all of its entries if `crossed`, else its diagonal."""

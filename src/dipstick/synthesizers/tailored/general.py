@@ -26,7 +26,9 @@ COMMON_GAP = 0.08
 MEANS_WEIGHT = 2
 RIDGE = 0.2
 """Keeps whitening from magnifying directions in which the rows hardly vary."""
-SCALE_QUANTILE = 0.995
+KNEES = (6.0, 2.5)
+"""In standard deviations, for means and for products: a value beyond it grows as its square root.
+One wild value would otherwise get its whole row cut short, to the harm of the other columns."""
 
 
 def _directions(margin: Margin) -> list[int | None]:
@@ -53,9 +55,16 @@ def supported(margins: Sequence[Margin], first: Sequence[int], precision: float)
     return sorted(chosen)
 
 
+def _tamed(values: np.ndarray, knee: float) -> np.ndarray:
+    ratio = knee / np.maximum(np.abs(values), knee)
+    return values * (2 * np.sqrt(ratio) - ratio)
+
+
 class General:
-    """A function of one row at a time, standardised on weighted synthetic rows so that its length
-    is seldom above 1. A missing value counts as the column's mean."""
+    """A function of one row at a time, whitened on weighted synthetic rows.
+
+    A missing value counts as the column's mean.
+    """
 
     def __init__(
         self, margins: Sequence[Margin], columns: Sequence[int], values: Floats, weights: Floats
@@ -75,8 +84,6 @@ class General:
         crossed = self._crossed(values)
         self._mean = single(weights) @ crossed
         self._matrix = single(self._whitening(covariance(crossed, weights)))
-        size = quantile(lengths((crossed - self._mean) @ self._matrix), weights, SCALE_QUANTILE)
-        self.radius = max(size, 1.0)
 
     def __len__(self) -> int:
         return self._matrix.shape[1]
@@ -84,7 +91,7 @@ class General:
     def __call__(self, values: Floats) -> np.ndarray:
         crossed = self._crossed(values)
         crossed -= self._mean
-        return crossed @ (self._matrix / np.float32(self.radius))
+        return crossed @ self._matrix
 
     def _raw(self, values: Floats) -> Floats:
         raw = np.empty((len(self._directions), len(values)))
@@ -102,9 +109,10 @@ class General:
         count = len(self._directions)
         crossed = np.empty((count + len(self._pairs[0]), len(values)), np.float32)
         standard = (self._raw(values) - self._centre[:, None]) / self._scale[:, None]
-        crossed[:count] = np.where(np.isnan(standard), 0, standard.clip(-1e6, 1e6))
+        standard = single(np.where(np.isnan(standard), 0, standard.clip(-1e9, 1e9)))
+        crossed[:count], factors = (_tamed(standard, knee) for knee in KNEES)
         for row, a, b in zip(crossed[count:], *self._pairs, strict=True):
-            np.multiply(crossed[a], crossed[b], out=row)
+            np.multiply(factors[a], factors[b], out=row)
         return crossed.T
 
     def _whitening(self, spread: Floats) -> Floats:

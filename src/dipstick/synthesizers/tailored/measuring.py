@@ -28,6 +28,7 @@ POOL_ROWS = (12_000, 40_000)
 REAL_ROWS_AT_ONCE = 32_768
 MOST_KEPT_CELLS = 4e7
 """The real rows' encodings are kept between questions if they are no larger than this."""
+FIRST_CHANCE, SECOND_CHANCE = 0.1, 0.02
 MOST_PARAMETERS = 500
 MOST_CONTRASTS, CONTRASTS_IN_ALL = 24, 600
 PILOT_RIDGE, DECLARED_RIDGE, GENERAL_RIDGE = 200, 2, 50
@@ -160,7 +161,7 @@ def measure(
     margins, bins = measure_margins(table, schema.fields, rows, ledger)
     most = min(MOST_CONTRASTS, CONTRASTS_IN_ALL // len(margins))
     columns = [Classes.of(margin, most, j in keeper.ruled) for j, margin in enumerate(margins)]
-    chain = Chain(measure_dependence(columns, bins, rows, ledger), keeper, rng)
+    chain = Chain(measure_dependence(columns, bins, rows, ledger), keeper, FIRST_CHANCE, rng)
 
     values, classes = chain.draw(int(np.clip(rows, *POOL_ROWS)), rng)
     pool, real = Rows(values, schema), _Real(table, schema, ledger, rows)
@@ -202,6 +203,6 @@ def measure(
         mostly_noise=bool(10 * ledger.noise(shares.MARGINS / len(names)) > count),
     )
     shape = single(weights) @ piloted[:, pilot.shape] if pilot else np.zeros(0)
-    chain = Chain(weighted_dependence(columns, classes, weights), keeper, rng)
+    chain = Chain(weighted_dependence(columns, classes, weights), keeper, SECOND_CHANCE, rng)
     size = max(count, LEAST_ROWS)
     return Measured(schema, size, chain, gaps, last, answer, ridge, pilot, shape, findings)

@@ -19,11 +19,10 @@ PILOT_WEIGHTS = (0.5, 0.2, 0.3)
 """Of the squared length: the scores, the curvature, and the squared influences."""
 PILOT_QUANTILES = (0.998, 0.99, 0.99)
 MOST_CURVATURE_ENTRIES = 300
-EXCESS = 0.7
-"""The last cut takes this many radii off the lengths of the table's rows, all told."""
+DECLARED_EXCESS, GENERAL_EXCESS = 0.25, 3.0
+"""The length that the last cut may take off the table's rows, all told, as a multiple of the noise."""
 FREE_NOISE = 0.04
 """Noise with this share of the sampling variance goes unnoticed, so no cut need be tighter."""
-GENERAL_LENGTH = 0.9
 
 
 class Joined:
@@ -94,19 +93,25 @@ class Last:
         noise: float,
     ) -> None:
         self._analyses, self._general = analyses, general
-        least = np.sqrt(FREE_NOISE * rows) / noise
-        general.radius = max(general.radius, least)
 
-        def radius(sizes: np.ndarray) -> float:
+        def radius(sizes: np.ndarray, excess: float, room: np.ndarray | float = 1.0) -> float:
             def surplus(radius: float) -> float:
-                return rows * weights @ np.maximum(sizes - radius, 0) - EXCESS * radius
+                return rows * weights @ np.maximum(sizes / radius - room, 0) - excess * noise
 
-            found = optimize.brentq(surplus, 0, sizes.max() + 1, rtol=1e-3) if sizes.any() else 1
-            return max(found, least)
+            least = np.sqrt(FREE_NOISE * rows) / noise
+            most = 1.5 * max(sizes.max(), least)
+            if surplus(least) < 0 or surplus(most) > 0:
+                return least if surplus(least) < 0 else most
+            return optimize.brentq(surplus, least, most, rtol=1e-3)
 
-        self.joined = Joined(self.scores(pool), weights, radius) if analyses else None
-        self.declared = len(self.joined) if self.joined else 0
+        self._joined = None
+        if analyses:
+            parts = self.scores(pool)
+            self._joined = Joined(parts, weights, lambda sizes: radius(sizes, DECLARED_EXCESS))
+        scores, room = self._declared(pool)
+        self.declared = scores.shape[1]
         """How many of the entries, from the first, are declared scores."""
+        self._radius = radius(lengths(general(pool.values)), GENERAL_EXCESS, room)
 
     def __len__(self) -> int:
         return self.declared + len(self._general)
@@ -114,11 +119,14 @@ class Last:
     def scores(self, rows: Rows) -> list[np.ndarray]:
         return [one.scores(rows)[0] for one in self._analyses]
 
+    def _declared(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """The cut scores, and the length that they leave."""
+        nothing = np.zeros((len(rows.values), 0), np.float32)
+        scores = self._joined(self.scores(rows)) if self._joined else nothing
+        return scores, np.sqrt(np.maximum(1 - lengths(scores) ** 2, 0))
+
     def __call__(self, rows: Rows) -> np.ndarray:
+        scores, room = self._declared(rows)
         general = self._general(rows.values)
-        if not self.joined:
-            return cut(general)
-        scores = self.joined(self.scores(rows))
-        left = np.sqrt(np.maximum(1 - lengths(scores) ** 2, 0))
-        general *= np.float32(GENERAL_LENGTH)
-        return np.hstack([scores, cut(general, np.minimum(left, GENERAL_LENGTH))])
+        general /= np.float32(self._radius)
+        return np.hstack([scores, cut(general, room)])
