@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, field
 
 import numpy as np
-import opendp.prelude as dp
+from opendp import domains, measurements, metrics, mod  # its prelude imports scikit-learn
 
 from dipstick.synthesizers.noise import Noise
 
@@ -20,12 +20,13 @@ class OpenDPNoise(Noise):
     rng: np.random.Generator = field(default_factory=np.random.default_rng)
 
     def gaussian(self, values: np.ndarray, scale: float) -> np.ndarray:
-        dp.enable_features("contrib")
-        vectors = dp.vector_domain(dp.atom_domain(T=float, nan=False), size=values.size)
+        mod.enable_features("contrib")
+        vectors = domains.vector_domain(domains.atom_domain(T=float, nan=False), size=values.size)
         # The noise lies on a grid. One of 2⁻⁵² standard deviations rounds no more than a float
         # does, and is drawn much faster than the default of 2⁻¹⁰⁷⁴.
         grid = math.floor(math.log2(scale)) - 52
-        mechanism = dp.m.make_gaussian(vectors, dp.l2_distance(T=float), float(scale), k=grid)
+        distance = metrics.l2_distance(T=float)
+        mechanism = measurements.make_gaussian(vectors, distance, float(scale), k=grid)
         return np.reshape(mechanism(values.astype(float).ravel().tolist()), values.shape)
 
     def random(self, shape: tuple[int, ...]) -> np.ndarray:

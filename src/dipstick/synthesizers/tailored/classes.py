@@ -11,7 +11,7 @@ from dipstick.synthesizers.tailored.margins import Margin
 
 CLASS_WIDTH = 0.4
 """In normal scores, so that the tails are cut finely."""
-OUTERMOST = 3.0
+MIDDLE, OUTERMOST = 1.8, 3.0
 OWN_CLASS = 0.04
 """A value with this share of the rows is a class of its own."""
 
@@ -67,7 +67,9 @@ class Classes:
             scores = np.column_stack([-np.cos(np.pi * rank), np.sin(np.pi * rank)])
         else:
             normal = special.ndtri(rank.clip(1e-4, 1 - 1e-4))
-            scores = np.column_stack([normal, np.sqrt(1 + normal**2)])
+            # The far tails get a score of their own, so that they need not follow the middle.
+            middle = normal.clip(-MIDDLE, MIDDLE)
+            scores = np.column_stack([middle, np.sqrt(1 + middle**2), normal - middle])
         return linalg.block_diag(scores, 1) if gap else scores
 
     @cached_property

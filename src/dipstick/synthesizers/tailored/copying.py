@@ -52,7 +52,7 @@ class Copies:
         sizes = np.diff(np.linspace(0, rows, math.ceil(rows / BATCH_ROWS) + 1).round().astype(int))
         factor = CANDIDATES_A_ROW if rows < LARGE_ROWS else CANDIDATES_A_ROW_IF_LARGE
         candidates = max(factor * sizes.max(), LEAST_CANDIDATES)
-        ridge = np.concatenate([measured.ridge, gaps.ridge])
+        ridge = np.concatenate([last.ridge(measured.means.noise), gaps.ridge])
         shifts = np.zeros((self._copies, len(ridge)))
         shifts[:, : len(last)] = measured.means.noise * deviations(self._copies, len(last), rng)
         target = np.concatenate([measured.means.values, np.zeros(len(gaps.shares)), measured.shape])

@@ -19,16 +19,18 @@ from dipstick.synthesizers.tailored.numerics import (
 )
 
 MOST_FEATURES = 700
-FEATURES_PER_ROW = 0.2
+FEATURES_PER_ROW = 0.35
 """Times rows/noise. With more features, a copy's noise would leave few candidates any weight."""
 COMMON_GAP = 0.08
 """Where this share of a column is missing, being missing enters the products too."""
 MEANS_WEIGHT = 2
 RIDGE = 0.2
 """Keeps whitening from magnifying directions in which the rows hardly vary."""
-KNEES = (6.0, 2.5)
-"""In standard deviations, for means and for products: a value beyond it grows as its square root.
-One wild value would otherwise get its whole row cut short, to the harm of the other columns."""
+VALUE_KNEE, PRODUCT_KNEE = 7.0, 6.0
+"""A standardised value, or a product of two, grows only as a logarithm beyond its knee. One wild
+value would otherwise get its whole row cut short, to the harm of the other columns."""
+TAIL = (3.0, 9.0)
+"""In standard deviations: where a value begins to count as far out, and where it counts in full."""
 
 
 def _directions(margin: Margin) -> list[int | None]:
@@ -55,9 +57,9 @@ def supported(margins: Sequence[Margin], first: Sequence[int], precision: float)
     return sorted(chosen)
 
 
-def _tamed(values: np.ndarray, knee: float) -> np.ndarray:
-    ratio = knee / np.maximum(np.abs(values), knee)
-    return values * (2 * np.sqrt(ratio) - ratio)
+def _tame(values: np.ndarray, knee: float) -> None:
+    wild = np.flatnonzero(np.abs(values) > knee)
+    values[wild] = np.copysign(knee * (1 + np.log(np.abs(values[wild]) / knee)), values[wild])
 
 
 class General:
@@ -77,6 +79,7 @@ class General:
         self._centre = np.nansum(raw * seen, axis=1) / totals
         spread = np.sqrt(np.nansum((raw - self._centre[:, None]) ** 2 * seen, axis=1) / totals)
         numbers = np.array([level is None for _, level in self._directions], dtype=bool)
+        self._numbers = numbers
         # A rare level would otherwise stretch its rows' lengths, and with them everyone's noise.
         self._scale = np.where(numbers, np.where(spread > 0, spread, 1), np.maximum(spread, 0.35))
         owners = np.array([j for j, _ in self._directions])
@@ -88,10 +91,12 @@ class General:
     def __len__(self) -> int:
         return self._matrix.shape[1]
 
-    def __call__(self, values: Floats) -> np.ndarray:
+    def __call__(self, values: Floats) -> tuple[np.ndarray, np.ndarray]:
+        """The whitened means and products; and for each number how far out it is, from 0 to 1."""
         crossed = self._crossed(values)
+        tails = (np.abs(crossed[:, np.flatnonzero(self._numbers)]) - TAIL[0]) / (TAIL[1] - TAIL[0])
         crossed -= self._mean
-        return crossed @ self._matrix
+        return crossed @ self._matrix, tails.clip(0, 1)
 
     def _raw(self, values: Floats) -> Floats:
         raw = np.empty((len(self._directions), len(values)))
@@ -109,10 +114,13 @@ class General:
         count = len(self._directions)
         crossed = np.empty((count + len(self._pairs[0]), len(values)), np.float32)
         standard = (self._raw(values) - self._centre[:, None]) / self._scale[:, None]
-        standard = single(np.where(np.isnan(standard), 0, standard.clip(-1e9, 1e9)))
-        crossed[:count], factors = (_tamed(standard, knee) for knee in KNEES)
+        crossed[:count] = np.where(np.isnan(standard), 0, standard.clip(-1e9, 1e9))
+        for row in crossed[:count]:
+            _tame(row, VALUE_KNEE)
         for row, a, b in zip(crossed[count:], *self._pairs, strict=True):
-            np.multiply(factors[a], factors[b], out=row)
+            np.multiply(crossed[a], crossed[b], out=row)
+            if self._numbers[a] and self._numbers[b]:
+                _tame(row, PRODUCT_KNEE)
         return crossed.T
 
     def _whitening(self, spread: Floats) -> Floats:

@@ -14,7 +14,7 @@ ZOOM_SHARES = (0.12, 0.26, 0.22, 0.16, 0.12, 0.12)
 """How the zoom's budget is spread over its depths. Few columns reach the last ones."""
 MOST_FOLLOWED = 24
 """The cells of a column that are split at one depth."""
-MOST_EXACT = 128
+MOST_EXACT = 32
 """A column with at most this many possible values gets a bin for each."""
 
 

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from dipstick.analyses.arrays import Floats
-from dipstick.privacy.ledger import Ledger
+from dipstick.privacy.ledger import Answer, Ledger
 from dipstick.synthesizers.tailored import shares
 from dipstick.synthesizers.tailored.lattice import (
     MOST_EXACT,
@@ -22,6 +24,8 @@ from dipstick.tables.schema import Field
 
 BIN_WIDTH = 0.125
 """On the axis: an eighth of the column's scale at its centre, and 13% of the distance far out."""
+CELL_GROWTH, WIDEST_CELL = 1.1, 1.0
+"""A cell is one bin at the centre and two at CELL_GROWTH, and then grows to WIDEST_CELL."""
 THRESHOLD = 3.3
 """In standard deviations, for heaps and missing values: noise passes it once in 2,000 tries."""
 
@@ -51,11 +55,8 @@ class Axis:
         reach = np.arcsinh((np.array([first, end]) - self.centre) / self.scale)
         dense = self.centre + self.scale * np.sinh(np.linspace(*reach, 2000))
         positions = self(dense)
-        # Far out the bins are empty and only carry the tail's shape, so they can be wider.
-        squeezed = 4 * np.arcsinh(positions / 4)
-        bins = math.ceil(np.ptp(squeezed) / BIN_WIDTH)
-        even = np.linspace(squeezed[0], squeezed[-1], bins + 1)
-        return np.rint(np.interp(even, squeezed, dense)).clip(first, end).astype(np.int64)
+        even = np.linspace(*positions[[0, -1]], math.ceil(np.ptp(positions) / BIN_WIDTH) + 1)
+        return np.rint(np.interp(even, positions, dense)).clip(first, end).astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,20 @@ def _bins(lattice: Lattice, zoom: Zoom | None) -> tuple[Bins, Axis | None]:
     return Bins(lattice, edges, np.isin(edges[:-1], starts), grain), axis
 
 
+def _cells(bins: Bins, axis: Axis | None) -> np.ndarray:
+    """The histogram's cell for each bin. Thin bins share one, so that a tail shows above the noise
+    of a few counts rather than drowning in that of many."""
+    if axis is None:
+        return np.arange(len(bins))
+    marks = axis(bins.edges - 0.5)
+    new, start = np.ones(len(bins), bool), marks[0]
+    for j, (left, right) in enumerate(pairwise(marks)):
+        widest = min(BIN_WIDTH * (1 + ((start + right) / 2 / CELL_GROWTH) ** 2), WIDEST_CELL)
+        new[j] = not j or bins.heaps[j] or bins.heaps[j - 1] or right - start > widest
+        start = left if new[j] else start
+    return np.cumsum(new) - 1
+
+
 def _level_counts(noisy: Floats, noise: float, rows: float) -> Floats:
     """Levels that noise alone fills are emptied, but each stays possible."""
     if len(noisy) > 10:
@@ -119,45 +134,49 @@ def _level_counts(noisy: Floats, noise: float, rows: float) -> Floats:
     return np.maximum(noisy, min(noise / 2, 0.01 * rows / len(noisy)))
 
 
-def _number_counts(noisy: Floats, noise: float, bins: Bins, axis: Axis | None) -> Floats:
+def _number_counts(
+    noisy: Floats, noise: float, bins: Bins, axis: Axis | None, cells: np.ndarray
+) -> Floats:
+    """A count for each bin, from one for each cell."""
     edges = bins.edges - 0.5
     if axis is None:
         reached = np.cumsum([0, *(np.maximum(noisy - noise, 0) + 1e-3 * noise)])
-        axis = Axis.through(
-            np.interp([0.15, 0.5, 0.85], reached / reached[-1], edges), bins.lattice
-        )
+        quantiles = np.interp([0.15, 0.5, 0.85], reached / reached[-1], edges)
+        axis = Axis.through(quantiles, bins.lattice)
     marks = axis(edges)
-    positions, widths = (marks[1:] + marks[:-1]) / 2, np.diff(marks)
+    middles, spans = (marks[1:] + marks[:-1]) / 2, np.maximum(np.diff(marks), 1e-14)
+    widths = np.bincount(cells, spans)
+    positions = np.bincount(cells, spans * middles) / widths
     # A sliver between two heaps could hold no visible count, and would upset the smoother.
-    plain = ~bins.heaps & (widths > 1e-5)
+    plain = (np.bincount(cells, bins.heaps) == 0) & (widths > 1e-5)
     counts = np.where(noisy > THRESHOLD * noise, noisy, 0)
     if plain.sum() < 5:
-        return np.where(plain, np.maximum(noisy, noise / 4), counts)
+        return np.where(plain, np.maximum(noisy, noise / 4), counts)[cells] * spans / widths[cells]
     counts[plain] = smoothed(noisy[plain], noise, positions[plain], widths[plain])
+    logs = np.log(np.maximum(counts[plain], 1e-30) / widths[plain])
+    shape = spans * np.exp(make_interp_spline(positions[plain], logs, k=1)(middles).clip(-80, 80))
     # A heap that does not show is an ordinary value.
-    faint = bins.heaps & (counts == 0)
-    density = np.interp(positions, positions[plain], counts[plain] / widths[plain])
-    counts[faint] = (density * widths)[faint]
-    return counts
+    ordinary = np.minimum(shape, noise)
+    return np.where(counts[cells] > 0, shape * (counts / np.bincount(cells, shape))[cells], ordinary)
 
 
 def _margin(
-    field: Field, bins: Bins, axis: Axis | None, noisy: Floats, noise: float, rows: float
+    field: Field, bins: Bins, axis: Axis | None, cells: np.ndarray, answer: Answer, rows: float
 ) -> Margin:
-    present, absent = noisy[:-1], noisy[-1]
-    if field.constraints.required or absent < THRESHOLD * noise:
-        absent = 0.0
-    if field.levels or len(present) < 3:
-        counts = _level_counts(present, noise, rows)
+    noisy, noise = answer
+    # Missing values are kept on less evidence when leaving them out would show.
+    least = np.clip(0.02 * rows, (THRESHOLD - 1) * noise, THRESHOLD * noise)
+    absent = 0.0 if field.constraints.required or noisy[-1] < least else noisy[-1]
+    if field.levels or len(bins) < 4:
+        counts = _level_counts(noisy[:-1], noise, rows)
     else:
-        counts = _number_counts(present, noise, bins, axis)
+        counts = _number_counts(noisy[:-1], noise, bins, axis, cells[:-1])
     # Where heaps or missing values account for all the rows, the rest is noise.
-    certain = np.append(bins.heaps & (present > THRESHOLD * noise), absent > 0)
-    rest = rows - noisy[certain].sum()
+    certain = np.append(bins.heaps, absent > 0) & (noisy[cells] > THRESHOLD * noise)
+    rest = rows - noisy[cells][certain].sum()
     if rest < min(2 * noise * math.sqrt(certain.sum() + 1), rows / 10):
-        counts = np.where(certain[:-1] | (present > 4 * noise), counts, 0)
-    every = adding_up(np.append(counts, absent), rows, noise)
-    return Margin(bins, every, ordered=not field.levels)
+        counts = np.where((certain | (noisy[cells] > 4 * noise))[:-1], counts, 0)
+    return Margin(bins, adding_up(np.append(counts, absent), rows, noise), not field.levels)
 
 
 def measure_margins(
@@ -167,8 +186,9 @@ def measure_margins(
     lattices = [Lattice.finest(*f.bounds, whole=f.whole or bool(f.levels)) for f in fields]
     wide = [j for j, f in enumerate(fields) if not f.levels and lattices[j].size > MOST_EXACT]
     present = {j: table[~np.isnan(table[:, j]), j] for j in wide}
-    for j in wide:
-        lattices[j] = coarsened(lattices[j], present[j], rows, ledger, shares.UNITS / len(wide))
+    fine = [j for j in wide if lattices[j].size > 4 * MOST_EXACT]
+    for j in fine:
+        lattices[j] = coarsened(lattices[j], present[j], rows, ledger, shares.UNITS / len(fine))
     zooms = {j: Zoom.of(lattices[j], rows) for j in wide}
     points = [lattices[j].points(present.pop(j)) for j in wide]
     zoom_in(list(zooms.values()), points, ledger, shares.ZOOM)
@@ -178,8 +198,7 @@ def measure_margins(
     for j, (field, lattice) in enumerate(zip(fields, lattices, strict=True)):
         bins, axis = _bins(lattice, zooms.get(j))
         found[:, j] = bins.find(table[:, j])
-        noisy, noise = ledger.counts(
-            found[:, j], len(bins), shares.MARGINS * costs[j] / costs.sum()
-        )
-        margins.append(_margin(field, bins, axis, noisy, noise, rows))
+        cells, share = _cells(bins, axis), shares.MARGINS * costs[j] / costs.sum()
+        answer = ledger.counts(cells[found[:, j]], cells[-1] + 1, share)
+        margins.append(_margin(field, bins, axis, cells, answer, rows))
     return margins, found

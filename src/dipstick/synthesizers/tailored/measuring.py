@@ -31,8 +31,6 @@ MOST_KEPT_CELLS = 4e7
 FIRST_CHANCE, SECOND_CHANCE = 0.1, 0.02
 MOST_PARAMETERS = 500
 MOST_CONTRASTS, CONTRASTS_IN_ALL = 24, 600
-PILOT_RIDGE, DECLARED_RIDGE, GENERAL_RIDGE = 200, 2, 50
-"""Times the noise's variance. A ridge of r trusts the pool's mean to 1/√r standard deviations."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,6 @@ class Measured:
     last: Last
     means: Answer
     """Of `last`, over the real rows."""
-    ridge: Floats
     pilot: Pilot | None
     shape: Floats
     """The means that the pilot's entries on standard errors have in the weighted pool."""
@@ -178,18 +175,16 @@ def measure(
             pilot = Pilot(fits, pool, weights)
             means, noise = real.mean(pilot, share)
             piloted = pilot(pool)
-            weights = tilted(piloted, means, np.full(len(pilot), PILOT_RIDGE * noise**2))
+            weights = tilted(piloted, means, pilot.ridge(noise))
 
     fits, noise = declared.linearise(weights), ledger.noise(ledger.left)
     first = [schema.names.index(name) for d in declared.designs.values() for name in d.columns]
     crossed = supported(margins, first, rows / noise)
     last = Last(fits, General(margins, crossed, values, weights), pool, weights, rows, noise)
     answer = real.mean(last, ledger.left)
-    trust = np.where(np.arange(len(last)) < last.declared, DECLARED_RIDGE, GENERAL_RIDGE)
-    ridge = trust * answer.noise**2
-    weights = tilted(last(pool), answer.values, ridge)
+    weights = tilted(last(pool), answer.values, last.ridge(answer.noise))
 
-    names = schema.names
+    names, cells = schema.names, max(10, *(len(field.levels) for field in schema.fields))
     findings = Findings(
         obstacles=tuple(declared.obstacles),
         tail_terms=tuple(
@@ -200,9 +195,9 @@ def measure(
             tuple(names[j] for j in crossed),
             *((name,) for j, name in enumerate(names) if j not in crossed),
         ),
-        mostly_noise=bool(10 * ledger.noise(shares.MARGINS / len(names)) > count),
+        mostly_noise=bool(cells * ledger.noise(shares.MARGINS / len(names)) > count),
     )
     shape = single(weights) @ piloted[:, pilot.shape] if pilot else np.zeros(0)
     chain = Chain(weighted_dependence(columns, classes, weights), keeper, SECOND_CHANCE, rng)
     size = max(count, LEAST_ROWS)
-    return Measured(schema, size, chain, gaps, last, answer, ridge, pilot, shape, findings)
+    return Measured(schema, size, chain, gaps, last, answer, pilot, shape, findings)

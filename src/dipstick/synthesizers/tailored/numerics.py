@@ -52,13 +52,14 @@ def whitener(moments: Floats) -> Floats:
 
 
 def minimise(
-    objective: Callable[[Floats], tuple[float, Floats]], size: int, tolerance: float, steps: int
+    objective: Callable[[Floats], tuple[float, Floats]], size: int, tolerance: float, steps: int, relative: float = 1,
 ) -> tuple[Floats, bool]:
     """The minimum of a convex function whose Hessian is near the identity, starting from zero,
-    and whether the gradient's length there is within `tolerance`."""
+    and whether the gradient's length there is within `tolerance`, and `relative` to its first."""
     start = objective(np.zeros(size))
     # L-BFGS tries a step of length 1 first. In these units, that is Newton's.
     unit = float(np.linalg.norm(start[1]))
+    tolerance = min(tolerance, max(relative * unit, 1e-4))
     if unit <= tolerance:
         return np.zeros(size), True
     unit = min(unit, 1.0)

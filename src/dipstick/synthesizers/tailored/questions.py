@@ -19,10 +19,19 @@ PILOT_WEIGHTS = (0.5, 0.2, 0.3)
 """Of the squared length: the scores, the curvature, and the squared influences."""
 PILOT_QUANTILES = (0.998, 0.99, 0.99)
 MOST_CURVATURE_ENTRIES = 300
-DECLARED_EXCESS, GENERAL_EXCESS = 0.25, 3.0
+DECLARED_EXCESS, GENERAL_EXCESS = 0.6, 6.0
 """The length that the last cut may take off the table's rows, all told, as a multiple of the noise."""
 FREE_NOISE = 0.04
 """Noise with this share of the sampling variance goes unnoticed, so no cut need be tighter."""
+EXTREME_WEIGHT, EXTREME_LENGTH = 0.3, 0.5
+"""Of the entries that count the rows near or past a cut, and those far out in a column. The pool
+then gets as many of them, which the histograms are too noisy to ensure."""
+LEAST_TAIL_ROWS = 3
+PILOT_RIDGE, DECLARED_RIDGE, GENERAL_RIDGE, EXTREME_RIDGE = 200, 2, 50, 200
+"""Times the noise's variance. A ridge of r trusts the pool's mean to 1/√r standard deviations."""
+FINEST = 0.004
+"""In standard deviations: less noise than this is no reason to trust a pool's mean any less."""
+USUAL_RADIUS, MOST_RADIUS = 30, 300
 
 
 class Joined:
@@ -64,6 +73,9 @@ class Pilot:
     def __len__(self) -> int:
         return sum(map(len, self._blocks))
 
+    def ridge(self, noise: float) -> Floats:
+        return np.full(len(self), PILOT_RIDGE * max(noise, FINEST / USUAL_RADIUS) ** 2)
+
     def _parts(self, rows: Rows) -> tuple[list[np.ndarray], ...]:
         most = MOST_CURVATURE_ENTRIES / len(self._analyses)
         scores, influences = zip(*(one.scores(rows) for one in self._analyses), strict=True)
@@ -94,11 +106,11 @@ class Last:
     ) -> None:
         self._analyses, self._general = analyses, general
 
-        def radius(sizes: np.ndarray, excess: float, room: np.ndarray | float = 1.0) -> float:
+        def radius(sizes: np.ndarray, excess: float) -> float:
             def surplus(radius: float) -> float:
-                return rows * weights @ np.maximum(sizes / radius - room, 0) - excess * noise
+                return rows * weights @ np.maximum(sizes / radius - 1, 0) - excess * noise
 
-            least = np.sqrt(FREE_NOISE * rows) / noise
+            least = min(np.sqrt(FREE_NOISE * rows) / noise, MOST_RADIUS)
             most = 1.5 * max(sizes.max(), least)
             if surplus(least) < 0 or surplus(most) > 0:
                 return least if surplus(least) < 0 else most
@@ -108,25 +120,34 @@ class Last:
         if analyses:
             parts = self.scores(pool)
             self._joined = Joined(parts, weights, lambda sizes: radius(sizes, DECLARED_EXCESS))
-        scores, room = self._declared(pool)
-        self.declared = scores.shape[1]
+        self.declared = len(self._joined) if self._joined else 0
         """How many of the entries, from the first, are declared scores."""
-        self._radius = radius(lengths(general(pool.values)), GENERAL_EXCESS, room)
+        features, tails = general(pool.values)
+        self._radius = radius(lengths(features), GENERAL_EXCESS)
+        self._heavy = np.flatnonzero(rows * weights @ tails > LEAST_TAIL_ROWS)
+        self.extremes = 2 + len(self._heavy)
+        """How many of the entries, from the last, count extreme rows."""
 
     def __len__(self) -> int:
-        return self.declared + len(self._general)
+        return self.declared + len(self._general) + self.extremes
+
+    def ridge(self, noise: float) -> Floats:
+        sizes = self.declared, len(self._general), self.extremes
+        radii = self._joined.radii.max() if self._joined else 1, self._radius, USUAL_RADIUS
+        ridges = np.array([DECLARED_RIDGE, GENERAL_RIDGE, EXTREME_RIDGE])
+        return np.repeat(ridges * np.maximum(noise, FINEST / np.array(radii)) ** 2, sizes)
 
     def scores(self, rows: Rows) -> list[np.ndarray]:
         return [one.scores(rows)[0] for one in self._analyses]
 
-    def _declared(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """The cut scores, and the length that they leave."""
+    def __call__(self, rows: Rows) -> np.ndarray:
         nothing = np.zeros((len(rows.values), 0), np.float32)
         scores = self._joined(self.scores(rows)) if self._joined else nothing
-        return scores, np.sqrt(np.maximum(1 - lengths(scores) ** 2, 0))
-
-    def __call__(self, rows: Rows) -> np.ndarray:
-        scores, room = self._declared(rows)
-        general = self._general(rows.values)
+        general, tails = self._general(rows.values)
         general /= np.float32(self._radius)
-        return np.hstack([scores, cut(general, room)])
+        sizes = np.column_stack([lengths(scores), lengths(general)])
+        extremes = np.hstack([(2 * sizes - 1).clip(0, 1), tails[:, self._heavy]])
+        cut(np.multiply(extremes, EXTREME_WEIGHT, out=extremes), EXTREME_LENGTH)
+        cut(scores, np.sqrt(1 - lengths(extremes) ** 2))
+        room = np.sqrt(np.maximum(1 - lengths(scores) ** 2 - lengths(extremes) ** 2, 0))
+        return np.hstack([scores, cut(general, room), extremes])

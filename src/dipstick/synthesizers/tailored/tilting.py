@@ -13,6 +13,8 @@ from dipstick.synthesizers.tailored.numerics import covariance, minimise, single
 
 KNEE = 0.5
 MOST_ROUNDS, STEPS = 3, 20
+FIRST_ACCURACY = 0.05
+"""A tilt from scratch closes all but this share of its gap, however small the gap is."""
 
 
 class Tilt:
@@ -20,7 +22,7 @@ class Tilt:
 
     def __init__(self, ridge: Floats, rows: float) -> None:
         # Far less than the sampling error of a mean of this many rows.
-        self._tolerance = 0.3 / np.sqrt(rows)
+        self._tolerance = 0.6 / np.sqrt(rows)
         self._ridge, self._root = np.append(0, ridge), np.zeros((0, 0))
 
     def weights(
@@ -45,7 +47,8 @@ class Tilt:
         for attempt in range(MOST_ROUNDS):
             if attempt or not self._root.size:
                 self._precondition(features, np.minimum(weights, old * np.exp(KNEE)))
-            step, reached = minimise(objective, len(target), self._tolerance, STEPS)
+            relative = FIRST_ACCURACY if start is None and not attempt else 1
+            step, reached = minimise(objective, len(target), self._tolerance, STEPS, relative)
             if not reached:
                 objective(step)
             multipliers = multipliers + self._root @ step
