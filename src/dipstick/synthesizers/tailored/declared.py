@@ -7,7 +7,7 @@ import pandas as pd
 
 from dipstick.analyses.arrays import Arrays, Floats
 from dipstick.analyses.design import Design
-from dipstick.synthesizers.tailored.numerics import quantile, single, whitener
+from dipstick.synthesizers.tailored.numerics import single, whitener
 from dipstick.tables.schema import Schema
 from dipstick.tables.values import to_frame
 
@@ -88,11 +88,15 @@ class Linearised:
         return (roots[a] * roots[b] * single(np.where(a == b, 1, np.sqrt(2)))[:, None]).T
 
     def tail_terms(self, pool: Rows, weights: Floats, rows: float) -> tuple[str, ...]:
-        level = max(1 - TAIL_ROWS / rows, 0.99)
-        squares = (self.scores(pool)[1] ** 2).T
-        return tuple(
-            term
-            for term, square in zip(self.fit.terms, squares, strict=False)
-            if weights @ (square * (square > quantile(square, weights, level)))
-            > weights @ square / 2
-        )
+        carried = tail_shares(self.scores(pool)[1], weights, rows)
+        return tuple(t for t, share in zip(self.fit.terms, carried, strict=False) if share > 0.5)
+
+
+def tail_shares(scores: np.ndarray, weights: Floats, rows: float) -> Floats:
+    """For each column, the share of its variance that its TAIL_ROWS largest of `rows` would carry."""
+    shares, top = [], min(TAIL_ROWS / rows, 0.01)
+    for squares in (scores**2).T:
+        order = np.argsort(-squares)
+        reached = [np.append(0, np.cumsum(x[order])) for x in (weights, weights * squares)]
+        shares.append(np.interp(top, *reached) / max(reached[1][-1], 1e-300))
+    return np.array(shares)

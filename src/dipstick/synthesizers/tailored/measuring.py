@@ -182,7 +182,7 @@ def measure(
     crossed = supported(margins, first, rows / noise)
     last = Last(fits, General(margins, crossed, values, weights), pool, weights, rows, noise)
     answer = real.mean(last, ledger.left)
-    weights = tilted(last(pool), answer.values, last.ridge(answer.noise))
+    weights = tilted(last.of_pool, answer.values, last.ridge(answer.noise))
 
     names, cells = schema.names, max(10, *(len(field.levels) for field in schema.fields))
     findings = Findings(

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import optimize
 
 from dipstick.analyses.arrays import Floats
-from dipstick.synthesizers.tailored.declared import Linearised, Rows
+from dipstick.synthesizers.tailored.declared import Linearised, Rows, tail_shares
 from dipstick.synthesizers.tailored.general import General
 from dipstick.synthesizers.tailored.numerics import cut, lengths, quantile, single
 
@@ -19,19 +19,37 @@ PILOT_WEIGHTS = (0.5, 0.2, 0.3)
 """Of the squared length: the scores, the curvature, and the squared influences."""
 PILOT_QUANTILES = (0.998, 0.99, 0.99)
 MOST_CURVATURE_ENTRIES = 300
-DECLARED_EXCESS, GENERAL_EXCESS = 0.6, 6.0
+DECLARED_EXCESS, GENERAL_EXCESS = 1.5, 5.0
 """The length that the last cut may take off the table's rows, all told, as a multiple of the noise."""
+MOST_EXCESS = 0.02
 FREE_NOISE = 0.04
 """Noise with this share of the sampling variance goes unnoticed, so no cut need be tighter."""
 EXTREME_WEIGHT, EXTREME_LENGTH = 0.3, 0.5
 """Of the entries that count the rows near or past a cut, and those far out in a column. The pool
 then gets as many of them, which the histograms are too noisy to ensure."""
 LEAST_TAIL_ROWS = 3
+ALLOWANCE, USUAL_TAIL = 4.0, 0.22
+"""Where a few rows carry more than the usual share of a score's variance, the pool's guess at them
+errs alike in every copy. The copies are then made to differ by this multiple of the extra share."""
+CUT_ALLOWANCE = 6
+"""The same for a general feature, as a multiple of the variance that the cut takes from it."""
 PILOT_RIDGE, DECLARED_RIDGE, GENERAL_RIDGE, EXTREME_RIDGE = 200, 2, 50, 200
 """Times the noise's variance. A ridge of r trusts the pool's mean to 1/√r standard deviations."""
-FINEST = 0.004
+FINEST = 0.007
 """In standard deviations: less noise than this is no reason to trust a pool's mean any less."""
 USUAL_RADIUS, MOST_RADIUS = 30, 300
+
+
+def _radius(sizes: np.ndarray, weights: Floats, excess: float, least: float) -> float:
+    """The radius at which the mean length that is cut off is `excess` radii.
+
+    No row counts for more than one radius, since the pool's very longest rows are guesswork.
+    """
+
+    def surplus(radius: float) -> float:
+        return weights @ (sizes / radius - 1).clip(0, 1) - excess
+
+    return optimize.brentq(surplus, least, sizes.max(), rtol=1e-3) if surplus(least) > 0 else least
 
 
 class Joined:
@@ -45,15 +63,15 @@ class Joined:
         radii = np.array([max(radius(size), 1e-3) for size in sizes])
         whole = np.linalg.norm(np.array(sizes) / radii[:, None], axis=0)
         self.radii = radii * max(radius(whole * radii.max()) / radii.max(), 1)
-        self._scale = single(np.repeat(1 / self.radii, [part.shape[1] for part in parts]))
+        self.scale = single(np.repeat(1 / self.radii, [part.shape[1] for part in parts]))
 
     def __len__(self) -> int:
-        return len(self._scale)
+        return len(self.scale)
 
     def __call__(self, parts: Sequence[np.ndarray]) -> np.ndarray:
         joined = np.hstack(parts)
         joined -= self._centre
-        joined *= self._scale
+        joined *= self.scale
         return cut(joined)
 
 
@@ -107,14 +125,8 @@ class Last:
         self._analyses, self._general = analyses, general
 
         def radius(sizes: np.ndarray, excess: float) -> float:
-            def surplus(radius: float) -> float:
-                return rows * weights @ np.maximum(sizes / radius - 1, 0) - excess * noise
-
             least = min(np.sqrt(FREE_NOISE * rows) / noise, MOST_RADIUS)
-            most = 1.5 * max(sizes.max(), least)
-            if surplus(least) < 0 or surplus(most) > 0:
-                return least if surplus(least) < 0 else most
-            return optimize.brentq(surplus, least, most, rtol=1e-3)
+            return _radius(sizes, weights, min(excess * noise / rows, MOST_EXCESS), least)
 
         self._joined = None
         if analyses:
@@ -127,6 +139,16 @@ class Last:
         self._heavy = np.flatnonzero(rows * weights @ tails > LEAST_TAIL_ROWS)
         self.extremes = 2 + len(self._heavy)
         """How many of the entries, from the last, count extreme rows."""
+        self.allowance = np.zeros(len(self))
+        """For each entry's mean, a variance that stands for the assumed part of the tail."""
+        self.of_pool = self(pool)
+        general_part = slice(self.declared, self.declared + len(general))
+        lost = features / np.float32(self._radius) - self.of_pool[:, general_part]
+        self.allowance[general_part] = CUT_ALLOWANCE * single(weights) @ lost**2 / rows
+        if self._joined:
+            carried = tail_shares(np.hstack(parts), weights, rows)
+            sampling = self._joined.scale.astype(float) ** 2 / rows
+            self.allowance[: self.declared] = ALLOWANCE * (carried - USUAL_TAIL).clip(0) * sampling
 
     def __len__(self) -> int:
         return self.declared + len(self._general) + self.extremes

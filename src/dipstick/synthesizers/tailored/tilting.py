@@ -21,8 +21,8 @@ class Tilt:
     """Remembers its curvature, which serves again for like rows and targets."""
 
     def __init__(self, ridge: Floats, rows: float) -> None:
-        # Far less than the sampling error of a mean of this many rows.
-        self._tolerance = 0.6 / np.sqrt(rows)
+        # The whole gap, over all features, is at most the sampling error of one of their means.
+        self._tolerance = 1 / np.sqrt(rows)
         self._ridge, self._root = np.append(0, ridge), np.zeros((0, 0))
 
     def weights(
@@ -43,12 +43,13 @@ class Tilt:
             value = sums[0] + slopes @ beyond**2 / 2 + trial @ (self._ridge * trial / 2 - target)
             return value, (sums - target + self._ridge * trial) @ self._root
 
-        weights = old
+        # From an earlier λ the gap is this batch's own sampling error, which batches average out.
+        weights, tolerance = old, self._tolerance * (1 if start is None else 3)
         for attempt in range(MOST_ROUNDS):
             if attempt or not self._root.size:
                 self._precondition(features, np.minimum(weights, old * np.exp(KNEE)))
             relative = FIRST_ACCURACY if start is None and not attempt else 1
-            step, reached = minimise(objective, len(target), self._tolerance, STEPS, relative)
+            step, reached = minimise(objective, len(target), tolerance, STEPS, relative)
             if not reached:
                 objective(step)
             multipliers = multipliers + self._root @ step
