@@ -102,7 +102,8 @@ def _choose(odds: np.ndarray, shares: Floats, rng: np.random.Generator) -> np.nd
 
 class Chain:
     """`chance` is the share of levels that are drawn regardless of the earlier columns. Weights
-    can thin out a combination that the noise has made too common, but not restore one it removed."""
+    can thin out a combination that is too common, but cannot restore one that the noise removed.
+    """
 
     def __init__(
         self, dependence: Dependence, keeper: Keeper, chance: float, rng: np.random.Generator

@@ -44,7 +44,8 @@ class Classes:
         of_bin = np.searchsorted(used, labels).clip(max=len(used) - 1)
         if margin.ordered and shares[-1] > 0:  # no value may share the class of the missing ones
             of_bin[:-1] = of_bin[:-1].clip(max=max(len(used) - 2, 0))
-        return cls(margin, of_bin, np.bincount(of_bin, shares), min(most_contrasts, len(used) - 1))
+        totals = np.bincount(of_bin, shares).astype(float)
+        return cls(margin, of_bin, totals, min(most_contrasts, len(used) - 1))
 
     def __len__(self) -> int:
         return len(self.shares)

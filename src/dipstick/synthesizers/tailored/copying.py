@@ -17,6 +17,8 @@ BATCH_ROWS = 12_000
 LEAST_CANDIDATES = 16_000
 CANDIDATES_A_ROW, LARGE_ROWS, CANDIDATES_A_ROW_IF_LARGE = 3, 100_000, 2
 SHAPE_RIDGE = 0.05
+LEAST_WEIGHT = 0.15
+"""Of a candidate's common weight, in any copy. A copy with an empty cell can fail to be fitted."""
 
 
 def deviations(copies: int, size: int, rng: np.random.Generator) -> Floats:
@@ -57,7 +59,7 @@ class Copies:
         spread = np.sqrt(measured.means.noise**2 + last.allowance)
         shifts[:, : len(last)] = spread * deviations(self._copies, len(last), rng)
         target = np.concatenate([measured.means.values, np.zeros(len(gaps.shares)), measured.shape])
-        central, own = None, Tilt(ridge, sizes.max())
+        central, own = None, Tilt(ridge, sizes.max(), LEAST_WEIGHT)
         starts: list[Floats | None] = [None] * (self._copies + 1)
         made: list[list[tuple[Floats, np.ndarray]]] = [[] for _ in shifts]
         for size in sizes:

@@ -15,6 +15,8 @@ LARGEST = 1e9
 """A whitened score is held to this, so that its square is still a finite float32."""
 TAIL_ROWS = 20
 """A term leans on the tail if this many of the table's rows would carry half of its variance."""
+MOST_TAIL_SHARE, NEGLIGIBLE = 0.02, 0.3
+"""The tail is at most this share of the rows whose influence is more than negligible."""
 
 
 class Rows:
@@ -29,7 +31,7 @@ class Rows:
         return to_frame(self.values, self._schema)
 
     def freeze(self, design: Design) -> None:
-        """Fix the design's constants, such as a spline's knots, from these rows: never real ones."""
+        """Fix the design's constants, such as a spline's knots, from rows that are not real."""
         self._encoded[design] = design.freeze(self.frame)
 
     def encoded(self, design: Design) -> tuple[Arrays, np.ndarray]:
@@ -93,10 +95,14 @@ class Linearised:
 
 
 def tail_shares(scores: np.ndarray, weights: Floats, rows: float) -> Floats:
-    """For each column, the share of its variance that its TAIL_ROWS largest of `rows` would carry."""
-    shares, top = [], min(TAIL_ROWS / rows, 0.01)
+    """For each column of variance 1, the share of it that the largest TAIL_ROWS of `rows` carry.
+
+    A term that rests on a small group gets fewer rows, or any small group would look heavy-tailed.
+    """
+    shares = []
     for squares in (scores**2).T:
+        top = min(TAIL_ROWS / rows, MOST_TAIL_SHARE * weights @ (squares > NEGLIGIBLE**2))
         order = np.argsort(-squares)
-        reached = [np.append(0, np.cumsum(x[order])) for x in (weights, weights * squares)]
-        shares.append(np.interp(top, *reached) / max(reached[1][-1], 1e-300))
+        mass, variance = (np.append(0, np.cumsum(x[order])) for x in (weights, weights * squares))
+        shares.append(np.interp(top, mass, variance) / max(variance[-1], 1e-300))
     return np.array(shares)

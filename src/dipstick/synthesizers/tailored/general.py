@@ -13,8 +13,6 @@ from dipstick.synthesizers.tailored.margins import Margin
 from dipstick.synthesizers.tailored.numerics import (
     covariance,
     inverse_root,
-    lengths,
-    quantile,
     single,
 )
 

@@ -121,7 +121,9 @@ class Zoom:
         children = np.column_stack([edges[:, :-1].ravel(), edges[:, 1:].ravel(), counts.ravel()])
         full = real & (noisy > max((2.7 if self.leaves else 2) * noise, 10))
         full[np.argsort(-noisy * real)[MOST_FOLLOWED:]] = False
-        bottom = full & (last | (children[:, 1] - children[:, 0] == 1))
+        bottom = full & (children[:, 1] - children[:, 0] == 1)
+        if last:  # What is still spread over several cells is no heap.
+            full = bottom = bottom | full & (counts > 0.7 * masses[:, None]).ravel()
         self.heaps += [(int(start), int(end)) for start, end, _ in children[bottom]]
         # A true point mass says nothing of the spread of the values around it.
         self.leaves.append(children[real & ~full | bottom & (counts.ravel() < 0.2 * self.rows)])

@@ -52,10 +52,12 @@ class Axis:
         return positions + (np.log(ratio) + 1 - ratio) / 2
 
     def edges(self, first: int, end: int) -> np.ndarray:
-        reach = np.arcsinh((np.array([first, end]) - self.centre) / self.scale)
-        dense = self.centre + self.scale * np.sinh(np.linspace(*reach, 2000))
+        low, high = np.arcsinh((np.array([first, end]) - self.centre) / self.scale)
+        dense = self.centre + self.scale * np.sinh(np.linspace(low, high, 2000))
         positions = self(dense)
-        even = np.linspace(*positions[[0, -1]], math.ceil(np.ptp(positions) / BIN_WIDTH) + 1)
+        even = np.linspace(
+            positions[0], positions[-1], math.ceil(np.ptp(positions) / BIN_WIDTH) + 1
+        )
         return np.rint(np.interp(even, positions, dense)).clip(first, end).astype(np.int64)
 
 
@@ -157,7 +159,9 @@ def _number_counts(
     shape = spans * np.exp(make_interp_spline(positions[plain], logs, k=1)(middles).clip(-80, 80))
     # A heap that does not show is an ordinary value.
     ordinary = np.minimum(shape, noise)
-    return np.where(counts[cells] > 0, shape * (counts / np.bincount(cells, shape))[cells], ordinary)
+    return np.where(
+        counts[cells] > 0, shape * (counts / np.bincount(cells, shape))[cells], ordinary
+    )
 
 
 def _margin(

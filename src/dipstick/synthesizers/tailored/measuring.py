@@ -1,4 +1,4 @@
-"""Everything that touches the real rows, in order. They reach the result through the ledger alone."""
+"""Every step that touches the real rows. They reach the result through the ledger alone."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -52,7 +52,11 @@ def whitener(moments: Floats) -> Floats:
 
 
 def minimise(
-    objective: Callable[[Floats], tuple[float, Floats]], size: int, tolerance: float, steps: int, relative: float = 1,
+    objective: Callable[[Floats], tuple[float, Floats]],
+    size: int,
+    tolerance: float,
+    steps: int,
+    relative: float = 1,
 ) -> tuple[Floats, bool]:
     """The minimum of a convex function whose Hessian is near the identity, starting from zero,
     and whether the gradient's length there is within `tolerance`, and `relative` to its first."""

@@ -6,12 +6,14 @@ pool's tails are right.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from scipy import optimize
 
 from dipstick.analyses.arrays import Floats
-from dipstick.synthesizers.tailored.declared import Linearised, Rows, tail_shares
+from dipstick.synthesizers.tailored import allowance
+from dipstick.synthesizers.tailored.declared import Linearised, Rows
 from dipstick.synthesizers.tailored.general import General
 from dipstick.synthesizers.tailored.numerics import cut, lengths, quantile, single
 
@@ -20,19 +22,15 @@ PILOT_WEIGHTS = (0.5, 0.2, 0.3)
 PILOT_QUANTILES = (0.998, 0.99, 0.99)
 MOST_CURVATURE_ENTRIES = 300
 DECLARED_EXCESS, GENERAL_EXCESS = 1.5, 5.0
-"""The length that the last cut may take off the table's rows, all told, as a multiple of the noise."""
+"""The length that the last cut may take off all rows together, as a multiple of the noise."""
 MOST_EXCESS = 0.02
+"""The same as a share of the rows, which binds when the noise is very large."""
 FREE_NOISE = 0.04
 """Noise with this share of the sampling variance goes unnoticed, so no cut need be tighter."""
 EXTREME_WEIGHT, EXTREME_LENGTH = 0.3, 0.5
 """Of the entries that count the rows near or past a cut, and those far out in a column. The pool
 then gets as many of them, which the histograms are too noisy to ensure."""
 LEAST_TAIL_ROWS = 3
-ALLOWANCE, USUAL_TAIL = 4.0, 0.22
-"""Where a few rows carry more than the usual share of a score's variance, the pool's guess at them
-errs alike in every copy. The copies are then made to differ by this multiple of the extra share."""
-CUT_ALLOWANCE = 6
-"""The same for a general feature, as a multiple of the variance that the cut takes from it."""
 PILOT_RIDGE, DECLARED_RIDGE, GENERAL_RIDGE, EXTREME_RIDGE = 200, 2, 50, 200
 """Times the noise's variance. A ridge of r trusts the pool's mean to 1/√r standard deviations."""
 FINEST = 0.007
@@ -53,7 +51,7 @@ def _radius(sizes: np.ndarray, weights: Floats, excess: float, least: float) -> 
 
 
 class Joined:
-    """Several vectors side by side, each centred and scaled by its own radius, then by the whole's."""
+    """Vectors side by side, each centred and scaled by its own radius, then by the whole's."""
 
     def __init__(
         self, parts: Sequence[np.ndarray], weights: Floats, radius: Callable[[np.ndarray], float]
@@ -81,7 +79,7 @@ class Pilot:
     def __init__(self, analyses: Sequence[Linearised], pool: Rows, weights: Floats) -> None:
         self._analyses = analyses
         self._blocks = [
-            Joined(parts, weights, lambda size, level=level: quantile(size, weights, level))  # type: ignore[misc]
+            Joined(parts, weights, partial(quantile, weights=weights, level=level))
             for parts, level in zip(self._parts(pool), PILOT_QUANTILES, strict=True)
         ]
         self.declared = len(self._blocks[0])
@@ -139,16 +137,15 @@ class Last:
         self._heavy = np.flatnonzero(rows * weights @ tails > LEAST_TAIL_ROWS)
         self.extremes = 2 + len(self._heavy)
         """How many of the entries, from the last, count extreme rows."""
-        self.allowance = np.zeros(len(self))
-        """For each entry's mean, a variance that stands for the assumed part of the tail."""
-        self.of_pool = self(pool)
-        general_part = slice(self.declared, self.declared + len(general))
-        lost = features / np.float32(self._radius) - self.of_pool[:, general_part]
-        self.allowance[general_part] = CUT_ALLOWANCE * single(weights) @ lost**2 / rows
+        self.of_pool, self.allowance = self(pool), np.zeros(len(self))
+        at = slice(self.declared, -self.extremes)
+        whole = features / np.float32(self._radius)
+        self.allowance[at] = allowance.for_general(whole, self.of_pool[:, at], weights, rows)
         if self._joined:
-            carried = tail_shares(np.hstack(parts), weights, rows)
-            sampling = self._joined.scale.astype(float) ** 2 / rows
-            self.allowance[: self.declared] = ALLOWANCE * (carried - USUAL_TAIL).clip(0) * sampling
+            scores, scale = np.hstack(self.scores(pool)), self._joined.scale.astype(float)
+            self.allowance[: at.start] = allowance.for_scores(
+                scores, scale, weights, rows, noise / rows
+            )
 
     def __len__(self) -> int:
         return self.declared + len(self._general) + self.extremes

@@ -44,7 +44,7 @@ def _penalised_fit(
 
     def loss(density: Floats) -> float:
         fitted = widths * np.exp(np.minimum(density, 50))
-        return np.sum((noisy - fitted) ** 2 / variances) + density @ penalty @ density
+        return float(np.sum((noisy - fitted) ** 2 / variances) + density @ penalty @ density)
 
     current = loss(density)
     for _ in range(50):

@@ -18,19 +18,26 @@ FIRST_ACCURACY = 0.05
 
 
 class Tilt:
-    """Remembers its curvature, which serves again for like rows and targets."""
+    """Remembers its curvature, which serves again for like rows and targets.
 
-    def __init__(self, ridge: Floats, rows: float) -> None:
-        # The whole gap, over all features, is at most the sampling error of one of their means.
-        self._tolerance = 1 / np.sqrt(rows)
-        self._ridge, self._root = np.append(0, ridge), np.zeros((0, 0))
+    No weight falls below `floor` times its old value.
+    """
+
+    def __init__(self, ridge: Floats, rows: float, floor: float = 0) -> None:
+        # The whole gap, over all features, is well within the sampling error of one of their means.
+        self._tolerance = 0.4 / np.sqrt(rows)
+        self._ridge, self._floor, self._root = np.append(0, ridge), floor, np.zeros((0, 0))
 
     def weights(
         self, features: np.ndarray, old: Floats, target: Floats, start: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """The new weights, and their λ."""
-        target = np.append(1, target)
+        fixed = self._floor * old
+        target = np.append(1 - self._floor, target - (self._floor and single(fixed) @ features))
+        old = old - fixed
         multipliers = np.zeros(len(target)) if start is None else start
+
+        weights = old
 
         def objective(step: Floats) -> tuple[float, Floats]:
             nonlocal weights
@@ -44,7 +51,7 @@ class Tilt:
             return value, (sums - target + self._ridge * trial) @ self._root
 
         # From an earlier λ the gap is this batch's own sampling error, which batches average out.
-        weights, tolerance = old, self._tolerance * (1 if start is None else 3)
+        tolerance = self._tolerance * (1 if start is None else 7)
         for attempt in range(MOST_ROUNDS):
             if attempt or not self._root.size:
                 self._precondition(features, np.minimum(weights, old * np.exp(KNEE)))
@@ -55,7 +62,7 @@ class Tilt:
             multipliers = multipliers + self._root @ step
             if reached:
                 break
-        return weights / weights.sum(), multipliers
+        return (weights + fixed) / (weights.sum() + self._floor), multipliers
 
     def _precondition(self, features: np.ndarray, slopes: Floats) -> None:
         """The inverse root of the objective's Hessian, when the weights have these slopes."""

@@ -1,0 +1,147 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import dipstick
+from dipstick.analyses.analysis import Analysis
+from dipstick.privacy.budget import Budget
+from dipstick.synthesizers.noise import Noise
+from dipstick.synthesizers.tailored import Tailored
+from dipstick.tables.rules import compile_rules
+from dipstick.tables.schema import load_schema
+from dipstick.tables.values import to_array, to_frame
+
+
+def number(name, low, high, kind="number"):
+    return {"name": name, "type": kind, "constraints": {"minimum": low, "maximum": high}}
+
+
+def levels(name, *enum):
+    return {"name": name, "constraints": {"enum": list(enum)}}
+
+
+def fitted(frame, fields, analyses=(), epsilon=2, copies=2, **more):
+    schema = load_schema({"fields": fields, **more})
+    method = Tailored().told(schema, [Analysis.of(one) for one in analyses])
+    plan = method.plan((), 0, Budget(epsilon, 1e-6), copies)
+    noise = [Noise(np.random.default_rng(0))]
+    ((_, _, model),) = method.fit([to_array(frame, schema)], (), [plan], noise)
+    return model, schema
+
+
+def copies_of(model, schema, rows, copies=2):
+    rng = np.random.default_rng(1)
+    return [to_frame(model.sample(rows, rng), schema) for _ in range(copies)]
+
+
+@pytest.fixture(scope="module")
+def wages():
+    rng = np.random.default_rng(0)
+    x, g = rng.gamma(4, size=6000), rng.choice(list("abc"), 6000, p=[0.6, 0.35, 0.05])
+    wage = np.exp(3 + np.sin(x) + 0.3 * (g == "c") * x / 4 + rng.normal(size=6000) / 2)
+    frame = pd.DataFrame({"wage": wage, "x": np.where(rng.random(6000) < 0.1, np.nan, x), "g": g})
+    return frame, [number("wage", 0, 1e5), number("x", 0, 50), levels("g", "a", "b", "c")]
+
+
+@pytest.mark.filterwarnings("ignore:Rows with missing values")
+def test_with_little_noise_every_declared_fit_is_the_originals(wages):
+    frame, fields = wages
+    analyses = [
+        {"formula": "log(wage) ~ bs(x, df=4) + g"},
+        {"formula": "log(wage) ~ x", "subgroup": {"g": "c"}},
+        {"formula": "I(wage > 30) ~ x + g", "family": "binomial"},
+        {"formula": "g ~ x", "family": "multinomial"},
+        {"formula": "log(wage) ~ g", "weights": "x"},
+    ]
+    model, schema = fitted(frame, fields, analyses, epsilon=1000)
+    assert model.findings.obstacles == (None,) * 5
+    copies = copies_of(model, schema, 6000)
+    for analysis in analyses[1:]:
+        ours, theirs = (dipstick.pool(c, **analysis, rule="naive").table for c in (copies, [frame]))
+        assert ((ours.estimate - theirs.estimate).abs() < 0.5 * theirs.std_error).all()
+        np.testing.assert_allclose(ours.ubar, theirs.ubar, rtol=0.3)
+
+
+def test_a_large_copy_is_made_of_fresh_rows(wages):
+    (copy,) = copies_of(*fitted(*wages), rows=100_000, copies=1)
+    assert len(copy.dropna().drop_duplicates()) > 0.97 * len(copy.dropna())
+    assert copy.x.isna().mean() == pytest.approx(0.1, abs=0.02)
+
+
+def test_an_analysis_that_cannot_be_honoured_is_named_and_spoils_no_other(wages):
+    analyses = ["wage ~ I(x - x.max())", "log(-wage) ~ x", "wage ~ x"]
+    first, second, third = fitted(*wages, analyses)[0].findings.obstacles
+    assert first and second and third is None
+
+
+def test_a_very_heavy_tail_is_reported():
+    rng = np.random.default_rng(2)
+    frame = pd.DataFrame({"a": rng.pareto(1.2, 10_000).clip(0, 1e4), "b": rng.normal(size=10_000)})
+    model, _ = fitted(frame, [number("a", 0, 1e4), number("b", -9, 9)], ["a ~ 1", "b ~ 1"])
+    assert model.findings.tail_terms == (("Intercept",), ())
+
+
+def test_a_small_budget_crosses_the_declared_columns_first():
+    frame = pd.DataFrame(np.random.default_rng(3).random((300, 12)), columns=list("abcdefghijkl"))
+    model, _ = fitted(frame, [number(name, 0, 1) for name in frame], ["l ~ k"], epsilon=0.5)
+    crossed, *alone = model.findings.groups
+    assert {"k", "l"} <= set(crossed) and len(alone) == 12 - len(crossed) > 5
+    assert model.findings.mostly_noise
+
+
+def test_every_row_keeps_the_rules_and_the_columns_keep_their_means():
+    rng = np.random.default_rng(4)
+    start, a, b = rng.uniform(0, 50, 5000), rng.poisson(20, 5000), rng.poisson(5, 5000)
+    job = rng.random(5000) < 0.6
+    frame = pd.DataFrame(
+        {
+            "end": start + rng.uniform(0, 0.5, 5000),
+            "start": start,
+            "total": a + b,
+            "a": a,
+            "b": b,
+            "hours": np.where(job, rng.normal(38, 5, 5000), np.nan),
+            "job": np.where(job, "yes", "no"),
+        }
+    )
+    whole = [number(name, 0, 100, "integer") for name in ("total", "a", "b")]
+    times = [number(name, 0, 80) for name in ("end", "start", "hours")]
+    rules = [
+        "end >= start and end <= start + 0.5",
+        "total == a + b",
+        "missing(hours) == (job == 'no')",
+    ]
+    model, schema = fitted(frame, [*times, *whole, levels("job", "no", "yes")], rules=rules)
+    array = model.sample(5000, rng)
+    assert all(rule.holds(array).all() for rule in compile_rules(schema))
+    copy, numbers = to_frame(array, schema), frame.drop(columns="job")
+    assert not copy.drop(columns="hours").isna().any(axis=None)
+    assert ((copy[numbers.columns].mean() - numbers.mean()).abs() < 0.1 * numbers.std()).all()
+    assert len(copy.drop_duplicates()) > 4000
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_table_gives_rows_within_the_schema(seed):
+    rng = np.random.default_rng(seed)
+    rows, scale = rng.choice([0, 3, 40, 2000]), 10.0 ** rng.integers(-6, 9)
+    frame = pd.DataFrame(
+        {
+            "x": rng.standard_cauchy(rows).clip(-2, 7) * scale,
+            "k": rng.choice([0, 1, 999, np.nan], rows),
+            "same": np.ones(rows),
+            "g": rng.choice(["a", "b"], rows, p=[0.99, 0.01]),
+        }
+    )
+    fields = [
+        number("x", -2 * scale, 7 * scale),
+        number("k", 0, 1000, "integer"),
+        number("same", 1, 1),
+        levels("g", "a", "b", "c"),
+    ]
+    epsilon = 10.0 ** rng.integers(-3, 7)
+    model, schema = fitted(frame, fields, ["x ~ k + g", "same ~ x"], epsilon)
+    array = model.sample(50, rng)
+    low, high = np.array([field.bounds for field in schema.fields]).T
+    assert array.shape == (50, 4)
+    assert not ((array < low) | (array > high)).any()
+    assert not (array[:, 1:] % 1 > 0).any()
