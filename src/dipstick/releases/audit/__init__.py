@@ -13,9 +13,9 @@ from dipstick.synthesizers.tailored import Tailored
 CLAIM = Budget(1.0, 0.05)
 """Far too large a δ for a release. At a small one, the events that tell are too rare to count."""
 COPIES = 2
-SCORES = ("pull", "reach", "echo")
-MAGNIFIER = "I(a + 1e6 * (a == 1)) ~ b"
-"""Its outcome is below 1 for an ordinary row, and a million for the extreme one."""
+SCORES = ("pull", "reach", "echo", "drift")
+MAGNIFIER = "I(a + 1000 * (a == 1)) ~ b"
+"""Its outcome is below 1 for an ordinary row, and a thousand for the extreme one."""
 
 
 @dataclass(frozen=True)

@@ -68,9 +68,10 @@ def render(table: pd.DataFrame) -> str:
         ),
         page.paragraph(
             f"Each subject makes {COPIES} copies under a total ε = {CLAIM.epsilon:g} and δ = "
-            f"{CLAIM.delta:g}, from one small table with and without an extreme row. Three "
+            f"{CLAIM.delta:g}, from one small table with and without an extreme row. Four "
             "scores read the copies: how far their moments lean towards that row (pull), their "
-            "largest value (reach), and the share of rows equal to it (echo). The first "
+            "largest value (reach), the share of rows equal to it (echo), and how far their "
+            "moments lie from the table's (drift). The first "
             f"{SEARCH_SHARE:.0%} of the trials choose a score and a threshold. The rest count how "
             "often each table passes it, and Clopper-Pearson limits on the two rates bound ε from "
             "below. δ is large so that the telling events are common enough to count. Tailored is "

@@ -1,5 +1,6 @@
 """Run a subject on a table with and without one extreme row, and score the copies it makes."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -76,8 +77,8 @@ def _copies(subject: Subject, table: np.ndarray, noise: Noise) -> np.ndarray:
 def run_trials(subject: Subject, seed: int) -> np.ndarray:
     """Scores by table (without the row, then with it), trial and kind. They see only the copies.
 
-    Pull is how far the moments lean towards the row, reach is the largest value, and echo is the
-    share of rows equal to it.
+    Pull is how far the moments lean towards the row, reach is the largest value, echo is the
+    share of rows equal to it, and drift is how far the moments lie from the table's.
     """
     table = stream(seed, "audit").uniform(-0.7, 0.7, (subject.rows, len(NAMES)))
     table = (table > 0).astype(float) if subject.binary else table
@@ -87,7 +88,8 @@ def run_trials(subject: Subject, seed: int) -> np.ndarray:
 
     def scores(source: np.ndarray) -> list[float]:
         rows = _copies(subject, source, noise)
-        return [towards @ _moments(rows), rows.max(), np.mean((rows == canary).all(axis=1))]
+        moments, echo = _moments(rows), np.mean((rows == canary).all(axis=1))
+        return [towards @ moments, rows.max(), echo, math.dist(moments, _moments(table))]
 
     neighbours = table, np.vstack([table, canary])
     with nullcontext() if subject.clipping else _without_clipping():
