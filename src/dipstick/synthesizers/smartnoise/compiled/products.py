@@ -58,7 +58,7 @@ def _multiply(weight: np.ndarray, batch: np.ndarray, result: np.ndarray) -> None
     tiled = 0 if rows % TILE_ROWS else outputs - outputs % TILE_OUTPUTS
     for output in range(0, tiled, TILE_OUTPUTS):
         for row in range(0, rows, TILE_ROWS):
-            _tile(weight, batch, result, output, row)
+            _tile(weight, batch, result, output, row)  # type: ignore[call-arg]
     for rest in range(outputs - tiled):
         totals = result[tiled + rest]
         totals.fill(0)
