@@ -65,7 +65,7 @@ def to_array(frame: pd.DataFrame, schema: Schema) -> np.ndarray:
         raise ValueError(f"The table cannot be used: {error}") from None
     _mention_others(names, schema)
     cells = {name: frame.iloc[:, j] for name, j in where.items()}
-    numeric = [field for field in schema.fields if field.numeric]
+    numeric = [f for f in schema.fields if f.numeric and cells[f.name].dtype.kind not in "biuf"]
     texts = {f.name: (f, written(cells[f.name], schema.blanks(f))) for f in numeric}
     refuse_doubtful_marks(texts, frame.attrs.get("separator", ""))
     columns = []
