@@ -18,9 +18,9 @@ inference, arms = study.inference, study.inference.synthesizers
 peers = {
     # No scenario is named, so the settings that an earlier tuning chose are left out.
     peer: Outside(
-        function=arms[peer].function,
+        function=str(arms[peer].function),
         settings=arms[peer].settings_in(peer, "", inference.known),
-        composition=arms[peer].composition,
+        composition=arms[peer].composition or "basic",
         python=python,
     )
     for peer in CANDIDATES
