@@ -58,7 +58,6 @@ CONTESTS = [
     ("Narrowest declared intervals", "declared", "width_ratio", -1, 2),
     ("Least error of two-way marginals", "undeclared", "two_way_error", -1, 3),
     ("Best classifier, by its AUC", "undeclared", "classifier_auc", 1, 3),
-    ("Fewest seconds a copy", "undeclared", "seconds_per_copy", -1, 2),
 ]
 
 
@@ -146,7 +145,8 @@ def _blocks(board: pd.DataFrame, shown: pd.DataFrame) -> Iterator[Markup]:
         "their success on these, which is the share that got an interval and were covered by it. "
         "Each figure is a mean over tables, with its Monte Carlo error, so "
         "compare only methods that ran on as many. Errors of marginals are total variation "
-        "distances, and the AUC is that of a classifier trained on a copy and tested on real rows."
+        "distances, and the AUC is that of a classifier trained on a copy and tested on real rows. "
+        "Seconds are processor time for a function, and elapsed time for a built-in method."
     )
     header = ["Method", "Tables", "Replications in all", *(column[0] for column in COLUMNS)]
     yield page.table(header, _ranking_rows(ranking(board)))
