@@ -95,6 +95,7 @@ def test_findings_tell_bias_from_missed_variance(run, cell):
     assert "cover in 6 of 18 cases and undercover in 9; the rest are undecided" in text
     assert "Of the 9 cases that undercover, 3 would cover" in text
     assert "Another 6 would still undercover" in text
+    assert "For the other" not in text and "(Tₛ), " in text
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def answer(results: DisparityResults) -> str:
             ahead = {v.REPRODUCED: "PATE-GAN", v.NOT_REPRODUCED: "DP-WGAN"}.get(part.part_verdict)
             sentences.append(
                 f"{pair}, {f'{ahead} does better' if ahead else 'the models are too few to tell'}. "
-                f"DP-WGAN's error less PATE-GAN's is {found.text} "
+                f"DP-WGAN's error minus PATE-GAN's is {found.text} "
                 f"({found.detail or 'no interval'}; {count(part.models, 'model')} a cell)."
             )
     return " ".join(sentences) or "This run has no pair of methods to compare."

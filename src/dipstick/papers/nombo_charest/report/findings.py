@@ -48,6 +48,8 @@ def answers(results: Results) -> Iterator[tuple[str, str, str]]:
             f"copies' bias were taken away. Another {still:,} would still undercover, because the "
             "copies share an error that their spread cannot show."
         )
+        if rest := len(failing) - cured - still:
+            text += f" For the other {rest:,}, the replications are too few to say."
         yield "Why do they fail?", text, "causes"
 
     ratios = where(results.measures, measure="ratio_bias_pct").dropna(subset="value")
@@ -56,12 +58,12 @@ def answers(results: Results) -> Iterator[tuple[str, str, str]]:
         under, over = (
             where(ratios, verdict=w).rule.tolist() for w in (v.UNDERSTATED, v.OVERSTATED)
         )
-        others = [under.count(rule) for rule in labels.RULES if rule != "tp"]
+        others = [f"{under.count(r):,} ({name})" for r, name in labels.RULES.items() if r != "tp"]
         text = (
             f"Of {count(len(where(ratios, rule='tp')), 'case')} with at least {labels.FEW} "
             f"replications, Tₚ understates the variance in {under.count('tp'):,} and overstates it "
             f"in {over.count('tp'):,}. The three rules that ignore the spread between copies "
-            f"understate it in {listing(map(str, others))}."
+            f"understate it in {listing(others)}."
         )
         yield "Which rule gets the variance right?", text, "table_3"
 
