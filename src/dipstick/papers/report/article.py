@@ -10,6 +10,7 @@ from markupsafe import Markup
 from dipstick.papers.claims import tables, verdicts
 from dipstick.papers.ganev.report import findings as ganev
 from dipstick.papers.ganev.report.verdicts import scope
+from dipstick.papers.leaderboard import findings as leaderboard
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.nombo_charest.experiments.goal import GOAL
 from dipstick.papers.nombo_charest.report import findings as nombo_charest
@@ -54,6 +55,7 @@ def article(results: Results, studies: Sequence[str], plotter: Sequence[Path]) -
         saved=saved,
         goal=GOAL,
         scope=scope,
+        leaderboard=leaderboard,
         **{"checks": checks, "ganev": ganev, "nombo_charest": nombo_charest, "own": own},
         **{"labels": labels, "numbers": numbers, "tables": tables, "verdicts": verdicts},
     )
