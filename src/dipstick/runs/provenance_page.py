@@ -28,7 +28,8 @@ def provenance(folder: Path) -> str:
         "Preset": config["preset"],
         "Master seed": config["seed"],
         "Device": config["device"],
-        "Commit that drew the pages": commit + (", with uncommitted changes" if run["dirty"] else ""),
+        "Commit that drew the pages": commit
+        + (", with uncommitted changes" if run["dirty"] else ""),
         "Date": run["created"],
         "Platform": run["platform"],
         "Snakemake": run["snakemake"],

@@ -1,4 +1,4 @@
-"""Snakemake's report around an article and stand-ins for the catalogue's pages, read in Chromium."""
+"""Snakemake's report around an article and stand-ins for the other pages, read in Chromium."""
 
 import subprocess
 import sys
@@ -21,7 +21,9 @@ rule pages:
 """
 
 
-def test_the_report_opens_on_the_article_and_its_search_finds_titles(chromium, run, cell, write_article, tmp_path):
+def test_the_report_opens_on_the_article_and_its_search_finds_titles(
+    chromium, run, cell, write_article, tmp_path
+):
     write_article(run(cell("mine", 1, 2, "t", truths={"y: x": 1}), roles={"y: x": "declared"}))
     (tmp_path / "Snakefile").write_text(SNAKEFILE)
     command = [sys.executable, "-m", "snakemake", "-c1", "--report", "--report-after-run"]
