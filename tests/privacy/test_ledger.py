@@ -46,3 +46,13 @@ def test_it_refuses_to_overspend():
     ledger.counts(np.zeros(1, int), 1, 0.6)
     with pytest.raises(RuntimeError, match="is left"):
         ledger.counts(np.zeros(1, int), 1, 0.5)
+
+
+def test_it_refuses_a_shape_by_which_one_row_would_add_to_many_entries():
+    narrow = [np.ones((5, 1))]
+    with pytest.raises(RuntimeError, match="vector of 9"):
+        exact_ledger().sums(narrow, 9, 1)
+    with pytest.raises(RuntimeError, match="vector of 9"):
+        exact_ledger().products(narrow, np.ones((9, 9), bool), 1)
+    with pytest.raises(RuntimeError, match="one cell"):
+        exact_ledger().counts(np.zeros((5, 9), int), 1, 1)

@@ -33,6 +33,13 @@ def shortened(rows: np.ndarray) -> np.ndarray:
     return rows
 
 
+def _vectors(chunk: np.ndarray, size: int) -> np.ndarray:
+    # NumPy would spread a single column over the whole sum, and so lengthen each row.
+    if np.shape(chunk)[1:] != (size,):
+        raise RuntimeError(f"Each row must give a vector of {size} numbers.")
+    return shortened(chunk)
+
+
 class Ledger:
     """Neighbouring tables differ by one row, added or removed."""
 
@@ -46,6 +53,8 @@ class Ledger:
 
     def counts(self, cells: np.ndarray, size: int, share: float) -> Answer:
         """A histogram, from each row's cell. A row whose cell is not among them adds nothing."""
+        if cells.ndim != 1:
+            raise RuntimeError("Each row must give one cell.")
         inside = cells[(cells >= 0) & (cells < size)]
         return self._answer(np.bincount(inside, minlength=size), 1, share)
 
@@ -53,7 +62,7 @@ class Ledger:
         """The sum of one vector for each row, after `shortened`."""
         total = np.zeros(size)
         for chunk in chunks:
-            total += shortened(chunk).sum(axis=0)
+            total += _vectors(chunk, size).sum(axis=0)
         return self._answer(total, 1, share)
 
     def products(self, chunks: Iterable[np.ndarray], wanted: np.ndarray, share: float) -> Answer:
@@ -64,7 +73,7 @@ class Ledger:
         """
         total, wanted = np.zeros(wanted.shape), np.triu(wanted, 1)
         for chunk in chunks:
-            rows = shortened(chunk)
+            rows = _vectors(chunk, len(total))
             total += rows.T @ rows
         values, noise = self._answer(total[wanted], math.sqrt(0.5), share)
         upper = np.zeros(wanted.shape)

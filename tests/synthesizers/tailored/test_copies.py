@@ -1,3 +1,6 @@
+import gc
+from types import FunctionType, ModuleType
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,6 +75,30 @@ def test_an_analysis_that_cannot_be_honoured_is_named_and_spoils_no_other(wages)
     analyses = ["wage ~ I(x - x.max())", "log(-wage) ~ x", "wage ~ x"]
     first, second, third = fitted(*wages, analyses)[0].findings.obstacles
     assert first and second and third is None
+
+
+def test_a_number_with_too_few_values_supports_no_analysis():
+    rng = np.random.default_rng(5)
+    frame = pd.DataFrame(rng.normal(size=(5000, 3)), columns=["y", "rare", "some"])
+    frame.loc[150:, "rare"] = frame.loc[1500:, "some"] = np.nan
+    model, _ = fitted(frame, [number(name, -10, 10) for name in frame], ["y ~ rare", "y ~ some"])
+    first, second = model.findings.obstacles
+    assert "'rare' has too few values" in first and second is None
+    assert model.findings.groups == (("y", "some"), ("rare",))
+
+
+def test_the_model_holds_nothing_with_an_entry_for_each_real_row(wages):
+    frame, fields = wages
+    model, _ = fitted(frame[:5003], fields, ["log(wage) ~ g"])
+    seen, waiting, sizes = {}, [model], set()
+    while waiting:
+        thing = waiting.pop()
+        if isinstance(thing, np.ndarray):
+            sizes.update(thing.shape)
+        elif id(thing) not in seen and not isinstance(thing, type | ModuleType | FunctionType):
+            seen[id(thing)] = thing
+            waiting += gc.get_referents(thing)
+    assert 12_000 in sizes and 5003 not in sizes  # the pool's rows are found, and the table's not
 
 
 def test_a_very_heavy_tail_is_reported():

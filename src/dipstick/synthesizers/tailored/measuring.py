@@ -14,7 +14,7 @@ from dipstick.synthesizers.tailored.chain import Chain
 from dipstick.synthesizers.tailored.classes import Classes
 from dipstick.synthesizers.tailored.declared import Linearised, Rows
 from dipstick.synthesizers.tailored.dependence import measure_dependence, weighted_dependence
-from dipstick.synthesizers.tailored.findings import Findings
+from dipstick.synthesizers.tailored.findings import Findings, Outcome
 from dipstick.synthesizers.tailored.general import General, supported
 from dipstick.synthesizers.tailored.margins import Margin, measure_margins
 from dipstick.synthesizers.tailored.numerics import chunks, single
@@ -184,18 +184,17 @@ def measure(
     answer = real.mean(last, ledger.left)
     weights = tilted(last.of_pool, answer.values, last.ridge(answer.noise))
 
-    names, cells = schema.names, max(10, *(len(field.levels) for field in schema.fields))
-    findings = Findings(
-        obstacles=tuple(declared.obstacles),
-        tail_terms=tuple(
-            declared.fits[j].tail_terms(pool, weights, rows) if j in declared.fits else ()
-            for j in range(len(analyses))
-        ),
-        groups=(
-            tuple(names[j] for j in crossed),
-            *((name,) for j, name in enumerate(names) if j not in crossed),
-        ),
-        mostly_noise=bool(cells * ledger.noise(shares.MARGINS / len(names)) > count),
+    tails = {j: fit.tail_terms(pool, weights, rows) for j, fit in declared.fits.items()}
+    findings = Findings.of(
+        schema,
+        margins,
+        crossed,
+        [
+            Outcome(obstacle, declared.designs[j].columns if j in tails else (), tails.get(j, ()))
+            for j, obstacle in enumerate(declared.obstacles)
+        ],
+        count,
+        ledger.noise(shares.MARGINS / len(margins)),
     )
     shape = single(weights) @ piloted[:, pilot.shape] if pilot else np.zeros(0)
     chain = Chain(weighted_dependence(columns, classes, weights), keeper, SECOND_CHANCE, rng)
