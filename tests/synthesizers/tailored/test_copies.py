@@ -147,6 +147,25 @@ def test_every_row_keeps_the_rules_and_the_columns_keep_their_means():
     assert len(copy.drop_duplicates()) > 4000
 
 
+def test_a_rule_is_solved_for_an_earlier_column_if_not_for_its_last():
+    side = np.random.default_rng(6).uniform(2, 9, 4000)
+    frame = pd.DataFrame({"area": side * side, "side": side})
+    fields = [number("area", 1, 100), number("side", 1, 10)]
+    model, schema = fitted(frame, fields, ["side ~ 1"], rules=["area == side * side"])
+    copy = copies_of(model, schema, 4000)[0]
+    np.testing.assert_allclose(copy.area, copy.side**2)
+    assert copy.side.nunique() > 3000 and model.findings.obstacles == (None,)
+    assert copy.side.mean() == pytest.approx(side.mean(), abs=0.1)
+
+
+def test_rules_that_few_drawn_rows_meet_are_reported():
+    a = np.random.default_rng(7).uniform(1, 2, 500)
+    frame = pd.DataFrame({"a": a, "b": a})
+    fields, rules = [number(name, 1, 2) for name in frame], ["a * a == b * b"]
+    findings = fitted(frame, fields, ["a ~ 1"], rules=rules)[0].findings
+    assert "rules" in findings.obstacles[0] and findings.groups[0] == ()
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_any_table_gives_rows_within_the_schema(seed):
     rng = np.random.default_rng(seed)

@@ -121,8 +121,8 @@ class Chain:
         values, classes = self._walk(rows, rng)
         if not self._keeper.rules:
             return values, classes
-        values = self._keeper.survivors(values, lambda: self._walk(rows, rng)[0], rng)
         columns = self.dependence.columns
+        values = self._keeper.survivors(values, columns, lambda: self._walk(rows, rng)[0], rng)
         found = [column.find(drawn) for column, drawn in zip(columns, values.T, strict=True)]
         return values, np.column_stack(found)
 
@@ -137,7 +137,7 @@ class Chain:
         classes = np.zeros(values.shape, np.int16, order="F")
         scores = np.empty((len(dependence.doubt), rows), np.float32)
         for j, (column, own) in enumerate(zip(dependence.columns, dependence.places, strict=True)):
-            ruled = keeper.ends_at(j)
+            ruled = bool(keeper.ending_at(j))
             quantiles = rng.random(rows) if ruled else np.zeros(0)
             allowed = keeper.allowed(values, j, column, quantiles) if ruled else None
             if fit:

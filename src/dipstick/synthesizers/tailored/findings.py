@@ -10,6 +10,7 @@ from dipstick.tables.schema import Schema
 LEAST_VALUES = 40
 """Times a count's noise. A number that is mostly missing and has fewer values is not located, so
 the pool spreads it too widely, and intervals that rest on it are narrow and miss."""
+STARVED = "few synthetic rows could be made to meet the schema's rules. Simplify or loosen them"
 
 
 class Outcome(NamedTuple):
@@ -39,13 +40,17 @@ class Findings:
         outcomes: Sequence[Outcome],
         rows: float,
         noise: float,
+        starved: bool,
     ) -> "Findings":
-        """`rows` is the noisy count, and `noise` is that on a typical histogram's counts."""
+        """`rows` is the noisy count, and `noise` is that on a typical histogram's counts. If
+        `starved`, the rules left the pool so few rows that it supports nothing."""
         names, cells = schema.names, max(10, *(len(field.levels) for field in schema.fields))
         sparse = [n for n, m in zip(names, margins, strict=True) if _is_sparse(m, rows, noise)]
-        general = tuple(names[j] for j in crossed if names[j] not in sparse)
+        general = tuple(names[j] for j in crossed if names[j] not in sparse and not starved)
         return cls(
-            obstacles=tuple(_obstacle(outcome, sparse) for outcome in outcomes),
+            obstacles=tuple(
+                STARVED if starved else _obstacle(outcome, sparse) for outcome in outcomes
+            ),
             tail_terms=tuple(outcome.tail_terms for outcome in outcomes),
             groups=(general, *((name,) for name in names if name not in general)),
             mostly_noise=bool(cells * noise > rows),

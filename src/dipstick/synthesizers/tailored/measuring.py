@@ -195,6 +195,7 @@ def measure(
         ],
         count,
         ledger.noise(shares.MARGINS / len(margins)),
+        keeper.starved,
     )
     shape = single(weights) @ piloted[:, pilot.shape] if pilot else np.zeros(0)
     chain = Chain(weighted_dependence(columns, classes, weights), keeper, SECOND_CHANCE, rng)

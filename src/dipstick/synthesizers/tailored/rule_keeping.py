@@ -1,16 +1,22 @@
 """Keeping the schema's rules while rows are drawn. A rule is settled by the last of its columns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from dipstick.analyses.arrays import Floats
 from dipstick.synthesizers.tailored.classes import Classes
 from dipstick.tables.contradictions import may_be_missing
-from dipstick.tables.rules import check_satisfiable, compile_rules
+from dipstick.tables.rules import Rule, check_satisfiable, compile_rules
 from dipstick.tables.schema import Schema
 
 MOST_REDRAWS = 10
+LEAST_SURVIVORS = 0.25
+"""Of the rows that were asked for. With fewer, the copies are mostly repeats."""
+
+
+def _hold(values: Floats, rules: Sequence[Rule]) -> np.ndarray:
+    return np.logical_and.reduce([rule.holds(values) for rule in rules])
 
 
 class Keeper:
@@ -18,13 +24,11 @@ class Keeper:
         self._schema, self.rules = schema, compile_rules(schema)
         self._may_lack = may_be_missing([rule.tree for rule in self.rules], schema.fields)
         self.ruled = {j for rule in self.rules for j in rule.columns}
+        self.starved = False
+        """Whether some draw found too few rows that meet the rules."""
 
-    def ends_at(self, column: int) -> bool:
-        return any(rule.columns[-1] == column for rule in self.rules)
-
-    def _hold(self, values: Floats, column: int | None = None) -> np.ndarray:
-        due = (rule for rule in self.rules if column in (None, rule.columns[-1]))
-        return np.logical_and.reduce([rule.holds(values) for rule in due])
+    def ending_at(self, column: int) -> list[Rule]:
+        return [rule for rule in self.rules if rule.columns[-1] == column]
 
     def allowed(self, values: Floats, j: int, column: Classes, quantiles: Floats) -> np.ndarray:
         """Classes × rows: whether the class's value at the row's quantile would do. A row that no
@@ -32,33 +36,42 @@ class Keeper:
         allowed = np.empty((len(column), len(values)), bool)
         for k, row in enumerate(allowed):
             values[:, j] = column.values(np.full(len(values), k), quantiles)
-            row[:] = self._hold(values, j)
+            row[:] = _hold(values, self.ending_at(j))
         return allowed | ~allowed.any(axis=0)
 
     def rescue(self, values: Floats, j: int, column: Classes, rng: np.random.Generator) -> None:
-        """Try other values of column j in the rows that break a rule, as an equality needs."""
-        broken = np.flatnonzero(~self._hold(values, j))
+        """Settle the rules that end at column j, by a missing value if nothing else will do."""
+        broken = self._retry(values, j, column, self.ending_at(j), rng)
+        if j in self._may_lack:
+            values[broken, j] = np.nan
+
+    def _retry(
+        self, values: Floats, j: int, column: Classes, rules: list[Rule], rng: np.random.Generator
+    ) -> np.ndarray:
+        """Try other values of column j in the rows that break a rule, as an equality needs.
+
+        Returns the rows that still break one.
+        """
+        broken = np.flatnonzero(~_hold(values, rules))
         field, rows = self._schema.fields[j], values[broken]
         low, high = field.bounds
         lacking = np.ones(len(broken), bool)
-        for trial in self._trials(rows, j, column, rng):
+        for trial in self._trials(rows, j, column, rules, rng):
             if not lacking.any():
                 break
             rows[:, j] = (trial.round() if field.whole else trial).clip(low, high)
-            fits = lacking & ~np.isnan(trial) & self._hold(rows, j)
+            fits = lacking & ~np.isnan(trial) & _hold(rows, rules)
             values[broken[fits], j] = rows[fits, j]
             lacking &= ~fits
-        if j in self._may_lack:
-            values[broken[lacking], j] = np.nan
+        return broken[lacking]
 
     def _trials(
-        self, rows: Floats, j: int, column: Classes, rng: np.random.Generator
+        self, rows: Floats, j: int, column: Classes, rules: list[Rule], rng: np.random.Generator
     ) -> Iterator[Floats]:
         field = self._schema.fields[j]
         if field.levels:
             return
-        due = (rule for rule in self.rules if rule.columns[-1] == j)
-        marks = [mark for rule in due for mark in rule.boundaries(rows, j)]
+        marks = [mark for rule in rules for mark in rule.boundaries(rows, j)]
         ends = [np.full(len(rows), end) for end in field.bounds]
         ordered = np.sort(np.clip(marks + ends, *field.bounds), axis=0)
         between = ordered[:-1] + rng.random((len(ordered) - 1, len(rows))) * np.diff(
@@ -71,15 +84,27 @@ class Keeper:
             yield trial
 
     def survivors(
-        self, values: Floats, redraw: Callable[[], Floats], rng: np.random.Generator
+        self,
+        values: Floats,
+        columns: Sequence[Classes],
+        redraw: Callable[[], Floats],
+        rng: np.random.Generator,
     ) -> Floats:
         """As many rows, all of which meet the rules."""
-        kept = values[self._hold(values)]
+        kept = values[_hold(values, self.rules)]
         for _ in range(MOST_REDRAWS):
             if len(kept) >= len(values):
                 break
             more = redraw()
-            kept = np.vstack([kept, more[self._hold(more)]])
+            kept = np.vstack([kept, more[_hold(more, self.rules)]])
+        if len(kept) < len(values):
+            # A rule such as `area == side * side` can be solved for an earlier column only.
+            mended = values.copy()
+            for j in sorted(self.ruled):
+                rules = [rule for rule in self.rules if j in rule.columns]
+                self._retry(mended, j, columns[j], rules, rng)
+            kept = max(kept, mended[_hold(mended, self.rules)], key=len)
+        self.starved |= len(kept) < LEAST_SURVIVORS * len(values)
         if not len(kept):
             if (witness := check_satisfiable(self._schema)) is None:
                 raise ValueError("No row was found that meets the schema's rules. Simplify them.")
