@@ -13,7 +13,7 @@ from dipstick.synthesizers.tailored import shares
 from dipstick.synthesizers.tailored.classes import Classes
 from dipstick.synthesizers.tailored.numerics import chunks, covariance, single
 
-MEANS_WEIGHT = 2
+CONSTANT_WEIGHT = 2
 """The means of the scores are measured as products with a constant, worth this many columns."""
 
 
@@ -57,7 +57,7 @@ def measure_dependence(
     if len(varying) < 2:
         size = standardise.shape[1]
         return Dependence(columns, list(scores), np.zeros((size, size)), np.ones(size))
-    length = len(varying) + MEANS_WEIGHT
+    length = len(varying) + CONSTANT_WEIGHT
     of_bin = {j: raw[j][columns[j].of_bin] / np.sqrt(length) for j in varying}
     for j in varying:
         if not columns[j].margin.shares[-1]:  # missing too seldom to have a class
@@ -65,13 +65,13 @@ def measure_dependence(
     owners = np.repeat([*varying, -1], [*(raw[j].shape[1] for j in varying), 1])
 
     def vectors(part: np.ndarray) -> Floats:
-        constant = np.full((len(part), 1), np.sqrt(MEANS_WEIGHT / length))
+        constant = np.full((len(part), 1), np.sqrt(CONSTANT_WEIGHT / length))
         return np.hstack([*(of_bin[j][part[:, j]] for j in varying), constant])
 
     parts = (vectors(bins[at]) for at in chunks(len(bins), len(owners)))
     sums, noise = ledger.products(parts, owners[:, None] != owners, shares.DEPENDENCE)
     moments = sums * length / rows
-    means = moments[:-1, -1] / np.sqrt(MEANS_WEIGHT)
+    means = moments[:-1, -1] / np.sqrt(CONSTANT_WEIGHT)
     correlations = standardise.T @ (moments[:-1, :-1] - np.outer(means, means)) @ standardise
     doubt = noise * length / rows * (standardise**2).sum(axis=0)
     return Dependence(columns, list(scores), _shrunk(correlations, doubt), doubt)
