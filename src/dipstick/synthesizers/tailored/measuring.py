@@ -164,6 +164,7 @@ def measure(
     pool, real = Rows(values, schema), _Real(table, schema, ledger, rows)
     declared, gaps = _Declared(analyses, schema, pool), Gaps.of(margins)
     weights, pilot = np.full(len(values), 1 / len(values)), None
+    shaping = np.zeros((len(values), 0), np.float32)
 
     def tilted(features: np.ndarray, means: Floats, ridge: Floats) -> Floats:
         tilt = Tilt(np.concatenate([ridge, gaps.ridge]), rows=POOL_ROWS[0] / 10)
@@ -176,6 +177,7 @@ def measure(
             means, noise = real.mean(pilot, share)
             piloted = pilot(pool)
             weights = tilted(piloted, means, pilot.ridge(noise))
+            shaping = piloted[:, pilot.shape]
 
     fits, noise = declared.linearise(weights), ledger.noise(ledger.left)
     first = [schema.names.index(name) for d in declared.designs.values() for name in d.columns]
@@ -197,7 +199,7 @@ def measure(
         ledger.noise(shares.MARGINS / len(margins)),
         keeper.starved,
     )
-    shape = single(weights) @ piloted[:, pilot.shape] if pilot else np.zeros(0)
+    shape = single(weights) @ shaping
     chain = Chain(weighted_dependence(columns, classes, weights), keeper, SECOND_CHANCE, rng)
     size = max(count, LEAST_ROWS)
     return Measured(schema, size, chain, gaps, last, answer, pilot, shape, findings)
