@@ -43,7 +43,8 @@ def test_the_manuals_examples(run):
     commands = re.findall(r"^\$ dipstick ((?:.*\\\n)*.*)", text, re.M)
     assert len(commands) == 2
     for command in commands:
-        code, printed, warned = run(command.replace("\\\n", "") + f" {QUICK}")
+        # At the table's own size: in 1,000 rows, a rare level can drown at the smaller ε.
+        code, printed, warned = run(command.replace("\\\n", "") + " --rehearsals 2")
         assert (code, "Warning" in warned, "failed" in printed) == (0, False, False), warned
         assert "The stand-in beside one copy" in printed
     assert Path("check.html").is_file()

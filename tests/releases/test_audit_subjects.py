@@ -12,7 +12,7 @@ def test_a_small_audit_passes_the_private_methods_and_refutes_the_rest(name):
     subject = SUBJECTS[name]
     if name == "copula_shirley":
         pytest.importorskip("pyvinecopulib")
-    small = replace(subject, trials=24 if subject.formula else max(40, subject.trials // 2))
+    small = replace(subject, trials=max(40, subject.trials // 2))
     table = tabulate({name: run_trials(small, seed=0)})
     assert table.refuted.item() == (name not in ("tailored", "moments", "marginals"))
     assert table.private.item() != table.refuted.item()

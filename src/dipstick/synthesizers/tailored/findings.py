@@ -13,7 +13,7 @@ the pool spreads it too widely, and intervals that rest on it are narrow and mis
 STARVED = "few synthetic rows could be made to meet the schema's rules. Simplify or loosen them"
 
 
-class Outcome(NamedTuple):
+class Standing(NamedTuple):
     """Of fitting one declared analysis to the pool."""
 
     obstacle: str | None
@@ -37,7 +37,7 @@ class Findings:
         schema: Schema,
         margins: Sequence[Margin],
         crossed: Sequence[int],
-        outcomes: Sequence[Outcome],
+        outcomes: Sequence[Standing],
         rows: float,
         noise: float,
         starved: bool,
@@ -62,7 +62,7 @@ def _is_sparse(margin: Margin, rows: float, noise: float) -> bool:
     return bool(margin.ordered and present < 0.5 and present * rows < LEAST_VALUES * noise)
 
 
-def _obstacle(outcome: Outcome, sparse: Sequence[str]) -> str | None:
+def _obstacle(outcome: Standing, sparse: Sequence[str]) -> str | None:
     name = next((name for name in outcome.columns if name in sparse), None)
     if outcome.obstacle or name is None:
         return outcome.obstacle

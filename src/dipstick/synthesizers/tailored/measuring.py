@@ -14,7 +14,7 @@ from dipstick.synthesizers.tailored.chain import Chain
 from dipstick.synthesizers.tailored.classes import Classes
 from dipstick.synthesizers.tailored.declared import Linearised, Rows
 from dipstick.synthesizers.tailored.dependence import measure_dependence, weighted_dependence
-from dipstick.synthesizers.tailored.findings import Findings, Outcome
+from dipstick.synthesizers.tailored.findings import Findings, Standing
 from dipstick.synthesizers.tailored.general import General, supported
 from dipstick.synthesizers.tailored.margins import Margin, measure_margins
 from dipstick.synthesizers.tailored.numerics import chunks, single
@@ -192,7 +192,7 @@ def measure(
         margins,
         crossed,
         [
-            Outcome(obstacle, declared.designs[j].columns if j in tails else (), tails.get(j, ()))
+            Standing(obstacle, declared.designs[j].columns if j in tails else (), tails.get(j, ()))
             for j, obstacle in enumerate(declared.obstacles)
         ],
         count,
