@@ -28,7 +28,6 @@ record: .conda/installed
 	PYTHONPATH=src results/envs/core/bin/python workflow/scripts/merge_record.py $(PRESET)
 	$(MAKE) figures
 	cp results/record/claims.md docs/results.md
-	cp results/record/inference/figures/coverage.svg docs/figures/
 	cp results/record/inference/figures/leaderboard.svg docs/figures/
 
 equivalence: .conda/installed
