@@ -23,6 +23,7 @@ DEFAULTS = {
     "bounds": "data",
     "bins": 20,
     "analyses": (),
+    "schema": None,
     "integers": (),
 }
 BOUNDS = {
