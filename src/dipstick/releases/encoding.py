@@ -35,9 +35,7 @@ class Coder(ABC):
     def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray: ...
 
     def _filled(self, values: np.ndarray) -> np.ndarray:
-        low, high = self.field.bounds
-        fill = low if self.field.levels else (low + high) / 2
-        return np.clip(np.where(np.isnan(values), fill, values), low, high)
+        return np.clip(np.where(np.isnan(values), self.field.filler, values), *self.field.bounds)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,12 @@ MISSING_FLAG = "\0missing"
 """Ends the name of a column that says where another is missing. No table's own name has a NUL."""
 
 
+def unusable_budget(total: Budget) -> Skip | None:
+    if 0 < total.epsilon < math.inf and 0 < total.delta < 1:
+        return None
+    return Skip("the Gaussian mechanism needs a finite ε above 0 and a δ between 0 and 1")
+
+
 def maximal(groups: Iterable[Group]) -> list[Group]:
     """The groups that lie inside no other, each once."""
     distinct = {frozenset(group): group for group in groups if group}
@@ -73,8 +79,8 @@ class GaussianSynthesizer(Synthesizer):
         """Why the method cannot take these columns, if it cannot."""
 
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
-        if not (0 < total.epsilon < math.inf and 0 < total.delta < 1):
-            return Skip("the Gaussian mechanism needs a finite ε above 0 and a δ between 0 and 1")
+        if skip := unusable_budget(total):
+            return skip
         unknown = {name for group in self.analyses for name in group} - {c.name for c in domain}
         if unknown:
             return Skip(f"an analysis names {min(unknown)!r}, which is not a column")

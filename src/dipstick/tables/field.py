@@ -120,6 +120,12 @@ class Field(Descriptor):
         return self.type in STEPS
 
     @property
+    def filler(self) -> float:
+        """What stands in for a missing value: the first level, or the middle of the bounds."""
+        low, high = self.bounds
+        return low if self.levels else (low + high) / 2
+
+    @property
     def whole(self) -> bool:
         return self.type in ("integer", "year") or self.temporal
 

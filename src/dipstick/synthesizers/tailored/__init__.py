@@ -8,12 +8,12 @@ its misfit, which all copies share, is of second order. docs/tailored.md gives t
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar
 
 from dipstick.privacy.budget import Budget
+from dipstick.synthesizers.gaussian import unusable_budget
 from dipstick.synthesizers.protocol import Domain, Engine, Plan, Skip, Synthesizer
 
 if TYPE_CHECKING:
@@ -46,6 +46,6 @@ class Tailored(Synthesizer):
         return replace(self, schema=schema, analyses=tuple(analyses))
 
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
-        if not (0 < total.epsilon < math.inf and 0 < total.delta < 1):
-            return Skip("the Gaussian mechanism needs a finite ε above 0 and a δ between 0 and 1")
+        if skip := unusable_budget(total):
+            return skip
         return Plan(total, copies, seconds=len(domain) * (0.05 + 2e-6 * rows))

@@ -76,7 +76,7 @@ def _within(table: Floats, schema: Schema) -> Floats:
     for values, field in zip(table.T, schema.fields, strict=True):
         low, high = field.bounds
         if field.constraints.required:
-            values[np.isnan(values)] = low if field.levels else (low + high) / 2
+            values[np.isnan(values)] = field.filler
         np.clip(values.round() if field.whole or field.levels else values, low, high, out=values)
     return table
 
