@@ -53,8 +53,8 @@ def _plans(block: Block, scenario: Scenario, method: Synthesizer) -> list[Plan |
 
 
 def _clock(block: Block) -> float:
-    """A function's processor time, so that functions compare fairly. A GPU shows in neither."""
-    return sum(os.times()[:4]) if block.function else time.perf_counter()
+    """Processor time with any children's, which a busy machine hardly changes. It misses a GPU."""
+    return time.perf_counter() if block.device == "cuda" else sum(os.times()[:4])
 
 
 def synthesize_block(
