@@ -24,7 +24,9 @@ def _outside(key: Key, columns: Collection[int]) -> tuple[int, ...]:
 
 
 def _margin(tables: Tables, key: Key, columns: Collection[int]) -> np.ndarray:
-    return tables[key].sum(_outside(key, columns))
+    # Several times as fast as `sum`, when the last axis is short.
+    kept = [axis for axis, column in enumerate(key) if column in columns]
+    return np.einsum(tables[key], range(len(key)), kept).copy()
 
 
 def agree(noisy: Tables) -> Tables:
