@@ -7,7 +7,7 @@ import numpy as np
 from dipstick.analyses.arrays import Floats
 from dipstick.synthesizers.tailored.declared import Rows
 from dipstick.synthesizers.tailored.measuring import Measured
-from dipstick.synthesizers.tailored.numerics import lengths, quantile, single
+from dipstick.synthesizers.tailored.numerics import beside, lengths, quantile, single
 from dipstick.synthesizers.tailored.selection import select
 from dipstick.synthesizers.tailored.tilting import Tilt
 from dipstick.tables.limits import MAX_ROWS
@@ -66,7 +66,7 @@ class Copies:
             batch = Rows(measured.chain.draw(candidates, rng)[0], measured.schema)
             pilot = measured.pilot
             shape = pilot(batch)[:, pilot.shape] if pilot else np.zeros((candidates, 0), np.float32)
-            features = np.hstack([last(batch), gaps(batch), shape])
+            features = beside([last(batch), gaps(batch), shape])
             if central is None:
                 central = Tilt(np.append(ridge, SHAPE_RIDGE * shape.var(axis=0) + 1e-9), size)
             even = np.full(candidates, 1 / candidates)

@@ -64,10 +64,9 @@ class Linearised:
     def _spread(self, rows: Rows, raw: Floats, *matrices: Floats) -> list[np.ndarray]:
         _, used = rows.encoded(self.design)
         with np.errstate(all="ignore"):
-            usable = np.isfinite(raw.sum(axis=1))
-            whole = np.zeros((len(rows.values), len(self)))
-            whole[used[usable]] = raw[usable].clip(-1e150, 1e150)
-            return [single((whole @ matrix).clip(-LARGEST, LARGEST)) for matrix in matrices]
+            whole = np.zeros((len(self), len(rows.values)))
+            whole[:, used] = np.where(np.isfinite(raw.sum(axis=1)), raw.T.clip(-1e150, 1e150), 0)
+            return [single((matrix.T @ whole).clip(-LARGEST, LARGEST)).T for matrix in matrices]
 
     def scores(self, rows: Rows) -> list[np.ndarray]:
         """The scores with unit covariance, and each row's influence on each parameter with unit

@@ -94,7 +94,7 @@ class General:
         crossed = self._crossed(values)
         tails = (np.abs(crossed[:, np.flatnonzero(self._numbers)]) - TAIL[0]) / (TAIL[1] - TAIL[0])
         crossed -= self._mean
-        return crossed @ self._matrix, tails.clip(0, 1)
+        return (self._matrix.T @ crossed.T).T, tails.clip(0, 1)
 
     def _raw(self, values: Floats) -> Floats:
         raw = np.empty((len(self._directions), len(values)))

@@ -17,7 +17,7 @@ from dipstick.synthesizers.tailored.dependence import measure_dependence, weight
 from dipstick.synthesizers.tailored.findings import Findings, Standing
 from dipstick.synthesizers.tailored.general import General, supported
 from dipstick.synthesizers.tailored.margins import Margin, measure_margins
-from dipstick.synthesizers.tailored.numerics import chunks, single
+from dipstick.synthesizers.tailored.numerics import beside, chunks, single
 from dipstick.synthesizers.tailored.questions import Last, Pilot
 from dipstick.synthesizers.tailored.rule_keeping import Keeper
 from dipstick.synthesizers.tailored.tilting import Tilt
@@ -169,7 +169,7 @@ def measure(
     def tilted(features: np.ndarray, means: Floats, ridge: Floats) -> Floats:
         tilt = Tilt(np.concatenate([ridge, gaps.ridge]), rows=POOL_ROWS[0] / 10)
         target = np.concatenate([means, np.zeros(len(gaps.shares))])
-        return tilt.weights(np.hstack([features, gaps(pool)]), weights, target)[0]
+        return tilt.weights(beside([features, gaps(pool)]), weights, target)[0]
 
     for share in shares.PILOTS:
         if fits := declared.linearise(weights):

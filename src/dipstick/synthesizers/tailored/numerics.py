@@ -1,6 +1,9 @@
-"""Small tools for rows that carry weights. Large matrices are float32, to halve the time."""
+"""Small tools for rows that carry weights.
 
-from collections.abc import Callable, Iterator
+Large matrices are float32 and lie column by column. Each of those halves the time of a product.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy import optimize
@@ -12,6 +15,11 @@ CHUNK_CELLS = 500_000
 
 def single(values: np.ndarray) -> np.ndarray:
     return np.asarray(values, dtype=np.float32)
+
+
+def beside(parts: Sequence[np.ndarray]) -> np.ndarray:
+    shape = len(parts[0]), sum(part.shape[1] for part in parts)
+    return np.concatenate(parts, axis=1, out=np.empty(shape, np.float32, order="F"))
 
 
 def chunks(rows: int, width: int) -> Iterator[slice]:
@@ -34,7 +42,8 @@ def quantile(values: np.ndarray, weights: Floats, level: float) -> float:
 
 
 def covariance(rows: np.ndarray, weights: Floats) -> Floats:
-    spread = (rows - single(weights) @ rows) * single(np.sqrt(weights))[:, None]
+    spread = rows - single(weights) @ rows
+    spread *= single(np.sqrt(weights))[:, None]
     return (spread.T @ spread).astype(float)
 
 

@@ -15,7 +15,7 @@ from dipstick.analyses.arrays import Floats
 from dipstick.synthesizers.tailored import allowance
 from dipstick.synthesizers.tailored.declared import Linearised, Rows
 from dipstick.synthesizers.tailored.general import General
-from dipstick.synthesizers.tailored.numerics import cut, lengths, quantile, single
+from dipstick.synthesizers.tailored.numerics import beside, cut, lengths, quantile, single
 
 PILOT_WEIGHTS = (0.5, 0.2, 0.3)
 """Of the squared length: the scores, the curvature, and the squared influences."""
@@ -67,7 +67,7 @@ class Joined:
         return len(self.scale)
 
     def __call__(self, parts: Sequence[np.ndarray]) -> np.ndarray:
-        joined = np.hstack(parts)
+        joined = beside(parts)
         joined -= self._centre
         joined *= self.scale
         return cut(joined)
@@ -100,9 +100,7 @@ class Pilot:
 
     def __call__(self, rows: Rows) -> np.ndarray:
         blocks = zip(self._blocks, self._parts(rows), PILOT_WEIGHTS, strict=True)
-        return np.hstack(
-            [block(parts) * np.float32(weight**0.5) for block, parts, weight in blocks]
-        )
+        return beside([block(parts) * np.float32(weight**0.5) for block, parts, weight in blocks])
 
 
 class Last:
@@ -142,7 +140,7 @@ class Last:
         whole = features / np.float32(self._radius)
         self.allowance[at] = allowance.for_general(whole, self.of_pool[:, at], weights, rows)
         if self._joined:
-            scores, scale = np.hstack(self.scores(pool)), self._joined.scale.astype(float)
+            scores, scale = beside(self.scores(pool)), self._joined.scale.astype(float)
             self.allowance[: at.start] = allowance.for_scores(
                 scores, scale, weights, rows, noise / rows
             )
@@ -165,8 +163,8 @@ class Last:
         general, tails = self._general(rows.values)
         general /= np.float32(self._radius)
         sizes = np.column_stack([lengths(scores), lengths(general)])
-        extremes = np.hstack([(2 * sizes - 1).clip(0, 1), tails[:, self._heavy]])
+        extremes = beside([(2 * sizes - 1).clip(0, 1), tails[:, self._heavy]])
         cut(np.multiply(extremes, EXTREME_WEIGHT, out=extremes), EXTREME_LENGTH)
         cut(scores, np.sqrt(1 - lengths(extremes) ** 2))
         room = np.sqrt(np.maximum(1 - lengths(scores) ** 2 - lengths(extremes) ** 2, 0))
-        return np.hstack([scores, cut(general, room), extremes])
+        return beside([scores, cut(general, room), extremes])
