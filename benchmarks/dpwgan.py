@@ -75,11 +75,11 @@ def opacus_step(real: torch.Tensor, noise: float, mode: str) -> Callable[[], Non
     return step
 
 
-def milliseconds(step: Callable[[], None]) -> float:
+def milliseconds(call: Callable[[], None], steps_a_call: int) -> float:
     start, steps = time.process_time(), 0
     while (elapsed := time.process_time() - start) < SECONDS_A_TURN:
-        step()
-        steps += 1
+        call()
+        steps += steps_a_call
     return 1000 * elapsed / steps
 
 
@@ -89,11 +89,11 @@ def main(output: str) -> None:
     rng = np.random.default_rng(0)
     table = np.column_stack([rng.integers(256, size=(ROWS, PIXELS)), np.arange(ROWS) % CLASSES])
     run = DpWganRun(METHOD, table, image_domain(PIXELS, CLASSES), Budget(5, 1e-5), Noise(rng))
-    steps = {"dipstick": run.train_critic}
-    steps |= {mode: opacus_step(run.real, run.noise, mode) for mode in TARGETS}
+    steps = {"dipstick": (run.train_critic, METHOD.critic_steps)}
+    steps |= {mode: (opacus_step(run.real, run.noise, mode), 1) for mode in TARGETS}
 
     # The loops take turns, so that a busy machine slows all alike. The first turn warms them up.
-    turns = [{name: milliseconds(step) for name, step in steps.items()} for _ in range(TURNS + 1)]
+    turns = [{name: milliseconds(*step) for name, step in steps.items()} for _ in range(TURNS + 1)]
     median = {name: statistics.median(turn[name] for turn in turns[1:]) for name in steps}
     with atomic(output) as scratch, scratch.open("w", newline="") as file:
         writer = csv.writer(file)

@@ -19,11 +19,13 @@ dependencies:
       - jinja2==3.1.6
       - joblib==1.6.0
       - kiwisolver==1.5.1
+      - llvmlite==0.50.0
       - markupsafe==3.0.4
       - matplotlib==3.11.2
       - mlxtend==0.25.0
       - mpmath==1.3.0
       - narwhals==2.31.0
+      - numba==0.68.1
       - numpy==2.4.6
       - packaging==25.0
       - pandas==3.1.2

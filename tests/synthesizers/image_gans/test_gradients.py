@@ -9,10 +9,13 @@ from torch.nn.functional import binary_cross_entropy_with_logits, leaky_relu
 
 from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.image_gans import DPWGAN, PATEGAN2018, PrivatePATEGAN
+from dipstick.stacked.optimisers import Adam, RMSProp
+from dipstick.stacked.weights import Weights
+from dipstick.synthesizers.image_gans import DPWGAN, PATEGAN2018, PrivatePATEGAN, compiled
 from dipstick.synthesizers.image_gans import pategan_private as private
 from dipstick.synthesizers.image_gans.dpwgan import LATENTS, PADDING, DpWganRun
 from dipstick.synthesizers.image_gans.pategan_2018 import Pategan2018Run
+from dipstick.synthesizers.image_gans.runs import by_rows
 from dipstick.synthesizers.noise import Noise
 
 PIXELS, CLASSES, BATCH = 12, 3, 5
@@ -62,9 +65,8 @@ def test_dpwgan_critic_clips_each_tensor_of_each_row_and_ignores_padding(epsilon
             for total, gradient in zip(expected, torch.autograd.grad(score, critic), strict=True):
                 total += gradient / (max(1, gradient.norm()) if epsilon < math.inf else 1)
 
-    ours = run.critic_gradient(
-        torch.tensor([[3, 7, 20, PADDING, PADDING, PADDING]]), latents, noise
-    )
+    made = run.as_fakes(by_rows(run.generator, latents))
+    ours = run.critic_gradient(torch.tensor([3, 7, 20, PADDING, PADDING, PADDING]), made, noise)
     assert run.noise == (3 if epsilon == 5 else 0)
     assert_gradient(run.critic, ours, [total / BATCH for total in expected])
 
@@ -95,7 +97,8 @@ def test_pategan_2018_critic_and_generator():
     loss = (scores * ~called_real - scores * called_real).mean()
     loss += 10 * ((slope.square().sum(0) + 1e-8).sqrt() - 1).square().mean()
     expected = torch.autograd.grad(loss, critic, retain_graph=True)
-    assert_gradient(run.critic, run.critic_gradient(rows, uniform, mix, noise), expected)
+    ours = run.critic_gradient(rows[0], run._fakes(uniform), mix[0].T, called_real[0])
+    assert_gradient(run.critic, ours, expected)
 
     expected = torch.autograd.grad(-forward(critic, fakes, torch.relu).mean(), generator)
     assert_gradient(run.generator, run.generator_gradient(uniform), expected)
@@ -118,3 +121,48 @@ def test_private_generator_and_discriminators():
     loss = binary_cross_entropy_with_logits(logits, targets)
     (expected,) = torch.autograd.grad(-loss, run.student.weights)
     torch.testing.assert_close(run.student.ascent(rows, targets - logits.sigmoid()), expected)
+
+
+@pytest.mark.parametrize(("epsilon", "flipped"), [(0.5, 0.459), (5, 0.151), (math.inf, 0)])
+def test_pategan_2018_flips_indicators_as_often_as_its_noise_says(epsilon, flipped):
+    run, calls = start(Pategan2018Run, PATEGAN2018(width=8, teachers=200, batch=50), epsilon), []
+    run._critic_step = lambda *draws: calls.append(draws[-1])
+    run.train_round()
+    called_real = torch.stack(calls).view(200, 2, 50).float().mean((0, 2))
+    assert called_real.tolist() == pytest.approx([1 - flipped, flipped], abs=0.015)
+
+
+def test_teachers_learn_and_vote_alike_by_class_and_at_once():
+    method = PrivatePATEGAN(teachers=7, queries=8)
+    one, other = runs = [start(private.PrivatePateganRun, method, 5) for _ in range(2)]
+    for run in runs:
+        run.generator.flat.copy_(run.streams.normal(run.generator.flat.shape[1]))
+    for queries in 8, 1, 20:
+        fakes = one._rows(*(drawn[0] for drawn in one.draw(one.streams, queries)))
+        (rows,) = one.shards.batches(one.streams, 5)
+        votes = one.teach_by_class(fakes, rows)
+        assert votes.equal(other.teach_at_once(fakes, rows))
+        torch.testing.assert_close(one.teachers.weights, other.teachers.weights)
+    assert len(votes.unique()) > 2
+
+
+@pytest.mark.parametrize(
+    ("kinds", "options"),
+    [
+        ((compiled.CompiledAdam, Adam), (0.1, (0.5, 0.9))),
+        ((compiled.CompiledRMSProp, RMSProp), (0.1,)),
+    ],
+)
+def test_compiled_optimisers_take_torchs_steps(kinds, options):
+    ours, theirs = (kind(Weights([torch.ones(1, 9, 5)]), *options) for kind in kinds)
+    for gradient in torch.randn(20, 1, 48, generator=torch.Generator().manual_seed(0)):
+        ours.step(gradient.clone())
+        theirs.step(gradient)
+    torch.testing.assert_close(ours.weights.flat, theirs.weights.flat)
+
+
+def test_compiled_tosses_count_the_draws_below_each_chance():
+    draws = torch.rand(1, 5, 6, 11, generator=torch.Generator().manual_seed(0))
+    tosses, chances = draws[:, :4], draws[:, 4]
+    expected = (tosses < chances).sum(1) / 4
+    assert compiled.share_of_heads(tosses, chances).equal(expected)

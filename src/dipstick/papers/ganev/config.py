@@ -19,7 +19,7 @@ Method = Literal["dpwgan", "dpwgan_calibrated", "pategan_2018", "pategan_private
 MNIST_DOMAIN = image_domain(28 * 28, 10)
 START_SECONDS = 5
 """Starting the two jobs of one fit."""
-CLASSIFIER_SECONDS_PER_ROW = 1.5e-4
+CLASSIFIER_SECONDS_PER_ROW = 1e-4
 
 
 def _distinct(values: list[T]) -> list[T]:

@@ -1,13 +1,11 @@
 """The step that scores data sets: class sizes, and the recall of a classifier trained on each."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
+from dipstick.papers.ganev.classifier import classify
 from dipstick.papers.ganev.images import Images
 
 EXAMPLES = 4
@@ -19,15 +17,8 @@ def class_recalls(table: np.ndarray, images: Images) -> np.ndarray:
 
     A class that the table lacks is never predicted, so its recall is 0.
     """
-    labels, truth = table[:, -1], images.test[:, -1]
-    if labels.min() == labels.max():
-        predicted = labels[0]
-    else:
-        # The default 100 iterations do not converge even on real MNIST.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            classifier = LogisticRegression().fit(table[:, :-1] / np.float32(255), labels)
-        predicted = classifier.predict(images.test[:, :-1] / np.float32(255))
-    return images.sizes(images.test[predicted == truth]) / images.sizes(images.test)
+    right = classify(table, images.test[:, :-1]) == images.test[:, -1]
+    return images.sizes(images.test[right]) / images.sizes(images.test)
 
 
 def evaluate(sets: Sequence[np.ndarray], images: Images) -> dict[str, Any]:

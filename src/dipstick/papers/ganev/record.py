@@ -1,19 +1,31 @@
 """How the image GANs' scores enter the record, come out of it, and are checked against it."""
 
 import json
-from collections.abc import Iterator
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 from dipstick.papers.ganev.images import Facts
+from dipstick.papers.ganev.measures import recall_trmse, size_rmse
 from dipstick.papers.ganev.summary import summarise
 from dipstick.papers.study import Papers
 from dipstick.runs.jobs import finished
 from dipstick.runs.record.index import Record, RecordedFit
 from dipstick.runs.record.merging import Scored
-from dipstick.runs.record.verification import DIFFERS, IDENTICAL, TOLERANCE, TOO_FEW
+from dipstick.runs.record.verification import (
+    CONSISTENT,
+    DIFFERS,
+    IDENTICAL,
+    LEVEL,
+    TOLERANCE,
+    TOO_FEW,
+)
 from dipstick.runs.storage import load_arrays
 
 MNIST_CLASSES = 10
@@ -44,24 +56,62 @@ def scored_fits(folder: Path) -> Iterator[Scored]:
         yield Scored(fit, data, _plain(real) if alike else None)
 
 
-def verify_fit(fit: RecordedFit, recomputed: Path | None) -> dict[str, Any]:
+def _log_errors(scores: Mapping[str, Any], real: Mapping[str, Any]) -> np.ndarray:
+    """The logarithms of a model's size RMSE and recall TRMSE."""
+    (sizes,), (recalls,) = np.array(real["sizes"]), np.array(real["recalls"])
+    errors = (
+        size_rmse(sizes, np.array(scores["sizes"])),
+        recall_trmse(sizes, recalls, np.array(scores["recalls"])),
+    )
+    return np.log(np.maximum(np.mean(errors, axis=1), TOLERANCE))
+
+
+def _p_value(again: Mapping[str, Any], fit: RecordedFit, record: Record) -> float:
+    """Could these errors be those of another model of the fit's condition? NaN if none can tell.
+
+    A condition has few models, so Student's test of a new observation pools the variance over the
+    settings that were run with the same method and budget. Bonferroni joins the two measures.
+    """
+    conditions, kind = defaultdict(list), itemgetter("model", "epsilon")
+    for name, other in record.fits.items():
+        if kind(other.settings) == kind(fit.settings) and other.scores["status"] == "ok":
+            real = record.real[other.settings["setting"]]
+            conditions[name.rpartition("/")[0]].append(_log_errors(other.scores, real))
+    squares = sum(len(errors) * np.var(errors, axis=0) for errors in conditions.values())
+    if not np.all(squares):
+        return math.nan
+    freedom = sum(len(errors) - 1 for errors in conditions.values())
+    own = conditions[fit.settings["name"].rpartition("/")[0]]
+    gaps = _log_errors(again, record.real[fit.settings["setting"]]) - np.mean(own, axis=0)
+    scores = np.abs(gaps) / np.sqrt(squares / freedom * (1 + 1 / len(own)))
+    return min(1, len(scores) * 2 * stats.t.sf(scores.max(), freedom))
+
+
+def verify_fit(
+    fit: RecordedFit, recomputed: Path | None, record: Record | None = None
+) -> dict[str, Any]:
     """A row of verdicts for a sampled model, from the scores of its second training.
 
     What the budget decides must repeat. The images repeat only where the processor rounds alike,
-    and a condition has too few models to test them otherwise.
+    and are otherwise tested against the `record`'s models.
     """
-    made, verdict = fit.settings, "not run: MNIST is not at hand"
+    made, verdict, p = fit.settings, "not run: MNIST is not at hand", math.nan
     if recomputed:
         again = load_arrays(recomputed)
 
         def agree(*keys: str) -> bool:
             return all(np.allclose(again[key], fit.scores[key], TOLERANCE) for key in keys)
 
-        planned = again["status"] == "ok" and agree("rounds", "noise", "spent_epsilon")
-        verdict = DIFFERS if not planned else IDENTICAL if agree("sizes", "recalls") else TOO_FEW
+        if again["status"] != "ok" or not agree("rounds", "noise", "spent_epsilon"):
+            verdict = DIFFERS
+        elif agree("sizes", "recalls"):
+            verdict = IDENTICAL
+        else:
+            p = _p_value(again, fit, record) if record else math.nan
+            verdict = TOO_FEW if math.isnan(p) else DIFFERS if p < LEVEL else CONSISTENT
     labels = {"simulation": made["setting"], "synthesizer": made["model"], "variant": "images"}
     place = {"epsilon": made["epsilon"], "first": int(made["name"].rpartition("/")[2])}
-    return labels | place | {"replications": 1, "verdict": verdict}
+    return labels | place | {"replications": 1, "verdict": verdict, "p_value": p}
 
 
 def unpack_disparity(record: Record, study: Papers, folder: Path) -> None:

@@ -32,14 +32,17 @@ def train(fit: Training, images: Images, seed: int, device: str) -> dict[str, An
 
     def draw(model: Trained, rows: int, *purpose: str | int) -> np.ndarray:
         rng = stream(seed, "disparity", fit.name, *purpose)
-        return model.sample(rows, rng).round().astype(np.uint8)
+        sample = model.sample(rows, rng)
+        return np.rint(sample, out=sample).astype(np.uint8)
 
     marks = range(1, fit.snapshots * fit.longer + 1)
     lengths = sorted({max(1, plan.steps * mark // fit.snapshots) for mark in marks})
     snapshots = [replace(plan, steps=length) for length in lengths]
     noise = Noise(stream(seed, "disparity", fit.name, "training"))
     watched = {}
-    start = time.perf_counter()
+    # A busy machine hardly changes processor time, but that misses the wait for a GPU.
+    clock = time.perf_counter if device == "cuda" else time.process_time
+    start = clock()
     for _, snapshot, result in method.fit([table], domain, snapshots, [noise]):
         if isinstance(result, Failure):
             if snapshot.steps <= plan.steps:
@@ -50,7 +53,7 @@ def train(fit: Training, images: Images, seed: int, device: str) -> dict[str, An
         watched[model.rounds] = images.sizes(sample) * len(table) / SNAPSHOT_ROWS
         if snapshot == plan:
             outcome |= {
-                "seconds": time.perf_counter() - start,
+                "seconds": clock() - start,
                 "rounds": model.rounds,
                 "noise": model.noise,
                 "spent_epsilon": model.spent_epsilon,

@@ -13,7 +13,7 @@ from typing import ClassVar, Protocol
 from dipstick.privacy.budget import Budget
 from dipstick.synthesizers.protocol import Domain, Engine, Plan, Sampler, Skip, Synthesizer
 
-MULTIPLICATIONS_PER_SECOND = 2e10
+MULTIPLICATIONS_PER_SECOND = 3e10
 """What one core sustains in these networks, roughly."""
 
 
@@ -172,4 +172,4 @@ class PrivatePATEGAN(ImageGan):
     def multiplications(self, pixels: int, rows: int) -> float:
         shard = min(rows // self.teachers, self.queries)
         # A real row serves one teacher alone, so moving it costs more than its arithmetic.
-        return self.teachers * (20 * self.queries + 200 * shard) * pixels
+        return self.teachers * (4 * self.queries + 16 * shard) * pixels

@@ -6,16 +6,20 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
+from torch.linalg import vector_norm
+from torch.nn.functional import linear
 
 from dipstick.privacy.budget import Budget
-from dipstick.stacked import devices, dpsgd
-from dipstick.stacked.layers import LeakyRelu, Perceptron, Trace
+from dipstick.stacked import devices
+from dipstick.stacked.layers import LeakyRelu, Perceptron
 from dipstick.stacked.optimisers import RMSProp
 from dipstick.stacked.streams import Streams
 from dipstick.synthesizers.image_gans import DPWGAN
-from dipstick.synthesizers.image_gans.runs import ImageRun, fit_runs, fooling_slope
+from dipstick.synthesizers.image_gans.compiled import CompiledRMSProp
+from dipstick.synthesizers.image_gans.runs import ImageRun, by_rows, fit_runs, fooling_slope, layers
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain
+from dipstick.synthesizers.smartnoise.compiled import draws
 
 LATENTS = 64
 LEAK = 0.01
@@ -59,8 +63,10 @@ class DpWganRun(ImageRun):
         self.generator = _network(self.streams, LATENTS, method.width, features)
         self.critic = _network(self.streams, features, method.width, 1)
         self.critic.flat.clamp_(-method.clamp, method.clamp)
-        self.generator_optimiser = RMSProp(self.generator, method.rate)
-        self.critic_optimiser = RMSProp(self.critic, method.rate)
+        self._critic_layers, self._draws = layers(self.critic), draws.new_stream(self.rng)
+        optimiser = CompiledRMSProp if self.device.type == "cpu" else RMSProp
+        self.generator_optimiser = optimiser(self.generator, method.rate)
+        self.critic_optimiser = optimiser(self.critic, method.rate)
         self._critic_step = devices.replayed(self._update_critic, self.device)
         self._generator_step = devices.replayed(self._update_generator, self.device)
         self.noise = 0.0
@@ -87,49 +93,75 @@ class DpWganRun(ImageRun):
         return self.accountant.spent(self.noise / SENSITIVITY, rounds * self.method.critic_steps)
 
     def train_round(self) -> None:
-        for _ in range(self.method.critic_steps):
-            self.train_critic()
-        self._generator_step(self.streams.normal(LATENTS, self.method.batch))
+        self.train_critic()
+        self._generator_step(self._normal(LATENTS, self.method.batch))
 
     def train_critic(self) -> None:
-        rows = poisson_batch(self.rng, self.rows, self.method.batch, self.device.type == "cuda")
-        self._critic_step(
-            torch.from_numpy(rows[None]).to(self.device, non_blocking=True),
-            self.streams.normal(LATENTS, self.method.batch),
-            self.streams.normal(self.critic.flat.shape[1] if self.noise else 1),
-        )
+        """A round's steps. The generator stands still meanwhile, so one pass makes their fakes."""
+        batch, weights = self.method.batch, self.critic.flat
+        logits = by_rows(self.generator, self._normal(LATENTS, self.method.critic_steps * batch))
+        for fakes in self.as_fakes(logits).split(batch):
+            rows = poisson_batch(self.rng, self.rows, batch, padded=self.device.type == "cuda")
+            noise = self._normal(*weights.shape)[0] if self.noise else torch.zeros_like(weights)
+            self._critic_step(
+                torch.from_numpy(rows).to(self.device, non_blocking=True), fakes, noise
+            )
+
+    def _normal(self, features: int, rows: int) -> Tensor:
+        if self.device.type == "cuda":
+            return self.streams.normal(features, rows)
+        return torch.from_numpy(draws.normal(self._draws, features, rows))[None]
 
     def draw(self, streams: Streams, rows: int) -> tuple[Tensor, Tensor]:
-        logits = self.generator.forward(streams.normal(LATENTS, rows)).output
+        logits = by_rows(self.generator, streams.normal(LATENTS, rows)).T[None]
         pixels, labels = logits.split([self.pixels, self.classes], 1)
-        return pixels.sigmoid(), labels + streams.gumbel(self.classes, rows)
+        return pixels.sigmoid_(), labels + streams.gumbel(self.classes, rows)
 
-    def _fakes(self, trace: Trace) -> Tensor:
-        pixels, labels = trace.output.split([self.pixels, self.classes], 1)
-        return torch.cat([pixels.sigmoid(), labels.softmax(1)], 1)
+    def as_fakes(self, logits: Tensor) -> Tensor:
+        """Overwrite the generator's (rows, features) with what the critic is shown."""
+        labels = logits[:, self.pixels :].softmax(1)
+        logits.sigmoid_()[:, self.pixels :] = labels
+        return logits
 
-    def critic_gradient(self, rows: Tensor, latents: Tensor, noise: Tensor) -> Tensor:
-        """Of Σ critic(fake) − Σ critic(real), over the expected batch size."""
-        fakes = self._fakes(self.generator.forward(latents))
-        trace = self.critic.forward(torch.cat([self.batch(rows).mT, fakes.mT], 1).mT)
-        slope = torch.cat([-(rows != PADDING).float(), torch.ones_like(latents[:, 0])], 1)[:, None]
+    def critic_gradient(self, rows: Tensor, fakes: Tensor, noise: Tensor) -> Tensor:
+        """Of Σ critic(fake) − Σ critic(real), over the expected batch size. Overwrites `noise`.
+
+        In a layer, a row's weight gradient is the outer product of its delta and its input, so
+        its norm is the product of theirs, as in `stacked.dpsgd`.
+        """
+        first, (last, _) = self._critic_layers
+        inputs = torch.cat([self.real.index_select(0, rows.clamp(min=0)), fakes])
+        signs = torch.cat([-(rows != PADDING).float(), torch.ones_like(fakes[:, 0])])
+        hidden = self.critic.activation.overwrite(linear(inputs, *first))
+        deltas = self.critic.activation.backward(last.expand_as(hidden).contiguous(), hidden)
+        # What each row counts for in each of the four tensors.
+        shares = (signs / self.method.batch).expand(4, -1)
         if self.noise:
-            total = dpsgd.clipped_sum(self.critic, trace, slope, CLIP, per_tensor=True)
-            return dpsgd.noisy_mean(total, noise, self.noise, self.method.batch)
-        return self.critic.gradient(trace, self.critic.backward(trace, slope / self.method.batch))
+            of_inputs, of_deltas, of_hidden = (
+                vector_norm(t, dim=1) for t in (inputs, deltas, hidden)
+            )
+            norms = torch.stack([of_deltas * of_inputs, of_deltas, of_hidden, signs.abs()])
+            shares = shares * (CLIP / norms.add_(1e-6)).clamp_(max=1)
+        gradient = noise.mul_(self.noise / self.method.batch)
+        (by_first, by_first_bias), (by_last, by_last_bias) = layers(self.critic, gradient)
+        by_first_bias.addmv_(deltas.T, shares[1])
+        by_first.addmm_(deltas.mul_(shares[0, :, None]).T, inputs)
+        by_last[0].addmv_(hidden.T, shares[2])
+        by_last_bias.add_(shares[3].sum())
+        return gradient
 
     def generator_gradient(self, latents: Tensor) -> Tensor:
         """Of −mean critic(fake)."""
         made = self.generator.forward(latents)
-        fakes = self._fakes(made)
+        fakes = self.as_fakes(made.output[0].T).T[None]
         slope = fooling_slope(self.critic, fakes).mul_(fakes)
         pixels, labels = slope.split([self.pixels, self.classes], 1)
         pixels.mul_(1 - fakes[:, : self.pixels])
         labels.sub_(fakes[:, self.pixels :] * labels.sum(1, keepdim=True))
         return self.generator.gradient(made, self.generator.backward(made, slope))
 
-    def _update_critic(self, rows: Tensor, latents: Tensor, noise: Tensor) -> None:
-        self.critic_optimiser.step(self.critic_gradient(rows, latents, noise))
+    def _update_critic(self, rows: Tensor, fakes: Tensor, noise: Tensor) -> None:
+        self.critic_optimiser.step(self.critic_gradient(rows, fakes, noise))
         self.critic.flat.clamp_(-self.method.clamp, self.method.clamp)
 
     def _update_generator(self, latents: Tensor) -> None:

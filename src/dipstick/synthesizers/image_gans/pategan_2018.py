@@ -8,15 +8,17 @@ from itertools import pairwise
 import numpy as np
 import torch
 from torch import Tensor
+from torch.linalg import vector_norm
+from torch.nn.functional import linear
 
 from dipstick.privacy.budget import Budget
 from dipstick.stacked import devices
 from dipstick.stacked.layers import LeakyRelu, Perceptron, Tanh
 from dipstick.stacked.optimisers import Adam
 from dipstick.stacked.streams import Streams
-from dipstick.stacked.weights import product, weight_gradient
 from dipstick.synthesizers.image_gans import PATEGAN2018
-from dipstick.synthesizers.image_gans.runs import ImageRun, fit_runs, fooling_slope
+from dipstick.synthesizers.image_gans.compiled import CompiledAdam
+from dipstick.synthesizers.image_gans.runs import ImageRun, by_rows, fit_runs, fooling_slope, layers
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain
 
@@ -47,7 +49,11 @@ class Pategan2018Run(ImageRun):
             _layers(self.streams, [self.latents, *hidden, features]), Tanh()
         )
         self.critic = Perceptron(_layers(self.streams, [features, *hidden, 1]), LeakyRelu(0))
-        generator, critic = (Adam(net, method.rate, BETAS) for net in (self.generator, self.critic))
+        self._gradient = torch.zeros_like(self.critic.flat)
+        self._critic_layers = layers(self.critic)
+        self._gradient_layers = layers(self.critic, self._gradient)
+        adam = CompiledAdam if self.device.type == "cpu" else Adam
+        generator, critic = (adam(net, method.rate, BETAS) for net in (self.generator, self.critic))
         self._critic_step = devices.replayed(
             lambda *draws: critic.step(self.critic_gradient(*draws)), self.device
         )
@@ -59,49 +65,62 @@ class Pategan2018Run(ImageRun):
         return math.inf
 
     def train_round(self) -> None:
-        streams, batch = self.streams, self.method.batch
-        for _ in range(self.method.teachers):
-            self._critic_step(
-                streams.integers(self.rows, batch),
-                streams.uniform(self.latents, batch),
-                streams.uniform(1, batch),
-                streams.normal(1, 2 * batch),
-            )
+        """The generator stands still while the critic learns, so one pass makes all the fakes."""
+        streams, steps, batch = self.streams, self.method.teachers, self.method.batch
+        (rows,), (mix,) = (
+            streams.integers(self.rows, steps, batch),
+            streams.uniform(steps, batch, 1),
+        )
+        fakes = self._fakes(streams.uniform(self.latents, steps * batch)).split(batch)
+        (noise,) = streams.normal(steps, 2 * batch)
+        noise.mul_(self.noise)[:, :batch] += 1
+        for draws in zip(rows, fakes, mix, noise > 0.5, strict=True):
+            self._critic_step(*draws)
         self._generator_step(streams.uniform(self.latents, batch))
 
     def draw(self, streams: Streams, rows: int) -> tuple[Tensor, Tensor]:
-        fakes = self._fakes(streams.uniform(self.latents, rows))
+        fakes = self._fakes(streams.uniform(self.latents, rows)).T[None]
         return fakes[:, : self.pixels], fakes[:, self.pixels :]
 
     def _fakes(self, uniform: Tensor) -> Tensor:
-        return self.generator.forward(2 * uniform - 1).output.sigmoid_()
+        return by_rows(self.generator, 2 * uniform - 1).sigmoid_()
 
-    def critic_gradient(self, rows: Tensor, uniform: Tensor, mix: Tensor, noise: Tensor) -> Tensor:
-        """Of the mean of ∓critic(row), − where its noisy indicator says real, plus the penalty.
+    def critic_gradient(self, rows: Tensor, fakes: Tensor, mix: Tensor, called: Tensor) -> Tensor:
+        """Of the mean of ∓critic(row), − where the row is `called` real, plus the penalty.
 
         The penalty is 10 · mean (‖∇critic‖ − 1)² at mixtures of a real and a fake row. Between its
         kinks the critic is linear, so the penalty's gradient in a layer is that layer's deltas
         times the penalty's slope, carried forwards in the place of the layer's inputs.
         """
-        critic, batch = self.critic, self.method.batch
-        real, fakes = self.batch(rows), self._fakes(uniform)
-        trace = critic.forward(torch.cat([real, fakes, fakes.lerp(real, mix)], 2))
-        indicators = torch.cat([torch.ones_like(mix), torch.zeros_like(mix)], 2)
-        signs = torch.where(indicators + self.noise * noise > 0.5, -1.0, 1.0)
-        deltas = critic.backward(trace, torch.cat([signs / (2 * batch), torch.ones_like(mix)], 2))
+        batch, gate = self.method.batch, self.critic.activation.backward
+        (first, bias), second, (last, _) = self._critic_layers
+        real, fake, mixed = (slice(i * batch, (i + 1) * batch) for i in range(3))
+        scored = slice(2 * batch)
+        inputs, lower = (fakes.new_empty(3 * batch, width) for width in first.T.shape)
+        torch.index_select(self.real, 0, rows, out=inputs[real])
+        inputs[fake] = fakes
+        torch.addmm(bias, inputs[scored], first.T, out=lower[scored])
+        # The first layer is linear, so its values are mixed in the place of the rows.
+        torch.lerp(lower[fake], lower[real], mix, out=lower[mixed])
+        upper = linear(lower.relu_(), *second).relu_()
 
-        mixed = slice(2 * batch, None)
-        carried = critic.input_slope(trace, [deltas[0][..., mixed]])
-        norms = carried.square().sum(1, keepdim=True).add_(1e-8).sqrt_()
+        at_output = fakes.new_ones(3 * batch, 1)
+        at_output[scored, 0] = (0.5 - called.float()) / batch
+        at_upper = gate(at_output * last, upper)
+        at_lower = gate(at_upper @ second[0], lower)
+
+        carried = torch.mm(at_lower[mixed], first, out=inputs[mixed])
+        norms = vector_norm(carried, dim=1, keepdim=True).square_().add_(1e-8).sqrt_()
         carried.mul_((1 - 1 / norms) * (2 * PENALTY / batch))
-        tensors = []
-        for layer, (delta, inputs) in enumerate(zip(deltas, trace.inputs, strict=True)):
-            if layer:
-                linear = product(trace.weights[layer - 1], carried)
-                carried = critic.activation.backward(linear, inputs[..., mixed])
-            inputs[..., mixed] = carried
-            tensors += [weight_gradient(delta, inputs), delta[..., : mixed.start].sum(2)]
-        return critic.pack(tensors)
+        lower[mixed] = gate(carried @ first.T, lower[mixed])
+        upper[mixed] = gate(lower[mixed] @ second[0].T, upper[mixed])
+        pairs = (at_lower, inputs), (at_upper, lower), (at_output, upper)
+        for (deltas, values), (by_weight, by_bias) in zip(
+            pairs, self._gradient_layers, strict=True
+        ):
+            torch.mm(deltas.T, values, out=by_weight)
+            torch.sum(deltas[scored], 0, out=by_bias)
+        return self._gradient
 
     def generator_gradient(self, uniform: Tensor) -> Tensor:
         """Of −mean critic(fake)."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy import float32
 from torch import Tensor
 
 from dipstick.privacy.budget import Budget
@@ -20,6 +21,7 @@ from dipstick.stacked.pate import Shards, noisy_labels
 from dipstick.stacked.streams import Streams
 from dipstick.stacked.weights import Weights
 from dipstick.synthesizers.image_gans import PrivatePATEGAN
+from dipstick.synthesizers.image_gans.compiled import learn_shards, share_of_heads
 from dipstick.synthesizers.image_gans.runs import ImageRun, fit_runs
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain
@@ -100,11 +102,37 @@ class PrivatePateganRun(ImageRun):
         No other code of a round reads the real data.
         """
         (rows,) = self.shards.batches(self.streams, min(self.shards.smallest, self.method.queries))
+        teach = self.teach_by_class if self.device.type == "cpu" else self.teach_at_once
+        return teach(fakes, rows)
+
+    def teach_at_once(self, fakes: Batch, rows: Tensor) -> Tensor:
+        """In a few large products, which suit a GPU: each row meets every class's regression."""
         real = self._rows(*self.batch(rows).split([self.pixels, self.classes], 1))
         logits = self.teachers.logits(fakes)
         ascent = self.teachers.ascent(real, 1 - self.teachers.logits(real).sigmoid())
         self.teachers.step(ascent.add_(self.teachers.ascent(fakes, -logits.sigmoid())))
         return (logits > 0).sum(0)
+
+    def teach_by_class(self, fakes: Batch, rows: Tensor) -> Tensor:
+        """The same step and votes, in which a row meets only its own class's regression."""
+        teachers, queries = self.teachers, fakes.labels.shape[1]
+        votes, lessons = torch.empty(queries, dtype=torch.int64), []
+        for weights, chosen in zip(teachers.weights.unbind(1), fakes.labels > 0, strict=True):
+            features = fakes.features.T[chosen]
+            logits = weights @ features.T
+            votes[chosen] = (logits > 0).sum(0)
+            lessons.append((weights, logits.sigmoid_(), features))
+        (means,), _ = self._probabilities()
+        learn_shards(
+            teachers.weights.numpy(),
+            self.real.numpy(),
+            np.sort(rows.numpy()),  # Memory is read fastest in order.
+            means.T.contiguous().numpy(),
+            *map(float32, (CONSTANT, teachers.memory, teachers.rate)),
+        )
+        for weights, chances, features in lessons:
+            weights.addmm_(chances, features, alpha=-teachers.rate / queries)
+        return votes
 
     def generator_gradient(self) -> Tensor:
         """Of minus the student's logit, in exact expectation over the generator's output."""
@@ -118,8 +146,7 @@ class PrivatePateganRun(ImageRun):
         means, shares = self._probabilities()
         codes = (shares.log() + streams.gumbel(self.classes, rows)).argmax(1)
         labels = torch.nn.functional.one_hot(codes, self.classes).mT.float()
-        heads = streams.uniform(TOSSES, self.pixels, rows) < means @ labels
-        return heads.sum(1) / TOSSES, labels
+        return share_of_heads(streams.uniform(TOSSES, self.pixels, rows), means @ labels), labels
 
     def _probabilities(self) -> tuple[Tensor, Tensor]:
         by_class, common, classes = self.generator.unpack()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import linear
 
 from dipstick.privacy.budget import Budget
 from dipstick.stacked import devices
@@ -78,9 +79,24 @@ class ImageSnapshot:
         table = torch.empty(rows, run.pixels + 1)
         for chunk in table.split(SAMPLE_CHUNK):
             (pixels,), (labels,) = run.draw(streams, len(chunk))
-            scaled = torch.addcmul(run.lower, pixels.T, run.span)
-            chunk.copy_(torch.column_stack([scaled, labels.argmax(0)]))
+            chunk[:, :-1].copy_(pixels.T).mul_(run.span).add_(run.lower)
+            chunk[:, -1] = labels.argmax(0)
         return table.numpy()
+
+
+def layers(network: Weights, flat: Tensor | None = None) -> list[tuple[Tensor, Tensor]]:
+    """Views of a single model's weight matrices and bias vectors, or of their gradients."""
+    tensors = [tensor[0] for tensor in network.unpack(flat)]
+    return [(tensors[i], tensors[i + 1][:, 0]) for i in range(0, len(tensors), 2)]
+
+
+def by_rows(network: Perceptron, batch: Tensor) -> Tensor:
+    """A single model's output from (1, inputs, rows), as (rows, outputs) like the real data."""
+    *hidden, last = layers(network)
+    rows = batch[0].T
+    for layer in hidden:
+        rows = network.activation.overwrite(linear(rows, *layer))
+    return linear(rows, *last)
 
 
 def fooling_slope(critic: Perceptron, fakes: Tensor) -> Tensor:

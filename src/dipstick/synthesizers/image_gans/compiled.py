@@ -1,0 +1,118 @@
+"""The loops that numba compiles for the CPU, each in the place of many passes by torch."""
+
+import numpy as np
+import torch
+from numpy import float32
+from torch import Tensor
+
+from dipstick.stacked.optimisers import Adam, RMSProp
+from dipstick.synthesizers.smartnoise.compiled import kernel
+
+
+@kernel
+def _rms_step(
+    flat: np.ndarray, square: np.ndarray, gradient: np.ndarray, rate: float32, memory: float32
+) -> None:
+    for i in range(len(flat)):
+        slope = gradient[i]
+        square[i] = power = memory * square[i] + (float32(1) - memory) * slope * slope
+        flat[i] -= rate * slope / np.sqrt(power + float32(1e-10))
+
+
+@kernel
+def _adam_step(
+    flat: np.ndarray,
+    mean: np.ndarray,
+    square: np.ndarray,
+    gradient: np.ndarray,
+    rate: float,
+    betas: tuple[float, float],
+    number: float,
+) -> None:
+    first, second = float32(1 - betas[0]), float32(1 - betas[1])
+    length, scale = float32(rate / (1 - betas[0] ** number)), float32(1 / (1 - betas[1] ** number))
+    for i in range(len(flat)):
+        slope = gradient[i]
+        mean[i] = average = mean[i] + first * (slope - mean[i])
+        square[i] = power = square[i] + second * (slope * slope - square[i])
+        flat[i] -= length * average / (np.sqrt(power * scale) + float32(1e-8))
+
+
+def _first(*stacks: Tensor) -> list[np.ndarray]:
+    return [stack.numpy()[0] for stack in stacks]
+
+
+class CompiledRMSProp(RMSProp):
+    """For a stack of one."""
+
+    def step(self, gradient: Tensor) -> None:
+        arrays = _first(self.weights.flat, self.square, gradient)
+        _rms_step(*arrays, float32(self.rate), float32(self.memory))
+
+
+class CompiledAdam(Adam):
+    """For a stack of one, without weight decay."""
+
+    def step(self, gradient: Tensor) -> None:
+        arrays = _first(self.weights.flat, self.mean, self.square, gradient)
+        _adam_step(*arrays, self.rate, self.betas, self.steps.add_(1).item())
+
+
+@kernel
+def _heads(tosses: np.ndarray, chances: np.ndarray) -> None:
+    """Overwrite each chance with the share of its uniform `tosses` that fall below it."""
+    counts = np.empty(chances.shape[1], float32)
+    for pixel in range(len(chances)):
+        counts[:] = 0
+        for toss in range(len(tosses)):
+            for row in range(len(counts)):
+                counts[row] += float32(tosses[toss, pixel, row] < chances[pixel, row])
+        for row in range(len(counts)):
+            chances[pixel, row] = counts[row] / float32(len(tosses))
+
+
+def share_of_heads(tosses: Tensor, chances: Tensor) -> Tensor:
+    """(1, pixels, rows), from uniform draws (1, tosses, pixels, rows). Overwrites `chances`."""
+    if tosses.is_cuda:
+        return (tosses < chances).mean(1, dtype=torch.float32)
+    _heads(*_first(tosses, chances))
+    return chances
+
+
+@kernel
+def learn_shards(
+    weights: np.ndarray,
+    real: np.ndarray,
+    batches: np.ndarray,
+    means: np.ndarray,
+    constant: float32,
+    memory: float32,
+    rate: float32,
+) -> None:
+    """A step of each teacher of the private PATE-GAN on its batch of real rows.
+
+    `weights` are (teachers, classes, pixels + 1), `batches` (teachers, rows) of row numbers and
+    `means` (classes, pixels). A row touches only the weights of its own class.
+    """
+    classes, pixels = means.shape
+    length = rate / float32(batches.shape[1])
+    ascent = np.zeros((classes, pixels + 1), float32)
+    for teacher in range(len(weights)):
+        own = weights[teacher]
+        for number in batches[teacher]:
+            row, code = real[number], 0
+            while not row[pixels + code]:
+                code += 1
+            weight, mean, total = own[code], means[code], ascent[code]
+            logit = weight[pixels] * constant
+            for i in range(pixels):
+                logit += weight[i] * (row[i] - mean[i])
+            error = length / (float32(1) + np.exp(logit))
+            for i in range(pixels):
+                total[i] += error * (row[i] - mean[i])
+            total[pixels] += error * constant
+        for code in range(classes):
+            weight, total = own[code], ascent[code]
+            for i in range(pixels + 1):
+                weight[i] = memory * weight[i] + total[i]
+                total[i] = 0
