@@ -9,8 +9,10 @@ dependencies:
       - cycler==0.12.1
       - fonttools==4.69.1
       - kiwisolver==1.5.1
+      - llvmlite==0.50.0
       - matplotlib==3.11.2
       - networkx==3.6.1
+      - numba==0.68.0
       - numpy==2.4.6
       - packaging==25.0
       - pillow==13.0.0
@@ -18,4 +20,5 @@ dependencies:
       - pyparsing==3.3.4
       - python-dateutil==4.0.0
       - pyvinecopulib==1.0.1
+      - scipy==1.17.1
       - tzdata==2026.6

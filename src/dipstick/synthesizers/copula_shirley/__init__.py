@@ -1,4 +1,4 @@
-"""COPULA-SHIRLEY (Gambs, Ladouceur, Laurent and Roy-Gaumond, 2021), on pyvinecopulib."""
+"""COPULA-SHIRLEY (Gambs et al., 2021): a vine copula on noisy margins."""
 
 import math
 from dataclasses import dataclass
@@ -34,4 +34,4 @@ class CopulaShirley(Synthesizer):
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
         if self.engine == "fast" and len(domain) != 3:
             return Skip("the fast engine takes exactly 3 columns; use the library's")
-        return Plan(total, copies, seconds={"fast": 3e-5, "library": 3e-4}[self.engine] * rows)
+        return Plan(total, copies, seconds={"fast": 4e-6, "library": 3e-4}[self.engine] * rows)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal, Protocol
 
 import numpy as np
-import pyvinecopulib as pv
 
 from dipstick.synthesizers.copula_shirley import CopulaShirley
 from dipstick.synthesizers.noise import Noise
@@ -12,6 +12,18 @@ from dipstick.synthesizers.protocol import Failure, Fits, Plan
 
 MOST_SPLITS = 100
 EDGE = 1e-10  # copula densities are not defined at 0 and 1
+
+
+class Copula(Protocol):
+    def inverse_rosenblatt(self, uniforms: np.ndarray, /) -> np.ndarray:
+        """Turn rows of independent uniforms into a sample."""
+
+
+def _search(table: np.ndarray, values: np.ndarray, side: Literal["left", "right"]) -> np.ndarray:
+    """`searchsorted`, which is twice as fast on values that are in order."""
+    order, places = np.argsort(values), np.empty(len(values), int)
+    places[order] = np.searchsorted(table, values[order], side)
+    return places
 
 
 @dataclass(frozen=True)
@@ -29,16 +41,16 @@ class StepMargin:
         return cls(support, cumulative / cumulative[-1])
 
     def cdf(self, values: np.ndarray) -> np.ndarray:
-        return np.append(0, self.cumulative)[np.searchsorted(self.support, values, side="right")]
+        return np.append(0, self.cumulative)[_search(self.support, values, "right")]
 
     def quantile(self, probabilities: np.ndarray) -> np.ndarray:
-        return self.support[np.searchsorted(self.cumulative, probabilities.clip(EDGE, 1))]
+        return self.support[_search(self.cumulative, probabilities.clip(EDGE, 1), "left")]
 
 
 @dataclass(frozen=True)
 class VineModel:
     margins: Sequence[StepMargin]
-    vine: pv.Vinecop
+    vine: Copula
 
     def sample(self, rows: int, rng: np.random.Generator) -> np.ndarray:
         uniforms = self.vine.inverse_rosenblatt(rng.random((rows, len(self.margins))))
@@ -60,7 +72,7 @@ def split_and_rank(
 
 
 def fit_with(
-    select_vine: Callable[[np.ndarray, bool], pv.Vinecop],
+    select_vine: Callable[[np.ndarray, bool], Copula],
     method: CopulaShirley,
     tables: Sequence[np.ndarray],
     plan: Plan,

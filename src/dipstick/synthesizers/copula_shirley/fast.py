@@ -1,123 +1,75 @@
-"""The library's vine selection at a fraction of its cost, with every family still a candidate.
+"""The library's vine selection and sampling on three columns, with every family a candidate."""
 
-Nearly all the library's time goes on maximising likelihoods that then lose. Here the slow families
-are fitted to a small weighted sample and ranked by their AIC on all rows, and only the leaders are
-taken on to their maximum on all rows.
-"""
-
+import math
 from collections.abc import Sequence
-from operator import itemgetter
+from dataclasses import dataclass
 
 import numpy as np
-import pyvinecopulib as pv
 
 from dipstick.synthesizers.copula_shirley import CopulaShirley
 from dipstick.synthesizers.copula_shirley.algorithm import EDGE, fit_with
+from dipstick.synthesizers.copula_shirley.compiled.ranks import Ranked, kendall_tau
+from dipstick.synthesizers.copula_shirley.nonparametric import Nonparametric, fit_nonparametric
+from dipstick.synthesizers.copula_shirley.parametric import INDEPENDENCE, Parametric
+from dipstick.synthesizers.copula_shirley.screening import fit_parametric
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
-QUICK = [pv.families.indep, pv.families.gaussian, pv.families.frank, pv.families.tll]
-EITHER_WAY = [pv.families.clayton, pv.families.gumbel, pv.families.bb1, pv.families.bb7]
-# These have one heavy tail, so they are turned only the way that suits the Gumbel copula.
-LIKE_GUMBEL = [pv.families.joe, pv.families.bb6, pv.families.bb8]
-CELL_WIDTH = 0.9  # on the logit scale, which keeps the tails apart
-SAMPLE_ROWS = 80  # in proportion to the cells' counts, and at least one from each
-LEADERS = 2
-REACH = 40  # AIC points that a screened fit may still gain
-MOST_STEPS = 8
+Pair = Parametric | Nonparametric
+FEWEST_ROWS = 10  # below which the library fits nothing
+PRIOR = 0.9**2  # that the second tree is needed, in the criterion mBICV (Nagler et al., 2019)
 
 
-def _stratified(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Some rows from every occupied cell of a grid, weighted by the number each stands for."""
-    cells = np.floor(np.log(pairs / (1 - pairs)) / CELL_WIDTH) @ [1000, 1]
-    order = np.argsort(cells, kind="stable")
-    _, starts, counts = np.unique(cells[order], return_index=True, return_counts=True)
-    taken = np.ceil(counts * SAMPLE_ROWS / len(pairs)).astype(int)
-    rows = np.concatenate([order[at : at + many] for at, many in zip(starts, taken, strict=True)])
-    return pairs[rows], np.repeat(counts / taken, taken)
+def _inside(uniforms: np.ndarray) -> np.ndarray:
+    return uniforms.clip(EDGE, 1 - EDGE)
 
 
-def _at(copula: pv.Bicop, parameters: np.ndarray) -> pv.Bicop:
-    return pv.Bicop.from_family(copula.family, copula.rotation, parameters[:, None])
+@dataclass(frozen=True)
+class Vine:
+    """Two columns that each depend on a centre, and on each other given the centre."""
+
+    order: tuple[int, int, int]
+    """The left column, the centre and the right column."""
+    left: Pair
+    right: Pair
+    across: Pair
+    """Their first variables are the centre, the centre and the right column."""
+
+    def inverse_rosenblatt(self, uniforms: np.ndarray) -> np.ndarray:
+        """Turn independent uniforms into a sample, from right to left."""
+        for_left, for_centre, right = _inside(uniforms.T[list(self.order)])
+        centre = _inside(self.right.transposed().quantile(right, for_centre))
+        given_centre = _inside(self.right.conditional(centre, right))
+        left = self.left.quantile(centre, _inside(self.across.quantile(given_centre, for_left)))
+        return np.array([left, centre, right])[np.argsort(self.order)].T
 
 
-def _log_density(copula: pv.Bicop, parameters: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(np.log(_at(copula, parameters).pdf(pairs)))
-
-
-def _climb(copula: pv.Bicop, pairs: np.ndarray, weights: np.ndarray) -> pv.Bicop:
-    """Scoring steps (Berndt, Hall, Hall and Hausman, 1974), cut until the likelihood rises."""
-    lower, upper = copula.parameters_lower_bounds.ravel(), copula.parameters_upper_bounds.ravel()
-    density = _log_density(copula, copula.parameters.ravel(), pairs)
-    for _ in range(MOST_STEPS):
-        at = copula.parameters.ravel()
-        # Forward differences, towards the wider side, cost a fraction of `Bicop.scores`.
-        nudges = np.where(upper - at > at - lower, 1e-5, -1e-5)
-        nudged = [_log_density(copula, at + nudge, pairs) for nudge in np.diag(nudges)]
-        scores = (np.array(nudged) - density) / nudges[:, None]
-        slope = scores @ weights
-        scores[((at <= lower) & (slope < 0)) | ((at >= upper) & (slope > 0))] = 0
-        step = np.linalg.pinv(scores * weights @ scores.T) @ scores @ weights
-        if not step @ slope > 0.3:
-            break
-        # One row at the edge of the square inflates the information, so a long step comes first.
-        for length in 3.0 ** np.arange(1, -4, -1):
-            moved = np.clip(at + length * step, lower, upper)
-            if (reached := _log_density(copula, moved, pairs)) @ weights > density @ weights:
-                copula, density = _at(copula, moved), reached
-                break
-        else:
-            break
-    return copula
-
-
-def _screen(pairs: np.ndarray, positive: bool, tawn: bool) -> list[tuple[float, pv.Bicop]]:
-    """Each slow family fitted to the sample, with its AIC on all rows."""
-    sample, weights = _stratified(pairs)
-    controls = pv.FitControlsBicop(weights=weights)
-
-    def trial(family: pv.BicopFamily, rotation: int) -> tuple[float, pv.Bicop]:
-        copula = pv.Bicop.from_family(family, rotation)
-        copula.fit(sample, controls)
-        if family == pv.families.bb8:  # the library's optimiser can stall in a corner
-            copula = _climb(copula, sample, weights)
-        return np.nan_to_num(copula.aic(pairs), nan=np.inf), copula
-
-    rotations = (0, 180) if positive else (90, 270)
-    trials = [trial(family, rotation) for family in EITHER_WAY for rotation in rotations]
-    gumbels = (pair for pair in trials if pair[1].family == pv.families.gumbel)
-    heavy_tail = min(gumbels, key=itemgetter(0))[1].rotation
-    one_way = [*LIKE_GUMBEL, pv.families.tawn] if tawn else LIKE_GUMBEL
-    trials += [trial(family, heavy_tail) for family in one_way]
-    return sorted([*trials, trial(pv.families.student, 0)], key=itemgetter(0))
-
-
-def select_pair(pairs: np.ndarray, tawn: bool) -> pv.Bicop:
+def select_pair(u: Ranked, v: Ranked, tau: float, tawn: bool) -> Pair:
     """The pair copula with the lowest AIC."""
-    controls = pv.FitControlsBicop(family_set=QUICK, selection_criterion="aic")
-    exact = pv.Bicop.from_data(pairs, controls=controls)
-    screened = _screen(pairs, positive=exact.tau >= 0, tawn=tawn)
-    best = min(exact.aic(), screened[0][0])
-    leaders = [copula for aic, copula in screened[:LEADERS] if aic < best + REACH]
-    climbed = [_climb(copula, pairs, np.ones(len(pairs))) for copula in leaders]
-    return min([exact, *climbed], key=lambda copula: copula.aic(pairs))
+    if len(u.values) < FEWEST_ROWS:
+        return INDEPENDENCE
+    smooth = fit_nonparametric(u, v)
+    best = fit_parametric(u.values, v.values, tau, tawn, rival=max(smooth.merit, 0.0))
+    return best or (smooth if smooth.merit > 0 else INDEPENDENCE)
 
 
-def select_vine(pseudo_observations: np.ndarray, tawn: bool = True) -> pv.Vinecop:
+def select_vine(pseudo_observations: np.ndarray, tawn: bool = True) -> Vine:
     """On three columns, the tree of largest Kendall's τ leaves out the weakest pair."""
-    columns = pseudo_observations.T
+    columns = [Ranked.of(column) for column in pseudo_observations.T]
     others = [(1, 2), (0, 2), (0, 1)]
-    centre = int(np.argmin([abs(pv.utils.wdm(columns[i], columns[j], "tau")) for i, j in others]))
+    without = [kendall_tau(columns[i], columns[j]) for i, j in others]
+    centre = int(np.argmin(np.abs(without)))
     left, right = others[centre]
-    edges = [pseudo_observations[:, [left, centre]], pseudo_observations[:, [centre, right]]]
-    first = [select_pair(pairs, tawn) for pairs in edges]
-    given_centre = np.column_stack([first[0].hfunc2(edges[0]), first[1].hfunc1(edges[1])])
-    structure = pv.DVineStructure(order=[left + 1, centre + 1, right + 1])
-    vines = [
-        pv.Vinecop.from_structure(structure, pair_copulas=[first, [second]])
-        for second in (pv.Bicop(), select_pair(given_centre.clip(EDGE, 1 - EDGE), tawn))
-    ]
-    return min(vines, key=lambda vine: vine.mbicv(pseudo_observations))
+    to_left = select_pair(columns[centre], columns[left], without[right], tawn)
+    to_right = select_pair(columns[centre], columns[right], without[left], tawn)
+    u, v = (
+        Ranked.of(_inside(pair.conditional(columns[centre].values, columns[side].values)))
+        for pair, side in ((to_right, right), (to_left, left))
+    )
+    across = select_pair(u, v, kendall_tau(u, v), tawn)
+    price = across.degrees * math.log(len(u.values)) / 2 - math.log(PRIOR / (1 - PRIOR))
+    needed = across.log_likelihood > price
+    return Vine((left, centre, right), to_left, to_right, across if needed else INDEPENDENCE)
 
 
 def fit(
