@@ -113,6 +113,7 @@ disparity:
   snapshots: 8 # times that class sizes are counted during training
   dpwgan: # for both DP-WGANs
     { width: 64, epochs: 64, critic_steps: 3, batch: 64, rate: 3.0e-3, clamp: 0.05 }
+    # original_stop: true also stops where the original code's own accountant would
   pategan_2018:
     teachers: 5 # in this design, critic steps a round
     width: 64
@@ -129,6 +130,8 @@ disparity:
     queries: 256 # noisy votes a round
     rate: 0.2
     sweep: { teachers: [], epsilons: [5, .inf] }
+  # Hypotheses on what the paper ran, trained beside the methods above. The preset `record` has some.
+  likely_authors: {}
 
 # The committed results in results/record/. See docs/record.md.
 record:
@@ -243,7 +246,7 @@ presets:
     disparity: &paper_disparity
       images: mnist
       class_cap: 5000
-      settings:
+      settings: &seven
         [balanced, minority_25, minority_10, majority_25, majority_10, mixed_minority, mixed_majority]
       epsilons: [0.5, 5, 15, .inf]
       models: 5
@@ -273,6 +276,25 @@ presets:
         rate: 1.0e-3
         sweep: { teachers: [1, 10, 50, 100] }
         longer: { factor: 4 }
+      likely_authors: # see docs/differences.md
+        stopping: # at the other budgets, the original's accountant allows all 20 epochs
+          method: dpwgan
+          changes: { original_stop: true }
+          settings: *seven
+          epsilons: [0.5]
+          models: 3
+        wide_dpwgan:
+          method: dpwgan
+          changes: { width: 1024 }
+          settings: [minority_25]
+          epsilons: [.inf]
+          models: 3
+        wide_pategan:
+          method: pategan_2018
+          changes: { width: 800, batch: 128, rate: 1.0e-4 }
+          settings: [majority_25]
+          epsilons: [5]
+          models: 3
 
   # Computes what the record lacks, for `make record` to add.
   extend:
@@ -298,7 +320,8 @@ presets:
   # Today's synthesizers and ours, on six public tables. See docs/leaderboard.md.
   leaderboard:
     record: { use: true }
-    disparity: { <<: *record_disparity, models: 2, methods: [dpwgan] } # all recorded: none trains
+    # All recorded, so none trains.
+    disparity: { <<: *record_disparity, models: 2, methods: [dpwgan], likely_authors: null }
     inference:
       delta_per_copy: 2.0e-7
       epsilons: [0.5, 2, 8]

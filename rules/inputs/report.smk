@@ -16,7 +16,7 @@ PLOTTER = [
 ]
 DISPARITY_RESULTS = [
     *multiext(f"{DISPARITY}/", "summary.csv", "classes.csv", "models.csv", "sets.csv"),
-    *multiext(f"{DISPARITY}/", "training.csv", "sheets.npz", "about.json"),
+    *multiext(f"{DISPARITY}/", "training.csv", "likely_authors.csv", "sheets.npz", "about.json"),
 ]
 
 

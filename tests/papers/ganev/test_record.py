@@ -23,6 +23,7 @@ def test_a_model_that_does_not_repeat_is_tested_against_its_peers(miss, loss, ve
         record.real[setting] = {"sizes": [[500, 500]], "recalls": [[0.9, 0.9]]}
         for number, factor in enumerate(scale * factors):
             made = {"name": f"{setting}/{number}", "setting": setting, "model": "m", "epsilon": 5}
+            made["options"] = {"teachers": scale}
             record.fits[made["name"]] = RecordedFit(made, scores(100 * factor, 0.2 * factor), {})
     save_arrays(path := tmp_path / "again.npz", **scores(miss, loss))
     row = verify_fit(record.fits["a/0"], path, record)

@@ -3,7 +3,8 @@ import pytest
 
 from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
 from dipstick.papers.nombo_charest.likely_authors import SUGGESTED_BY, VARIANT
-from dipstick.papers.nombo_charest.report import explanations, verdicts
+from dipstick.papers.nombo_charest.report import verdicts
+from dipstick.papers.report import explanations
 from dipstick.papers.report.frames import read_table, where
 
 PUBLISHED = read_table(verdicts.PUBLISHED)
@@ -23,7 +24,7 @@ PUBLISHED = read_table(verdicts.PUBLISHED)
 def test_only_agreement_in_a_cell_off_the_list_explains(epsilon, default, likely, explanation):
     cell = where(PUBLISHED, table=1, synthesizer="dpgan", epsilon=epsilon)
     variant = cell.assign(mcse=0.1, replications=200, verdict=likely)
-    found = explanations.explain(cell.assign(verdict=default), variant)
+    found = explanations.explain(cell.assign(verdict=default), variant, SUGGESTED_BY)
     assert found.explanation.item() == explanation
 
 

@@ -103,6 +103,13 @@ def test_dpwgan_underspends_or_stops_and_its_calibrated_form_spends_all():
     assert isinstance(fit(DPWGAN(**options), 1, rows=50), Failure)
 
 
+def test_the_originals_stop_shortens_training_and_leaves_the_noise():
+    method = DPWGAN(epochs=2, **WGAN)
+    whole, stopped = fit(method, 0.5), fit(replace(method, original_stop=True), 0.5)
+    assert (whole.rounds, stopped.rounds) == (12, 3) and stopped.noise == whole.noise
+    assert stopped.spent_epsilon < whole.spent_epsilon <= 0.5
+
+
 def test_poisson_batches_take_each_row_independently():
     rng = np.random.default_rng(0)
     batches = [poisson_batch(rng, 40, 10, padded=True) for _ in range(4000)]

@@ -4,7 +4,6 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +71,11 @@ def _p_value(again: Mapping[str, Any], fit: RecordedFit, record: Record) -> floa
     A condition has few models, so Student's test of a new observation pools the variance over the
     settings that were run with the same method and budget. Bonferroni joins the two measures.
     """
-    conditions, kind = defaultdict(list), itemgetter("model", "epsilon")
+
+    def kind(made: Mapping[str, Any]) -> tuple[Any, ...]:
+        return made["model"], made["epsilon"], made["options"] | {"teachers": None}
+
+    conditions = defaultdict(list)
     for name, other in record.fits.items():
         if kind(other.settings) == kind(fit.settings) and other.scores["status"] == "ok":
             real = record.real[other.settings["setting"]]

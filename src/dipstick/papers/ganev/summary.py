@@ -61,6 +61,7 @@ def summarise(config: Disparity, images: Facts, real: Scores, fits: Scores, fold
         for name, columns in COLUMNS.items()
     }
     tables |= {"summary": over_models(tables["models"]), "classes": by_class(tables["sets"])}
+    tables["likely_authors"] = _likely_models(config, images, real, fits)
     for name, table in tables.items():
         labelled = table.astype({"teachers": "Int64"}).assign(
             epsilon=table["epsilon"].map("{:g}".format)
@@ -79,6 +80,17 @@ def summarise(config: Disparity, images: Facts, real: Scores, fits: Scores, fold
         "config": config.model_dump(mode="json"),
     }
     write_text(folder / "about.json", json.dumps(about, indent=2))
+
+
+def _likely_models(config: Disparity, images: Facts, real: Scores, fits: Scores) -> pd.DataFrame:
+    """The variant's models have a table of their own, so that no other result takes them in."""
+    rows = [
+        asdict(cell) | {"hypothesis": name, "replicate": replicate} | row
+        for name, cell, replicate, fit in config.likely_fits()
+        if fit.name in fits
+        for row in _rows(fits[fit.name], real[cell.setting], images)["models"]
+    ]
+    return pd.DataFrame(rows, columns=[*CONDITION, "hypothesis", "replicate", *COLUMNS["models"]])
 
 
 def over_models(models: pd.DataFrame) -> pd.DataFrame:

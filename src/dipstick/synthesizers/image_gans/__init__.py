@@ -5,12 +5,12 @@ in rounds, of one generator update each. A plan with fewer `steps` than `plan` g
 of the same run. The defaults are the full-size networks.
 """
 
-import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import ClassVar, Protocol
 
 from dipstick.privacy.budget import Budget
+from dipstick.synthesizers.image_gans import original
 from dipstick.synthesizers.protocol import Domain, Engine, Plan, Sampler, Skip, Synthesizer
 
 MULTIPLICATIONS_PER_SECOND = 3e10
@@ -80,6 +80,8 @@ class DPWGAN(ImageGan):
     batch: int = 64
     rate: float = 1e-3
     clamp: float = 0.01
+    original_stop: bool = False
+    """Whether to stop also where the original's own accountant would."""
 
     def rounds(self, rows: int) -> int:
         return self.epochs * rows // (self.batch * self.critic_steps)
@@ -94,16 +96,8 @@ class DPWGAN(ImageGan):
         return ((5 * self.batch + 100) * self.critic_steps + 5 * self.batch) * pixels * self.width
 
     def original_noise(self, share: Budget, rows: int, steps: int) -> float:
-        """The standard deviation that the original adds to each tensor's sum of gradients.
-
-        It is 1 above ε = 5 and 3 above 0.7. Below, it comes from the strong composition of
-        `steps` classical Gaussian mechanisms.
-        """
-        if share.epsilon > 0.7:
-            return 1.0 if share.epsilon > 5 else 3.0
-        rate = self.batch / rows
-        epsilon = share.epsilon / (rate * math.sqrt(2 * steps * math.log(1 / share.delta)))
-        return math.sqrt(2 * math.log(1.25 * steps * rate / share.delta)) / epsilon
+        """The standard deviation that the original adds to each tensor's sum of gradients."""
+        return original.noise(share, self.batch / rows, steps)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from numpy import float32
 from torch import Tensor
 
 from dipstick.stacked.optimisers import Adam, RMSProp
-from dipstick.synthesizers.smartnoise.compiled import kernel
+from dipstick.synthesizers.kernels import kernel
 
 
 @kernel

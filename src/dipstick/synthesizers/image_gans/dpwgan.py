@@ -14,7 +14,7 @@ from dipstick.stacked import devices
 from dipstick.stacked.layers import LeakyRelu, Perceptron
 from dipstick.stacked.optimisers import RMSProp
 from dipstick.stacked.streams import Streams
-from dipstick.synthesizers.image_gans import DPWGAN
+from dipstick.synthesizers.image_gans import DPWGAN, original
 from dipstick.synthesizers.image_gans.compiled import CompiledRMSProp
 from dipstick.synthesizers.image_gans.runs import ImageRun, by_rows, fit_runs, fooling_slope, layers
 from dipstick.synthesizers.noise import Noise
@@ -84,6 +84,8 @@ class DpWganRun(ImageRun):
             self.noise = SENSITIVITY * self.accountant.least_multiplier(steps)
         else:
             self.noise = CLIP * method.original_noise(share, self.rows, steps)
+        if method.original_stop:
+            steps = original.allowed_steps(share, self.accountant.rate, steps)
         affordable = self.accountant.affordable_steps(self.noise / SENSITIVITY, steps)
         self.most_rounds = affordable // method.critic_steps
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from dipstick.papers.claims.evidence import Range, Reproduction, WeighedTest, outlook, tabulate
-from dipstick.papers.claims.verdicts import NOT_REPRODUCED, REPRODUCED, UNDECIDED
+from dipstick.papers.claims.verdicts import EXPLAINED, NOT_REPRODUCED, REPRODUCED, UNDECIDED
 from dipstick.papers.ganev.report import comparison
 from dipstick.papers.ganev.report.results import CELL, DisparityResults
 from dipstick.papers.ganev.report.verdicts import CONCLUSIONS, PAIRS, scope, verdicts
@@ -51,7 +51,8 @@ def reproduction(results: DisparityResults) -> Reproduction:
     basis = f"{BASIS} {scope(results.main(results.models))} {results.basis()} {results.caveat}"
     tests, cells = read_table(results.folder / "claims.csv"), _likely_cells(results)
     published = len(comparison.read_published())
-    return Reproduction(NAME, TOPIC, tests, basis.strip(), published, cells.verdict)
+    explained = int((cells.explanation == EXPLAINED).sum())
+    return Reproduction(NAME, TOPIC, tests, basis.strip(), published, cells.verdict, explained)
 
 
 def _under_privacy(parts: pd.DataFrame) -> str:

@@ -10,7 +10,10 @@ import numpy as np
 import pandas as pd
 
 from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_MODELS, NOT_RUN, OTHER_DATA
+from dipstick.papers.ganev.likely_authors import SUGGESTED_BY
 from dipstick.papers.ganev.report.results import CELL, DisparityResults, read_cells
+from dipstick.papers.ganev.summary import over_models
+from dipstick.papers.report.explanations import explain
 from dipstick.render.uncertainty import student
 
 PAPER_MODELS = 5
@@ -36,12 +39,7 @@ def read_published() -> pd.DataFrame:
 
 
 def compare(results: DisparityResults) -> pd.DataFrame:
-    """A row for each published cell and each of our methods that stands for it.
-
-    The paper prints no spread, so its mean of five models is given ours. A cell agrees if the 95%
-    interval of the difference lies within the margin, and otherwise differs if it excludes zero.
-    Models that all agree show no spread, and decide nothing.
-    """
+    """A row for each published cell and each of our methods that stands for it."""
     names = {"model": "published_model", "teachers": "published_teachers", "value": "published"}
     candidates = pd.DataFrame(
         [(model, PUBLISHED_AS[model]) for model in results.methods],
@@ -50,7 +48,20 @@ def compare(results: DisparityResults) -> pd.DataFrame:
     cells = read_published().rename(columns=names).merge(candidates)
     swept = cells.table.isin(SWEEP_TABLES)
     cells["teachers"] = cells.published_teachers.where(swept, results.usual_teachers(cells))
-    cells = cells.merge(results.summary, "left", [*CELL, "measure"])
+    ours, likely = (
+        _judge(cells, summary, results.has_paper_data)
+        for summary in (results.summary, over_models(results.likely_models))
+    )
+    return explain(ours, likely[["value", "sd", "models", "verdict"]], SUGGESTED_BY)
+
+
+def _judge(cells: pd.DataFrame, summary: pd.DataFrame, has_paper_data: bool) -> pd.DataFrame:
+    """A cell agrees if the 95% interval of the difference lies within the margin.
+
+    Otherwise it differs if that excludes zero. The paper prints no spread, so its mean of five
+    models is given ours. Models that all agree show no spread, and decide nothing.
+    """
+    cells = cells.merge(summary, "left", [*CELL, "measure"])
     cells["models"] = cells.models.fillna(0).astype(int)
     cells["difference"] = cells.value - cells.published
     error = cells.sd.where(cells.sd > 0) * np.sqrt(1 / cells.models + 1 / PAPER_MODELS)
@@ -58,7 +69,7 @@ def compare(results: DisparityResults) -> pd.DataFrame:
     cells["verdict"] = np.select(
         [
             cells.models == 0,
-            np.full(len(cells), not results.has_paper_data),
+            np.full(len(cells), not has_paper_data),
             np.maximum(-low, high) <= MARGIN * cells.published,
             (low > 0) | (high < 0),
         ],

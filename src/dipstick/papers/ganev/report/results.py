@@ -42,6 +42,12 @@ class DisparityResults:
         )
 
     @cached_property
+    def likely_models(self) -> pd.DataFrame:
+        """Those of the variant `likely_authors`, whose file older results lack."""
+        path = self.folder / "likely_authors.csv"
+        return read_cells(path) if path.exists() else self.models[:0].assign(hypothesis="")
+
+    @cached_property
     def verdicts(self) -> pd.DataFrame:
         return read_table(self.folder / "verdicts.csv")
 

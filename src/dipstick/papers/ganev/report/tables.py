@@ -7,9 +7,11 @@ import pandas as pd
 
 from dipstick.papers.claims import verdicts as v
 from dipstick.papers.claims.tables import TALLY, tally_row
+from dipstick.papers.ganev.report.claims import ORIGINALS
 from dipstick.papers.ganev.report.comparison import MARGIN
 from dipstick.papers.ganev.report.results import CELL, MEASURES, DisparityResults, budget_label
-from dipstick.papers.report import checks
+from dipstick.papers.ganev.report.verdicts import PAIRS
+from dipstick.papers.report import checks, explanations
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.item import Item
@@ -98,7 +100,33 @@ def published(item: Item, results: DisparityResults) -> Exhibit:
         "published value, and otherwise differs if it excludes zero. The paper prints no spread, "
         "so its five models are given ours."
     )
-    return _exhibit(item, results, cells, page.table(["Cells", *TALLY], rows), rule)
+    drawn = _exhibit(item, results, cells, page.table(["Cells", *TALLY], rows), rule)
+    originals = cells[cells.model.isin(PAIRS[ORIGINALS])]
+    explained = explanations.blocks(originals.rename(columns={"model": "synthesizer"}))
+    return Exhibit(cells, blocks=[*drawn.blocks, *explained, *_hypotheses(results)])
+
+
+def _hypotheses(results: DisparityResults) -> list[str]:
+    """Each cell in which the variant ran, under our settings and under the variant's."""
+    rows: list[page.Row | str] = []
+    for name, models in results.likely_models.groupby("hypothesis", sort=False):
+        tried = results.config["likely_authors"][name]
+        changes = ", ".join(f"{key} = {value}".lower() for key, value in tried["changes"].items())
+        lost = int((models.status != "ok").sum())
+        rows.append(
+            f"{synthesizer(tried['method'])} with {changes}"
+            + (f"; {count(lost, 'fit')} gave no model" if lost else "")
+        )
+        # The paper prints the cells with its usual teachers twice.
+        cells = results.comparison.merge(models[CELL].drop_duplicates())
+        for row in cells.drop_duplicates([*CELL, "measure"]).itertuples():
+            keys = "value", "sd", "models", "verdict"
+            likely = row._replace(**{key: getattr(row, f"likely_{key}") for key in keys})
+            place = SETTINGS[row.setting], budget_label(row.epsilon), MEASURES[row.measure]
+            counts = f"{row.models:,} and {likely.models:,}"
+            rows.append([*place, _entry(row), _entry(likely), counts, "yes" * row.suggested])
+    header = ["Setting", "Budget", "Measure", "Ours", "Variant", "Models", "Suggested it"]
+    return [page.table(header, rows, 3), page.note(READING)] if rows else []
 
 
 def methods(item: Item, results: DisparityResults) -> Exhibit:

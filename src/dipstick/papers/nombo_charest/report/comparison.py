@@ -9,8 +9,7 @@ from matplotlib.ticker import FuncFormatter, SymmetricalLogLocator
 
 from dipstick.papers.claims.tables import TALLY, tally_row
 from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
-from dipstick.papers.nombo_charest.report import explanations
-from dipstick.papers.report import labels
+from dipstick.papers.report import explanations, labels
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.item import Item

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
-from dipstick.papers.nombo_charest.likely_authors import VARIANT
-from dipstick.papers.nombo_charest.report.explanations import explain
+from dipstick.papers.nombo_charest.likely_authors import SUGGESTED_BY, VARIANT
 from dipstick.papers.report import labels
+from dipstick.papers.report.explanations import explain
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.intervals import DIFFERENCE_LEVEL, EQUIVALENCE_LEVEL, limits
 from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, PAPER_ROWS, Results
@@ -28,7 +28,8 @@ def compare(results: Results) -> pd.DataFrame:
     like_paper = (results.rows, results.copies) == (PAPER_ROWS, PAPER_COPIES)
     published, rows = read_table(PUBLISHED), slice(None if like_paper else 0)
     likely = where(results.summary, variant=VARIANT, m=PAPER_COPIES)
-    return explain(judge(published, results.measures[rows]), judge(published, likely[rows]))
+    tried = judge(published, likely[rows])[["value", "mcse", "replications", "verdict"]]
+    return explain(judge(published, results.measures[rows]), tried, SUGGESTED_BY)
 
 
 def judge(published: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:

@@ -1,10 +1,18 @@
 """Which of the cells that differ from the paper's are explained by the variant `likely_authors`."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from dipstick.papers.claims.verdicts import AGREES, DIFFERS, EXPLAINED, FEW_REPLICATIONS, NOT_RUN
-from dipstick.papers.nombo_charest.likely_authors import SUGGESTED_BY, VARIANT
+from dipstick.papers.claims.verdicts import (
+    AGREES,
+    DIFFERS,
+    EXPLAINED,
+    FEW_MODELS,
+    FEW_REPLICATIONS,
+    NOT_RUN,
+)
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.marks import by_synthesizer
 from dipstick.render import page
@@ -14,22 +22,24 @@ BY_VERDICT = {
     AGREES: EXPLAINED,
     DIFFERS: "still differs",
     FEW_REPLICATIONS: "undecided",
+    FEW_MODELS: "undecided",
     NOT_RUN: "not tried",
 }
-OUTCOMES = [*BY_VERDICT.values(), SUGGESTED]
+OUTCOMES = [*dict.fromkeys(BY_VERDICT.values()), SUGGESTED]
 RULE = (
-    f"The variant {VARIANT} is what we suppose the authors ran. A cell that differs is explained "
-    "if it agrees under that variant, by the same rule, and is not among the cells that suggested "
-    "the variant. The other four columns are unexplained."
+    "The variant likely_authors is what we suppose the authors ran. A cell that differs is "
+    "explained if it agrees under that variant, by the same rule, and is not among the cells that "
+    "suggested the variant. The other four columns are unexplained."
 )
 
 
-def explain(cells: pd.DataFrame, likely: pd.DataFrame) -> pd.DataFrame:
+def explain(
+    cells: pd.DataFrame, likely: pd.DataFrame, suggested_by: list[dict[str, list[Any]]]
+) -> pd.DataFrame:
     """Add the variant's results, `likely`, to the same cells as judged under our defaults."""
-    suggested = np.any([cells[list(e)].isin(e).all(axis=1) for e in SUGGESTED_BY], axis=0)
+    suggested = np.any([cells[list(e)].isin(e).all(axis=1) for e in suggested_by], axis=0)
     outcome = likely.verdict.map(BY_VERDICT).mask(suggested, SUGGESTED)
-    added = likely[["value", "mcse", "replications", "verdict"]].add_prefix("likely_")
-    return cells.join(added).assign(
+    return cells.join(likely.add_prefix("likely_")).assign(
         suggested=suggested, explanation=outcome.where(cells.verdict == DIFFERS, "")
     )
 
