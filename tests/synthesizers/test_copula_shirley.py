@@ -6,7 +6,7 @@ import pyvinecopulib as pv
 from scipy import stats
 
 from dipstick.papers.nombo_charest.populations import POPULATIONS
-from dipstick.synthesizers.copula_shirley import fast, library
+from dipstick.synthesizers.copula_shirley import CopulaShirley, fast, library
 from dipstick.synthesizers.copula_shirley.algorithm import (
     EDGE,
     StepMargin,
@@ -16,6 +16,7 @@ from dipstick.synthesizers.copula_shirley.algorithm import (
 from dipstick.synthesizers.copula_shirley.compiled import student
 from dipstick.synthesizers.copula_shirley.compiled.ranks import Ranked, kendall_tau
 from dipstick.synthesizers.copula_shirley.nonparametric import Nonparametric, fit_nonparametric
+from dipstick.synthesizers.copula_shirley.old_bb7 import OldBB7
 from dipstick.synthesizers.copula_shirley.parametric import FAMILIES, Parametric
 from dipstick.synthesizers.copula_shirley.screening import Points
 from dipstick.synthesizers.protocol import Failure
@@ -158,3 +159,21 @@ def test_the_tawn_copula_can_be_left_out():
         assert (tawn in library.select_vine(ranks, allowed).families[0]) == allowed
         vine = fast.select_vine(ranks, allowed)
         assert (tawn in [in_library(pair).family for pair in (vine.left, vine.right)]) == allowed
+
+
+def test_the_old_bb7_runs_in_its_own_env_and_only_in_the_fast_engine():
+    assert CopulaShirley(old_bb7=True).backend.env == "vine-2023"
+    with pytest.raises(ValueError, match="needs the fast engine"):
+        CopulaShirley(engine="library", old_bb7=True)
+
+
+@pytest.mark.parametrize("flips", [(False, False), (True, False)])
+def test_the_librarys_bb7_serves_as_a_pair(flips):
+    """The installed library has no fault, so its BB7 must behave as ours does."""
+    u, h = np.random.default_rng(0).random((2, 300))
+    v = Parametric("bb7", np.array([3.0, 1.0]), flips).quantile(u, h)
+    theirs = OldBB7.fitted(np.column_stack([u, v]), 90 * flips[0])
+    ours = Parametric("bb7", theirs.copula.parameters.ravel(), flips)
+    for a, b in (ours, theirs), (ours.transposed(), theirs.transposed()):
+        assert a.conditional(u, h) == pytest.approx(b.conditional(u, h), abs=1e-5)
+        assert a.quantile(u, h) == pytest.approx(b.quantile(u, h), abs=1e-4)

@@ -20,6 +20,7 @@ DEFAULTS = {
     "shared_teachers": True,
     "latent_mismatch": True,
     "tawn": True,
+    "old_bb7": False,
     "bounds": "data",
     "bins": 20,
     "analyses": (),

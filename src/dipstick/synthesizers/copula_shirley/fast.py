@@ -1,23 +1,44 @@
 """The library's vine selection and sampling on three columns, with every family a candidate."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from dipstick.synthesizers.copula_shirley import CopulaShirley
 from dipstick.synthesizers.copula_shirley.algorithm import EDGE, fit_with
 from dipstick.synthesizers.copula_shirley.compiled.ranks import Ranked, kendall_tau
-from dipstick.synthesizers.copula_shirley.nonparametric import Nonparametric, fit_nonparametric
-from dipstick.synthesizers.copula_shirley.parametric import INDEPENDENCE, Parametric
+from dipstick.synthesizers.copula_shirley.nonparametric import fit_nonparametric
+from dipstick.synthesizers.copula_shirley.parametric import INDEPENDENCE
 from dipstick.synthesizers.copula_shirley.screening import fit_parametric
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
-Pair = Parametric | Nonparametric
 FEWEST_ROWS = 10  # below which the library fits nothing
 PRIOR = 0.9**2  # that the second tree is needed, in the criterion mBICV (Nagler et al., 2019)
+
+
+class Pair(Protocol):
+    """A fitted pair copula of u and v."""
+
+    @property
+    def degrees(self) -> float:
+        """The number of parameters."""
+
+    @property
+    def merit(self) -> float:
+        """Minus half the AIC: the log likelihood, less `degrees`."""
+
+    def transposed(self) -> "Pair":
+        """The copula of v and u."""
+
+    def conditional(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """The h-function, P(V ≤ v | U = u)."""
+
+    def quantile(self, u: np.ndarray, h: np.ndarray) -> np.ndarray:
+        """Its inverse in v."""
 
 
 def _inside(uniforms: np.ndarray) -> np.ndarray:
@@ -53,22 +74,26 @@ def select_pair(u: Ranked, v: Ranked, tau: float, tawn: bool) -> Pair:
     return best or (smooth if smooth.merit > 0 else INDEPENDENCE)
 
 
-def select_vine(pseudo_observations: np.ndarray, tawn: bool = True) -> Vine:
+def select_vine(
+    pseudo_observations: np.ndarray,
+    tawn: bool = True,
+    select: Callable[[Ranked, Ranked, float, bool], Pair] = select_pair,
+) -> Vine:
     """On three columns, the tree of largest Kendall's τ leaves out the weakest pair."""
     columns = [Ranked.of(column) for column in pseudo_observations.T]
     others = [(1, 2), (0, 2), (0, 1)]
     without = [kendall_tau(columns[i], columns[j]) for i, j in others]
     centre = int(np.argmin(np.abs(without)))
     left, right = others[centre]
-    to_left = select_pair(columns[centre], columns[left], without[right], tawn)
-    to_right = select_pair(columns[centre], columns[right], without[left], tawn)
+    to_left = select(columns[centre], columns[left], without[right], tawn)
+    to_right = select(columns[centre], columns[right], without[left], tawn)
     u, v = (
         Ranked.of(_inside(pair.conditional(columns[centre].values, columns[side].values)))
         for pair, side in ((to_right, right), (to_left, left))
     )
-    across = select_pair(u, v, kendall_tau(u, v), tawn)
+    across = select(u, v, kendall_tau(u, v), tawn)
     price = across.degrees * math.log(len(u.values)) / 2 - math.log(PRIOR / (1 - PRIOR))
-    needed = across.log_likelihood > price
+    needed = across.merit + across.degrees > price
     return Vine((left, centre, right), to_left, to_right, across if needed else INDEPENDENCE)
 
 

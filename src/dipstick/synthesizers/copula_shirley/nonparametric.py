@@ -26,7 +26,7 @@ class Nonparametric:
     density: np.ndarray
     log_likelihood: float
     degrees: float
-    """The effective number of parameters."""
+    """The effective number of parameters: the sum of each row's influence on its own density."""
 
     @property
     def merit(self) -> float:

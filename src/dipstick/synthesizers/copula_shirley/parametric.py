@@ -63,7 +63,6 @@ class Parametric:
 
     @property
     def merit(self) -> float:
-        """Minus half the AIC."""
         return self.log_likelihood - self.degrees
 
     def transposed(self) -> "Parametric":
