@@ -194,8 +194,8 @@ presets:
           copula_shirley:
             settings: { tawn: false }
             simulations: [skewed]
-            epsilons: *grid
-            replications: 200
+            epsilons: [5000000] # this failed, and `likely_authors_revised` took over
+            replications: 100
             block: 25
           dpgan:
             bounds: &doubled
@@ -211,6 +211,14 @@ presets:
             epsilons: *middle
             replications: 200
             block: 25
+        # Second hypotheses. The first stay above, with the results that refuted them.
+        likely_authors_revised:
+          copula_shirley:
+            settings: { tawn: false, old_bb7: true }
+            simulations: [skewed]
+            epsilons: *grid
+            replications: 30
+            block: 30
         one_fit:
           datasynthesizer: &one_fit
             one_fit: true

@@ -8,5 +8,9 @@ dependencies:
       - llvmlite==0.50.0
       - numba==0.68.0
       - numpy==1.26.4
+      - packaging==26.4
+      - pybind11==3.1.0
       - pyvinecopulib==0.6.4
       - scipy==1.17.1
+      - setuptools-scm==10.3.4
+      - vcs-versioning==2.6.0

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
-from dipstick.papers.nombo_charest.likely_authors import SUGGESTED_BY, VARIANT
+from dipstick.papers.nombo_charest.likely_authors import REVISED, SUGGESTED_BY, VARIANT
 from dipstick.papers.nombo_charest.report import verdicts
 from dipstick.papers.report import explanations
 from dipstick.papers.report.frames import read_table, where
@@ -45,3 +45,14 @@ def test_the_variant_explains_a_cell_but_never_replaces_the_default(run, cell, w
     bias = where(cells, table=1, synthesizer="dpgan", epsilon=5).iloc[0]
     assert (bias.verdict, bias.likely_verdict, bias.explanation) == (DIFFERS, AGREES, "explained")
     assert "All 1 1 0 0 0 0" in words(*explanations.blocks(pd.DataFrame([bias])))
+
+
+def test_a_revised_hypothesis_replaces_the_first_in_every_cell_of_its_synthesizer(run, cell):
+    printed = where(PUBLISHED, table=1, synthesizer="dpgan").set_index("epsilon").value
+    cells = run(
+        *(cell("dpgan", e, 1000, noise=3) for e in (5, 8)),
+        *(cell("dpgan", e, 1000, noise=3, bias=printed[e], variant=VARIANT) for e in (5, 8)),
+        cell("dpgan", 5, 1000, noise=3, variant=REVISED),
+    ).comparison
+    verdict = where(cells, table=1, synthesizer="dpgan").set_index("epsilon").likely_verdict
+    assert (verdict[5], verdict[8]) == (DIFFERS, NOT_RUN)

@@ -1,12 +1,14 @@
 """The variant `likely_authors`, and the published cells that suggested it.
 
-The list was fixed before the variant first ran. A hypothesis is not tested by the figures that
+Each entry was fixed before its hypothesis ran. A hypothesis is not tested by the figures that
 suggested it, so these cells can never count as explained by it.
 """
 
 from typing import Any
 
 VARIANT = "likely_authors"
+REVISED = "likely_authors_revised"
+"""A synthesizer that has results under this variant is judged by it alone, and not by the first."""
 
 SUGGESTED_BY: list[dict[str, list[Any]]] = [
     # Frozen seeds: every cell that the variant `frozen_seeds` had been compared with.
@@ -27,6 +29,13 @@ SUGGESTED_BY: list[dict[str, list[Any]]] = [
         "table": [8],
         "estimand": ["slope_y2"],
         "measure": ["relative_bias_pct"],
+    },
+    # The old BB7 copula: the two other biases that were studied in the search for it.
+    {
+        "synthesizer": ["copula_shirley"],
+        "simulation": ["skewed"],
+        "estimand": ["mean_y3", "slope_y3"],
+        "measure": ["bias", "relative_bias_pct"],
     },
 ]
 """A cell is on the list if it has one of the given values in every column of some entry."""

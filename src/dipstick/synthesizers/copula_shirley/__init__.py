@@ -42,5 +42,5 @@ class CopulaShirley(Synthesizer):
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
         if self.engine == "fast" and len(domain) != 3:
             return Skip("the fast engine takes exactly 3 columns; use the library's")
-        each = 2e-5 if self.old_bb7 else {"fast": 4e-6, "library": 3e-4}[self.engine]
+        each = 5e-5 if self.old_bb7 else {"fast": 4e-6, "library": 3e-4}[self.engine]
         return Plan(total, copies, seconds=each * rows)

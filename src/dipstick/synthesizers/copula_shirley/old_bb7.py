@@ -18,8 +18,6 @@ from dipstick.synthesizers.copula_shirley.compiled.ranks import Ranked
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
-STRONG = 0.5  # |τ|. The fault needs a large θ, and the library's fit is too dear for every pair.
-
 
 @dataclass(frozen=True)
 class OldBB7:
@@ -50,7 +48,7 @@ class OldBB7:
 
 def select_pair(u: Ranked, v: Ranked, tau: float, tawn: bool) -> fast.Pair:
     candidates = [fast.select_pair(u, v, tau, tawn)]
-    if abs(tau) > STRONG and len(u.values) >= fast.FEWEST_ROWS:
+    if len(u.values) >= fast.FEWEST_ROWS:
         rotations = (0, 180) if tau > 0 else (90, 270)
         candidates += [OldBB7.fitted(np.c_[u.values, v.values], turn) for turn in rotations]
     return max(candidates, key=lambda pair: pair.merit)

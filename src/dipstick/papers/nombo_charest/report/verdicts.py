@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
-from dipstick.papers.nombo_charest.likely_authors import SUGGESTED_BY, VARIANT
+from dipstick.papers.nombo_charest.likely_authors import REVISED, SUGGESTED_BY, VARIANT
 from dipstick.papers.report import labels
 from dipstick.papers.report.explanations import explain
 from dipstick.papers.report.frames import read_table, where
@@ -27,7 +27,8 @@ def compare(results: Results) -> pd.DataFrame:
     """One row per published cell, with our value, the verdict and any explanation."""
     like_paper = (results.rows, results.copies) == (PAPER_ROWS, PAPER_COPIES)
     published, rows = read_table(PUBLISHED), slice(None if like_paper else 0)
-    likely = where(results.summary, variant=VARIANT, m=PAPER_COPIES)
+    first, revised = (where(results.summary, variant=v, m=PAPER_COPIES) for v in (VARIANT, REVISED))
+    likely = pd.concat([first[~first.synthesizer.isin(revised.synthesizer)], revised])
     tried = judge(published, likely[rows])[["value", "mcse", "replications", "verdict"]]
     return explain(judge(published, results.measures[rows]), tried, SUGGESTED_BY)
 
