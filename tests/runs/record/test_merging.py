@@ -180,3 +180,16 @@ def test_another_presets_tables_and_functions_are_held_without_their_files(
     assert "tf" in set(pd.read_csv(tmp_path / "out/summary.csv").rule)
     with pytest.raises(ValueError, match="made with table = "):
         record.check(board(sha256="0" * 64))
+
+
+def test_a_hypothesis_on_an_image_gan_is_recorded_beside_the_default(configure, score, tmp_path):
+    tried = {"method": "dpwgan", "changes": {"width": 99}, "models": 1}
+    tried |= {"settings": ["balanced"], "epsilons": [5]}
+    study = configure(disparity={"images": "mnist", "likely_authors": {"wide": tried}})
+    ((_, cell, _, fit),) = study.disparity.likely_fits()
+    for each in fit, study.disparity.fits()[cell.fit_name(0)]:
+        score(each, tmp_path)
+    merge(tmp_path, [study], tmp_path / "parts", scored_fits(tmp_path / "disparity"))
+    unpack_disparity(Record(tmp_path / "parts"), study, tmp_path / "out")
+    assert pd.read_csv(tmp_path / "out/likely_authors.csv").hypothesis.tolist() == ["wide"]
+    assert len(pd.read_csv(tmp_path / "out/models.csv")) == 1

@@ -180,7 +180,8 @@ class Disparity(Keys):
                 if (method, setting, epsilon) in grid:
                     cell = Condition(setting, method, epsilon, self.teachers(setting, method))
                     fit = replace(self._fit(cell, n), options=options, longer=1)
-                    yield name, cell, n, replace(fit, name=f"likely_authors/{fit.name}")
+                    filed = replace(cell, model=f"{method}_likely_authors").fit_name(n)
+                    yield name, cell, n, replace(fit, name=filed)
 
     def cost(self, fit: Training) -> Cost:
         """The rough cost of a model and its classifiers on one core, for images like MNIST's."""

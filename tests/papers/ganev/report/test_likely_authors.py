@@ -33,7 +33,7 @@ def test_the_variant_explains_a_cell_off_the_list_and_never_replaces_ours(
         for name in study.fits()
         for share in [(1 if "likely" in name else 0.5) + int(name[-1]) / 1000]
     }
-    fits["likely_authors/majority_25/dpwgan/epsilon0.5/2"] = {"status": "failed"}
+    fits["majority_25/dpwgan_likely_authors/epsilon0.5/2"] = {"status": "failed"}
     facts = Facts("MNIST", list(range(10)), 8, 50_000, 10_000)
     summarise(study, facts, real, fits, tmp_path / "disparity")
     (tmp_path / "config.json").write_text(json.dumps({"preset": "record"}))
@@ -56,8 +56,9 @@ def test_a_hypothesis_changes_only_its_own_fits(configure):
     fits = configure(preset="record").disparity.fits()
     assert {name: fits[name] for name in plain} == plain and len(fits) == len(plain) + 21 + 3 + 3
     ours = plain["minority_25/dpwgan/epsiloninf/0"]
+    wide = "minority_25/dpwgan_likely_authors/epsiloninf/0"
     assert "original_stop" not in ours.options
-    assert fits[f"likely_authors/{ours.name}"].options == ours.options | {"width": 1024}
+    assert fits[wide].options == ours.options | {"width": 1024}
 
 
 @pytest.mark.parametrize(
