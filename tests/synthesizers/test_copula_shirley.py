@@ -15,9 +15,9 @@ from dipstick.synthesizers.copula_shirley.algorithm import (
 )
 from dipstick.synthesizers.copula_shirley.compiled import student
 from dipstick.synthesizers.copula_shirley.compiled.ranks import Ranked, kendall_tau
-from dipstick.synthesizers.copula_shirley.nonparametric import Nonparametric, fit_nonparametric
+from dipstick.synthesizers.copula_shirley.nonparametric import NonparametricPair, fit_nonparametric
 from dipstick.synthesizers.copula_shirley.old_bb7 import OldBB7
-from dipstick.synthesizers.copula_shirley.parametric import FAMILIES, Parametric
+from dipstick.synthesizers.copula_shirley.parametric import FAMILIES, ParametricPair
 from dipstick.synthesizers.copula_shirley.screening import Points
 from dipstick.synthesizers.protocol import Failure
 
@@ -40,7 +40,7 @@ def test_a_constant_column_is_a_failure():
 
 def in_library(pair):
     """The library's copula that equals ours. It turns the square where we flip it."""
-    if isinstance(pair, Nonparametric):
+    if isinstance(pair, NonparametricPair):
         return pv.Bicop.from_family(pv.families.tll, 0, pair.density)
     rotation = {(0, 0): 0, (1, 0): 90, (1, 1): 180, (0, 1): 270}[pair.flips]
     parameters = (pair.transposed() if rotation % 180 else pair).parameters.copy()
@@ -65,7 +65,7 @@ def test_a_family_has_the_librarys_density_and_h_functions(name):
     lower, upper = np.array(family.lower), np.array(family.upper)
     for flips in product([False, True], repeat=2):
         parameters = lower + (upper - lower) * rng.uniform(0.02, 0.3, len(lower))
-        pair, (u, h) = Parametric(name, parameters, flips), rng.random((2, 100))
+        pair, (u, h) = ParametricPair(name, parameters, flips), rng.random((2, 100))
         theirs, v = in_library(pair), pair.quantile(u, h)
         sample = np.column_stack([u, v])
         assert theirs.hfunc1(sample) == pytest.approx(h, abs=2e-5)
@@ -81,7 +81,7 @@ def test_h_functions_are_inverted_at_the_bounds_of_the_parameters(name):
     """Otherwise a sample's margins would not be uniform. Tied data push fits to these bounds."""
     u, h = np.random.default_rng(0).random((2, 2000))
     for corner in product(*zip(FAMILIES[name].lower, FAMILIES[name].upper, strict=True)):
-        pair = Parametric(name, np.array(corner, float), (False, False))
+        pair = ParametricPair(name, np.array(corner, float), (False, False))
         assert pair.conditional(u, pair.quantile(u, h)) == pytest.approx(h, abs=1e-3)
 
 
@@ -171,9 +171,9 @@ def test_the_old_bb7_runs_in_its_own_env_and_only_in_the_fast_engine():
 def test_the_librarys_bb7_serves_as_a_pair(flips):
     """The installed library has no fault, so its BB7 must behave as ours does."""
     u, h = np.random.default_rng(0).random((2, 300))
-    v = Parametric("bb7", np.array([3.0, 1.0]), flips).quantile(u, h)
+    v = ParametricPair("bb7", np.array([3.0, 1.0]), flips).quantile(u, h)
     theirs = OldBB7.fitted(np.column_stack([u, v]), 90 * flips[0])
-    ours = Parametric("bb7", theirs.copula.parameters.ravel(), flips)
+    ours = ParametricPair("bb7", theirs.copula.parameters.ravel(), flips)
     for a, b in (ours, theirs), (ours.transposed(), theirs.transposed()):
         assert a.conditional(u, h) == pytest.approx(b.conditional(u, h), abs=1e-5)
         assert a.quantile(u, h) == pytest.approx(b.quantile(u, h), abs=1e-4)

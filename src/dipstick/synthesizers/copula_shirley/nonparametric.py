@@ -22,7 +22,7 @@ MOST_INFLUENCE = 1.3
 
 
 @dataclass(frozen=True)
-class Nonparametric:
+class NonparametricPair:
     density: np.ndarray
     log_likelihood: float
     degrees: float
@@ -32,7 +32,7 @@ class Nonparametric:
     def merit(self) -> float:
         return self.log_likelihood - self.degrees
 
-    def transposed(self) -> "Nonparametric":
+    def transposed(self) -> "NonparametricPair":
         return replace(self, density=self.density.T.copy())
 
     def conditional(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
@@ -87,7 +87,7 @@ def _with_uniform_margins(density: np.ndarray) -> np.ndarray:
     return density * np.outer(rows / WIDTHS, columns / WIDTHS)
 
 
-def fit_nonparametric(first: Ranked, second: Ranked) -> Nonparametric:
+def fit_nonparametric(first: Ranked, second: Ranked) -> NonparametricPair:
     u, v = first.values, second.values
     scores, shuffle = _scores_and_shuffle(len(u))
     # Rows come in random order, so these break the ties of u and of v independently.
@@ -103,4 +103,4 @@ def fit_nonparametric(first: Ranked, second: Ranked) -> Nonparametric:
     peak = 1 / (2 * math.pi * variance * math.sqrt(1 - rho**2))
     influence = grids.interpolate(NODES, np.minimum(peak / sums, MOST_INFLUENCE), u, v)
     log_likelihood = np.log(grids.interpolate(NODES, density, u, v)).sum()
-    return Nonparametric(density, log_likelihood, max(influence.sum(), 1))
+    return NonparametricPair(density, log_likelihood, max(influence.sum(), 1))

@@ -51,7 +51,7 @@ def _flipped(u: np.ndarray, flip: bool) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Parametric:
+class ParametricPair:
     family: str
     parameters: np.ndarray
     flips: Flips
@@ -65,7 +65,7 @@ class Parametric:
     def merit(self) -> float:
         return self.log_likelihood - self.degrees
 
-    def transposed(self) -> "Parametric":
+    def transposed(self) -> "ParametricPair":
         parameters = self.parameters[[1, 0, 2]] if self.family == "tawn" else self.parameters
         return replace(self, parameters=parameters, flips=self.flips[::-1])
 
@@ -105,4 +105,4 @@ class Parametric:
         return rho * t, np.sqrt((nu + t**2) * (1 - rho**2) / (nu + 1))
 
 
-INDEPENDENCE = Parametric("gaussian", np.zeros(1), (False, False))
+INDEPENDENCE = ParametricPair("gaussian", np.zeros(1), (False, False))

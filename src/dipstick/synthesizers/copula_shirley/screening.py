@@ -13,7 +13,7 @@ from scipy.special import ndtr, ndtri
 
 from dipstick.synthesizers.copula_shirley.algorithm import EDGE
 from dipstick.synthesizers.copula_shirley.compiled import likelihood
-from dipstick.synthesizers.copula_shirley.parametric import FAMILIES, Parametric
+from dipstick.synthesizers.copula_shirley.parametric import FAMILIES, ParametricPair
 
 ROUNDS = (0.7, 20.0), (0.2, 1.0)
 """For each summary: the width of its cells in standard deviations, and how far a copula's merit may
@@ -56,16 +56,18 @@ class Points:
         u, v = ndtr([(along + across) / 2, (along - across) / 2]).clip(EDGE, 1 - EDGE)
         return Points(u, v, counts)
 
-    def climb(self, copula: Parametric, bar: float) -> Parametric:
+    def climb(self, copula: ParametricPair, bar: float) -> ParametricPair:
         """The copula at its maximum, or short of that if its merit will stay below `bar`."""
         family, flips = FAMILIES[copula.family], copula.flips
         bounds = np.array([family.lower, family.upper], float)
         start = np.minimum(np.maximum(copula.parameters, bounds[0]), bounds[1])
         points = self._u[flips[0]], self._v[flips[1]], self.weights
         parameters, value = likelihood.climb(family.form, start, bounds, *points, bar + len(start))
-        return Parametric(copula.family, parameters, flips, value)
+        return ParametricPair(copula.family, parameters, flips, value)
 
-    def leaders(self, copulas: list[Parametric], rival: float, reach: float) -> list[Parametric]:
+    def leaders(
+        self, copulas: list[ParametricPair], rival: float, reach: float
+    ) -> list[ParametricPair]:
         """Those that come within `reach` of the best and of the rival's merit, best first."""
         fitted, lead = [], rival
         for copula in copulas:
@@ -75,20 +77,20 @@ class Points:
         return sorted(close, key=attrgetter("merit"), reverse=True)
 
 
-def _candidates(tau: float, tawn: bool) -> Iterator[Parametric]:
+def _candidates(tau: float, tawn: bool) -> Iterator[ParametricPair]:
     """Each family, in the rotations whose dependence has the sign of τ."""
     gumbel = 1 / (1 - min(abs(tau), 0.95))
     for name, family in FAMILIES.items():
         if tawn or name != "tawn":
             for turned in (False,) if family.symmetric else (False, True):
-                yield Parametric(
+                yield ParametricPair(
                     name, np.array(family.start(gumbel)), ((tau < 0) != turned, turned)
                 )
 
 
 def fit_parametric(
     u: np.ndarray, v: np.ndarray, tau: float, tawn: bool, rival: float
-) -> Parametric | None:
+) -> ParametricPair | None:
     """The copula of most merit, unless the `rival` merit is higher."""
     distinct, counts = np.unique(u + 1j * v, return_counts=True)
     points, copulas = Points(distinct.real, distinct.imag, counts), list(_candidates(tau, tawn))
