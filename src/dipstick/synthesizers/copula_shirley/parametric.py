@@ -1,4 +1,7 @@
-"""The library's parametric pair copulas, with its bounds on their parameters."""
+"""The library's parametric pair copulas, within the bounds that it searches.
+
+Bounds at which a formula divides by zero are moved slightly inwards.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -59,7 +62,7 @@ class ParametricPair:
 
     @property
     def degrees(self) -> float:
-        return len(self.parameters)
+        return 0 if self is INDEPENDENCE else len(self.parameters)
 
     @property
     def merit(self) -> float:
