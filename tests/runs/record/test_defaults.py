@@ -16,6 +16,7 @@ DEFAULTS = {
     "noise_factor": 1,
     "rounds_factor": 1,
     "reset_seed": True,
+    "release": "1.0.8",
     "seed_each_copy": True,
     "shared_teachers": True,
     "latent_mismatch": True,

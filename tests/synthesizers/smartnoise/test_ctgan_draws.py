@@ -47,6 +47,19 @@ def test_pate_ctgan_samples_every_condition_by_the_first_columns_frequencies(dra
     assert drawn.mean((0, 2)).tolist() == pytest.approx([0.1, 0.4, 0.1, 0.4], abs=0.015)
 
 
+def test_blurred_frequencies_vary_as_two_sided_geometric_noise_does(device):
+    table = np.repeat([[0], [1]], [4000, 6000], 0)
+    encoding, rngs = Encoding.of(table, DOMAIN[:1]), np.random.default_rng(0).spawn(400)
+    data = torch.from_numpy(encoding.encode(table)).to(device).expand(len(rngs), -1, -1)
+    conditions = Conditions(data, encoding)
+    conditions.blur(300, rngs)
+    shares = conditions.draw(streams_for(rngs, device), 4000)[:, 1].mean(1)
+    # Each count's noise has variance 2 · 300², and the draws add the binomial's.
+    variance = 2 * 0.03**2 * (0.4**2 + 0.6**2) + 0.24 / 4000
+    assert float(shares.mean()) == pytest.approx(0.6, abs=0.005)
+    assert float(shares.var()) == pytest.approx(variance, rel=0.3)
+
+
 @pytest.mark.parametrize("earlier", [0, 1, 623, 624])
 def test_the_compiled_masks_are_torchs_and_leave_its_stream_in_step(earlier):
     def drawn(reader):

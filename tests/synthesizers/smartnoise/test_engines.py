@@ -109,9 +109,33 @@ def test_a_setting_changes_the_fast_engine_and_is_refused_by_the_library(default
             replace(default, engine="library", **change)
 
 
-def test_the_fast_engine_refuses_a_setting_of_the_library():
-    with pytest.raises(ValueError, match=r"seed_each_copy = False.*engine: library"):
-        PATECTGAN(seed_each_copy=False)
+@pytest.mark.parametrize(
+    "method", [PATECTGAN(seed_each_copy=False), DPCTGAN(release="0.2.5")], ids=lambda m: m.name
+)
+def test_runs_that_cannot_be_shared_do_not_depend_on_the_other_plans(method):
+    tables = [table(0)[:, 1:]] * 2
+    alone, together = (fit(method, tables, lengths, MIXED[1:]) for lengths in ([1], [2, 1]))
+    assert len(together) == 4
+    for key, sample in alone.items():
+        np.testing.assert_array_equal(together[key], sample)
+
+
+def test_the_old_release_favours_a_level_by_its_place_in_the_first_row():
+    """Swapping two levels' names swaps them in the copy, since nothing else tells them apart."""
+    tables = [table(0)[:, 1:2], 1 - table(0)[:, 1:2]]
+    old, new = (
+        fit(DPCTGAN(release=release), tables, [2], (BINARY,), seeds=[0, 0])
+        for release in ("0.2.5", "1.0.8")
+    )
+    np.testing.assert_array_equal(old[0, 2], 1 - old[1, 2])
+    assert not np.array_equal(new[0, 2], 1 - new[1, 2])
+
+
+def test_the_old_release_trains_on_nine_tenths_of_epsilon_and_refuses_numbers():
+    old, total = DPCTGAN(release="0.2.5"), Budget(2.5, 5e-6)
+    # The release itself stops after 3 epochs of 20 steps.
+    assert old.plan(MIXED[1:], 10_000, total, 5).steps == 60
+    assert "refuses continuous columns" in old.plan(MIXED, 10_000, total, 5).reason
 
 
 def test_only_the_pate_factor_moves_the_stopping_step():
@@ -130,6 +154,7 @@ def test_only_the_pate_factor_moves_the_stopping_step():
         ({"noise_factor": float("nan")}, "must be a number"),
         ({"noise_factor": "2"}, "must be a number"),
         ({"reset_seed": "no"}, "must be true or false"),
+        ({"release": "0.2"}, "choose 1.0.8 or 0.2.5"),
     ],
 )
 def test_bad_settings_are_refused(settings, message):

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, fields, replace
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.stopping import dpsgd_epochs, pate_rounds
@@ -12,6 +12,8 @@ ROWS_PER_TEACHER = 1000
 TEACHER_STEPS = 5
 STUDENT_STEPS = 5
 VOTE_GAMMA = 1e-3
+FREQUENCY_SHARE = 0.1
+"""The share of ε that release 0.2.5 spends on the frequencies of categories."""
 
 
 def _engines(fast: str) -> dict[str, Engine]:
@@ -25,8 +27,8 @@ def _engines(fast: str) -> dict[str, Engine]:
 class Gan(Synthesizer):
     """In all four, ε decides only when training stops.
 
-    Every setting that a subclass adds defaults to what the library does. Only one engine can
-    change it: the fast one, unless the field's metadata names another.
+    Every setting that a subclass adds defaults to what the library does. Only the fast engine can
+    change it, unless the field's metadata says that both can.
     """
 
     batch: ClassVar[int]
@@ -45,10 +47,10 @@ class Gan(Synthesizer):
             value = getattr(self, setting.name)
             if setting.name in common or value == setting.default:
                 continue
-            if self.engine != (needed := setting.metadata.get("engine", "fast")):
+            if self.engine != "fast" and not setting.metadata.get("both_engines"):
                 raise ValueError(
                     f"the {self.engine} engine cannot run {self.name} with {setting.name} = "
-                    f"{value}; remove the setting, or choose engine: {needed}"
+                    f"{value}; remove the setting, or choose engine: fast"
                 )
             if setting.type is bool and not isinstance(value, bool):
                 raise ValueError(f"{self.name}'s {setting.name} must be true or false")
@@ -63,6 +65,16 @@ class Gan(Synthesizer):
         if self.engine == "fast" and self.device == "cuda":
             return replace(engine, module=f"{__name__}.{self.name}", env="torch-cuda")
         return engine
+
+    @property
+    def sorts_levels(self) -> bool:
+        """If not, a column's levels are encoded in the order in which they first occur."""
+        return True
+
+    @property
+    def shares_runs(self) -> bool:
+        """Whether a shorter training is the start of a longer one."""
+        return True
 
     def generator_updates(self, rows: int, share: Budget) -> int:
         raise NotImplementedError
@@ -126,14 +138,40 @@ class DPCTGAN(DpSgdGan):
         "Not the nominal one: batches are not Poisson samples, the last epoch overspends the "
         "budget, and categorical conditions are drawn with the data's exact frequencies."
     )
-    engines = _engines("dpctgan")
+    engines = _engines("compiled.dpctgan")
     batch = 500
     sigma = 5.0
     most_epochs = 300
-    step_seconds: ClassVar = {"library": 0.3, "fast": 0.02}
+    step_seconds: ClassVar = {"library": 0.3, "fast": 0.013}
 
     reset_seed: bool = True
     """Whether every discriminator starts from the same weights, those of torch's seed 0."""
+    release: Literal["1.0.8", "0.2.5"] = "1.0.8"
+    """Of smartnoise-synth. 0.2.5 takes only categories, leaves their levels unsorted, and adds
+    noise to their frequencies. Its training is the same."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.release not in ("1.0.8", "0.2.5"):
+            raise ValueError(f"{self.name} has no release {self.release!r}; choose 1.0.8 or 0.2.5")
+
+    @property
+    def sorts_levels(self) -> bool:
+        return self.release != "0.2.5"
+
+    @property
+    def shares_runs(self) -> bool:
+        return self.release != "0.2.5"  # The frequencies' noise depends on ε.
+
+    def generator_updates(self, rows: int, share: Budget) -> int:
+        if self.release == "0.2.5":
+            share = replace(share, epsilon=share.epsilon * (1 - FREQUENCY_SHARE))
+        return super().generator_updates(rows, share)
+
+    def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
+        if self.release == "0.2.5" and not all(column.levels for column in domain):
+            return Skip("smartnoise-synth 0.2.5 refuses continuous columns")
+        return super().plan(domain, rows, total, copies)
 
 
 @dataclass(frozen=True)
@@ -160,15 +198,19 @@ class PATECTGAN(PateGanFamily):
         "None: the teachers and the student are one network, so the generator trains against a "
         "discriminator that saw real rows without noise."
     )
-    engines = _engines("patectgan")
+    engines = _engines("compiled.patectgan")
     batch = 500
-    step_seconds: ClassVar = {"library": 1.8, "fast": 0.55}
+    step_seconds: ClassVar = {"library": 1.8, "fast": 0.35}
 
     shared_teachers: bool = True
     """Whether the teachers and the student are one network, with an optimiser each."""
     reset_seed: bool = True
     """Whether every fit takes its discriminator's weights, its latents, its Gumbel noise and its
     dropout masks from torch's seed 0, in training and in sampling."""
-    seed_each_copy: bool = field(default=True, metadata={"engine": "library"})
+    seed_each_copy: bool = field(default=True, metadata={"both_engines": True})
     """Whether torch is seeded before every fit, or only before a replication's first. The later
     fits then go on from the library's seed 0, and all start from one and the same generator."""
+
+    @property
+    def shares_runs(self) -> bool:
+        return self.seed_each_copy  # Else the start depends on how long the fit before it trained.

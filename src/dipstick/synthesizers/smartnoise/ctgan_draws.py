@@ -1,9 +1,11 @@
 """The CTGANs' random inputs: conditions with real rows to match, latents and dropout masks."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -37,6 +39,17 @@ class Conditions:
             codes, order = self._codes[..., start : start + size].flatten(1).sort(stable=True)
             limits = torch.arange(encoding.categories + 1, device=data.device).repeat(models, 1)
             self._sorted.append((order % size + start, torch.searchsorted(codes, limits)))
+
+    def blur(self, scale: float, rngs: Sequence[np.random.Generator]) -> None:
+        """From now on, choose categories by their counts plus two-sided geometric noise."""
+        rows, chance = self._codes.shape[2], -np.expm1(-1 / scale)
+        for model, rng in enumerate(rngs):
+            for column, (features, among) in enumerate(self.columns):
+                counts = self.data[model, features].sum(1).cpu().numpy()
+                counts = counts + np.subtract(*rng.geometric(chance, (2, len(counts))))
+                ends = counts.clip(min=1).cumsum()
+                codes = np.searchsorted(ends / ends[-1], (np.arange(rows) + 0.5) / rows)
+                self._codes[model, column] = torch.from_numpy(among.start + codes)
 
     def _one_hot(self, codes: Tensor) -> Tensor:
         return (codes[:, None] == self._categories).to(self.data.dtype)
@@ -88,12 +101,12 @@ class Chance(NamedTuple):
     latent: Tensor
     gumbel: Tensor
     keep: Tensor
-    """Dropout masks: (models, passes, hidden layers, units, rows)."""
+    """Dropout masks: (models, passes, hidden layers, units, rows), stored with units innermost."""
 
 
 def fresh_chance(streams: Streams, encoding: Encoding, passes: int, rows: int = BATCH) -> Chance:
     latent, gumbel = streams.normal(LATENT, rows), streams.gumbel(encoding.categories, rows)
-    return Chance(latent, gumbel, streams.coins(passes, 2, HIDDEN, rows))
+    return Chance(latent, gumbel, streams.coins(passes, 2, rows, HIDDEN).mT)
 
 
 def masks(source: torch.Generator, *shape: int) -> Tensor:
@@ -116,7 +129,7 @@ class SeedZero:
         self.encoding, self.device = encoding, device
         self.source = torch.Generator().manual_seed(0)
         self._masks = masks
-        if device.type == "cuda":  # Beside a CPU's training, the masks cost too little to compile.
+        if find_spec("numba"):  # The library's env has none, and tests run this class there.
             from dipstick.synthesizers.smartnoise.compiled import twister
 
             self._masks = twister.masks
@@ -146,7 +159,8 @@ class SeedZero:
             exponential = torch.empty(gumbel[..., among].shape).exponential_(generator=self.source)
             gumbel[..., among] = -exponential.log()
         keep = self._masks(self.source, 1, passes, 2, BATCH, HIDDEN)
-        return Chance(*(draw.to(self.device).mT.contiguous() for draw in (latent, gumbel, keep)))
+        latent, gumbel, keep = (draw.to(self.device).mT for draw in (latent, gumbel, keep))
+        return Chance(latent.contiguous(), gumbel.contiguous(), keep)
 
     def peek(self, rows: int) -> tuple[Tensor, Tensor]:
         """The latents and Gumbel noise that sampling would take next; the stream stays put."""

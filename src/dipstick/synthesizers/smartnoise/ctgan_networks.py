@@ -1,15 +1,15 @@
 """The networks of DP-CTGAN and PATE-CTGAN."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from dipstick.stacked.dpsgd import clipped_sum
 from dipstick.stacked.layers import VARIANCE_FLOOR, LeakyRelu, Normalised, Perceptron, normalise
 from dipstick.stacked.optimisers import Adam
-from dipstick.stacked.streams import Streams
-from dipstick.stacked.weights import Weights, product, uniform_layers, weight_gradient
+from dipstick.stacked.weights import Weights, product, weight_gradient
 from dipstick.synthesizers.smartnoise.encoding import Encoding
 from dipstick.synthesizers.smartnoise.training import cross_entropy_slope
 
@@ -19,20 +19,35 @@ HIDDEN = 256
 TEMPERATURE = 0.2
 RECTIFIER = LeakyRelu(0)
 
-
-def adam(weights: Weights, decay: float = 1e-6) -> Adam:
-    return Adam(weights, 2e-4, (0.5, 0.9), decay)
+Layers = Callable[[Sequence[int]], list[Tensor]]
+"""Draws the first weights and biases between some widths."""
 
 
 def discriminator_widths(encoding: Encoding) -> list[int]:
     return [encoding.width + encoding.categories, HIDDEN, HIDDEN, 1]
 
 
-def discriminator(tensors: Sequence[Tensor], data: Tensor) -> Perceptron:
-    """A discriminator for each model of `data`; a single set of weights is given to them all."""
-    return Perceptron(
-        [t.to(data.device).expand(len(data), -1, -1) for t in tensors], LeakyRelu(0.2)
-    )
+class Discriminator(Perceptron):
+    def __init__(self, tensors: Sequence[Tensor], data: Tensor) -> None:
+        """One for each model of `data`; a single set of weights is given to them all."""
+        tensors = [t.to(data.device).expand(len(data), -1, -1) for t in tensors]
+        super().__init__(tensors, LeakyRelu(0.2))
+
+    def loss_gradient(
+        self, batch: Tensor, labels: Tensor | float, keep: Tensor, *, clip: bool = False
+    ) -> Tensor:
+        """The mean of the rows' gradients of cross-entropy, or their sum once clipped to norm 1."""
+        trace = self.forward(batch, keep.unbind(1))
+        slope = cross_entropy_slope(trace.output, labels)
+        if clip:
+            return clipped_sum(self, trace, slope, 1.0)
+        return self.gradient(trace, self.backward(trace, slope.div_(BATCH)))
+
+    def fooling_slope(self, batch: Tensor, keep: Tensor) -> Tensor:
+        """The slope at the rows of the mean loss for not being taken as real."""
+        trace = self.forward(batch, keep.unbind(1))
+        deltas = self.backward(trace, cross_entropy_slope(trace.output, 1).div_(BATCH))
+        return self.input_slope(trace, deltas)
 
 
 class Fakes(NamedTuple):
@@ -42,27 +57,33 @@ class Fakes(NamedTuple):
     rows: Tensor
     """Activated, and followed by their conditions: what a discriminator reads."""
     start: Tensor
-    first: Normalised
-    middle: Tensor
-    second: Normalised
+    blocks: Any
+    """What `ConditionalGenerator.logits` left of the hidden values."""
 
 
 class ConditionalGenerator(Weights):
     """Two blocks of linear layer, batch normalisation and rectifier, each followed by its input."""
 
-    def __init__(self, streams: Streams, encoding: Encoding) -> None:
+    def __init__(self, draw: Layers, encoding: Encoding) -> None:
         self.width, self.categorical = encoding.width, encoding.categorical
         inputs, tensors = LATENT + encoding.categories, []
-        zeros = torch.zeros(streams.models, HIDDEN, 1, device=streams.device)
         for _ in range(2):
-            tensors += [*uniform_layers(streams, [inputs, HIDDEN]), zeros + 1, zeros]
+            weight, bias = draw([inputs, HIDDEN])
+            zeros = torch.zeros_like(bias)
+            tensors += [weight, bias, zeros + 1, zeros]
             inputs += HIDDEN
-        super().__init__([*tensors, *uniform_layers(streams, [inputs, self.width])])
+        super().__init__([*tensors, *draw([inputs, self.width])])
         self.running = torch.cat([zeros, zeros + 1] * 2, 1)
         """Each block's running mean and variance, which sampling uses in place of a batch's."""
 
     def forward(self, latent: Tensor, gumbel: Tensor, conditions: Tensor) -> Fakes:
         """A pass in training, which also moves the running statistics."""
+        start = torch.cat([latent.expand(len(conditions), -1, -1), conditions], 1)
+        logits, blocks = self.logits(start)
+        rows = torch.cat([self._activate(logits, gumbel), conditions], 1)
+        return Fakes(logits, rows, start, blocks)
+
+    def logits(self, start: Tensor) -> tuple[Tensor, Any]:
         tensors, moments = self.unpack(), []
 
         def block(batch: Tensor, weight: Tensor, bias: Tensor, *affine: Tensor) -> Normalised:
@@ -71,14 +92,11 @@ class ConditionalGenerator(Weights):
             moments.extend([layer.mean + bias, layer.variance * (BATCH / (BATCH - 1))])
             return layer
 
-        start = torch.cat([latent.expand(len(conditions), -1, -1), conditions], 1)
         first = block(start, *tensors[:4])
         middle = torch.cat([first.output, start], 1)
         second = block(middle, *tensors[4:8])
         self.running.lerp_(torch.cat(moments, 1), 0.1)
-        logits = _output(second.output, middle, *tensors[8:])
-        rows = torch.cat([self._activate(logits, gumbel), conditions], 1)
-        return Fakes(logits, rows, start, first, middle, second)
+        return _output(second.output, middle, *tensors[8:]), (first, middle, second)
 
     def generate(self, model: int, latent: Tensor, gumbel: Tensor, conditions: Tensor) -> Tensor:
         """One model's (features, rows), by its running statistics."""
@@ -103,11 +121,9 @@ class ConditionalGenerator(Weights):
             rows[:, features] = noisy.div_(TEMPERATURE).softmax(1)
         return rows
 
-    def adversarial_slope(self, fakes: Fakes, critic: Perceptron, keep: Tensor) -> Tensor:
+    def adversarial_slope(self, fakes: Fakes, critic: Discriminator, keep: Tensor) -> Tensor:
         """The slope at the logits of the mean loss for not being taken as real."""
-        trace = critic.forward(fakes.rows, keep.unbind(1))
-        deltas = critic.backward(trace, cross_entropy_slope(trace.output, 1).div_(BATCH))
-        at_rows = critic.input_slope(trace, deltas)[:, : self.width]
+        at_rows = critic.fooling_slope(fakes.rows, keep)[:, : self.width]
         rows = fakes.rows[:, : self.width]
         slope = at_rows * (1 - rows.square())
         for features, _ in self.categorical:
@@ -126,18 +142,18 @@ class ConditionalGenerator(Weights):
         return slope
 
     def gradient(self, fakes: Fakes, slope: Tensor) -> Tensor:
-        tensors = self.unpack()
+        tensors, (first_block, middle, second_block) = self.unpack(), fakes.blocks
         back_to_first, back_from_output = tensors[4].mT[:, :HIDDEN], tensors[8].mT
-        second, *by_second = fakes.second.backward(product(back_from_output[:, :HIDDEN], slope))
+        second, *by_second = second_block.backward(product(back_from_output[:, :HIDDEN], slope))
         at_first = product(back_to_first, second)
         at_first.add_(product(back_from_output[:, HIDDEN : 2 * HIDDEN], slope))
-        first, *by_first = fakes.first.backward(at_first)
+        first, *by_first = first_block.backward(at_first)
         by_bias = torch.zeros_like(tensors[1])
-        by_output = [weight_gradient(slope, part) for part in (fakes.second.output, fakes.middle)]
+        by_output = [weight_gradient(slope, part) for part in (second_block.output, middle)]
         return self.pack(
             [
                 *(weight_gradient(first, fakes.start), by_bias, *by_first),
-                *(weight_gradient(second, fakes.middle), by_bias, *by_second),
+                *(weight_gradient(second, middle), by_bias, *by_second),
                 *(torch.cat(by_output, 2), slope.sum(2)),
             ]
         )
@@ -147,3 +163,14 @@ def _output(second: Tensor, middle: Tensor, weight: Tensor, bias: Tensor) -> Ten
     """The last layer, in two products so that its inputs need not be copied together."""
     logits = product(weight[:, :, :HIDDEN], second).add_(bias)
     return logits.add_(product(weight[:, :, HIDDEN:], middle))
+
+
+class Parts(NamedTuple):
+    """The classes that an engine trains with."""
+
+    generator: type[ConditionalGenerator] = ConditionalGenerator
+    discriminator: type[Discriminator] = Discriminator
+    optimiser: type[Adam] = Adam
+
+    def adam(self, weights: Weights, decay: float = 1e-6) -> Adam:
+        return self.optimiser(weights, 2e-4, (0.5, 0.9), decay)

@@ -1,51 +1,57 @@
 """DP-CTGAN, stacked."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 from torch import Tensor
 
 from dipstick.stacked.devices import fused
-from dipstick.stacked.dpsgd import clipped_sum, noisy_mean
+from dipstick.stacked.dpsgd import noisy_mean
 from dipstick.stacked.streams import Streams, streams_for
 from dipstick.stacked.weights import uniform_layers
-from dipstick.synthesizers.smartnoise import DPCTGAN
+from dipstick.synthesizers.protocol import Fits, Plan
+from dipstick.synthesizers.smartnoise import DPCTGAN, FREQUENCY_SHARE
 from dipstick.synthesizers.smartnoise.ctgan_draws import Chance, Conditions, SeedZero, fresh_chance
 from dipstick.synthesizers.smartnoise.ctgan_networks import (
     BATCH,
-    ConditionalGenerator,
-    adam,
-    discriminator,
+    Parts,
     discriminator_widths,
 )
 from dipstick.synthesizers.smartnoise.encoding import Encoding
-from dipstick.synthesizers.smartnoise.training import Run, cross_entropy_slope
+from dipstick.synthesizers.smartnoise.training import Run
 
 
 class DpctganRun(Run):
     largest: ClassVar = {"cpu": 1, "cuda": 1000}
+    parts: ClassVar = Parts()
 
     def __init__(
         self, method: DPCTGAN, encoding: Encoding, data: Tensor, rngs: Sequence[np.random.Generator]
     ) -> None:
         super().__init__(method, encoding, data, rngs)
         self.deviation = method.sigma * method.noise_factor
-        self.streams = streams_for(rngs, self.device)
+        self.rngs, self.streams = rngs, streams_for(rngs, self.device)
         self.conditions = Conditions(data, encoding)
-        self.generator = ConditionalGenerator(self.streams, encoding)
+        self.generator = self.parts.generator(partial(uniform_layers, self.streams), encoding)
         # Opacus reseeds torch once the discriminator is built, so nothing else is frozen.
         widths = discriminator_widths(encoding)
-        self.discriminator = discriminator(
+        self.discriminator = self.parts.discriminator(
             SeedZero(encoding, self.device).layers(widths)
             if method.reset_seed
             else uniform_layers(self.streams, widths),
             data,
         )
-        self.generator_adam, self.discriminator_adam = (
-            adam(self.generator),
-            adam(self.discriminator),
-        )
+        self.generator_adam = self.parts.adam(self.generator)
+        self.discriminator_adam = self.parts.adam(self.discriminator)
+
+    def snapshots(self, positions: Sequence[int], plans: Sequence[Plan]) -> Fits:
+        if self.method.release == "0.2.5":
+            (plan,) = plans
+            for_a_column = FREQUENCY_SHARE * plan.share.epsilon / len(self.encoding.categorical)
+            self.conditions.blur(1 / for_a_column, self.rngs)
+        return super().snapshots(positions, plans)
 
     def updates(self) -> Iterator[None]:
         discriminator_step = fused(self.discriminator_step, self.device)
@@ -64,11 +70,11 @@ class DpctganRun(Run):
         self, chance: Chance, conditions: Tensor, real: Tensor, noise: Tensor
     ) -> None:
         """A private step on fakes, then another on real rows."""
-        critic = self.discriminator
         fakes = self.generator.forward(chance.latent, chance.gumbel, conditions)
         for label, batch in enumerate([fakes.rows, real]):
-            trace = critic.forward(batch, chance.keep[:, label].unbind(1))
-            clipped = clipped_sum(critic, trace, cross_entropy_slope(trace.output, label), 1.0)
+            clipped = self.discriminator.loss_gradient(
+                batch, label, chance.keep[:, label], clip=True
+            )
             self.discriminator_adam.step(
                 noisy_mean(clipped, noise[:, label], self.deviation, BATCH)
             )

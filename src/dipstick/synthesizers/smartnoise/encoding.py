@@ -15,12 +15,13 @@ class Encoding:
     """Each column's categories, or none for a number. As in the library, only those that occur."""
 
     @classmethod
-    def of(cls, table: np.ndarray, domain: Domain) -> "Encoding":
+    def of(cls, table: np.ndarray, domain: Domain, *, sort: bool = True) -> "Encoding":
+        """Without `sort`, levels keep the order in which they first occur."""
         levels = (
-            np.flatnonzero(np.bincount(values.astype(int))).tolist() if column.levels else []
+            dict.fromkeys(values.astype(int).tolist() if column.levels else ())
             for column, values in zip(domain, table.T, strict=True)
         )
-        return cls(domain, tuple(map(tuple, levels)))
+        return cls(domain, tuple(tuple(sorted(seen) if sort else seen) for seen in levels))
 
     @property
     def spans(self) -> list[slice]:

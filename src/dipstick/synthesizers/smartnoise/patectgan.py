@@ -1,6 +1,7 @@
 """PATE-CTGAN, stacked."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -8,7 +9,6 @@ import torch
 from torch import Tensor
 
 from dipstick.stacked.devices import fused
-from dipstick.stacked.layers import Perceptron
 from dipstick.stacked.optimisers import Adam
 from dipstick.stacked.pate import count_votes, noisy_labels
 from dipstick.stacked.streams import Streams, streams_for
@@ -25,19 +25,12 @@ from dipstick.synthesizers.smartnoise.ctgan_draws import Chance, Conditions, See
 from dipstick.synthesizers.smartnoise.ctgan_networks import (
     BATCH,
     ConditionalGenerator,
-    adam,
-    discriminator,
+    Discriminator,
+    Parts,
     discriminator_widths,
 )
 from dipstick.synthesizers.smartnoise.encoding import Encoding
-from dipstick.synthesizers.smartnoise.training import Run, cross_entropy_slope
-
-
-def _gradient(network: Perceptron, batch: Tensor, labels: Tensor | float, keep: Tensor) -> Tensor:
-    """The gradient of mean cross-entropy."""
-    trace = network.forward(batch, keep.unbind(1))
-    slope = cross_entropy_slope(trace.output, labels).div_(BATCH)
-    return network.gradient(trace, network.backward(trace, slope))
+from dipstick.synthesizers.smartnoise.training import Run
 
 
 class Stack:
@@ -45,26 +38,35 @@ class Stack:
 
     def __init__(
         self,
+        parts: Parts,
         encoding: Encoding,
         data: Tensor,
         streams: Streams,
-        student: Perceptron,
-        teachers: Sequence[Perceptron],
+        student: Discriminator,
+        teachers: Sequence[Discriminator],
     ) -> None:
         self.streams, self.student, self.teachers = streams, student, teachers
         self.conditions = Conditions(data, encoding, len(teachers))
-        self.generator = ConditionalGenerator(streams, encoding)
-        self.generator_adam, self.student_adam = adam(self.generator), adam(student, decay=0)
-        self.teacher_adams = [adam(teacher) for teacher in teachers]
+        self.generator = parts.generator(partial(uniform_layers, streams), encoding)
+        self.generator_adam, self.student_adam = (
+            parts.adam(self.generator),
+            parts.adam(student, decay=0),
+        )
+        self.teacher_adams = [parts.adam(teacher) for teacher in teachers]
 
     def teacher_step(
-        self, teacher: Perceptron, optimiser: Adam, chance: Chance, conditions: Tensor, real: Tensor
+        self,
+        teacher: Discriminator,
+        optimiser: Adam,
+        chance: Chance,
+        conditions: Tensor,
+        real: Tensor,
     ) -> None:
         fakes = self.generator.forward(chance.latent, chance.gumbel, conditions)
         # Without categorical columns, the library shows its teachers the output before tanh.
         fake = fakes.rows if self.generator.categorical else fakes.logits
-        gradient = _gradient(teacher, fake, 0, chance.keep[:, 0])
-        optimiser.step(gradient.add_(_gradient(teacher, real, 1, chance.keep[:, 1])).div_(2))
+        gradient = teacher.loss_gradient(fake, 0, chance.keep[:, 0])
+        optimiser.step(gradient.add_(teacher.loss_gradient(real, 1, chance.keep[:, 1])).div_(2))
 
     def student_step(self, chance: Chance, conditions: Tensor, laplace: Tensor) -> None:
         fake = self.generator.forward(chance.latent, chance.gumbel, conditions).rows
@@ -77,7 +79,7 @@ class Stack:
             keep = chance.keep[:, i][..., polled].unbind(1)
             votes[..., polled] += count_votes(teacher, fake[..., polled], keep)
         labels = noisy_labels(votes, teachers, noise)
-        self.student_adam.step(_gradient(self.student, fake, labels, chance.keep[:, -1]))
+        self.student_adam.step(self.student.loss_gradient(fake, labels, chance.keep[:, -1]))
 
     def generator_step(self, chance: Chance, conditions: Tensor) -> None:
         generator = self.generator
@@ -92,6 +94,7 @@ class PatectganRun(Run):
     """Stacks in lockstep, so that the slow seed-0 stream is drawn once for them all."""
 
     largest: ClassVar = {"cpu": 20, "cuda": 2000}
+    parts: ClassVar = Parts()
 
     def __init__(
         self,
@@ -102,27 +105,40 @@ class PatectganRun(Run):
     ) -> None:
         super().__init__(method, encoding, data, rngs)
         self.teachers = data.shape[2] // ROWS_PER_TEACHER + 1
-        self.frozen = SeedZero(encoding, self.device) if method.reset_seed else None
+        self.frozen: SeedZero | None = None
+        if method.reset_seed:
+            self.frozen, starts = self._seed_zero()
         self._peeked: dict[int, tuple[Tensor, Tensor]] = {}
         widths = discriminator_widths(encoding)
-        if self.frozen:
-            # The library redraws its one network's weights for the student and for each teacher.
-            built = self.frozen.layers(widths)
-            starts = [self.frozen.with_xavier_weights(built) for _ in range(1 + self.teachers)]
         self.size = 1 if self.device.type == "cpu" else len(data)
         self.stacks = []
         for first in range(0, len(data), self.size):
             part = data[first : first + self.size]
             streams = streams_for(rngs[first : first + self.size], self.device)
             networks = [
-                discriminator(
+                self.parts.discriminator(
                     starts[-1 - i] if self.frozen else uniform_layers(streams, widths, xavier=True),
                     part,
                 )
                 for i in range(1 if method.shared_teachers else 1 + self.teachers)
             ]
             teachers = networks[1:] or networks * self.teachers
-            self.stacks.append(Stack(encoding, part, streams, networks[0], teachers))
+            self.stacks.append(Stack(self.parts, encoding, part, streams, networks[0], teachers))
+
+    def _seed_zero(self) -> tuple[SeedZero, list[list[Tensor]]]:
+        """The stream as training finds it, and the discriminator's weights that it has given."""
+        stream = SeedZero(self.encoding, self.device)
+        built = stream.layers(discriminator_widths(self.encoding))
+        # The library redraws its one network's weights for the student and for each teacher.
+        return stream, [stream.with_xavier_weights(built) for _ in range(1 + self.teachers)]
+
+    def _unseeded_generator(self, rounds: int) -> Tensor:
+        """The first weights that seed 0 gives after a fit of this length, and its sample."""
+        stream, _ = self._seed_zero()
+        a_round = [2] * self.teachers * TEACHER_STEPS + [self.teachers + 1] * STUDENT_STEPS + [1]
+        for passes in a_round * rounds + [0] * (self.data.shape[2] // BATCH + 1):
+            stream.chance(passes)
+        return ConditionalGenerator(stream.layers, self.encoding).flat[0]
 
     def _with_chance(self, passes: int) -> Iterator[tuple[Stack, Chance]]:
         shared = self.frozen.chance(passes) if self.frozen else None
@@ -148,6 +164,12 @@ class PatectganRun(Run):
             yield
 
     def snapshots(self, positions: Sequence[int], plans: Sequence[Plan]) -> Fits:
+        if self.frozen and not self.method.seed_each_copy:
+            (plan,) = plans
+            start = self._unseeded_generator(plan.steps)
+            for model, position in enumerate(positions):
+                if position % plan.copies:
+                    self.stacks[model // self.size].generator.flat[model % self.size] = start
         yield from super().snapshots(positions, plans)
         # These are most of a run's memory, and the caller's last model keeps the run alive.
         for stack in self.stacks:

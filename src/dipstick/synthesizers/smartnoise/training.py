@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -63,10 +64,15 @@ class Run(ABC):
         plans: Sequence[Plan],
         noise: Sequence[Noise],
     ) -> Fits:
+        if len(plans) > 1 and not method.shares_runs:
+            # Each run takes the same random numbers, so none depends on the other plans.
+            for plan in plans:
+                yield from cls.fit(method, tables, domain, [plan], deepcopy(noise))
+            return
         device = devices.select(method.device)
         alike = defaultdict(list)
         for position, table in enumerate(tables):
-            alike[Encoding.of(table, domain), len(table)].append(position)
+            alike[Encoding.of(table, domain, sort=method.sorts_levels), len(table)].append(position)
         for (encoding, _), positions in alike.items():
             for stack in np.array_split(
                 positions, math.ceil(len(positions) / cls.largest[device.type])

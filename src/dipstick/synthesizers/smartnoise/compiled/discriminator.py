@@ -22,6 +22,14 @@ def _unpack(flat: np.ndarray, layer: int, width: int) -> tuple[np.ndarray, np.nd
 
 
 @kernel
+def cross_entropy_slope(logit: float32, label: float32) -> float32:
+    """`training.cross_entropy_slope` for one row."""
+    chance = sigmoid(logit)
+    alive = (float32(1) - chance) * chance * float32(1e12)
+    return (chance - label) * (float32(1) if alive > 1 else alive)
+
+
+@kernel
 def forward(flat: np.ndarray, batch: np.ndarray) -> tuple[np.ndarray, Layers]:
     """Each row's logit, and each layer's input."""
     values = [batch]

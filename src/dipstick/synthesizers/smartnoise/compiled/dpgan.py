@@ -16,12 +16,10 @@ from dipstick.synthesizers.smartnoise.gan_networks import LATENT
 
 @kernel
 def _slope(logits: np.ndarray, label: float32, weight: float32) -> np.ndarray:
-    """`training.cross_entropy_slope`, times a weight."""
+    """Each row's slope of cross-entropy, times a weight."""
     slope = np.empty_like(logits)
     for row in range(len(logits)):
-        chance = discriminator.sigmoid(logits[row])
-        alive = (float32(1) - chance) * chance * float32(1e12)
-        slope[row] = weight * (chance - label) * (float32(1) if alive > 1 else alive)
+        slope[row] = weight * discriminator.cross_entropy_slope(logits[row], label)
     return slope
 
 

@@ -65,7 +65,7 @@ def _train(
 ) -> None:
     """`PateganRun`'s steps for a range of rounds. Teacher i has the rows between two `edges`."""
     features, rows, width = each.features, each.rows, len(data)
-    flats, means, squares, rate = teachers
+    flats, means, squares, rate, betas, decay = teachers
     zeros, ones = np.zeros(rows, float32), np.ones(rows, float32)
     for number in range(*rounds):
         for step in range(number * each.teacher_steps, (number + 1) * each.teacher_steps):
@@ -78,7 +78,7 @@ def _train(
                 )
                 for parameter in range(len(gradient)):
                     gradient[parameter] += of_real[parameter]
-                adam_step((flats[i], means[i], squares[i], rate), gradient, step + 1)
+                adam_step((flats[i], means[i], squares[i], rate, betas, decay), gradient, step + 1)
         for step in range(number * each.student_steps, (number + 1) * each.student_steps):
             fake, _ = generator.forward(maker[0], draws.uniform(stream, features, rows), width)
             noise = draws.laplace(stream, rows)
