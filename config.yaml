@@ -204,13 +204,16 @@ presets:
             simulations: [normal, skewed]
             epsilons: &middle [2.5, 5, 8, 10]
             replications: 200
+          dpctgan:
+            settings: { binary: { release: 0.2.5 } }
+            bounds: *doubled
+            epsilons: *middle
+            replications: 200
           patectgan:
-            engine: library
             settings: { seed_each_copy: false }
             bounds: *doubled
             epsilons: *middle
             replications: 200
-            block: 25
         # Second hypotheses. The first stay above, with the results that refuted them.
         likely_authors_revised:
           copula_shirley:

@@ -23,6 +23,13 @@ SUGGESTED_BY: list[dict[str, list[Any]]] = [
     # Unseeded copies: the cell that `unseeded_copies` ran, and the ratio predicted at ε = 5.
     {"synthesizer": ["patectgan"], "simulation": ["normal"], "epsilon": [2.5]},
     {"synthesizer": ["patectgan"], "table": [1, 2, 3], "epsilon": [5]},
+    # Release 0.2.5: the ratios that need an error shared by all copies, and the bias beside them.
+    {"synthesizer": ["dpctgan"], "table": [10]},
+    {"synthesizer": ["dpctgan"], "table": [9, 11], "epsilon": [2.5]},
+    # Doubled bounds for DP-CTGAN: each cell that was studied, or compared with a small trial.
+    {"synthesizer": ["dpctgan"], "table": [1, 2, 3, 5, 6]},
+    {"synthesizer": ["dpctgan"], "table": [4, 7, 8], "epsilon": [2.5]},
+    {"synthesizer": ["dpctgan"], "table": [7, 8], "estimand": ["mean_y3", "slope_y3"]},
     # The vine's families: the slope whose bias does not shrink with the noise.
     {
         "synthesizer": ["copula_shirley"],
