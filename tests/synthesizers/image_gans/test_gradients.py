@@ -17,6 +17,7 @@ from dipstick.synthesizers.image_gans.dpwgan import LATENTS, PADDING, DpWganRun
 from dipstick.synthesizers.image_gans.pategan_2018 import Pategan2018Run
 from dipstick.synthesizers.image_gans.runs import by_rows
 from dipstick.synthesizers.noise import Noise
+from dipstick.synthesizers.smartnoise.compiled.layers import CompiledAdam
 
 PIXELS, CLASSES, BATCH = 12, 3, 5
 
@@ -149,7 +150,7 @@ def test_teachers_learn_and_vote_alike_by_class_and_at_once():
 @pytest.mark.parametrize(
     ("kinds", "options"),
     [
-        ((compiled.CompiledAdam, Adam), (0.1, (0.5, 0.9))),
+        ((CompiledAdam, Adam), (0.1, (0.5, 0.9))),
         ((compiled.CompiledRMSProp, RMSProp), (0.1,)),
     ],
 )

@@ -8,7 +8,7 @@ import numpy as np
 from numpy import float32
 from scipy.optimize import minimize
 
-from dipstick.synthesizers.smartnoise.compiled import kernel
+from dipstick.synthesizers.kernels import kernel
 from dipstick.synthesizers.smartnoise.compiled.products import product
 
 BLOCK = 32

@@ -5,7 +5,7 @@ import torch
 from numpy import float32
 from torch import Tensor
 
-from dipstick.stacked.optimisers import Adam, RMSProp
+from dipstick.stacked.optimisers import RMSProp
 from dipstick.synthesizers.kernels import kernel
 
 
@@ -19,25 +19,6 @@ def _rms_step(
         flat[i] -= rate * slope / np.sqrt(power + float32(1e-10))
 
 
-@kernel
-def _adam_step(
-    flat: np.ndarray,
-    mean: np.ndarray,
-    square: np.ndarray,
-    gradient: np.ndarray,
-    rate: float,
-    betas: tuple[float, float],
-    number: float,
-) -> None:
-    first, second = float32(1 - betas[0]), float32(1 - betas[1])
-    length, scale = float32(rate / (1 - betas[0] ** number)), float32(1 / (1 - betas[1] ** number))
-    for i in range(len(flat)):
-        slope = gradient[i]
-        mean[i] = average = mean[i] + first * (slope - mean[i])
-        square[i] = power = square[i] + second * (slope * slope - square[i])
-        flat[i] -= length * average / (np.sqrt(power * scale) + float32(1e-8))
-
-
 def _first(*stacks: Tensor) -> list[np.ndarray]:
     return [stack.numpy()[0] for stack in stacks]
 
@@ -48,14 +29,6 @@ class CompiledRMSProp(RMSProp):
     def step(self, gradient: Tensor) -> None:
         arrays = _first(self.weights.flat, self.square, gradient)
         _rms_step(*arrays, float32(self.rate), float32(self.memory))
-
-
-class CompiledAdam(Adam):
-    """For a stack of one, without weight decay."""
-
-    def step(self, gradient: Tensor) -> None:
-        arrays = _first(self.weights.flat, self.mean, self.square, gradient)
-        _adam_step(*arrays, self.rate, self.betas, self.steps.add_(1).item())
 
 
 @kernel

@@ -200,7 +200,7 @@ class PATECTGAN(PateGanFamily):
     )
     engines = _engines("compiled.patectgan")
     batch = 500
-    step_seconds: ClassVar = {"library": 1.8, "fast": 0.35}
+    step_seconds: ClassVar = {"library": 1.8, "fast": 0.4}
 
     shared_teachers: bool = True
     """Whether the teachers and the student are one network, with an optimiser each."""

@@ -48,10 +48,8 @@ class Stack:
         self.streams, self.student, self.teachers = streams, student, teachers
         self.conditions = Conditions(data, encoding, len(teachers))
         self.generator = parts.generator(partial(uniform_layers, streams), encoding)
-        self.generator_adam, self.student_adam = (
-            parts.adam(self.generator),
-            parts.adam(student, decay=0),
-        )
+        self.generator_adam = parts.adam(self.generator)
+        self.student_adam = parts.adam(student, decay=0)
         self.teacher_adams = [parts.adam(teacher) for teacher in teachers]
 
     def teacher_step(

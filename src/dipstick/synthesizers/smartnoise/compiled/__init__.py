@@ -5,7 +5,3 @@ operations. Here one call trains a model for many steps, within the core's cache
 (features, rows). The CTGANs keep their stacked steps, and only their networks are compiled. The
 weights are the stacked engines' own tensors, in float32.
 """
-
-from dipstick.synthesizers.kernels import kernel
-
-__all__ = ["kernel"]

@@ -7,7 +7,7 @@ import torch
 from numpy import float32
 from torch import Tensor
 
-from dipstick.synthesizers.smartnoise.compiled import kernel
+from dipstick.synthesizers.kernels import kernel
 from dipstick.synthesizers.smartnoise.compiled.discriminator import cross_entropy_slope
 from dipstick.synthesizers.smartnoise.compiled.layers import arrays, gate
 from dipstick.synthesizers.smartnoise.compiled.sparse import (
@@ -99,7 +99,7 @@ class CompiledDiscriminator(Discriminator):
 
     def _pass(self, batch: Tensor, labels: Tensor | float, keep: Tensor) -> Pass:
         masks = np.ascontiguousarray(keep.numpy()[0].swapaxes(1, 2))
-        each = np.full(BATCH, np.ravel(labels), float32)
+        each = np.full(batch.shape[2], np.ravel(labels), float32)
         return _pass(self._tensors, np.ascontiguousarray(batch.numpy()[0]), each, masks)
 
     def loss_gradient(

@@ -5,7 +5,7 @@ import torch
 from numpy import float32
 from torch import Tensor
 
-from dipstick.synthesizers.smartnoise.compiled import kernel
+from dipstick.synthesizers.kernels import kernel
 from dipstick.synthesizers.smartnoise.compiled.layers import VARIANCE_FLOOR, arrays
 from dipstick.synthesizers.smartnoise.compiled.sparse import (
     add_product,

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32
 
-from dipstick.synthesizers.smartnoise.compiled import kernel
+from dipstick.synthesizers.kernels import kernel
 from dipstick.synthesizers.smartnoise.compiled.layers import gate, standardise, unstandardise
 from dipstick.synthesizers.smartnoise.compiled.products import product, weight_gradient
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from dipstick.stacked.optimisers import Adam
 from dipstick.stacked.weights import Weights
-from dipstick.synthesizers.smartnoise.compiled import kernel
+from dipstick.synthesizers.kernels import kernel
 
 LEAK, VARIANCE_FLOOR = float32(0.2), float32(1e-5)
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy import float32
 from torch import Tensor
 
+from dipstick.synthesizers.kernels import kernel
 from dipstick.synthesizers.smartnoise import PATEGAN, STUDENT_STEPS, TEACHER_STEPS, VOTE_GAMMA
-from dipstick.synthesizers.smartnoise.compiled import discriminator, draws, generator, kernel
+from dipstick.synthesizers.smartnoise.compiled import discriminator, draws, generator
 from dipstick.synthesizers.smartnoise.compiled.layers import Learner, adam_step, learner
 from dipstick.synthesizers.smartnoise.encoding import Encoding
 from dipstick.synthesizers.smartnoise.gan_networks import LATENT

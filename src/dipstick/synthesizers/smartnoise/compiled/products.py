@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy import float32
 
-from dipstick.synthesizers.smartnoise.compiled import kernel
+from dipstick.synthesizers.kernels import kernel
 
 TILE_OUTPUTS, TILE_ROWS = 4, 16
 """A tile's sums fill half of the vector registers of AVX2."""

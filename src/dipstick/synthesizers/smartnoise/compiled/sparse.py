@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy import float32, uint64
 
-from dipstick.synthesizers.smartnoise.compiled import kernel
+from dipstick.synthesizers.kernels import kernel
 
 PANEL = 64
 """The side of a square of the right matrix. It fits the first cache, a row's sums fit the vector
