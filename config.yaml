@@ -431,6 +431,7 @@ presets:
           <<: *dpmm
           function: workflow/peers/mechanisms.py:aim_default
           epsilons: [2]
+          replications: 10
           settings: { skewed: *skewed, max_model_size: 0.25, bins: 32, spread: true }
         mst_dpmm:
           <<: *dpmm

@@ -146,7 +146,7 @@ def _blocks(board: pd.DataFrame, shown: pd.DataFrame) -> Iterator[Markup]:
         "Each figure is a mean over tables, with its Monte Carlo error, so "
         "compare only methods that ran on as many. Errors of marginals are total variation "
         "distances, and the AUC is that of a classifier trained on a copy and tested on real rows. "
-        "Seconds are processor time for a function, and elapsed time for a built-in method."
+        "Seconds are processor time."
     )
     header = ["Method", "Tables", "Replications in all", *(column[0] for column in COLUMNS)]
     yield page.table(header, _ranking_rows(ranking(board)))
