@@ -4,12 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from scipy import stats
 
 from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.poisson import PoissonAccountant
 from dipstick.synthesizers.image_gans import DPWGAN, PATEGAN2018, CalibratedDPWGAN, PrivatePATEGAN
-from dipstick.synthesizers.image_gans.dpwgan import PADDING, poisson_batch
+from dipstick.synthesizers.image_gans.dpwgan import PADDING, DpWganRun, poisson_batch
 from dipstick.synthesizers.image_gans.pategan_private import PrivatePateganRun
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Column, Failure, Skip
@@ -118,6 +119,21 @@ def test_poisson_batches_take_each_row_independently():
     assert taken.max() == 1
     assert taken.mean(0) == pytest.approx(np.full(40, 0.25), abs=0.03)
     assert taken.sum(1).var() == pytest.approx(40 * 0.25 * 0.75, rel=0.1)
+
+
+def test_each_step_of_dpwgans_critic_gets_a_poisson_batch_and_fresh_standard_noise():
+    method, calls = DPWGAN(**WGAN), []
+    run = DpWganRun(method, bars(600), DOMAIN, Budget(5, 1e-5), Noise(np.random.default_rng(0)))
+    run._critic_step = lambda rows, _, noise: calls.append((len(rows), noise.numpy()[0]))
+    for _ in range(200):
+        run.train_critic()
+    sizes, noise = map(np.array, zip(*calls, strict=True))
+    assert len(sizes) == 200 * method.critic_steps
+    assert (sizes.mean(), sizes.var()) == pytest.approx((32, 32 * (1 - 32 / 600)), rel=0.2)
+    assert stats.kstest(noise.ravel(), "norm").pvalue > 1e-3
+    # No direction lacks noise: the spectrum stays within Marchenko and Pastur's edges.
+    spread = np.linalg.svd(noise[:, ::4], compute_uv=False) / np.sqrt(len(noise))
+    assert np.abs(spread - 1).max() < 1.1 * np.sqrt(len(spread) / len(noise))
 
 
 def test_plans_skip_what_cannot_be_trained():

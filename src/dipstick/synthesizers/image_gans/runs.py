@@ -79,7 +79,7 @@ class ImageSnapshot:
         table = torch.empty(rows, run.pixels + 1)
         for chunk in table.split(SAMPLE_CHUNK):
             (pixels,), (labels,) = run.draw(streams, len(chunk))
-            chunk[:, :-1].copy_(pixels.T).mul_(run.span).add_(run.lower)
+            chunk[:, :-1] = pixels.T.mul_(run.span).add_(run.lower)
             chunk[:, -1] = labels.argmax(0)
         return table.numpy()
 
