@@ -13,9 +13,13 @@ from dipstick.synthesizers.copula_shirley.algorithm import (
     VineModel,
     split_and_rank,
 )
-from dipstick.synthesizers.copula_shirley.compiled import student
+from dipstick.synthesizers.copula_shirley.compiled import grids, student
 from dipstick.synthesizers.copula_shirley.compiled.ranks import Ranked, kendall_tau
-from dipstick.synthesizers.copula_shirley.nonparametric import NonparametricPair, fit_nonparametric
+from dipstick.synthesizers.copula_shirley.nonparametric import (
+    AXIS,
+    NonparametricPair,
+    fit_nonparametric,
+)
 from dipstick.synthesizers.copula_shirley.old_bb7 import OldBB7
 from dipstick.synthesizers.copula_shirley.parametric import FAMILIES, ParametricPair
 from dipstick.synthesizers.copula_shirley.screening import Points
@@ -111,6 +115,18 @@ def test_the_nonparametric_copula_is_the_librarys(rows):
     uniforms = rng.random((100, 2))
     assert ours.conditional(*uniforms.T) == pytest.approx(theirs.hfunc1(uniforms), abs=1e-4)
     assert ours.quantile(*uniforms.T) == pytest.approx(theirs.hinv1(uniforms), abs=1e-4)
+
+
+@pytest.mark.parametrize(("variance", "rho"), [(0.06, 0.5), (0.01, 0.95), (1e-4, 0), (1e-6, 0)])
+def test_narrow_kernels_and_points_beyond_the_grid_are_summed_exactly(variance, rho):
+    """A million rows give such kernels, and so does strong dependence without correlation."""
+    points = np.array([[0, 4.8], [-4.8, 0.1], [3.5, 3.5], [AXIS[9], AXIS[4]], [1, 1]])
+    kernel = stats.multivariate_normal(cov=variance * np.array([[1, rho], [rho, 1]]))
+    nodes = np.stack(np.meshgrid(AXIS, AXIS, indexing="ij"), -1)
+    expected = sum(kernel.pdf(nodes - point) for point in points)
+    assert grids.smooth(*points.T.copy(), AXIS, variance, float(rho)) == pytest.approx(
+        expected, abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("simulation", ["normal", "skewed"])

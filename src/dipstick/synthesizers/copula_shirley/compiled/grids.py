@@ -7,6 +7,12 @@ import numpy as np
 from dipstick.synthesizers.kernels import kernel
 
 KERNEL_REACH = 5  # standard deviations
+LARGEST_EXPONENT = 300  # of a term, which can so be squared without overflow
+
+
+@kernel
+def _bell(a: float, b: float, precision: float, rho: float) -> float:
+    return exp(-precision * (a * a + b * b - 2 * rho * a * b) / 2)
 
 
 @kernel
@@ -16,7 +22,8 @@ def smooth(
     """The sum of normal kernels around the points, at the nodes of an evenly spaced grid.
 
     Measured from a point's nearest node, a kernel is a product of a term for the row, a term for
-    the column and a table that all points share. So a point needs three exponentials.
+    the column and a table that all points share. So a point needs three exponentials, unless it
+    lies so many deviations from its node that those terms would overflow.
     """
     size, gap, precision = len(axis), axis[1] - axis[0], 1 / (variance * (1 - rho**2))
     reach = min(ceil(KERNEL_REACH * sqrt(variance) / gap), size)
@@ -24,14 +31,19 @@ def smooth(
     table, columns = np.empty((width, width)), np.empty(width)
     for k in range(width):
         for m in range(width):
-            a, b = (k - reach) * gap, (m - reach) * gap
-            table[k, m] = exp(-precision * (a * a + b * b - 2 * rho * a * b) / 2)
+            table[k, m] = _bell((k - reach) * gap, (m - reach) * gap, precision, rho)
     sums = np.zeros((size + width, size + width))
     for point in range(len(x)):
         i = min(max(round((x[point] - axis[0]) / gap), 0), size - 1)
         j = min(max(round((y[point] - axis[0]) / gap), 0), size - 1)
         a, b = x[point] - axis[i], y[point] - axis[j]
         pull_a, pull_b = precision * (a - rho * b), precision * (b - rho * a)
+        if reach * gap * (abs(pull_a) + abs(pull_b)) > LARGEST_EXPONENT:
+            for k in range(width):
+                for m in range(width):
+                    across, down = (k - reach) * gap - a, (m - reach) * gap - b
+                    sums[i + k, j + m] += _bell(across, down, precision, rho)
+            continue
         row = exp(-(a * pull_a + b * pull_b) / 2 - reach * gap * (pull_a + pull_b))
         next_row, next_column, columns[0] = exp(gap * pull_a), exp(gap * pull_b), 1.0
         for m in range(1, width):
