@@ -87,8 +87,7 @@ def test_normalisation_equals_torchs(normal, axis):
 
 
 @pytest.mark.parametrize(("widths", "rows"), SHAPES)
-@pytest.mark.parametrize("per_tensor", [False, True])
-def test_clipped_gradients_equal_brute_force(normal, widths, rows, per_tensor):
+def test_clipped_gradients_equal_brute_force(normal, widths, rows):
     network = perceptron(normal, widths, LeakyRelu(0.2))
     batch = normal(widths[0], rows)
     slope = normal(widths[-1], rows) * torch.logspace(-3, 1, rows)
@@ -100,13 +99,12 @@ def test_clipped_gradients_equal_brute_force(normal, widths, rows, per_tensor):
         masks = [mask[..., [row]] for mask in keep]
         output = reference(tensors, batch[..., [row]], leaky, masks)
         gradients = torch.autograd.grad(output, tensors, slope[..., [row]])
-        norms = torch.stack([gradient.flatten(1).norm(dim=1) for gradient in gradients])
-        norms = norms if per_tensor else norms.norm(dim=0).expand_as(norms)
-        clipped.append(norms > bound)
-        for total, gradient, norm in zip(expected, gradients, norms, strict=True):
+        norm = torch.cat([gradient.flatten(1) for gradient in gradients], 1).norm(dim=1)
+        clipped.append(norm > bound)
+        for total, gradient in zip(expected, gradients, strict=True):
             total += gradient * (bound / norm).clamp(max=1)[:, None, None]
 
-    total = clipped_sum(network, network.forward(batch, keep), slope, bound, per_tensor=per_tensor)
+    total = clipped_sum(network, network.forward(batch, keep), slope, bound)
 
     assert 0.05 < torch.stack(clipped).double().mean() < 0.95
     assert_close(network.unpack(total), expected, rtol=1e-5, atol=1e-5)

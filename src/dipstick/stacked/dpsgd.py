@@ -7,7 +7,6 @@ norm is the product of their norms ("ghost clipping"). Scaling the deltas then c
 from torch import Tensor
 
 from dipstick.stacked.layers import Perceptron, Trace
-from dipstick.stacked.weights import weight_gradient
 
 
 def _squared_norms(batch: Tensor) -> Tensor:
@@ -19,27 +18,17 @@ def _shrinkage(squared_norms: Tensor, bound: float) -> Tensor:
     return squared_norms.sqrt().add_(1e-6).reciprocal_().mul_(bound).clamp_(max=1)
 
 
-def clipped_sum(
-    network: Perceptron, trace: Trace, slope: Tensor, bound: float, *, per_tensor: bool = False
-) -> Tensor:
+def clipped_sum(network: Perceptron, trace: Trace, slope: Tensor, bound: float) -> Tensor:
     """The sum over rows of their gradients, each clipped to norm `bound`, laid out like `flat`.
 
     `slope` is that of each row's own loss, not of their mean; a slope of zero leaves a row out.
-    With `per_tensor`, each of k parameter tensors is clipped alone: the sensitivity is bound · √k.
     """
     deltas = network.backward(trace, slope)
     of_biases = [_squared_norms(delta) for delta in deltas]
     of_weights = [of_biases[i] * _squared_norms(batch) for i, batch in enumerate(trace.inputs)]
-    if not per_tensor:
-        first, *others = of_weights + of_biases
-        shrinkage = _shrinkage(sum(others, first), bound)
-        return network.gradient(trace, [delta * shrinkage for delta in deltas])
-    tensors = []
-    for layer, delta in enumerate(deltas):
-        clipped = delta * _shrinkage(of_weights[layer], bound)
-        tensors.append(weight_gradient(clipped, trace.inputs[layer]))
-        tensors.append((delta * _shrinkage(of_biases[layer], bound)).sum(2))
-    return network.pack(tensors)
+    first, *others = of_weights + of_biases
+    shrinkage = _shrinkage(sum(others, first), bound)
+    return network.gradient(trace, [delta * shrinkage for delta in deltas])
 
 
 def noisy_mean(clipped: Tensor, noise: Tensor, deviation: float, batch: float) -> Tensor:
