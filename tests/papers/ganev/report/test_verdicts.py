@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from dipstick.papers.ganev import summary
 from dipstick.papers.ganev.report.comparison import compare, read_published
 from dipstick.papers.ganev.report.verdicts import average, verdicts
-from dipstick.papers.ganev.summary import CONDITION, MEASURES
 
 MEASURES = ["size_rmse", "recall_trmse", "size_slope", "focus_kept"]
 
@@ -130,7 +130,7 @@ def test_published_cells_are_matched_and_judged(factor, spread, count, verdict):
         methods=["pategan_private"],
         usual_teachers=lambda table: [1000] * len(table),
         summary=ours.assign(model="pategan_private", teachers=1000),
-        likely_models=pd.DataFrame(columns=[*CONDITION, *MEASURES]),
+        likely_models=pd.DataFrame(columns=[*summary.CONDITION, *summary.MEASURES]),
         has_paper_data=True,
     )
     cells = compare(results)
