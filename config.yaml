@@ -463,7 +463,7 @@ presets:
           replications: *for_peers
           block: 30
           settings: { skewed: *skewed, binary: { degree: 3 } }
-        # Its further copies cost no privacy, and T_f is meant for many.
+        # T_f is meant for many copies. They cost no more ε, but the total δ is ten times as large.
         napsu_mq_50: { <<: *napsu_mq, copies: 50, epsilons: [2] }
 
   # Both engines of the paper's synthesizers, and Ganev's study, on tiny data. For the tests.
