@@ -85,3 +85,18 @@ def test_a_recorded_block_that_strays_from_its_cell_differs():
     cell = draw(200, 1)
     cell.loc[:19, "qbar"] += 5
     assert judge(draw(20, 0), cell, exactly=False)[0] == DIFFERS
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict"),
+    [
+        ({"qbar": lambda rows: rows.qbar + 5e-4, "b": lambda rows: rows.b * 1.0005}, CONSISTENT),
+        ({"qbar": lambda rows: rows.qbar + 0.03}, DIFFERS),
+        ({"ubar": lambda rows: rows.ubar * 1.02}, DIFFERS),
+        ({"b": lambda rows: rows.b * 1.02}, DIFFERS),
+        ({"status": "failed"}, DIFFERS),
+    ],
+)
+def test_a_closed_form_may_differ_only_by_magnified_rounding(change, verdict):
+    cell = draw(20, 0).assign(ubar=0.5, b=0.5)
+    assert judge(cell.assign(**change), cell, exactly=True)[0] == verdict

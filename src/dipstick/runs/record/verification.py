@@ -19,6 +19,9 @@ ORIGINAL = ["truth", "q_obs", "u_obs"]
 VALUES = ["qbar", "ubar", "b"]
 TOLERANCE = 1e-5
 """Relative, for values that are recorded as float32."""
+MAGNIFIED = 0.01
+"""Of a value's own scale. A nearly collinear copy magnifies a processor's rounding past TOLERANCE:
+changing only the BLAS kernel moved `moments`' estimates at ε = 0.005 by five parts in 10⁴."""
 LEVEL = 0.001
 """The chance that a sound block is found to differ."""
 IDENTICAL, CONSISTENT, TOO_FEW, DIFFERS = "identical", "consistent", "too few to tell", "DIFFERS"
@@ -27,6 +30,11 @@ IDENTICAL, CONSISTENT, TOO_FEW, DIFFERS = "identical", "consistent", "too few to
 def _equal(again: pd.DataFrame, old: pd.DataFrame, columns: list[str]) -> bool:
     close = np.isclose(again[columns], old[columns], TOLERANCE, atol=1e-12, equal_nan=True)
     return bool(close.all())
+
+
+def _near(again: pd.Series, old: pd.Series, scale: pd.Series) -> bool:
+    allowed = 1e-12 + MAGNIFIED * scale.fillna(0).to_numpy()
+    return bool(np.isclose(again, old, TOLERANCE, allowed, equal_nan=True).all())
 
 
 def _tests(new: pd.DataFrame, old: pd.DataFrame) -> Iterator[tuple[float, float]]:
@@ -49,10 +57,13 @@ def judge(again: pd.DataFrame, cell: pd.DataFrame, exactly: bool) -> tuple[str, 
     own = again[ROW].merge(cell, "left")
     if not _equal(again, own, ORIGINAL):
         return DIFFERS, math.nan
-    if _equal(again, own, VALUES) and list(again.status) == list(own.status):
+    same_failures = list(again.status) == list(own.status)
+    if same_failures and _equal(again, own, VALUES):
         return IDENTICAL, math.nan
     if exactly:
-        return DIFFERS, math.nan
+        scales = {"qbar": (own.ubar + own.b) ** 0.5, "ubar": own.ubar, "b": own.b}
+        near = all(_near(again[name], own[name], scale) for name, scale in scales.items())
+        return CONSISTENT if same_failures and near else DIFFERS, math.nan
     others = cell[~cell.replication.isin(again.replication)]
     tests = [
         test
@@ -75,8 +86,10 @@ def _judge_summary(entries: list[RecordedBlock], folder: Path) -> str:
     recorded = part_table(part, "summary").merge(key)
     summary = recorded[[*KEYS, "rule", "measure"]].merge(summarise_replications(again), "left")
     counts = count_outcomes(again), part_table(part, "cells").merge(key)
-    same = _equal(summary, recorded, ["value"]) and _equal(*counts, ["ok", "skipped", "failed"])
-    return IDENTICAL if same else DIFFERS
+    same_counts = _equal(*counts, ["ok", "skipped", "failed"])
+    if not (same_counts and _near(summary.value, recorded.value, recorded.mcse)):
+        return DIFFERS
+    return IDENTICAL if _equal(summary, recorded, ["value"]) else CONSISTENT
 
 
 def verify(record: Record, sampled: Sample, folder: Path) -> pd.DataFrame:
