@@ -5,11 +5,17 @@ import os
 import platform
 import shutil
 import subprocess
+import time
 from itertools import count
 from pathlib import Path
 
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 LOCKS = Path(".snakemake")
+
+
+def clock(device: str) -> float:
+    """Processor time with any children's, which a busy machine hardly changes. It misses a GPU."""
+    return time.perf_counter() if device == "cuda" else time.process_time() + sum(os.times()[2:4])
 
 
 def usable_memory_mb() -> int:

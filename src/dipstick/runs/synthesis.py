@@ -4,9 +4,7 @@ Imports NumPy and the block's engine alone, so the same code runs in every synth
 """
 
 import json
-import os
 import shutil
-import time
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,6 +18,7 @@ from dipstick.coverage.copies import Gap, Place, synthesize
 from dipstick.coverage.scenario import Scenario
 from dipstick.files import atomic, write_text
 from dipstick.runs.blocks import Block
+from dipstick.runs.machine import clock
 from dipstick.runs.originals import read_originals
 from dipstick.seeds import stream
 from dipstick.synthesizers.gaussian import GaussianSynthesizer
@@ -52,16 +51,11 @@ def _plans(block: Block, scenario: Scenario, method: Synthesizer) -> list[Plan |
     return block.plans(scenario, method)
 
 
-def _clock(block: Block) -> float:
-    """Processor time with any children's, which a busy machine hardly changes. It misses a GPU."""
-    return time.perf_counter() if block.device == "cuda" else sum(os.times()[:4])
-
-
 def synthesize_block(
     block: Block, scenario: Scenario, folder: Path, copies_file: Path, notes_file: Path
 ) -> None:
     """Write the copies' rows end to end, and notes on where each copy lies or why there is none."""
-    started = _clock(block)
+    started = clock(block.device)
     scenario = replace(scenario, domain=block.domain(scenario))
     method, originals = _method(block, scenario), read_originals(block, scenario, folder)
     plans, streams = _plans(block, scenario, method), partial(_stream, block)
@@ -78,7 +72,7 @@ def synthesize_block(
                 made.append((place, {"offset": file.tell(), "count": copy.size}))
                 file.write(np.ascontiguousarray(copy, f"f{block.value_bytes}").data)
     said = " ".join(sorted({str(warning.message) for warning in caught or ()}))
-    notes = {"seconds": _clock(block) - started, "warning": said, "copies": sorted(made)}
+    notes = {"seconds": clock(block.device) - started, "warning": said, "copies": sorted(made)}
     write_text(notes_file, json.dumps(notes))
 
 

@@ -1,6 +1,5 @@
 """The step that trains one model, watches its class sizes and draws its synthetic data sets."""
 
-import time
 from dataclasses import replace
 from typing import Any, cast
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from dipstick.papers.ganev.images import Images
 from dipstick.papers.ganev.jobs import Training, image_domain
+from dipstick.runs.machine import clock
 from dipstick.seeds import stream
 from dipstick.synthesizers.image_gans import Trained
 from dipstick.synthesizers.noise import Noise
@@ -40,9 +40,7 @@ def train(fit: Training, images: Images, seed: int, device: str) -> dict[str, An
     snapshots = [replace(plan, steps=length) for length in lengths]
     noise = Noise(stream(seed, "disparity", fit.name, "training"))
     watched = {}
-    # A busy machine hardly changes processor time, but that misses the wait for a GPU.
-    clock = time.perf_counter if device == "cuda" else time.process_time
-    start = clock()
+    start = clock(device)
     for _, snapshot, result in method.fit([table], domain, snapshots, [noise]):
         if isinstance(result, Failure):
             if snapshot.steps <= plan.steps:
@@ -53,7 +51,7 @@ def train(fit: Training, images: Images, seed: int, device: str) -> dict[str, An
         watched[model.rounds] = images.sizes(sample) * len(table) / SNAPSHOT_ROWS
         if snapshot == plan:
             outcome |= {
-                "seconds": clock() - start,
+                "seconds": clock(device) - start,
                 "rounds": model.rounds,
                 "noise": model.noise,
                 "spent_epsilon": model.spent_epsilon,

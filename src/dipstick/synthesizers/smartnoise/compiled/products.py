@@ -10,6 +10,7 @@ from numba.extending import intrinsic
 from numpy import float32
 
 from dipstick.synthesizers.kernels import kernel
+from dipstick.synthesizers.smartnoise.compiled.vectors import add_multiple, address_in
 
 TILE_OUTPUTS, TILE_ROWS = 4, 16
 """A tile's sums fill half of the vector registers of AVX2."""
@@ -25,27 +26,21 @@ def _tile(_: Any, weight: Any, batch: Any, result: Any, output: Any, row: Any) -
         return None
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        vector, fast = ir.VectorType(ir.FloatType(), TILE_ROWS), ["contract"]
+        vector = ir.VectorType(ir.FloatType(), TILE_ROWS)
         kinds, (first, start) = signature.args, values[3:]
-        arrays = [context.make_array(kinds[i])(context, builder, values[i]) for i in range(3)]
+        shape = context.make_array(kinds[1])(context, builder, values[1]).shape
         outputs = [builder.add(first, first.type(i)) for i in range(TILE_OUTPUTS)]
 
         def address(array: int, *index: ir.Value, of: ir.Type = vector) -> ir.Value:
-            pointer = cgutils.get_item_pointer(context, builder, kinds[array], arrays[array], index)
-            return builder.bitcast(pointer, of.as_pointer())
+            return address_in(context, builder, kinds[array], values[array], index, of)
 
         zero = ir.Constant(vector, None)
-        everywhere = ir.Constant(ir.VectorType(ir.IntType(32), TILE_ROWS), None)
         sums = [cgutils.alloca_once_value(builder, zero) for _ in outputs]
-        with cgutils.for_range(builder, builder.extract_value(arrays[1].shape, 0)) as loop:
+        with cgutils.for_range(builder, builder.extract_value(shape, 0)) as loop:
             inputs = builder.load(address(1, loop.index, start), align=4)
             for output, total in zip(outputs, sums, strict=True):
                 factor = builder.load(address(0, output, loop.index, of=ir.FloatType()))
-                lane = builder.insert_element(zero, factor, ir.IntType(32)(0))
-                term = builder.fmul(
-                    builder.shuffle_vector(lane, zero, everywhere), inputs, flags=fast
-                )
-                builder.store(builder.fadd(builder.load(total), term, flags=fast), total)
+                add_multiple(builder, total, factor, inputs)
         for output, total in zip(outputs, sums, strict=True):
             builder.store(builder.load(total), address(2, output, start), align=4)
 

@@ -10,6 +10,7 @@ from numba.extending import intrinsic
 from numpy import float32, uint64
 
 from dipstick.synthesizers.kernels import kernel
+from dipstick.synthesizers.smartnoise.compiled.vectors import add_multiple, address_in, lanes
 
 PANEL = 64
 """The side of a square of the right matrix. It fits the first cache, a row's sums fit the vector
@@ -17,18 +18,8 @@ registers, and one word says which of its rows are needed."""
 SQUARE, CACHE_LINE = 8, 16
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, of: ir.Type) -> Any:
-    parts = context.make_array(kind)(context, builder, array)
-    pointer = cgutils.get_item_pointer(context, builder, kind, parts, index)
-    return builder.bitcast(pointer, of.as_pointer())
-
-
 def _contiguous_floats(*arrays: Any) -> bool:
     return all(array.layout == "C" and array.dtype == types.float32 for array in arrays)
-
-
-def _lanes(numbers: list[int]) -> ir.Constant:
-    return ir.Constant(ir.VectorType(ir.IntType(32), len(numbers)), numbers)
 
 
 def _prefetch(builder: ir.IRBuilder, start: ir.Value) -> None:
@@ -47,11 +38,11 @@ def _add_row(_: Any, left: Any, panel: Any, result: Any, needed: Any, place: Any
         return None
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        vector, fast = ir.VectorType(ir.FloatType(), PANEL), ["contract"]
+        vector = ir.VectorType(ir.FloatType(), PANEL)
         row, inner, column = cgutils.unpack_tuple(builder, values[4])
 
         def address(array: int, *index: ir.Value, of: ir.Type = vector) -> ir.Value:
-            return _address(context, builder, signature.args[array], values[array], index, of)
+            return address_in(context, builder, signature.args[array], values[array], index, of)
 
         zero = ir.Constant(vector, None)
         total, bits = (cgutils.alloca_once_value(builder, start) for start in (zero, values[3]))
@@ -65,13 +56,8 @@ def _add_row(_: Any, left: Any, panel: Any, result: Any, needed: Any, place: Any
             lowest = builder.cttz(word, cgutils.true_bit)
             builder.store(builder.and_(word, builder.sub(word, word.type(1))), bits)
             factor = builder.load(builder.gep(factors, [lowest]))
-            lane = builder.insert_element(zero, factor, ir.IntType(32)(0))
-            term = builder.fmul(
-                builder.shuffle_vector(lane, zero, _lanes([0] * PANEL)),
-                builder.load(builder.gep(rows, [lowest]), align=4),
-                flags=fast,
-            )
-            builder.store(builder.fadd(builder.load(total), term, flags=fast), total)
+            line = builder.load(builder.gep(rows, [lowest]), align=4)
+            add_multiple(builder, total, factor, line)
         builder.store(builder.fadd(builder.load(total), builder.load(sums, align=4)), sums, align=4)
 
     return types.void(left, panel, result, types.uint64, types.UniTuple(types.intp, 3)), build
@@ -131,7 +117,7 @@ def _turn_square(_: Any, matrix: Any, result: Any, source: Any, target: Any) -> 
         def address(array: int, line: int) -> ir.Value:
             first, start = cgutils.unpack_tuple(builder, values[2 + array])
             index = builder.add(first, first.type(line)), start
-            return _address(context, builder, signature.args[array], values[array], index, vector)
+            return address_in(context, builder, signature.args[array], values[array], index, vector)
 
         lines = [builder.load(address(0, i), align=4) for i in side]
         for bit in (1, 2, 4):
@@ -139,7 +125,7 @@ def _turn_square(_: Any, matrix: Any, result: Any, source: Any, target: Any) -> 
                 builder.shuffle_vector(
                     lines[i & ~bit],
                     lines[i | bit],
-                    _lanes([SQUARE * bool(j & bit) + (j & ~bit | i & bit) for j in side]),
+                    lanes([SQUARE * bool(j & bit) + (j & ~bit | i & bit) for j in side]),
                 )
                 for i in side
             ]
