@@ -23,6 +23,7 @@ def test_a_job_depends_on_its_own_engine_and_on_no_other(block_of):
     found = names(synthesis_sources(block_of("copula_shirley"), DESIGNS))
     modules = "__init__", "algorithm", "fast", "nonparametric", "parametric", "screening"
     own = {f"synthesizers/copula_shirley/{name}.py" for name in modules}
+    own.add("synthesizers/compiled/kernels.py")
     assert {n for n in found if n.startswith("synthesizers/") and n.count("/") == 2} == own
     assert {"seeds.py", "papers/nombo_charest/designs.py"} <= found
 

@@ -11,9 +11,8 @@ def streams(request, device):
     """The streams of a device; a GPU's way of drawing is also tried on the CPU."""
 
     def make(*seeds):
-        if request.param == "a GPU's":
-            return _CudaStreams([np.array([seed]) for seed in seeds], device)
-        return streams_for([np.random.default_rng(seed) for seed in seeds], device)
+        kind = _CudaStreams if request.param == "a GPU's" else streams_for
+        return kind([np.random.default_rng(seed) for seed in seeds], device)
 
     return make
 

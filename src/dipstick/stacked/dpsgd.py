@@ -13,9 +13,9 @@ def _squared_norms(batch: Tensor) -> Tensor:
     return batch.square() if batch.shape[1] == 1 else batch.square().sum(1, keepdim=True)
 
 
-def _shrinkage(squared_norms: Tensor, bound: float) -> Tensor:
-    """min(1, bound / norm), with Opacus's guard against a norm of zero."""
-    return squared_norms.sqrt().add_(1e-6).reciprocal_().mul_(bound).clamp_(max=1)
+def shrinkage(norms: Tensor, bound: float) -> Tensor:
+    """min(1, bound / norm), with Opacus's guard against a norm of zero. Overwrites `norms`."""
+    return norms.add_(1e-6).reciprocal_().mul_(bound).clamp_(max=1)
 
 
 def clipped_sum(network: Perceptron, trace: Trace, slope: Tensor, bound: float) -> Tensor:
@@ -27,8 +27,8 @@ def clipped_sum(network: Perceptron, trace: Trace, slope: Tensor, bound: float) 
     of_biases = [_squared_norms(delta) for delta in deltas]
     of_weights = [of_biases[i] * _squared_norms(batch) for i, batch in enumerate(trace.inputs)]
     first, *others = of_weights + of_biases
-    shrinkage = _shrinkage(sum(others, first), bound)
-    return network.gradient(trace, [delta * shrinkage for delta in deltas])
+    factors = shrinkage(sum(others, first).sqrt(), bound)
+    return network.gradient(trace, [delta * factors for delta in deltas])
 
 
 def noisy_mean(clipped: Tensor, noise: Tensor, deviation: float, batch: float) -> Tensor:

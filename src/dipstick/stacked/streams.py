@@ -48,12 +48,16 @@ class Streams(ABC):
         return self.uniform(*shape).log_().neg_().log_().neg_()
 
 
-class _CpuStreams(Streams):
+def _seed(rng: np.random.Generator) -> np.ndarray:
+    return rng.integers(2**32, size=4, dtype=np.uint32)
+
+
+class CpuStreams(Streams):
     """A generator for each model. Shaping raw bits in bulk is faster than torch's samplers."""
 
-    def __init__(self, seeds: Sequence[np.ndarray]) -> None:
-        self.models, self.device = len(seeds), torch.device("cpu")
-        self._sources = [np.random.SFC64(seed) for seed in seeds]
+    def __init__(self, rngs: Sequence[np.random.Generator]) -> None:
+        self.models, self.device = len(rngs), torch.device("cpu")
+        self._sources = [np.random.SFC64(_seed(rng)) for rng in rngs]
 
     def _words(self, count: int) -> Tensor:
         words = np.concatenate([source.random_raw(count) for source in self._sources])
@@ -92,9 +96,10 @@ class _CpuStreams(Streams):
 class _CudaStreams(Streams):
     """One Philox generator for the stack, of which each model takes its own slice."""
 
-    def __init__(self, seeds: Sequence[np.ndarray], device: torch.device) -> None:
-        self.models, self.device = len(seeds), device
-        (seed,) = np.random.SeedSequence(np.concatenate(seeds)).generate_state(1, np.uint64)
+    def __init__(self, rngs: Sequence[np.random.Generator], device: torch.device) -> None:
+        self.models, self.device = len(rngs), device
+        entropy = np.concatenate([_seed(rng) for rng in rngs])
+        (seed,) = np.random.SeedSequence(entropy).generate_state(1, np.uint64)
         self._source = torch.Generator(device).manual_seed(int(seed))
 
     def _empty(self, shape: Sequence[int], dtype: torch.dtype = torch.float32) -> Tensor:
@@ -120,5 +125,4 @@ class _CudaStreams(Streams):
 
 def streams_for(rngs: Sequence[np.random.Generator], device: torch.device) -> Streams:
     """Streams for as many models as `rngs`, each seeded with 128 bits from its generator."""
-    seeds = [rng.integers(2**32, size=4, dtype=np.uint32) for rng in rngs]
-    return _CpuStreams(seeds) if device.type == "cpu" else _CudaStreams(seeds, device)
+    return CpuStreams(rngs) if device.type == "cpu" else _CudaStreams(rngs, device)

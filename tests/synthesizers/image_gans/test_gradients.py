@@ -9,15 +9,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits, leaky_relu
 
 from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
-from dipstick.stacked.optimisers import Adam, RMSProp
-from dipstick.stacked.weights import Weights
 from dipstick.synthesizers.image_gans import DPWGAN, PATEGAN2018, PrivatePATEGAN, compiled
 from dipstick.synthesizers.image_gans import pategan_private as private
 from dipstick.synthesizers.image_gans.dpwgan import LATENTS, PADDING, DpWganRun
 from dipstick.synthesizers.image_gans.pategan_2018 import Pategan2018Run
 from dipstick.synthesizers.image_gans.runs import by_rows
 from dipstick.synthesizers.noise import Noise
-from dipstick.synthesizers.smartnoise.compiled.layers import CompiledAdam
 
 PIXELS, CLASSES, BATCH = 12, 3, 5
 
@@ -145,21 +142,6 @@ def test_teachers_learn_and_vote_alike_by_class_and_at_once():
         assert votes.equal(other.teach_at_once(fakes, rows))
         torch.testing.assert_close(one.teachers.weights, other.teachers.weights)
     assert len(votes.unique()) > 2
-
-
-@pytest.mark.parametrize(
-    ("kinds", "options"),
-    [
-        ((CompiledAdam, Adam), (0.1, (0.5, 0.9))),
-        ((compiled.CompiledRMSProp, RMSProp), (0.1,)),
-    ],
-)
-def test_compiled_optimisers_take_torchs_steps(kinds, options):
-    ours, theirs = (kind(Weights([torch.ones(1, 9, 5)]), *options) for kind in kinds)
-    for gradient in torch.randn(20, 1, 48, generator=torch.Generator().manual_seed(0)):
-        ours.step(gradient.clone())
-        theirs.step(gradient)
-    torch.testing.assert_close(ours.weights.flat, theirs.weights.flat)
 
 
 def test_compiled_tosses_count_the_draws_below_each_chance():

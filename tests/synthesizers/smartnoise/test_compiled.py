@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 import torch
-from scipy import stats
 
 from dipstick.stacked.optimisers import Adam
+from dipstick.synthesizers.compiled import draws
 from dipstick.synthesizers.protocol import Column
 from dipstick.synthesizers.smartnoise import DPGAN, PATEGAN, pategan
-from dipstick.synthesizers.smartnoise.compiled import draws
 from dipstick.synthesizers.smartnoise.compiled import pategan as compiled_pategan
 from dipstick.synthesizers.smartnoise.compiled.dpgan import CompiledDpgan
 from dipstick.synthesizers.smartnoise.encoding import Encoding
@@ -82,37 +81,3 @@ def test_pategan_follows_the_stacked_steps(width, monkeypatch):
             stacked.student_step(latent, drawn(stacked, draws.laplace, 64)[:, None])
         stacked.generator_step(drawn(stacked, draws.uniform, 64, 64))
     assert_same_changes(start, compiled, stacked)
-
-
-@pytest.fixture
-def stream():
-    return draws.new_stream(np.random.default_rng(0))
-
-
-def test_each_lane_is_numpys_sfc64(stream):
-    states = stream.reshape(4, draws.LANES).T.copy()
-    lanes = draws.words(stream, 100 * draws.LANES).reshape(100, draws.LANES).T
-    for start, words in zip(states, lanes, strict=True):
-        source = np.random.SFC64()
-        source.state = source.state | {"state": {"state": start}}
-        np.testing.assert_array_equal(words, source.random_raw(100))
-
-
-def test_the_series_equal_the_functions_that_they_replace(stream):
-    u, v = draws.uniform(stream.copy(), 2, 100_000).astype(float)
-    assert stats.kstest(np.append(u, v), "uniform").pvalue > 0.01
-    np.testing.assert_allclose(draws.laplace(stream.copy(), 100_000), np.log(u / v), atol=2e-6)
-    radius, angle = np.sqrt(-2 * np.log(u)), 2 * np.pi * (v - 0.5)
-    exact = radius * [np.cos(angle), np.sin(angle)]
-    np.testing.assert_allclose(draws.normal(stream, 2, 100_000), exact, atol=4e-6)
-
-
-def test_dealing_gives_every_order_of_the_rows_equally_often(stream):
-    data, orders = np.arange(4, dtype=np.float32)[None], []
-    for _ in range(2400):
-        deck = np.arange(4)
-        orders.append(np.append(*(draws.deal(stream, data, deck[at:], 2) for at in (0, 2))))
-    distinct, counts = np.unique(orders, axis=0, return_counts=True)
-    assert (np.sort(distinct) == range(4)).all()
-    assert len(counts) == 24
-    assert stats.chisquare(counts).pvalue > 0.01

@@ -1,34 +1,11 @@
-"""The loops that numba compiles for the CPU, each in the place of many passes by torch."""
+"""The private PATE-GAN's loops that numba compiles, each in the place of many passes by torch."""
 
 import numpy as np
 import torch
 from numpy import float32
 from torch import Tensor
 
-from dipstick.stacked.optimisers import RMSProp
-from dipstick.synthesizers.kernels import kernel
-
-
-@kernel
-def _rms_step(
-    flat: np.ndarray, square: np.ndarray, gradient: np.ndarray, rate: float32, memory: float32
-) -> None:
-    for i in range(len(flat)):
-        slope = gradient[i]
-        square[i] = power = memory * square[i] + (float32(1) - memory) * slope * slope
-        flat[i] -= rate * slope / np.sqrt(power + float32(1e-10))
-
-
-def _first(*stacks: Tensor) -> list[np.ndarray]:
-    return [stack.numpy()[0] for stack in stacks]
-
-
-class CompiledRMSProp(RMSProp):
-    """For a stack of one."""
-
-    def step(self, gradient: Tensor) -> None:
-        arrays = _first(self.weights.flat, self.square, gradient)
-        _rms_step(*arrays, float32(self.rate), float32(self.memory))
+from dipstick.synthesizers.compiled.kernels import kernel
 
 
 @kernel
@@ -48,7 +25,7 @@ def share_of_heads(tosses: Tensor, chances: Tensor) -> Tensor:
     """(1, pixels, rows), from uniform draws (1, tosses, pixels, rows). Overwrites `chances`."""
     if tosses.is_cuda:
         return (tosses < chances).mean(1, dtype=torch.float32)
-    _heads(*_first(tosses, chances))
+    _heads(tosses.numpy()[0], chances.numpy()[0])
     return chances
 
 

@@ -11,15 +11,16 @@ from torch.nn.functional import linear
 
 from dipstick.privacy.budget import Budget
 from dipstick.stacked import devices
+from dipstick.stacked.dpsgd import shrinkage
 from dipstick.stacked.layers import LeakyRelu, Perceptron
 from dipstick.stacked.optimisers import RMSProp
 from dipstick.stacked.streams import Streams
+from dipstick.synthesizers.compiled.optimisers import CompiledRMSProp
+from dipstick.synthesizers.compiled.streams import compiled_streams
 from dipstick.synthesizers.image_gans import DPWGAN, original
-from dipstick.synthesizers.image_gans.compiled import CompiledRMSProp
 from dipstick.synthesizers.image_gans.runs import ImageRun, by_rows, fit_runs, fooling_slope, layers
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain
-from dipstick.synthesizers.smartnoise.compiled import draws
 
 LATENTS = 64
 LEAK = 0.01
@@ -58,12 +59,12 @@ class DpWganRun(ImageRun):
     def __init__(
         self, method: DPWGAN, table: np.ndarray, domain: Domain, share: Budget, noise: Noise
     ) -> None:
-        super().__init__(table, domain, method.device, noise)
+        super().__init__(table, domain, method.device, noise, compiled_streams)
         self.method, features = method, self.pixels + self.classes
         self.generator = _network(self.streams, LATENTS, method.width, features)
         self.critic = _network(self.streams, features, method.width, 1)
         self.critic.flat.clamp_(-method.clamp, method.clamp)
-        self._critic_layers, self._draws = layers(self.critic), draws.new_stream(self.rng)
+        self._critic_layers = layers(self.critic)
         optimiser = CompiledRMSProp if self.device.type == "cpu" else RMSProp
         self.generator_optimiser = optimiser(self.generator, method.rate)
         self.critic_optimiser = optimiser(self.critic, method.rate)
@@ -96,23 +97,18 @@ class DpWganRun(ImageRun):
 
     def train_round(self) -> None:
         self.train_critic()
-        self._generator_step(self._normal(LATENTS, self.method.batch))
+        self._generator_step(self.streams.normal(LATENTS, self.method.batch))
 
     def train_critic(self) -> None:
         """A round's steps. The generator stands still meanwhile, so one pass makes their fakes."""
-        batch, weights = self.method.batch, self.critic.flat
-        logits = by_rows(self.generator, self._normal(LATENTS, self.method.critic_steps * batch))
+        batch, weights, normal = self.method.batch, self.critic.flat, self.streams.normal
+        logits = by_rows(self.generator, normal(LATENTS, self.method.critic_steps * batch))
         for fakes in self.as_fakes(logits).split(batch):
             rows = poisson_batch(self.rng, self.rows, batch, padded=self.device.type == "cuda")
-            noise = self._normal(*weights.shape)[0] if self.noise else torch.zeros_like(weights)
+            noise = normal(weights.shape[1]) if self.noise else torch.zeros_like(weights)
             self._critic_step(
                 torch.from_numpy(rows).to(self.device, non_blocking=True), fakes, noise
             )
-
-    def _normal(self, features: int, rows: int) -> Tensor:
-        if self.device.type == "cuda":
-            return self.streams.normal(features, rows)
-        return torch.from_numpy(draws.normal(self._draws, features, rows))[None]
 
     def draw(self, streams: Streams, rows: int) -> tuple[Tensor, Tensor]:
         logits = by_rows(self.generator, streams.normal(LATENTS, rows)).T[None]
@@ -143,7 +139,7 @@ class DpWganRun(ImageRun):
                 vector_norm(t, dim=1) for t in (inputs, deltas, hidden)
             )
             norms = torch.stack([of_deltas * of_inputs, of_deltas, of_hidden, signs.abs()])
-            shares = shares * (CLIP / norms.add_(1e-6)).clamp_(max=1)
+            shares = shares * shrinkage(norms, CLIP)
         gradient = noise.mul_(self.noise / self.method.batch)
         (by_first, by_first_bias), (by_last, by_last_bias) = layers(self.critic, gradient)
         by_first_bias.addmv_(deltas.T, shares[1])

@@ -16,11 +16,11 @@ from dipstick.stacked import devices
 from dipstick.stacked.layers import LeakyRelu, Perceptron, Tanh
 from dipstick.stacked.optimisers import Adam
 from dipstick.stacked.streams import Streams
+from dipstick.synthesizers.compiled.optimisers import CompiledAdam
 from dipstick.synthesizers.image_gans import PATEGAN2018
 from dipstick.synthesizers.image_gans.runs import ImageRun, by_rows, fit_runs, fooling_slope, layers
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain
-from dipstick.synthesizers.smartnoise.compiled.layers import CompiledAdam
 
 PENALTY = 10.0
 BETAS = (0.5, 0.999)

@@ -30,12 +30,19 @@ class ImageRun(ABC):
     most_rounds: float = float("inf")
     """Where the budget ends."""
 
-    def __init__(self, table: np.ndarray, domain: Domain, device: str, noise: Noise) -> None:
+    def __init__(
+        self,
+        table: np.ndarray,
+        domain: Domain,
+        device: str,
+        noise: Noise,
+        streams: Callable[..., Streams] = streams_for,
+    ) -> None:
         *pixels, label = domain
         self.rows, self.pixels, self.classes = len(table), len(pixels), label.levels
         self.device = devices.select(device)
         self.rng = noise.rng
-        self.streams = streams_for([noise.rng], self.device)
+        self.streams = streams([noise.rng], self.device)
         self.lower, self.span = torch.tensor(
             [(column.lower, column.upper - column.lower) for column in pixels], device=self.device
         ).T.float()

@@ -9,6 +9,7 @@ from torch import Tensor
 from dipstick.stacked.dpsgd import clipped_sum
 from dipstick.stacked.layers import VARIANCE_FLOOR, LeakyRelu, Normalised, Perceptron, normalise
 from dipstick.stacked.optimisers import Adam
+from dipstick.stacked.streams import Streams, streams_for
 from dipstick.stacked.weights import Weights, product, weight_gradient
 from dipstick.synthesizers.smartnoise.encoding import Encoding
 from dipstick.synthesizers.smartnoise.training import cross_entropy_slope
@@ -166,11 +167,12 @@ def _output(second: Tensor, middle: Tensor, weight: Tensor, bias: Tensor) -> Ten
 
 
 class Parts(NamedTuple):
-    """The classes that an engine trains with."""
+    """What an engine trains with."""
 
     generator: type[ConditionalGenerator] = ConditionalGenerator
     discriminator: type[Discriminator] = Discriminator
     optimiser: type[Adam] = Adam
+    streams: Callable[..., Streams] = streams_for
 
     def adam(self, weights: Weights, decay: float = 1e-6) -> Adam:
         return self.optimiser(weights, 2e-4, (0.5, 0.9), decay)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dipstick.stacked.devices import fused
 from dipstick.stacked.dpsgd import noisy_mean
-from dipstick.stacked.streams import Streams, streams_for
+from dipstick.stacked.streams import Streams
 from dipstick.stacked.weights import uniform_layers
 from dipstick.synthesizers.protocol import Fits, Plan
 from dipstick.synthesizers.smartnoise import DPCTGAN, FREQUENCY_SHARE
@@ -32,7 +32,7 @@ class DpctganRun(Run):
     ) -> None:
         super().__init__(method, encoding, data, rngs)
         self.deviation = method.sigma * method.noise_factor
-        self.rngs, self.streams = rngs, streams_for(rngs, self.device)
+        self.rngs, self.streams = rngs, self.parts.streams(rngs, self.device)
         self.conditions = Conditions(data, encoding)
         self.generator = self.parts.generator(partial(uniform_layers, self.streams), encoding)
         # Opacus reseeds torch once the discriminator is built, so nothing else is frozen.

@@ -11,7 +11,7 @@ from torch import Tensor
 from dipstick.stacked.devices import fused
 from dipstick.stacked.optimisers import Adam
 from dipstick.stacked.pate import count_votes, noisy_labels
-from dipstick.stacked.streams import Streams, streams_for
+from dipstick.stacked.streams import Streams
 from dipstick.stacked.weights import uniform_layers
 from dipstick.synthesizers.protocol import Fits, Plan
 from dipstick.synthesizers.smartnoise import (
@@ -112,7 +112,7 @@ class PatectganRun(Run):
         self.stacks = []
         for first in range(0, len(data), self.size):
             part = data[first : first + self.size]
-            streams = streams_for(rngs[first : first + self.size], self.device)
+            streams = self.parts.streams(rngs[first : first + self.size], self.device)
             networks = [
                 self.parts.discriminator(
                     starts[-1 - i] if self.frozen else uniform_layers(streams, widths, xavier=True),

@@ -7,7 +7,7 @@ from math import exp, expm1, log, log1p
 
 import numpy as np
 
-from dipstick.synthesizers.kernels import kernel
+from dipstick.synthesizers.compiled.kernels import kernel
 
 GAUSSIAN, STUDENT, FRANK, CLAYTON, GUMBEL, JOE, BB1, BB6, BB7, BB8, TAWN = range(11)
 LOGIT_LIMIT = 23.0  # of an inverse, which so stays 1e-10 from 0 and 1

@@ -4,7 +4,7 @@ from math import ceil, exp, pi, sqrt
 
 import numpy as np
 
-from dipstick.synthesizers.kernels import kernel
+from dipstick.synthesizers.compiled.kernels import kernel
 
 KERNEL_REACH = 5  # standard deviations
 LARGEST_EXPONENT = 300  # of a term, which can so be squared without overflow

@@ -4,8 +4,8 @@ from math import isfinite, log
 
 import numpy as np
 
+from dipstick.synthesizers.compiled.kernels import kernel
 from dipstick.synthesizers.copula_shirley.compiled import forms, student
-from dipstick.synthesizers.kernels import kernel
 
 NUDGE = 1e-4  # of the finite differences
 MOST_STEPS = 40

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dipstick.synthesizers.kernels import kernel
+from dipstick.synthesizers.compiled.kernels import kernel
 
 
 class Ranked(NamedTuple):

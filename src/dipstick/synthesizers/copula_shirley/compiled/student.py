@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial import chebyshev, polynomial
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from dipstick.synthesizers.kernels import kernel
+from dipstick.synthesizers.compiled.kernels import kernel
 
 WIDEST = 7.0  # |z| and |w|
 TERMS = 14, 8  # in that argument, and in 1 / ν

@@ -7,16 +7,16 @@ import torch
 from numpy import float32
 from torch import Tensor
 
-from dipstick.synthesizers.kernels import kernel
-from dipstick.synthesizers.smartnoise.compiled.discriminator import cross_entropy_slope
-from dipstick.synthesizers.smartnoise.compiled.layers import arrays, gate
-from dipstick.synthesizers.smartnoise.compiled.sparse import (
+from dipstick.synthesizers.compiled.kernels import kernel
+from dipstick.synthesizers.compiled.sparse import (
     add_product,
     product,
     thin_product,
     turn,
     turned,
 )
+from dipstick.synthesizers.smartnoise.compiled.discriminator import cross_entropy_slope
+from dipstick.synthesizers.smartnoise.compiled.layers import arrays, gate
 from dipstick.synthesizers.smartnoise.ctgan_networks import BATCH, Discriminator
 
 Three = tuple[np.ndarray, np.ndarray, np.ndarray]

@@ -5,15 +5,15 @@ import torch
 from numpy import float32
 from torch import Tensor
 
-from dipstick.synthesizers.kernels import kernel
-from dipstick.synthesizers.smartnoise.compiled.layers import VARIANCE_FLOOR, arrays
-from dipstick.synthesizers.smartnoise.compiled.sparse import (
+from dipstick.synthesizers.compiled.kernels import kernel
+from dipstick.synthesizers.compiled.sparse import (
     add_product,
     product,
     thin_product,
     turn,
     turned,
 )
+from dipstick.synthesizers.smartnoise.compiled.layers import VARIANCE_FLOOR, arrays
 from dipstick.synthesizers.smartnoise.ctgan_networks import ConditionalGenerator, Fakes, Layers
 from dipstick.synthesizers.smartnoise.encoding import Encoding
 

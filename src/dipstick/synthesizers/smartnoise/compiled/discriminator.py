@@ -3,9 +3,9 @@
 import numpy as np
 from numpy import float32
 
-from dipstick.synthesizers.kernels import kernel
+from dipstick.synthesizers.compiled.kernels import kernel
+from dipstick.synthesizers.compiled.products import product, weight_gradient
 from dipstick.synthesizers.smartnoise.compiled.layers import gate
-from dipstick.synthesizers.smartnoise.compiled.products import product, weight_gradient
 
 Layers = tuple[np.ndarray, np.ndarray, np.ndarray]
 """A batch for each of the three layers: their inputs, or their deltas."""

@@ -7,10 +7,11 @@ import numpy as np
 from numpy import float32
 from torch import Tensor
 
-from dipstick.synthesizers.kernels import kernel
+from dipstick.synthesizers.compiled import draws
+from dipstick.synthesizers.compiled.kernels import kernel
+from dipstick.synthesizers.compiled.optimisers import Learner, adam_step, learner
 from dipstick.synthesizers.smartnoise import PATEGAN, STUDENT_STEPS, TEACHER_STEPS, VOTE_GAMMA
-from dipstick.synthesizers.smartnoise.compiled import discriminator, draws, generator
-from dipstick.synthesizers.smartnoise.compiled.layers import Learner, adam_step, learner
+from dipstick.synthesizers.smartnoise.compiled import discriminator, generator
 from dipstick.synthesizers.smartnoise.encoding import Encoding
 from dipstick.synthesizers.smartnoise.gan_networks import LATENT
 from dipstick.synthesizers.smartnoise.pategan import BATCH, PateganRun

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy import float32, int32, uint64
 
-from dipstick.synthesizers.kernels import kernel
+from dipstick.synthesizers.compiled.kernels import kernel
 
 LANES = 32
 ROOT_OF_HALF = 0x3F3504F3

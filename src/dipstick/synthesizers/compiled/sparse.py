@@ -9,8 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy import float32, uint64
 
-from dipstick.synthesizers.kernels import kernel
-from dipstick.synthesizers.smartnoise.compiled.vectors import add_multiple, address_in, lanes
+from dipstick.synthesizers.compiled.kernels import kernel
+from dipstick.synthesizers.compiled.vectors import add_multiple, address_in, lanes
 
 PANEL = 64
 """The side of a square of the right matrix. It fits the first cache, a row's sums fit the vector

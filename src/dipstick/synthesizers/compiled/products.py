@@ -9,8 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy import float32
 
-from dipstick.synthesizers.kernels import kernel
-from dipstick.synthesizers.smartnoise.compiled.vectors import add_multiple, address_in
+from dipstick.synthesizers.compiled.kernels import kernel
+from dipstick.synthesizers.compiled.vectors import add_multiple, address_in
 
 TILE_OUTPUTS, TILE_ROWS = 4, 16
 """A tile's sums fill half of the vector registers of AVX2."""

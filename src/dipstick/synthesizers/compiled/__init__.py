@@ -1,0 +1,1 @@
+"""What the engines that numba compiles for the CPU share: random draws, products and optimisers."""
