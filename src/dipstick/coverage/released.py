@@ -6,7 +6,7 @@ Importing this needs only the standard library, so that a study can plan with it
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from dipstick.privacy.budget import Budget
@@ -15,23 +15,21 @@ from dipstick.synthesizers.protocol import (
     Engine,
     Failure,
     Fits,
+    JointSynthesizer,
     Made,
     Plan,
     Skip,
-    Synthesizer,
 )
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from dipstick.analyses.analysis import Analysis
     from dipstick.releases.request import Request
     from dipstick.synthesizers.noise import Noise
-    from dipstick.tables.schema import Schema
 
 
 @dataclass(frozen=True, kw_only=True)
-class Released(Synthesizer):
+class Released(JointSynthesizer):
     """What `dipstick release --method` does without `--rows`, so its copies have a noisy size."""
 
     name = "released"
@@ -39,19 +37,9 @@ class Released(Synthesizer):
     guarantee = "That of its method, for adding or removing a row."
     private = True
     composition = "gaussian"
-    takes_missing = True
     engines: ClassVar = {"fast": Engine("dipstick.releases.synthesis", "core")}
 
     method: str
-    schema: Schema | None = None
-    analyses: tuple[Analysis, ...] = ()
-
-    @property
-    def joint(self) -> bool:
-        return True
-
-    def told(self, schema: Schema, analyses: Sequence[Analysis]) -> Released:
-        return replace(self, schema=schema, analyses=tuple(analyses))
 
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
         try:

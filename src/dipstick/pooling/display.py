@@ -22,7 +22,7 @@ ENOUGH_COPIES = 20  # for a joint test to hold its size in tests/pooling/test_jo
 RULES = {
     "tp": (
         "T_p (Reiter 2003)",
-        "T_p assumes that each copy came from its own run of the synthesizer, with its own noise.",
+        "T_p assumes that each copy got its own privacy noise, drawn independently of the others.",
     ),
     "ts": (
         "T_s (Raab, Nowok and Dibben 2016)",

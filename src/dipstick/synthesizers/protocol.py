@@ -9,10 +9,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from itertools import cycle
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 
 from dipstick.privacy.budget import Budget
 
@@ -46,8 +46,8 @@ Domain = tuple[Column, ...]
 
 def domain_of(schema: Schema) -> Domain:
     return tuple(
-        Column(field.name, *field.bounds, len(field.levels), not field.constraints.required)
-        for field in schema.fields
+        Column(each.name, *each.bounds, len(each.levels), not each.constraints.required)
+        for each in schema.fields
     )
 
 
@@ -169,3 +169,20 @@ class Synthesizer(ABC):
     ) -> Fits:
         """Fit one model for every table and plan, in any order; `noise` has one source a table."""
         return import_module(self.backend.module).fit(self, tables, domain, plans, noise)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointSynthesizer(Synthesizer):
+    """Works from the whole schema and the declared analyses, and makes all copies in one fit."""
+
+    takes_missing = True
+
+    schema: Schema | None = field(default=None, repr=False, compare=False)
+    analyses: tuple[Analysis, ...] = ()
+
+    @property
+    def joint(self) -> bool:
+        return True
+
+    def told(self, schema: Schema, analyses: Sequence[Analysis]) -> Self:
+        return replace(self, schema=schema, analyses=tuple(analyses))

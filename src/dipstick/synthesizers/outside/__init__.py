@@ -6,19 +6,13 @@ That contract is public. It makes one copy with one copy's budget. A function th
 gets the declared ones, and one that takes `copies` gets the whole budget and returns all of them.
 """
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 from dipstick.privacy.budget import Budget
 from dipstick.synthesizers.outside import zcdp
-from dipstick.synthesizers.protocol import Domain, Engine, Plan, Skip, Synthesizer
-
-if TYPE_CHECKING:
-    from dipstick.analyses.analysis import Analysis
-    from dipstick.tables.schema import Schema
+from dipstick.synthesizers.protocol import Domain, Engine, JointSynthesizer, Plan, Skip
 
 COMPOSITIONS = ("basic", "zcdp")
 RULES = ("tp", "ts", "ts_ppd", "naive", "tf")  # pooling's, which a plan cannot import
@@ -26,11 +20,10 @@ _CONTRACT = ("table", "schema", "epsilon", "delta", "rows", "seed", "analyses", 
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outside(Synthesizer):
+class Outside(JointSynthesizer):
     name = "outside"
     label = "Your own function"
     guarantee = "None that dipstick vouches for: the guarantee is the function's own."
-    takes_missing = True
     engines: ClassVar = {"fast": Engine(f"{__name__}.engine", "core")}
 
     function: str | Callable[..., Any]
@@ -42,8 +35,6 @@ class Outside(Synthesizer):
     """The combining rule that its copies call for."""
     python: str | None = None
     """An interpreter to call the file's function in. It needs only NumPy and pandas."""
-    schema: Schema | None = None
-    analyses: tuple[Analysis, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -60,14 +51,6 @@ class Outside(Synthesizer):
                 raise ValueError(f"There is no {key} {getattr(self, key)!r}. Choose from {listed}.")
         if taken := [key for key in self.settings if key in _CONTRACT]:
             raise ValueError(f"dipstick passes {taken[0]!r} itself, so it cannot be a setting.")
-
-    @property
-    def joint(self) -> bool:
-        # One fit makes the m calls, or the one call of a function that takes `copies`.
-        return True
-
-    def told(self, schema: Schema, analyses: Sequence[Analysis]) -> Outside:
-        return replace(self, schema=schema, analyses=tuple(analyses))
 
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
         if self.composition == "zcdp" and not total.delta:

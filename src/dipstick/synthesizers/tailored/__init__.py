@@ -6,23 +6,16 @@ can count. A model of the whole table only proposes rows and chooses where the s
 its misfit, which all copies share, is of second order. docs/tailored.md gives the steps.
 """
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, ClassVar
+from dataclasses import dataclass
+from typing import ClassVar
 
 from dipstick.privacy.budget import Budget
 from dipstick.synthesizers.gaussian import unusable_budget
-from dipstick.synthesizers.protocol import Domain, Engine, Plan, Skip, Synthesizer
-
-if TYPE_CHECKING:
-    from dipstick.analyses.analysis import Analysis
-    from dipstick.tables.schema import Schema
+from dipstick.synthesizers.protocol import Domain, Engine, JointSynthesizer, Plan, Skip
 
 
 @dataclass(frozen=True)
-class Tailored(Synthesizer):
+class Tailored(JointSynthesizer):
     name = "tailored"
     label = "Tailored"
     guarantee = (
@@ -31,19 +24,8 @@ class Tailored(Synthesizer):
     )
     private = True
     composition = "gaussian"
-    takes_missing = True
     keeps_rules = True
     engines: ClassVar = {"fast": Engine("dipstick.synthesizers.tailored.fast", "core")}
-
-    schema: Schema | None = field(default=None, repr=False, compare=False)
-    analyses: tuple[Analysis, ...] = ()
-
-    @property
-    def joint(self) -> bool:
-        return True
-
-    def told(self, schema: Schema, analyses: Sequence[Analysis]) -> Tailored:
-        return replace(self, schema=schema, analyses=tuple(analyses))
 
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
         if skip := unusable_budget(total):
