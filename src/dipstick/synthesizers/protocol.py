@@ -177,7 +177,7 @@ class JointSynthesizer(Synthesizer):
 
     takes_missing = True
 
-    schema: Schema | None = field(default=None, repr=False, compare=False)
+    schema: Schema | None = field(default=None, repr=False, hash=False)
     analyses: tuple[Analysis, ...] = ()
 
     @property

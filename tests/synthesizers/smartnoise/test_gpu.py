@@ -36,6 +36,15 @@ class DrawnOnCpu:
         return draw
 
 
+def draw_on_cpu(method, monkeypatch):
+    module = import_module(stacked(method))
+    run = module.fit.__self__
+    if hasattr(run, "parts"):
+        monkeypatch.setattr(run, "parts", run.parts._replace(streams=DrawnOnCpu))
+    else:
+        monkeypatch.setattr(module, "streams_for", DrawnOnCpu)
+
+
 def trained(method, device, updates):
     """Each optimiser's mean gradient, and then a model's rows."""
     rng = np.random.default_rng(0)
@@ -44,9 +53,11 @@ def trained(method, device, updates):
     data = torch.from_numpy(encoding.encode(table)).repeat(3, 1, 1).to(device)
     run = import_module(stacked(method)).fit.__self__(method, encoding, data, rng.spawn(3))
     list(islice(run.updates(), updates))
+    stacks = getattr(run, "stacks", [run])
+    assert all(isinstance(stack.streams, DrawnOnCpu) for stack in stacks)
     means = [
         [value.mean for value in vars(stack).values() if isinstance(value, Adam)]
-        for stack in getattr(run, "stacks", [run])
+        for stack in stacks
     ]
     rows = run.generate(2, 300, DrawnOnCpu([rng], device))
     return [*(torch.cat(same).cpu() for same in zip(*means, strict=True)), rows.cpu()]
@@ -65,6 +76,7 @@ def test_each_step_is_traced_as_one_graph(method, monkeypatch):
         traced.append(step)
         return torch.compile(step, backend="eager", fullgraph=True, dynamic=False)
 
+    draw_on_cpu(method, monkeypatch)
     plain = trained(method, torch.device("cpu"), 1)
     monkeypatch.setattr(f"{stacked(method)}.fused", trace)
     torch.testing.assert_close(trained(method, torch.device("cpu"), 1), plain, rtol=0, atol=1e-3)
@@ -78,7 +90,7 @@ def test_each_step_is_traced_as_one_graph(method, monkeypatch):
     ids=lambda value: getattr(value, "name", ""),
 )
 def test_a_gpu_follows_the_cpu(method, updates, monkeypatch):
-    monkeypatch.setattr(f"{stacked(method)}.streams_for", DrawnOnCpu)
+    draw_on_cpu(method, monkeypatch)
     on_cpu = trained(method, torch.device("cpu"), updates)
     on_gpu = trained(method, devices.select("cuda"), updates)
     distances = [float((g - c).norm() / c.norm()) for g, c in zip(on_gpu, on_cpu, strict=True)]
