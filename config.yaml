@@ -311,7 +311,7 @@ presets:
   extend:
     record: { use: true }
     inference: *paper_inference
-    disparity: { <<: *record_disparity, models: 2 }
+    disparity: *record_disparity
 
   # The part of `paper` that needs no GAN: the private synthesizers and the added experiments.
   findings:
