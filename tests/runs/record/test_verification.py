@@ -1,15 +1,20 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from dipstick.papers.ganev.record import scored_fits, verify_fit
+from dipstick.papers.study import configure
 from dipstick.runs.combination import ROW
-from dipstick.runs.record.index import Record
+from dipstick.runs.record.index import FOLDER, Record
 from dipstick.runs.record.merging import merge
 from dipstick.runs.record.sampling import sample
 from dipstick.runs.record.verification import CONSISTENT, DIFFERS, IDENTICAL, TOO_FEW, judge, verify
 from dipstick.runs.schedule import inference_work
 from dipstick.runs.storage import load_arrays, save_arrays
+
+ROOT = Path(__file__).resolve().parents[3]
 
 
 def test_recomputed_blocks_are_identical_until_the_record_is_edited(small, compute, tmp_path):
@@ -33,6 +38,20 @@ def test_recomputed_blocks_are_identical_until_the_record_is_edited(small, compu
     verdicts = verify(record, sampled, tmp_path / "again")
     assert verdicts[:2].set_index("epsilon").verdict.to_dict() == {0.5: IDENTICAL, 5: DIFFERS}
     assert verdicts.verdict[2] == DIFFERS
+
+
+def test_no_seed_picks_a_block_that_takes_a_quarter_of_an_hour():
+    study = configure(ROOT, {"preset": "extend", "record": {"verify_blocks": 1000}})
+    record = Record(ROOT / FOLDER)
+
+    def minutes(block):
+        return block.cost(study.inference.known[block.simulation]).seconds / 60
+
+    dear = [e.block for e in record.blocks if e.block.synthesizer == "patectgan"]
+    assert max(minutes(block) for block in dear if min(block.epsilons) == 50) > 15
+    checks = [block for _, block in sample(record, study).blocks]
+    assert "patectgan" in {block.synthesizer for block in checks}
+    assert max(map(minutes, checks)) <= 5
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Choosing recorded results to recompute, each in a minute or two of one CPU."""
+"""Choosing recorded results to recompute, each in a few minutes of one CPU at most."""
 
 import random
 from collections import defaultdict
@@ -16,6 +16,8 @@ from dipstick.synthesizers.protocol import Plan
 MOST_REPLICATIONS, MOST_SECONDS = 20, 60
 MOST_WHOLE_SECONDS = 120
 """For what cannot be cut: a summarised cell, or a single model."""
+MOST_BLOCK_SECONDS = 300
+"""A block is left out if even its cheapest check is expected to take longer."""
 ONE_IN = 10
 """This share of a sample goes to the added experiments, and again to single models."""
 
@@ -73,8 +75,9 @@ def _blocks(record: Record, study: Study, rng: random.Random) -> list[tuple[Reco
     asked, known = first_blocks(study), study.inference.known
     for entry in rng.sample(record.blocks, len(record.blocks)):
         block = _located(entry.block, asked) if entry.has_rows else None
-        if block and (block := _on_cpu(block, known[block.simulation], rng)):
-            queues[block.synthesizer].append((entry, block))
+        check = block and _on_cpu(block, known[block.simulation], rng)
+        if check and check.cost(known[check.simulation]).seconds <= MOST_BLOCK_SECONDS:
+            queues[check.synthesizer].append((entry, check))
     return [pair for pair in chain.from_iterable(zip_longest(*queues.values())) if pair]
 
 
