@@ -6,7 +6,7 @@ rule verify_record:
     input:
         [f"{OUT}/blocks/verify/{block.name}.parquet" for block in SAMPLED.to_compute],
         sources("dipstick.papers.ganev.record"),
-        RECORD.parts,
+        parts=RECORD.parts,
         models=[f"{DISPARITY}/fits/verify/{name}.npz" for name in RETRAINED],
         script=script("verify_record"),
         config=rules.save_config.output,
@@ -18,7 +18,8 @@ rule verify_record:
     conda:
         env("core")
     shell:
-        "python {input.script:q} {input.config:q} {output:q} {input.models:q} 2>&1 | tee {log:q}"
+        "python {input.script:q} {input.config:q} {output:q} {input.parts:q} {input.models:q} "
+        "2>&1 | tee {log:q}"
 
 
 rule verify:

@@ -1,6 +1,6 @@
-"""Usage: verify_record.py CONFIG VERDICTS MODEL_FILE...
+"""Usage: verify_record.py CONFIG VERDICTS PART.json... MODEL.npz...
 
-The recomputed blocks lie beside CONFIG.
+The recomputed blocks lie beside CONFIG. The parts are those from which they were sampled.
 """
 
 import sys
@@ -15,8 +15,9 @@ from dipstick.runs.record.sampling import sample
 from dipstick.runs.record.verification import DIFFERS, verify
 from dipstick.runs.storage import write_table
 
-config, output, *models = map(Path, sys.argv[1:])
-record = Record()
+config, output, *inputs = map(Path, sys.argv[1:])
+parts, models = ([path for path in inputs if path.suffix == kind] for kind in (".json", ".npz"))
+record = Record.of(parts)
 sampled = sample(record, saved_study(config))
 files = dict(zip(sampled.fits, models, strict=False))
 fits = pd.DataFrame(verify_fit(record.fits[name], files.get(name), record) for name in sampled.fits)

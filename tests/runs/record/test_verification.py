@@ -40,6 +40,18 @@ def test_recomputed_blocks_are_identical_until_the_record_is_edited(small, compu
     assert verdicts.verdict[2] == DIFFERS
 
 
+def test_a_merge_while_blocks_are_recomputed_leaves_the_sample_as_it_was(small, compute, tmp_path):
+    def extend(study):
+        compute([block for block, _ in inference_work(study, set())], tmp_path / "run/blocks")
+        merge(tmp_path / "run", [study], tmp_path / "parts")
+        return Record(tmp_path / "parts")
+
+    study = small(5, block=5)
+    before, after = extend(study), extend(small(15, block=5))
+    assert sample(after, study) != sample(before, study)
+    assert sample(Record.of(before.parts), study) == sample(before, study)
+
+
 def test_no_seed_picks_a_block_that_takes_a_quarter_of_an_hour():
     study = configure(ROOT, {"preset": "extend", "record": {"verify_blocks": 1000}})
     record = Record(ROOT / FOLDER)

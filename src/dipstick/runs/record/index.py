@@ -7,7 +7,7 @@ index, so it needs neither NumPy nor pandas.
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -92,9 +92,17 @@ class Record:
         self.fits: dict[str, RecordedFit] = {}
         self.real: dict[str, dict[str, Any]] = {}
         self.data: dict[str, Any] = {}
-        self.parts = sorted(folder.glob("[!.]*.json")) if folder else []
-        for path in self.parts:
+        self.parts: list[Path] = []
+        for path in sorted(folder.glob("[!.]*.json")) if folder else []:
             self._read(path)
+
+    @classmethod
+    def of(cls, parts: Iterable[Path]) -> "Record":
+        """The record as it stood when it had these parts, whatever has been merged since."""
+        record = cls(None)
+        for path in sorted(parts):
+            record._read(path)
+        return record
 
     @classmethod
     def used_by(cls, study: Study) -> "Record":
@@ -115,6 +123,7 @@ class Record:
         part = json.loads(path.read_text(encoding="utf-8"))
         if part["format_version"] > FORMAT_VERSION:
             raise ValueError(f"{path} was written by a newer dipstick; upgrade to read it")
+        self.parts.append(path)
         runs = part["runs"]
         for position, entry in enumerate(part["blocks"]):
             block, run = Block.from_json(json.dumps(entry["block"])), runs[entry["run"]]

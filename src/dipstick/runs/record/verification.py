@@ -27,14 +27,12 @@ LEVEL = 0.001
 IDENTICAL, CONSISTENT, TOO_FEW, DIFFERS = "identical", "consistent", "too few to tell", "DIFFERS"
 
 
-def _equal(again: pd.DataFrame, old: pd.DataFrame, columns: list[str]) -> bool:
-    close = np.isclose(again[columns], old[columns], TOLERANCE, atol=1e-12, equal_nan=True)
-    return bool(close.all())
-
-
-def _near(again: pd.Series, old: pd.Series, scale: pd.Series) -> bool:
-    allowed = 1e-12 + MAGNIFIED * scale.fillna(0).to_numpy()
-    return bool(np.isclose(again, old, TOLERANCE, allowed, equal_nan=True).all())
+def _agree(
+    again: pd.DataFrame, old: pd.DataFrame, columns: list[str], scales: pd.DataFrame | None = None
+) -> bool:
+    """To TOLERANCE and, given a scale for each value, to a further MAGNIFIED of that."""
+    allowed = 1e-12 + MAGNIFIED * (0 if scales is None else scales.fillna(0).to_numpy())
+    return bool(np.isclose(again[columns], old[columns], TOLERANCE, allowed, equal_nan=True).all())
 
 
 def _tests(new: pd.DataFrame, old: pd.DataFrame) -> Iterator[tuple[float, float]]:
@@ -55,14 +53,13 @@ def judge(again: pd.DataFrame, cell: pd.DataFrame, exactly: bool) -> tuple[str, 
     values. Those share their originals, which can only make that test conservative.
     """
     own = again[ROW].merge(cell, "left")
-    if not _equal(again, own, ORIGINAL):
+    if not _agree(again, own, ORIGINAL):
         return DIFFERS, math.nan
     same_failures = list(again.status) == list(own.status)
-    if same_failures and _equal(again, own, VALUES):
+    if same_failures and _agree(again, own, VALUES):
         return IDENTICAL, math.nan
     if exactly:
-        scales = {"qbar": (own.ubar + own.b) ** 0.5, "ubar": own.ubar, "b": own.b}
-        near = all(_near(again[name], own[name], scale) for name, scale in scales.items())
+        near = _agree(again, own, VALUES, own[VALUES].assign(qbar=(own.ubar + own.b) ** 0.5))
         return CONSISTENT if same_failures and near else DIFFERS, math.nan
     others = cell[~cell.replication.isin(again.replication)]
     tests = [
@@ -86,10 +83,10 @@ def _judge_summary(entries: list[RecordedBlock], folder: Path) -> str:
     recorded = part_table(part, "summary").merge(key)
     summary = recorded[[*KEYS, "rule", "measure"]].merge(summarise_replications(again), "left")
     counts = count_outcomes(again), part_table(part, "cells").merge(key)
-    same_counts = _equal(*counts, ["ok", "skipped", "failed"])
-    if not (same_counts and _near(summary.value, recorded.value, recorded.mcse)):
+    same_counts = _agree(*counts, ["ok", "skipped", "failed"])
+    if not (same_counts and _agree(summary, recorded, ["value"], recorded[["mcse"]])):
         return DIFFERS
-    return IDENTICAL if _equal(summary, recorded, ["value"]) else CONSISTENT
+    return IDENTICAL if _agree(summary, recorded, ["value"]) else CONSISTENT
 
 
 def verify(record: Record, sampled: Sample, folder: Path) -> pd.DataFrame:
