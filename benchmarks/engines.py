@@ -6,6 +6,7 @@
 
 A copy is a fit and a sample of 10,000 rows at total ε = 5 with m = 5, with no other ε to share the
 run. Times are processor seconds, child processes included, after a warm-up on a small table.
+`tabulate` pairs each engine's timings in the order given, and reports their medians.
 """
 
 import csv
@@ -14,9 +15,11 @@ import os
 import re
 import sys
 import time
+from collections import defaultdict
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -131,25 +134,32 @@ def write_csv(path, rows):
 
 
 def tabulate(engines_path, products_path, scaling_path, *paths):
-    timings = [json.loads(Path(path).read_text()) for path in paths]
-    found = {(timing["synthesizer"], timing["kind"]): timing for timing in timings}
+    found = defaultdict(list)
+    for path in paths:
+        timing = json.loads(Path(path).read_text())
+        found[timing["synthesizer"], timing["kind"]].append(timing)
     engines, shares, scaling = [], [], []
     for name in CASES:
-        library, fast, one, ten = (
-            found[name, kind] for kind in ("library", "fast", "block", "ten_blocks")
+        fast, one, ten = (found[name, kind][-1] for kind in ("fast", "block", "ten_blocks"))
+        slow, quick = (
+            [timing["seconds_per_copy"] for timing in found[name, kind]]
+            for kind in ("library", "fast")
         )
+        ratios = np.divide(slow, quick)
         engines.append(
             {
                 "synthesizer": name,
                 "device": "cpu",
-                "library_seconds_per_copy": library["seconds_per_copy"],
-                "fast_seconds_per_copy": fast["seconds_per_copy"],
-                "ratio": library["seconds_per_copy"] / fast["seconds_per_copy"],
+                "library_seconds_per_copy": median(slow),
+                "fast_seconds_per_copy": median(quick),
+                "ratio": median(ratios),
+                "least_ratio": min(ratios),
+                "greatest_ratio": max(ratios),
                 "peak_mb": fast["peak_mb"],
             }
         )
         if "peak_gflops" in fast:
-            rate = fast["gflop_per_copy"] / fast["seconds_per_copy"]
+            rate = fast["gflop_per_copy"] / median(quick)
             shares.append(
                 {key: fast[key] for key in ("synthesizer", "gflop_per_copy", "peak_gflops")}
                 | {"gflops": rate, "share_of_peak_pct": 100 * rate / fast["peak_gflops"]}

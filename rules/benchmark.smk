@@ -3,11 +3,24 @@ from dipstick.synthesizers.registry import METHODS
 BENCHMARK = "results/benchmark"
 TIMED = ["datasynthesizer", "copula_shirley", "dpgan", "dpctgan", "pategan", "patectgan"]
 TIMINGS = ["library", "fast", "block", "ten_blocks"]
+# Single runs have differed by a third, so the two engines take three turns. Scaling takes one.
+TURNS = [
+    f"{name}.{timing}.{turn}"
+    for name in TIMED
+    for turn in "123"
+    for timing in (TIMINGS if turn == "3" else TIMINGS[:2])
+]
 ENGINES = {
     (name, timing): METHODS[name].engines["library" if timing == "library" else "fast"]
     for name in TIMED
     for timing in TIMINGS
 }
+
+
+def timing_before(wildcards):
+    """Timings run one by one, in the order of TURNS, so that a pair meets the same machine."""
+    place = TURNS.index(f"{wildcards.synthesizer}.{wildcards.timing}.{wildcards.turn}")
+    return [f"{BENCHMARK}/timings/{name}.json" for name in TURNS[:place][-1:]]
 
 
 rule draw_benchmark_originals:
@@ -27,15 +40,17 @@ rule draw_benchmark_originals:
 rule time_engine:
     input:
         lambda wildcards: sources(ENGINES[wildcards.synthesizer, wildcards.timing].module),
+        timing_before,
         script=ROOT / "benchmarks/engines.py",
         originals=rules.draw_benchmark_originals.output,
     output:
-        f"{BENCHMARK}/timings/{{synthesizer}}.{{timing}}.json",
+        f"{BENCHMARK}/timings/{{synthesizer}}.{{timing}}.{{turn}}.json",
     log:
-        f"{BENCHMARK}/logs/time_engine/{{synthesizer}}.{{timing}}.log",
+        f"{BENCHMARK}/logs/time_engine/{{synthesizer}}.{{timing}}.{{turn}}.log",
     wildcard_constraints:
         synthesizer="|".join(TIMED),
         timing="|".join(TIMINGS),
+        turn="[123]",
     conda:
         lambda wildcards: env(ENGINES[wildcards.synthesizer, wildcards.timing].env)
     threads: 1
@@ -50,7 +65,7 @@ rule time_engine:
 rule tabulate_engine_timings:
     input:
         script=ROOT / "benchmarks/engines.py",
-        timings=expand(rules.time_engine.output, synthesizer=TIMED, timing=TIMINGS),
+        timings=[f"{BENCHMARK}/timings/{name}.json" for name in TURNS],
     output:
         engines=f"{BENCHMARK}/engines.csv",
         products=f"{BENCHMARK}/products.csv",
@@ -64,7 +79,6 @@ rule tabulate_engine_timings:
         "python {input.script:q} tabulate {output:q} {input.timings:q} 2>{log:q}"
 
 
-# Run with --cores 1, so that no timing shares the machine with another.
 rule benchmark:
     input:
         rules.tabulate_engine_timings.output,

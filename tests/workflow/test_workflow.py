@@ -134,14 +134,19 @@ def test_the_committed_record_redraws_its_claims_and_passes_verification(tmp_pat
 def test_the_audits_and_the_benchmarks_rules_run(tmp_path):
     """On their cheapest subject, whose result then stands in for those of the others."""
     scores, timings = tmp_path / "results/test/audit/scores", tmp_path / "results/benchmark/timings"
-    score, timing = scores / "marginals_data_bounds.npy", timings / "datasynthesizer.fast.json"
+    score, timing = scores / "marginals_data_bounds.npy", timings / "datasynthesizer.fast.1.json"
     snakemake(tmp_path, *(path.relative_to(tmp_path) for path in (score, timing)))
     for subject in SUBJECTS.keys() - {score.stem}:
         shutil.copy(score, scores / f"{subject}.npy")
     measured = json.loads(timing.read_text()) | {"gflop_per_copy": 1, "peak_gflops": 1}
-    for name, kind in product(SIX, ["library", "fast", "block", "ten_blocks"]):
-        if not (path := timings / f"{name}.{kind}.json").exists():
-            path.write_text(json.dumps(measured | {"synthesizer": name, "kind": kind}))
+    kinds, now = ["library", "fast", "block", "ten_blocks"], time.time()
+    for name, kind, turn in product(SIX, kinds, [1, 2, 3]):
+        if not (path := timings / f"{name}.{kind}.{turn}.json").exists():
+            seconds = [8, 9, 30][turn - 1] if kind == "library" else turn**2
+            made_up = {"synthesizer": name, "kind": kind, "seconds_per_copy": seconds}
+            path.write_text(json.dumps(measured | made_up))
+            os.utime(path, (now, now))
     snakemake(tmp_path, "results/test/audit/bounds.csv", "benchmark")
     assert len(pd.read_csv(tmp_path / "results/test/audit/bounds.csv")) == len(SUBJECTS)
-    assert list(pd.read_csv(tmp_path / "results/benchmark/engines.csv").ratio) == [1] * 6
+    ratios = pd.read_csv(tmp_path / "results/benchmark/engines.csv").filter(like="ratio")
+    assert ratios[1:].to_numpy().tolist() == [[3.333, 2.25, 8]] * 5

@@ -9,12 +9,13 @@ import pytest
 from dipstick.papers.claims.evidence import Range, WeighedTest, outlook
 from dipstick.papers.claims.tables import tally
 from dipstick.papers.ganev.report import comparison
-from dipstick.papers.ganev.report.results import CELL
+from dipstick.papers.ganev.report.results import CELL, DisparityResults
 from dipstick.papers.nombo_charest.report.claims import CLAIMS
 from dipstick.papers.nombo_charest.report.verdicts import KEY, PUBLISHED
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.judging import judge, reproduction, write_claims
 from dipstick.papers.report.results import Results
+from dipstick.render.numbers import significant
 
 TOO_FEW = "not enough replications"
 ABLATED = next(number for number, claim in enumerate(CLAIMS) if claim.ablation == "frozen_seeds")
@@ -138,6 +139,8 @@ def test_ganev_is_compared_on_the_cells_that_we_ran_each_counted_once(tmp_path):
     paper = disparity(tmp_path)
     assert verdicts(paper)[:3] == ["reproduced"] * 3
     assert paper.tests.aside[0] == "Under real privacy: reproduced."
+    private = where(DisparityResults(tmp_path / "disparity").verdicts, pair="real privacy").iloc[0]
+    assert paper.tests.remark[0].startswith(f"The private GANs give {significant(private.value)} (")
     for test in paper.tests[:3].itertuples():
         assert test.published == pytest.approx(test.value, rel=1e-3)
     # Sixteen cells of Table 3, two of which Table 6 prints again.

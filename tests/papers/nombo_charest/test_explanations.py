@@ -28,6 +28,16 @@ def test_only_agreement_in_a_cell_off_the_list_explains(epsilon, default, likely
     assert found.explanation.item() == explanation
 
 
+@pytest.mark.parametrize(
+    ("likely", "error", "moved"),
+    [(0, 4, True), (-1, 4, True), (2, 4, False), (-2, 4, False), (0, 10, False), (22, 0, False)],
+)
+def test_a_wider_interval_alone_does_not_move_a_value(likely, error, moved):
+    """Errors of 3 and 4 give the difference an error of 5."""
+    cell = {"published": 0, "value": 11.5, "mcse": 3, "likely_value": likely, "likely_mcse": error}
+    assert explanations.moved(pd.DataFrame([cell])).item() == moved
+
+
 def test_every_entry_of_the_list_names_published_cells():
     for entry in SUGGESTED_BY:
         named = PUBLISHED[PUBLISHED[list(entry)].isin(entry).all(axis=1)]
@@ -44,7 +54,9 @@ def test_the_variant_explains_a_cell_but_never_replaces_the_default(run, cell, w
     ).comparison
     bias = where(cells, table=1, synthesizer="dpgan", epsilon=5).iloc[0]
     assert (bias.verdict, bias.likely_verdict, bias.explanation) == (DIFFERS, AGREES, "explained")
-    assert "All 1 1 0 0 0 0" in words(*explanations.blocks(pd.DataFrame([bias])))
+    text = words(*explanations.blocks(pd.DataFrame([bias])))
+    assert "All 1 1 0 0 0 0" in text
+    assert "In 1 of the 1 explained cells" in text
 
 
 def test_a_revised_hypothesis_replaces_the_first_in_every_cell_of_its_synthesizer(run, cell):

@@ -44,6 +44,15 @@ def explain(
     )
 
 
+def moved(cells: pd.DataFrame) -> pd.Series:
+    """Whether the variant brings a value nearer to the paper's, by over two standard errors.
+
+    A cell can also come to agree because the variant's interval is wider than ours.
+    """
+    gain = (cells.value - cells.published).abs() - (cells.likely_value - cells.published).abs()
+    return gain > 2 * np.hypot(cells.mcse, cells.likely_mcse)
+
+
 def blocks(cells: pd.DataFrame) -> list[str]:
     """The differing cells by outcome, and what the variant does to the others."""
     differing = where(cells, verdict=DIFFERS)
@@ -59,5 +68,10 @@ def blocks(cells: pd.DataFrame) -> list[str]:
         f"The variant also ran in {(tested != NOT_RUN).sum():,} cells that agree without it and "
         f"did not suggest it. It makes {(tested == DIFFERS).sum():,} of those differ."
     )
+    if not (explained := where(cells, explanation=EXPLAINED)).empty:
+        against += (
+            f" In {moved(explained).sum():,} of the {len(explained):,} explained cells, it brings "
+            "our value nearer to the paper's by over two standard errors."
+        )
     header = ["Cells that differ", "All", *(word.capitalize() for word in OUTCOMES)]
     return [page.table(header, rows), page.note(f"{RULE} {against}")]

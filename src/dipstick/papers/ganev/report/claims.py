@@ -12,6 +12,7 @@ from dipstick.papers.ganev.report import comparison
 from dipstick.papers.ganev.report.results import CELL, DisparityResults
 from dipstick.papers.ganev.report.verdicts import CONCLUSIONS, PAIRS, scope, verdicts
 from dipstick.papers.report.frames import read_table, where
+from dipstick.render.numbers import count, significant
 
 ORIGINALS, PRIVATE = PAIRS
 UNIT = "models a cell"
@@ -37,12 +38,12 @@ def judge(results: DisparityResults) -> pd.DataFrame:
         ours = ours.assign(**unknown, models=0, needed=0, part_verdict=UNDECIDED)
     claims = []
     for number, text in CONCLUSIONS.items():
-        aside = (
-            _under_privacy(where(parts, finding=number, pair=PRIVATE))
-            if results.has_paper_data
-            else UNLIKE
-        )
         evidence = [_evidence(part) for part in where(ours, finding=number).itertuples()]
+        aside = UNLIKE
+        if results.has_paper_data:
+            private = where(parts, finding=number, pair=PRIVATE)
+            evidence = [_beside(test, where(private, quantity=test.figure)) for test in evidence]
+            aside = _under_privacy(private)
         claims.append(tabulate(NAME, text, evidence, UNIT, aside))
     return pd.concat(claims)
 
@@ -60,6 +61,16 @@ def _under_privacy(parts: pd.DataFrame) -> str:
     tests = [_evidence(part) for part in parts.assign(published=math.nan).itertuples()]
     more = f" {outlook(tests, UNIT)}" if verdict == UNDECIDED else ""
     return f"Under real privacy: {verdict}.{more}"
+
+
+def _beside(test: WeighedTest, private: pd.DataFrame) -> WeighedTest:
+    """With the same figure under real privacy, if that has an interval."""
+    if private.low.isna().all():
+        return test
+    part = private.iloc[0]
+    value, low, high = map(significant, (part.value, part.low, part.high))
+    behind = count(part.models, "model")
+    return replace(test, explanation=f"The private GANs give {value} ({low} to {high}; {behind}).")
 
 
 def _likely_cells(results: DisparityResults) -> pd.DataFrame:

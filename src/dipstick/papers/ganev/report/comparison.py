@@ -52,7 +52,7 @@ def compare(results: DisparityResults) -> pd.DataFrame:
         _judge(cells, summary, results.has_paper_data)
         for summary in (results.summary, over_models(results.likely_models))
     )
-    return explain(ours, likely[["value", "sd", "models", "verdict"]], SUGGESTED_BY)
+    return explain(ours, likely[["value", "sd", "mcse", "models", "verdict"]], SUGGESTED_BY)
 
 
 def _judge(cells: pd.DataFrame, summary: pd.DataFrame, has_paper_data: bool) -> pd.DataFrame:
@@ -63,6 +63,7 @@ def _judge(cells: pd.DataFrame, summary: pd.DataFrame, has_paper_data: bool) -> 
     """
     cells = cells.merge(summary, "left", [*CELL, "measure"])
     cells["models"] = cells.models.fillna(0).astype(int)
+    cells["mcse"] = cells.sd / np.sqrt(cells.models)
     cells["difference"] = cells.value - cells.published
     error = cells.sd.where(cells.sd > 0) * np.sqrt(1 / cells.models + 1 / PAPER_MODELS)
     low, high = student(cells.difference, error, cells.models)
