@@ -10,17 +10,14 @@ TURNS = [
     for turn in "123"
     for timing in (TIMINGS if turn == "3" else TIMINGS[:2])
 ]
+TIMING_FILES = [f"{BENCHMARK}/timings/{name}.json" for name in TURNS]
+# Each timing waits for the one before it, so that a pair meets the same machine.
+EARLIER = dict(zip(TURNS[1:], TIMING_FILES))
 ENGINES = {
     (name, timing): METHODS[name].engines["library" if timing == "library" else "fast"]
     for name in TIMED
     for timing in TIMINGS
 }
-
-
-def timing_before(wildcards):
-    """Timings run one by one, in the order of TURNS, so that a pair meets the same machine."""
-    place = TURNS.index(f"{wildcards.synthesizer}.{wildcards.timing}.{wildcards.turn}")
-    return [f"{BENCHMARK}/timings/{name}.json" for name in TURNS[:place][-1:]]
 
 
 rule draw_benchmark_originals:
@@ -40,7 +37,7 @@ rule draw_benchmark_originals:
 rule time_engine:
     input:
         lambda wildcards: sources(ENGINES[wildcards.synthesizer, wildcards.timing].module),
-        timing_before,
+        lambda w: EARLIER.get(f"{w.synthesizer}.{w.timing}.{w.turn}", []),
         script=ROOT / "benchmarks/engines.py",
         originals=rules.draw_benchmark_originals.output,
     output:
@@ -65,7 +62,7 @@ rule time_engine:
 rule tabulate_engine_timings:
     input:
         script=ROOT / "benchmarks/engines.py",
-        timings=[f"{BENCHMARK}/timings/{name}.json" for name in TURNS],
+        timings=TIMING_FILES,
     output:
         engines=f"{BENCHMARK}/engines.csv",
         products=f"{BENCHMARK}/products.csv",
