@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 import pandas as pd
 
 from dipstick.papers.claims.verdicts import EXPLAINED, NOT_REPRODUCED, REPRODUCED, UNDECIDED
+from dipstick.render.numbers import count, significant
 
 WORST_FIRST = (NOT_REPRODUCED, UNDECIDED, EXPLAINED, REPRODUCED)
 ROUND_NUMBERS = sorted({n * 10**k for n in (*range(2, 11), 12, 15, 25) for k in range(4)})
@@ -65,6 +66,11 @@ class WeighedTest:
     def remark(self) -> str:
         own = "The paper's own figure fails this test." if self.contradicted else ""
         return f"{own} {self.explanation}".strip()
+
+
+def quoted(value: float, low: float, high: float, runs: int, run: str) -> str:
+    """A figure for a sentence, with its interval and the number of runs behind it."""
+    return f"{significant(value)} ({significant(low)} to {significant(high)}; {count(runs, run)})"
 
 
 def runs_to_decide(decides: Callable[[int], bool], have: int) -> float:

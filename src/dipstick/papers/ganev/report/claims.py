@@ -6,13 +6,19 @@ from typing import Any
 
 import pandas as pd
 
-from dipstick.papers.claims.evidence import Range, Reproduction, WeighedTest, outlook, tabulate
+from dipstick.papers.claims.evidence import (
+    Range,
+    Reproduction,
+    WeighedTest,
+    outlook,
+    quoted,
+    tabulate,
+)
 from dipstick.papers.claims.verdicts import EXPLAINED, NOT_REPRODUCED, REPRODUCED, UNDECIDED
 from dipstick.papers.ganev.report import comparison
 from dipstick.papers.ganev.report.results import CELL, DisparityResults
 from dipstick.papers.ganev.report.verdicts import CONCLUSIONS, PAIRS, scope, verdicts
 from dipstick.papers.report.frames import read_table, where
-from dipstick.render.numbers import count, significant
 
 ORIGINALS, PRIVATE = PAIRS
 UNIT = "models a cell"
@@ -68,9 +74,8 @@ def _beside(test: WeighedTest, private: pd.DataFrame) -> WeighedTest:
     if private.low.isna().all():
         return test
     part = private.iloc[0]
-    value, low, high = map(significant, (part.value, part.low, part.high))
-    behind = count(part.models, "model")
-    return replace(test, explanation=f"The private GANs give {value} ({low} to {high}; {behind}).")
+    found = quoted(part.value, part.low, part.high, part.models, "model")
+    return replace(test, explanation=f"The private GANs give {found}.")
 
 
 def _likely_cells(results: DisparityResults) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from dipstick.papers.claims.evidence import (
     Range,
     Reproduction,
     WeighedTest,
+    quoted,
     runs_to_decide,
     tabulate,
 )
@@ -22,7 +23,7 @@ from dipstick.papers.report import labels
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.intervals import DIFFERENCE_LEVEL, LOWEST_NEAR_NOMINAL, limits
 from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, PAPER_ROWS, Results
-from dipstick.render.numbers import budget, count, significant
+from dipstick.render.numbers import budget
 
 NAME, TOPIC = (
     "Nombo and Charest (2024)",
@@ -219,8 +220,7 @@ def _explain(test: CellTest, claim: Claim, results: Results) -> WeighedTest:
     name = claim.ablation.replace("_", " ")
     if not changed.replications:
         return replace(found, explanation=f"The ablation with {name} was not run.")
-    value, low, high = map(significant, (changed.value, changed.low, changed.high))
-    behind = count(changed.replications, "replication")
-    text = f"With {name} we get {value} ({low} to {high}; {behind})."
+    ablated = quoted(changed.value, changed.low, changed.high, changed.replications, "replication")
+    text = f"With {name} we get {ablated}."
     outcome = EXPLAINED if changed.outcome == REPRODUCED else NOT_REPRODUCED
     return replace(found, outcome=outcome, explanation=text)
