@@ -1,5 +1,7 @@
 # How jobs start and share the machine. No other file reaches into Snakemake's internals.
 
+import subprocess
+
 from dipstick.runs.machine import gpus, lock, usable_memory_mb
 
 TESTED_SNAKEMAKE = "9.27"
@@ -55,6 +57,7 @@ def start_run():
     os.environ.update({name: value or "" for name, value in CALLERS.items()})
     if IS_TESTED:
         lift_default_rate_limit()
+        activate_each_env_once()
 
 
 def lift_default_rate_limit():
@@ -65,3 +68,25 @@ def lift_default_rate_limit():
     limiter = workflow.scheduler.job_rate_limiter
     if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
         workflow.scheduler.job_rate_limiter = None
+
+
+def activate_each_env_once():
+    """Snakemake asks conda how to activate an env before every job, which takes most of a second.
+
+    The answer does not change during a run, so later jobs reuse it.
+    """
+    from snakemake.deployment.conda import Conda
+
+    ask_anew = Conda.shellcmd
+
+    @cache
+    def activation(conda, address):
+        command = [Path(conda.bin_path(), "conda"), "shell.posix", "activate", address]
+        return subprocess.check_output(command, env=os.environ | {"PYTHONPATH": ""}, text=True)
+
+    def shellcmd(conda, address, command):
+        if conda.container_img:
+            return ask_anew(conda, address, command)
+        return f"eval {shlex.quote(activation(conda, address))}; {command}"
+
+    Conda.shellcmd = shellcmd

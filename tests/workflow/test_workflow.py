@@ -84,6 +84,16 @@ def test_jobs_import_nothing_from_the_users_site_packages(tmp_path, monkeypatch)
     snakemake(tmp_path, "results/test/originals/seed1_n1000/binary/0.npy", **SMALL)
 
 
+def test_a_job_enters_its_env_without_starting_conda(tmp_path, monkeypatch):
+    (tmp_path / "trace.sh").write_text("set -x")
+    monkeypatch.setenv("BASH_ENV", str(tmp_path / "trace.sh"))
+    said = snakemake(tmp_path, "results/envs/core")
+    assert "+ ln -s " in said
+    assert "shell.posix" not in said
+    linked = (tmp_path / "results/envs/core/bin").resolve()
+    assert linked == (ROOT / "results/envs/core/bin").resolve()
+
+
 def test_a_killed_run_resumes_and_more_replications_add_to_it(tmp_path):
     small = SMALL | {"epsilons": [0.1, 1, 10]}
     arguments = command(tmp_path, "--cores=1", SUMMARY, **small)
