@@ -87,6 +87,7 @@ def activate_each_env_once():
     def shellcmd(conda, address, command):
         if conda.container_img:
             return ask_anew(conda, address, command)
-        return f"eval {shlex.quote(activation(conda, address))}; {command}"
+        # Conda runs an env's activation scripts inside a function, so they may use `local`.
+        return f"enter() {{ eval {shlex.quote(activation(conda, address))}; }}; enter; {command}"
 
     Conda.shellcmd = shellcmd

@@ -20,8 +20,9 @@ SOURCE = (
 RULE = (
     "A conclusion is reproduced if all its tests pass, and not reproduced if one fails. It is "
     "explained if a declared ablation or erratum accounts for every failure and the other tests "
-    "pass. Beside each conclusion is the first of its tests with the worst outcome. Runs are "
-    "our replications or, for Ganev, the models in the cell that has fewest."
+    "pass. These same failures suggested the ablations, so their cells are not counted as "
+    "explained. Beside each conclusion is the first of its tests with the worst outcome. Runs are "
+    "our replications that succeeded or, for Ganev, the models in the cell that has fewest."
 )
 FIGURES = ["Figure", "Paper", "Ours, 95% interval", "Runs"]
 TALLY = ["Published", "Covered", "Agree", "Differ", "Undecided"]
