@@ -32,3 +32,17 @@ def test_a_replayed_step_runs_once_a_call_on_that_calls_arguments():
     for number in range(1, 7):
         step(torch.full_like(total, number))
     assert total.tolist() == [21] * 3
+
+
+def test_subnormals_are_flushed_only_while_a_cpu_trains():
+    def tiny():
+        return (torch.tensor(2.0**-100, dtype=torch.float32) * 2.0**-40).item()
+
+    cpu = torch.device("cpu")
+    with devices.without_subnormals(cpu):
+        with devices.without_subnormals(cpu):
+            pass
+        assert tiny() == 0
+    assert tiny() == 2.0**-140
+    with devices.without_subnormals(torch.device("cuda")):
+        assert tiny() == 2.0**-140

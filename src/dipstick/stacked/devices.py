@@ -6,7 +6,8 @@ and returns nothing. Drawn outside the step, noise is fresh however the step is 
 
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
 
 import torch
@@ -48,6 +49,21 @@ def select(name: str) -> torch.device:
         # returns each step's tensors to the kernel, and page faults take a third of the time.
         torch.empty(31 * 2**20, dtype=torch.uint8)
     return torch.device(name)
+
+
+@contextmanager
+def without_subnormals(device: torch.device) -> Iterator[None]:
+    """On a CPU, round float32 values below 10⁻³⁸ to zero in this thread.
+
+    Late in a long training, gradients and their squares sink that low, and Intel's processors then
+    take twice as long for a step. Such values are far too small to move a weight.
+    """
+    was_flushing = bool(torch.tensor(1e-30, dtype=torch.float32) * 1e-10 == 0)
+    torch.set_flush_denormal(was_flushing or device.type == "cpu")
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
 
 
 def fused(step: Callable[Arguments, Result], device: torch.device) -> Callable[Arguments, Result]:

@@ -86,8 +86,9 @@ class Run(ABC):
         """Pause after each stretch, which leads from one count of updates to the next."""
         updates = self.updates()
         for stretch in stretches:
-            for _ in range(*stretch):
-                next(updates)
+            with devices.without_subnormals(self.device):
+                for _ in range(*stretch):
+                    next(updates)
             yield
 
     def snapshots(self, positions: Sequence[int], plans: Sequence[Plan]) -> Fits:
