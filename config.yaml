@@ -120,7 +120,8 @@ disparity:
     rounds: 1000
     batch: 48
     rate: 2.0e-3
-    noise_scale: 2.42 # divided by ε, the noise on the real/fake indicators
+    noise_scale: 0.668 # divided by ε, the noise on the real/fake indicators
+    penalty: teachers # the gradient penalty's weight: a number, or as many as the teachers
     sweep: { teachers: [1], epsilons: [5] }
     longer: { factor: 2, settings: [minority_10], epsilons: [5] } # train on, to watch class sizes
   pategan_private:
@@ -265,7 +266,7 @@ presets:
       dpwgan: { width: 1024, epochs: 20, critic_steps: 10, rate: 1.0e-3, clamp: 0.01 }
       pategan_2018:
         teachers: 10
-        width: 800
+        width: 794
         batch: 128
         rate: 1.0e-4
         sweep: { teachers: [1, 10, 50, 100] }
@@ -273,38 +274,18 @@ presets:
       pategan_private: { rows_per_teacher: 40, sweep: { teachers: [1, 10, 50, 100] } }
 
   # Trains nothing, and draws the record. Its settings are the ones that the record must have:
-  # `paper`'s, with image GANs that are small enough for CPUs.
+  # `paper`'s, with fewer synthetic sets of images and one hypothesis.
   record:
     inference: *paper_inference
     disparity: &record_disparity
       <<: *paper_disparity
       sets: 2
-      dpwgan: { width: 256, epochs: 20, critic_steps: 10, rate: 1.0e-3, clamp: 0.01 }
-      pategan_2018:
-        teachers: 10
-        width: 128
-        batch: 64
-        rate: 1.0e-3
-        sweep: { teachers: [1, 10, 50, 100] }
-        longer: { factor: 4 }
       likely_authors: # see docs/differences.md
         stopping: # at the other budgets, the original's accountant allows all 20 epochs
           method: dpwgan
           changes: { original_stop: true }
           settings: *seven
           epsilons: [0.5]
-          models: 3
-        wide_dpwgan:
-          method: dpwgan
-          changes: { width: 1024 }
-          settings: [minority_25]
-          epsilons: [.inf]
-          models: 3
-        wide_pategan:
-          method: pategan_2018
-          changes: { width: 800, batch: 128, rate: 1.0e-4 }
-          settings: [majority_25]
-          epsilons: [5]
           models: 3
 
   # Computes what the record lacks, for `make record` to add.

@@ -1,7 +1,7 @@
 """What every study's training jobs have in common. Standard library only: every env reads one."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,12 +14,15 @@ def tuples(value: Any) -> Any:
 class Job:
     """Its fields are all that its results depend on. It travels from the Snakefile as JSON."""
 
+    revision: int = field(default=1, kw_only=True)
+    """Its method's. The first goes unsaid, which leaves recorded digests as they are."""
+
     @classmethod
     def from_json(cls, text: str) -> Self:
         return cls(**{key: tuples(value) for key, value in json.loads(text).items()})
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {k: value for k, value in asdict(self).items() if (k, value) != ("revision", 1)}
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), sort_keys=True)

@@ -57,6 +57,7 @@ def _cells(study: Study, variant: str, name: str, arm: Arm, simulation: str) -> 
                 function=arm.function or "",
                 code=code,
                 composition=(arm.composition or "basic") if arm.function else "",
+                revision=method.revision,
             )
 
 

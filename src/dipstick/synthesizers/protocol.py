@@ -130,6 +130,8 @@ class Synthesizer(ABC):
     keeps_rules: ClassVar[bool] = False
     """Whether every row that it makes meets the schema's rules."""
     engines: ClassVar[Mapping[str, Engine]]
+    revision: ClassVar[int] = 1
+    """Raising it supersedes the method's recorded results, once the record has new ones."""
 
     engine: str = "fast"
 

@@ -15,6 +15,7 @@ from dipstick.runs.record.reading import replications_of, unpack_inference
 from dipstick.runs.record.sampling import sample
 from dipstick.runs.schedule import inference_work
 from dipstick.runs.summary import KEYS, summarise_replications
+from dipstick.synthesizers.registry import METHODS
 
 
 @pytest.fixture
@@ -53,6 +54,30 @@ def test_two_machines_records_join_into_the_result_of_the_larger_run(publish, sm
         pd.read_csv(tmp_path / "out/cells.csv")[["ok", "commit"]].values.tolist()
         == [[7, "abc"]] * 4
     )
+
+
+def test_a_revised_method_supersedes_its_results_and_changes_no_part(
+    publish, small, score, tmp_path, monkeypatch
+):
+    fit = next(fit for fit in small().disparity.fits().values() if fit.model == "dpwgan")
+    publish("old", small(4))
+    score(fit, tmp_path / "old")
+    merge(tmp_path / "old", [small()], tmp_path / "parts", scored_fits(tmp_path / "old/disparity"))
+    before = {path: path.read_bytes() for path in (tmp_path / "parts").iterdir()}
+
+    for name in "datasynthesizer", "dpwgan":
+        monkeypatch.setattr(METHODS[name], "revision", 7)
+    record = Record(tmp_path / "parts")
+    assert not record.split(inference_work(small(), set()))[0]
+    assert not record.fits_of(small()) and not sample(record, small()).blocks
+
+    assert publish("new", small(2)) == "Added 4 blocks and 0 fits."
+    score(small().disparity.fits()[fit.name], tmp_path / "new")
+    merge(tmp_path / "new", [small()], tmp_path / "parts", scored_fits(tmp_path / "new/disparity"))
+    record = Record(tmp_path / "parts")
+    assert [(entry.block.revision, entry.block.size) for entry in record.blocks] == [(7, 2)] * 4
+    assert record.fits_of(small())[fit.name].settings["revision"] == 7
+    assert before == {path: path.read_bytes() for path in before}
 
 
 def test_merging_again_adds_only_what_is_new(publish, small, tmp_path):

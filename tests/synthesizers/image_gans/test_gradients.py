@@ -78,8 +78,10 @@ def test_dpwgan_generator():
     assert_gradient(run.generator, run.generator_gradient(latents), expected)
 
 
-def test_pategan_2018_critic_and_generator():
-    run = start(Pategan2018Run, PATEGAN2018(width=8, batch=BATCH), epsilon=2.42)
+@pytest.mark.parametrize(("penalty", "weight"), [(10, 10), ("teachers", 3)])
+def test_pategan_2018_critic_and_generator(penalty, weight):
+    method = PATEGAN2018(width=8, batch=BATCH, teachers=3, penalty=penalty)
+    run = start(Pategan2018Run, method, epsilon=method.noise_scale)
     streams, critic, generator = run.streams, leaves(run.critic), leaves(run.generator)
     rows, uniform = streams.integers(60, BATCH), streams.uniform(run.latents, BATCH)
     mix, noise = streams.uniform(1, BATCH), streams.normal(1, 2 * BATCH)
@@ -93,7 +95,7 @@ def test_pategan_2018_critic_and_generator():
         forward(critic, mixed, torch.relu).sum(), mixed, create_graph=True
     )
     loss = (scores * ~called_real - scores * called_real).mean()
-    loss += 10 * ((slope.square().sum(0) + 1e-8).sqrt() - 1).square().mean()
+    loss += weight * ((slope.square().sum(0) + 1e-8).sqrt() - 1).square().mean()
     expected = torch.autograd.grad(loss, critic, retain_graph=True)
     ours = run.critic_gradient(rows[0], run._fakes(uniform), mix[0].T, called_real[0])
     assert_gradient(run.critic, ours, expected)
@@ -121,7 +123,7 @@ def test_private_generator_and_discriminators():
     torch.testing.assert_close(run.student.ascent(rows, targets - logits.sigmoid()), expected)
 
 
-@pytest.mark.parametrize(("epsilon", "flipped"), [(0.5, 0.459), (5, 0.151), (math.inf, 0)])
+@pytest.mark.parametrize(("epsilon", "flipped"), [(0.5, 0.354), (1, 0.227), (5, 0.0001), (math.inf, 0)])
 def test_pategan_2018_flips_indicators_as_often_as_its_noise_says(epsilon, flipped):
     run, calls = start(Pategan2018Run, PATEGAN2018(width=8, teachers=200, batch=50), epsilon), []
     run._critic_step = lambda *draws: calls.append(draws[-1])

@@ -13,6 +13,7 @@ from dipstick.papers.ganev.settings import Setting, kept_shares
 from dipstick.runs.jobs import Cost
 from dipstick.runs.keys import Name, OrEmpty, Section, check_known, explain
 from dipstick.synthesizers.protocol import Skip
+from dipstick.synthesizers.registry import METHODS
 
 T = TypeVar("T")
 Method = Literal["dpwgan", "dpwgan_calibrated", "pategan_2018", "pategan_private"]
@@ -86,6 +87,7 @@ class PateGan2018(Keys):
     batch: Size
     rate: Positive
     noise_scale: Positive
+    penalty: Positive | Literal["teachers"] = 10
     sweep: Sweep
     longer: Longer
 
@@ -226,4 +228,5 @@ class Disparity(Keys):
             sets=self.sets,
             snapshots=self.snapshots,
             longer=longer.factor if watched else 1,
+            revision=METHODS[cell.model].revision,
         )

@@ -18,6 +18,7 @@ from dipstick.runs.blocks import Block, Cell
 from dipstick.runs.config import Study
 from dipstick.runs.provenance import commit_of
 from dipstick.runs.schedule import Work, inference_work
+from dipstick.synthesizers.registry import METHODS
 
 FORMAT_VERSION = 1
 FOLDER = Path("results/record/parts")
@@ -87,7 +88,11 @@ class RecordedFit:
 
 class Record:
     def __init__(self, folder: Path | None = FOLDER) -> None:
-        """`None` is an empty record. Where parts overlap, the earliest counts."""
+        """`None` is an empty record.
+
+        Of each method, only the latest revision counts. Where parts overlap, the earliest does.
+        """
+        self.revisions: dict[str, int] = {}
         self.blocks: list[RecordedBlock] = []
         self.fits: dict[str, RecordedFit] = {}
         self.real: dict[str, dict[str, Any]] = {}
@@ -127,11 +132,25 @@ class Record:
         runs = part["runs"]
         for position, entry in enumerate(part["blocks"]):
             block, run = Block.from_json(json.dumps(entry["block"])), runs[entry["run"]]
-            self.blocks.append(RecordedBlock(block, entry["seconds"], run, path, position))
+            if self._admit(block.synthesizer, block.revision):
+                self.blocks.append(RecordedBlock(block, entry["seconds"], run, path, position))
         for entry in part["fits"]:
             fit = RecordedFit(entry["settings"], entry["scores"], runs[entry["run"]])
-            self.fits.setdefault(fit.settings["name"], fit)
+            if self._admit(fit.settings["model"], fit.settings.get("revision", 1)):
+                self.fits.setdefault(fit.settings["name"], fit)
         self.real, self.data = part["real"] | self.real, self.data or part["data"]
+
+    def _admit(self, method: str, revision: int) -> bool:
+        """Whether this is the method's latest revision so far. A new one drops the others."""
+        if revision > self.revisions.setdefault(method, revision):
+            self.revisions[method] = revision
+            self.blocks = [entry for entry in self.blocks if entry.block.synthesizer != method]
+            self.fits = {k: fit for k, fit in self.fits.items() if fit.settings["model"] != method}
+        return revision == self.revisions[method]
+
+    def outdated(self, method: str) -> bool:
+        """Whether the method has been revised since its results were recorded."""
+        return method in METHODS and self.revisions.get(method, 1) < METHODS[method].revision
 
     @cached_property
     def _by_cell(self) -> dict[Cell, list[RecordedBlock]]:
@@ -142,7 +161,9 @@ class Record:
         return dict(found)
 
     def replications(self, cell: Cell) -> set[int]:
-        return {r for entry in self._by_cell.get(cell, ()) for r in entry.block.replications}
+        """Those that the method, as it is now, need not compute again."""
+        entries = [] if self.outdated(cell.synthesizer) else self._by_cell.get(cell, [])
+        return {r for entry in entries for r in entry.block.replications}
 
     def held(self, block: Block) -> int:
         """How many leading replications all the block's cells have, with its settings."""
@@ -186,7 +207,8 @@ class Record:
         for name in fits.keys() & self.fits.keys():
             made = self.fits[name].settings
             found.append((made["model"], differences(made, fits[name])))
-        return sorted({f"{method} was made with {how}" for method, how in found if how})
+        found = [(method, how) for method, how in found if how and not self.outdated(method)]
+        return sorted({f"{method} was made with {how}" for method, how in found})
 
     def check(self, *studies: Study) -> None:
         """Refuse a record that does not have the settings of the presets that it is kept for."""

@@ -147,7 +147,7 @@ def _take_fits(
             refused[f"{made['model']} was made with {how}"] += 1
         elif real is None:
             refused[f"the real data of {made['setting']} have not been scored yet"] += 1
-        elif made["name"] not in record.fits:
+        elif made["name"] not in record.fits or record.outdated(made["model"]):
             run = part.number(dict(fit.run))
             part.fits.append({"settings": made, "scores": fit.scores, "run": run})
             part.real[made["setting"]], part.data = real, data

@@ -74,7 +74,8 @@ def _blocks(record: Record, study: Study, rng: random.Random) -> list[tuple[Reco
     queues = defaultdict(list)
     asked, known = first_blocks(study), study.inference.known
     for entry in rng.sample(record.blocks, len(record.blocks)):
-        block = _located(entry.block, asked) if entry.has_rows else None
+        current = entry.has_rows and not record.outdated(entry.block.synthesizer)
+        block = _located(entry.block, asked) if current else None
         check = block and _on_cpu(block, known[block.simulation], rng)
         if check and check.cost(known[check.simulation]).seconds <= MOST_BLOCK_SECONDS:
             queues[check.synthesizer].append((entry, check))
@@ -95,6 +96,7 @@ def sample(record: Record, study: Study) -> Sample:
         return Sample([], [], [])
     rng, size = random.Random(study.record.verify_seed), study.record.verify_blocks
     blocks, cells = _blocks(record, study, rng), _experiments(record)
+    cells = [cell for cell in cells if not record.outdated(cell[0].block.synthesizer)]
     quick = [
         name
         for name, fit in record.fits_of(study).items()

@@ -7,7 +7,7 @@ of the same run. The defaults are the full-size networks.
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Protocol
+from typing import ClassVar, Literal, Protocol
 
 from dipstick.privacy.budget import Budget
 from dipstick.synthesizers.image_gans import original
@@ -72,6 +72,7 @@ class DPWGAN(ImageGan):
     )
     private = True
     engines = _engines("dpwgan")
+    revision = 2
     calibrated: ClassVar[bool] = False
 
     width: int = 1024
@@ -122,14 +123,17 @@ class PATEGAN2018(ImageGan):
         "“Teachers” counts its steps, and ε only sets how often a real/fake indicator is flipped."
     )
     engines = _engines("pategan_2018")
+    revision = 2
 
     teachers: int = 10
-    width: int = 800
+    width: int = 794
     rounds: int = 1000
     batch: int = 128
     rate: float = 1e-4
-    noise_scale: float = 2.42
+    noise_scale: float = 0.668
     """The indicators' noise has standard deviation `noise_scale` / ε."""
+    penalty: float | Literal["teachers"] = 10
+    """The weight of the gradient penalty."""
 
     def length(self, rows: int) -> int | Skip:
         return self.rounds

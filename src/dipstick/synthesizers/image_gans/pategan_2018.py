@@ -22,7 +22,6 @@ from dipstick.synthesizers.image_gans.runs import ImageRun, by_rows, fit_runs, f
 from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain
 
-PENALTY = 10.0
 BETAS = (0.5, 0.999)
 
 
@@ -43,6 +42,7 @@ class Pategan2018Run(ImageRun):
     ) -> None:
         super().__init__(table, domain, method.device, noise)
         self.method, self.noise = method, method.noise_scale / share.epsilon
+        self.penalty = method.teachers if method.penalty == "teachers" else method.penalty
         self.latents, features = math.ceil(method.width / 4), self.pixels + self.classes
         hidden = method.width, method.width
         self.generator = Perceptron(
@@ -88,7 +88,7 @@ class Pategan2018Run(ImageRun):
     def critic_gradient(self, rows: Tensor, fakes: Tensor, mix: Tensor, called: Tensor) -> Tensor:
         """Of the mean of ∓critic(row), − where the row is `called` real, plus the penalty.
 
-        The penalty is 10 · mean (‖∇critic‖ − 1)² at mixtures of a real and a fake row. Between its
+        The penalty weighs mean (‖∇critic‖ − 1)² at mixtures of a real and a fake row. Between its
         kinks the critic is linear, so the penalty's gradient in a layer is that layer's deltas
         times the penalty's slope, carried forwards in the place of the layer's inputs.
         """
@@ -111,7 +111,7 @@ class Pategan2018Run(ImageRun):
 
         carried = torch.mm(at_lower[mixed], first, out=inputs[mixed])
         norms = vector_norm(carried, dim=1, keepdim=True).square_().add_(1e-8).sqrt_()
-        carried.mul_((1 - 1 / norms) * (2 * PENALTY / batch))
+        carried.mul_((1 - 1 / norms) * (2 * self.penalty / batch))
         lower[mixed] = gate(carried @ first.T, lower[mixed])
         upper[mixed] = gate(lower[mixed] @ second[0].T, upper[mixed])
         pairs = (at_lower, inputs), (at_upper, lower), (at_output, upper)
