@@ -21,9 +21,9 @@ from torch.utils.data import DataLoader, TensorDataset
 from dipstick.files import atomic
 from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.image_gans import DPWGAN
 from dipstick.synthesizers.image_gans.dpwgan import CLIP, LATENTS, LEAK, DpWganRun
-from dipstick.synthesizers.noise import Noise
 
 ROWS, PIXELS, CLASSES = 10_000, 784, 10
 METHOD = DPWGAN()

@@ -27,7 +27,7 @@ import numpy as np
 from dipstick.files import atomic, write_text
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.protocol import Failure, Plan
 from dipstick.synthesizers.registry import METHODS
 from dipstick.synthesizers.smartnoise import Gan

@@ -17,7 +17,7 @@ from dipstick.files import atomic
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.protocol import Plan
 from dipstick.synthesizers.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN
 

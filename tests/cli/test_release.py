@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from dipstick.cli.main import main
-from dipstick.synthesizers.opendp_noise import OpenDPNoise
+from dipstick.privacy.noise import OpenDPNoise
 
 RELEASE = "release data.csv --schema schema.json --epsilon 5 --delta 1e-6 --copies 2"
 

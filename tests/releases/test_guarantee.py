@@ -9,11 +9,10 @@ import pytest
 import dipstick
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.composition import gaussian_delta, gaussian_mu
+from dipstick.privacy.noise import Noise, OpenDPNoise
 from dipstick.releases.request import METHODS, Request
 from dipstick.releases.synthesis import Synthesis
 from dipstick.synthesizers.moments import Moments, sums
-from dipstick.synthesizers.noise import Noise
-from dipstick.synthesizers.opendp_noise import OpenDPNoise
 from dipstick.synthesizers.protocol import Column
 from dipstick.tables.schema import load_schema
 from dipstick.tables.values import to_array

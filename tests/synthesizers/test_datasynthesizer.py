@@ -6,8 +6,8 @@ import pytest
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.privacy.budget import Budget
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.datasynthesizer import DataSynthesizer
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Skip
 
 

@@ -12,11 +12,10 @@ from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.pooling.rules import apply_rule, summarise
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.composition import gaussian_mu
+from dipstick.privacy.noise import Noise, OpenDPNoise
 from dipstick.synthesizers.counts import project, repair
 from dipstick.synthesizers.marginals import Marginals
 from dipstick.synthesizers.moments import Moments
-from dipstick.synthesizers.noise import Noise
-from dipstick.synthesizers.opendp_noise import OpenDPNoise
 from dipstick.synthesizers.protocol import Column, Skip
 from dipstick.tables.schema import load_schema
 

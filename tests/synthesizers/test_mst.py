@@ -6,7 +6,7 @@ SCRIPT = """
 import json, numpy as np
 from dipstick.privacy.budget import Budget
 from dipstick.synthesizers.mst import MST
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.protocol import Column
 
 rng = np.random.default_rng(0)

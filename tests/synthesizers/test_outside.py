@@ -9,7 +9,7 @@ import pytest
 
 from dipstick.analyses.analysis import Analysis
 from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.outside import Outside, calling, zcdp
 from dipstick.synthesizers.protocol import Failure
 from dipstick.tables.schema import load_schema

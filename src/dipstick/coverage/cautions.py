@@ -9,10 +9,10 @@ from dipstick.coverage.decision import named
 from dipstick.coverage.rehearsal import Candidate, Rehearsal, Rehearsed
 from dipstick.coverage.released import Released
 from dipstick.privacy.budget import Budget
+from dipstick.privacy.noise import Noise
 from dipstick.releases.package import manifest_of
 from dipstick.releases.synthesis import Synthesis
 from dipstick.seeds import stream
-from dipstick.synthesizers.noise import Noise
 
 MOST_WARNINGS = 10
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dipstick.coverage.scenario import Scenario
+from dipstick.privacy.noise import Noise
 from dipstick.seeds import stream
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Failure, Plan, Skip, Synthesizer
 
 Streams = Callable[..., np.random.Generator]

@@ -24,8 +24,8 @@ from dipstick.synthesizers.protocol import (
 if TYPE_CHECKING:
     import numpy as np
 
+    from dipstick.privacy.noise import Noise
     from dipstick.releases.request import Request
-    from dipstick.synthesizers.noise import Noise
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ import numpy as np
 
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.composition import noise_scale, portion
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 from dipstick.tables.limits import MAX_ROWS
 from dipstick.tables.schema import Schema
 

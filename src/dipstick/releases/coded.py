@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from dipstick.privacy.composition import noise_scale, portion
+from dipstick.privacy.noise import Noise
 from dipstick.releases.census import Census, incomplete
 from dipstick.releases.encoding import Discrete, Numeric, coder
 from dipstick.releases.keeps import Keeps
 from dipstick.releases.request import Request, usable
 from dipstick.synthesizers.gaussian import GaussianSynthesizer, maximal
-from dipstick.synthesizers.noise import Noise
 
 
 class Coded:

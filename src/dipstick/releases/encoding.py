@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dipstick.privacy.noise import Noise
 from dipstick.releases.census import Missing
 from dipstick.synthesizers.counts import round_at_random
 from dipstick.synthesizers.gaussian import MISSING_FLAG
 from dipstick.synthesizers.marginals import GRID_POINTS
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Column, Domain
 from dipstick.tables.schema import Field
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from dipstick.analyses.analysis import analyses_of
 from dipstick.privacy.budget import Budget
+from dipstick.privacy.noise import Noise, OpenDPNoise
 from dipstick.releases import advice
 from dipstick.releases.details import Details
 from dipstick.releases.folder import reserved
@@ -17,7 +18,6 @@ from dipstick.releases.package import describe
 from dipstick.releases.request import DEFAULT_METHOD, Request, check_range
 from dipstick.releases.synthesis import Synthesis
 from dipstick.seeds import stream
-from dipstick.synthesizers.noise import Noise
 from dipstick.tables.schema import load_schema
 from dipstick.tables.values import mention_lost_levels, to_array, to_frame
 
@@ -42,8 +42,6 @@ def noise_source(seed: int | None) -> Noise:
     if seed is not None:
         check_range("seed", seed, 0, 2**64, whole=True)
         return Noise(stream(seed, "release"))
-    from dipstick.synthesizers.opendp_noise import OpenDPNoise
-
     return OpenDPNoise()
 
 

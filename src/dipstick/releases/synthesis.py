@@ -6,13 +6,13 @@ from typing import cast
 import numpy as np
 
 from dipstick.privacy.composition import portion
+from dipstick.privacy.noise import Noise
 from dipstick.releases.census import take_census
 from dipstick.releases.coded import Coded
 from dipstick.releases.details import Declared
 from dipstick.releases.keeps import Keeps
 from dipstick.releases.request import Request, usable
 from dipstick.synthesizers.gaussian import maximal
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Plan, domain_of
 from dipstick.synthesizers.tailored.copying import Copies
 

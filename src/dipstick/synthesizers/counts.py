@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 
 RAKING_SWEEPS = 30
 TRACE = 1e-3

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from dipstick.analyses.analysis import Analysis
-    from dipstick.synthesizers.noise import Noise
+    from dipstick.privacy.noise import Noise
     from dipstick.tables.schema import Schema
 
 

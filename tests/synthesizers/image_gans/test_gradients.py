@@ -9,12 +9,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits, leaky_relu
 
 from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.image_gans import DPWGAN, PATEGAN2018, PrivatePATEGAN, compiled
 from dipstick.synthesizers.image_gans import pategan_private as private
 from dipstick.synthesizers.image_gans.dpwgan import LATENTS, PADDING, DpWganRun
 from dipstick.synthesizers.image_gans.pategan_2018 import Pategan2018Run
 from dipstick.synthesizers.image_gans.runs import by_rows
-from dipstick.synthesizers.noise import Noise
 
 PIXELS, CLASSES, BATCH = 12, 3, 5
 
@@ -123,7 +123,9 @@ def test_private_generator_and_discriminators():
     torch.testing.assert_close(run.student.ascent(rows, targets - logits.sigmoid()), expected)
 
 
-@pytest.mark.parametrize(("epsilon", "flipped"), [(0.5, 0.354), (1, 0.227), (5, 0.0001), (math.inf, 0)])
+@pytest.mark.parametrize(
+    ("epsilon", "flipped"), [(0.5, 0.354), (1, 0.227), (5, 0.0001), (math.inf, 0)]
+)
 def test_pategan_2018_flips_indicators_as_often_as_its_noise_says(epsilon, flipped):
     run, calls = start(Pategan2018Run, PATEGAN2018(width=8, teachers=200, batch=50), epsilon), []
     run._critic_step = lambda *draws: calls.append(draws[-1])

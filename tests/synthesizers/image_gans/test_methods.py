@@ -8,11 +8,11 @@ from scipy import stats
 
 from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
+from dipstick.privacy.noise import Noise
 from dipstick.privacy.poisson import PoissonAccountant
 from dipstick.synthesizers.image_gans import DPWGAN, PATEGAN2018, CalibratedDPWGAN, PrivatePATEGAN
 from dipstick.synthesizers.image_gans.dpwgan import PADDING, DpWganRun, poisson_batch
 from dipstick.synthesizers.image_gans.pategan_private import PrivatePateganRun
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Column, Failure, Skip
 
 DOMAIN = image_domain(12, 3)

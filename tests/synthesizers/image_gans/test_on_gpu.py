@@ -8,13 +8,13 @@ import torch
 
 from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
+from dipstick.privacy.noise import Noise
 from dipstick.stacked import devices
 from dipstick.synthesizers.image_gans import DPWGAN, PATEGAN2018, PrivatePATEGAN
 from dipstick.synthesizers.image_gans.dpwgan import DpWganRun
 from dipstick.synthesizers.image_gans.pategan_2018 import Pategan2018Run
 from dipstick.synthesizers.image_gans.pategan_private import PrivatePateganRun
 from dipstick.synthesizers.image_gans.runs import ImageSnapshot
-from dipstick.synthesizers.noise import Noise
 
 METHODS = {
     DpWganRun: DPWGAN(width=8, critic_steps=2, batch=5),

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.protocol import Column, Failure, Plan
 from dipstick.synthesizers.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN
 from dipstick.synthesizers.smartnoise.dpgan import DpganRun

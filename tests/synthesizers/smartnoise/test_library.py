@@ -29,7 +29,7 @@ MEANS_OF_TWO_REPLICATIONS = """
 import sys
 import numpy as np
 from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.protocol import Column
 from dipstick.synthesizers.smartnoise import PATECTGAN
 
@@ -53,7 +53,7 @@ def test_unseeded_later_copies_repeat_across_replications(run_in_env, seeded):
 UNSEEDED_STARTS = """
 import numpy as np, torch
 from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.protocol import Column
 from dipstick.synthesizers.smartnoise import PATECTGAN, patectgan
 from snsynth.pytorch.nn.patectgan import Generator

@@ -8,7 +8,7 @@ import pytest
 import dipstick
 from dipstick.analyses.analysis import Analysis
 from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.tailored import Tailored
 from dipstick.tables.rules import compile_rules
 from dipstick.tables.schema import load_schema

@@ -3,7 +3,7 @@ import pytest
 
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.ledger import Ledger
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.tailored.copying import deviations
 from dipstick.synthesizers.tailored.lattice import Lattice, roundest
 from dipstick.synthesizers.tailored.margins import measure_margins

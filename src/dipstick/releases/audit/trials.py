@@ -9,9 +9,9 @@ from unittest.mock import patch
 import numpy as np
 
 from dipstick.analyses.analysis import Analysis
+from dipstick.privacy.noise import Noise
 from dipstick.releases.audit import CLAIM, COPIES, Subject
 from dipstick.seeds import stream
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Column, Domain, Failure, Skip
 from dipstick.tables.schema import Schema, load_schema
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.controls import Original
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
 

@@ -6,8 +6,8 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.copula_shirley import CopulaShirley
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Failure, Fits, Plan
 
 MOST_SPLITS = 100

@@ -7,13 +7,13 @@ from typing import Protocol
 
 import numpy as np
 
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.copula_shirley import CopulaShirley
 from dipstick.synthesizers.copula_shirley.algorithm import EDGE, fit_with
 from dipstick.synthesizers.copula_shirley.compiled.ranks import Ranked, kendall_tau
 from dipstick.synthesizers.copula_shirley.nonparametric import fit_nonparametric
 from dipstick.synthesizers.copula_shirley.parametric import INDEPENDENCE
 from dipstick.synthesizers.copula_shirley.screening import fit_parametric
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
 FEWEST_ROWS = 10  # below which the library fits nothing

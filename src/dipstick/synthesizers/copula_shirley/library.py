@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pyvinecopulib as pv
 
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.copula_shirley import CopulaShirley
 from dipstick.synthesizers.copula_shirley.algorithm import fit_with
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
 

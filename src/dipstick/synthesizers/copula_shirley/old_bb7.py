@@ -12,10 +12,10 @@ from functools import partial
 import numpy as np
 import pyvinecopulib as pv
 
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.copula_shirley import CopulaShirley, fast
 from dipstick.synthesizers.copula_shirley.algorithm import fit_with
 from dipstick.synthesizers.copula_shirley.compiled.ranks import Ranked
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
 

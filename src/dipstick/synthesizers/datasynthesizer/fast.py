@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.datasynthesizer import BINS, DataSynthesizer
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
 

@@ -15,8 +15,8 @@ from DataSynthesizer.DataDescriber import DataDescriber
 from DataSynthesizer.DataGenerator import DataGenerator
 from DataSynthesizer.lib import PrivBayes
 
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.datasynthesizer import BINS, PARENTS, DataSynthesizer
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
 # The network search would start a process on every core, and a job has one.

@@ -10,6 +10,7 @@ from torch.linalg import vector_norm
 from torch.nn.functional import linear
 
 from dipstick.privacy.budget import Budget
+from dipstick.privacy.noise import Noise
 from dipstick.stacked import devices
 from dipstick.stacked.dpsgd import shrinkage
 from dipstick.stacked.layers import LeakyRelu, Perceptron
@@ -19,7 +20,6 @@ from dipstick.synthesizers.compiled.optimisers import CompiledRMSProp
 from dipstick.synthesizers.compiled.streams import compiled_streams
 from dipstick.synthesizers.image_gans import DPWGAN, original
 from dipstick.synthesizers.image_gans.runs import ImageRun, by_rows, fit_runs, fooling_slope, layers
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain
 
 LATENTS = 64

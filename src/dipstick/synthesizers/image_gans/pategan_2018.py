@@ -12,6 +12,7 @@ from torch.linalg import vector_norm
 from torch.nn.functional import linear
 
 from dipstick.privacy.budget import Budget
+from dipstick.privacy.noise import Noise
 from dipstick.stacked import devices
 from dipstick.stacked.layers import LeakyRelu, Perceptron, Tanh
 from dipstick.stacked.optimisers import Adam
@@ -19,7 +20,6 @@ from dipstick.stacked.streams import Streams
 from dipstick.synthesizers.compiled.optimisers import CompiledAdam
 from dipstick.synthesizers.image_gans import PATEGAN2018
 from dipstick.synthesizers.image_gans.runs import ImageRun, by_rows, fit_runs, fooling_slope, layers
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain
 
 BETAS = (0.5, 0.999)

@@ -15,6 +15,7 @@ from numpy import float32
 from torch import Tensor
 
 from dipstick.privacy.budget import Budget
+from dipstick.privacy.noise import Noise
 from dipstick.privacy.votes import vote_noise, votes_epsilon
 from dipstick.stacked.optimisers import Adam
 from dipstick.stacked.pate import Shards, noisy_labels
@@ -23,7 +24,6 @@ from dipstick.stacked.weights import Weights
 from dipstick.synthesizers.image_gans import PrivatePATEGAN
 from dipstick.synthesizers.image_gans.compiled import learn_shards, share_of_heads
 from dipstick.synthesizers.image_gans.runs import ImageRun, fit_runs
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain
 
 BETAS = (0.5, 0.9)

@@ -11,12 +11,12 @@ from torch import Tensor
 from torch.nn.functional import linear
 
 from dipstick.privacy.budget import Budget
+from dipstick.privacy.noise import Noise
 from dipstick.stacked import devices
 from dipstick.stacked.layers import Perceptron
 from dipstick.stacked.streams import Streams, streams_for
 from dipstick.stacked.weights import Weights
 from dipstick.synthesizers.image_gans import ImageGan
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Failure, Fits, Plan
 
 SAMPLE_CHUNK = 2048

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from dipstick.privacy.composition import noise_scale
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.counts import repair, round_at_random, tabulate
 from dipstick.synthesizers.marginals import Marginals, size
 from dipstick.synthesizers.marginals.chain import TableChain
 from dipstick.synthesizers.marginals.join import join
 from dipstick.synthesizers.marginals.junction import overlapping
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
 

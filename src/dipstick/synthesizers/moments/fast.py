@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dipstick.privacy.composition import noise_scale
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.counts import cell_index, repair, round_at_random, tabulate
 from dipstick.synthesizers.moments import Moments, sums
 from dipstick.synthesizers.moments.normals import cell_normals
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
 ROUNDING_VARIANCE = 1 / 6

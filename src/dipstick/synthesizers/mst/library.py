@@ -8,8 +8,8 @@ import numpy as np
 from snsynth.mst import MSTSynthesizer
 from snsynth.transform import BinTransformer, TableTransformer
 
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.mst import MST
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Column, Domain, Failure, Fits, Plan
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.outside import Outside, calling
 from dipstick.synthesizers.protocol import Domain, Failure, Fits, Made, Plan
 

@@ -14,7 +14,7 @@ from snsynth.transform import (
     TableTransformer,
 )
 
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Failure, Fits, Plan
 from dipstick.synthesizers.smartnoise import PATECTGAN, Gan
 

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dipstick.privacy.noise import Noise
 from dipstick.stacked import devices
 from dipstick.stacked.streams import Streams, streams_for
-from dipstick.synthesizers.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Failure, Fits, Plan
 from dipstick.synthesizers.smartnoise import Gan
 from dipstick.synthesizers.smartnoise.encoding import Encoding

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dipstick.privacy.ledger import Ledger
-from dipstick.synthesizers.noise import Noise
+from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.protocol import Domain, Fits, Plan
 from dipstick.synthesizers.tailored import Tailored
 from dipstick.synthesizers.tailored.copying import Copies

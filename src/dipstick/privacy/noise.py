@@ -1,13 +1,29 @@
-"""Noise for real releases."""
+"""Where a fit gets its randomness: from a seed in a study, and from OpenDP in a release."""
 
 import math
 import os
 from dataclasses import dataclass, field
 
 import numpy as np
-from opendp import domains, measurements, metrics, mod  # its prelude imports scikit-learn
 
-from dipstick.synthesizers.noise import Noise
+
+@dataclass(frozen=True)
+class Noise:
+    """Seeded noise: repeatable, and so for studies and rehearsals, never for a real release."""
+
+    rng: np.random.Generator
+
+    def gaussian(self, values: np.ndarray, scale: float) -> np.ndarray:
+        """The Gaussian mechanism: `values` plus noise with this standard deviation."""
+        return values + self.rng.normal(0, scale, values.shape)
+
+    def random(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Uniform numbers in [0, 1), for steps that give each real row one of its own."""
+        return self.rng.random(shape)
+
+    def seed(self) -> int:
+        """A fresh seed for a library that keeps its own generator."""
+        return int(self.rng.integers(2**31))
 
 
 @dataclass(frozen=True)
@@ -20,6 +36,9 @@ class OpenDPNoise(Noise):
     rng: np.random.Generator = field(default_factory=np.random.default_rng)
 
     def gaussian(self, values: np.ndarray, scale: float) -> np.ndarray:
+        # A replica's env has no OpenDP, and OpenDP's prelude would import scikit-learn.
+        from opendp import domains, measurements, metrics, mod
+
         mod.enable_features("contrib")
         vectors = domains.vector_domain(domains.atom_domain(T=float, nan=False), size=values.size)
         # The noise lies on a grid. One of 2⁻⁵² standard deviations rounds no more than a float

@@ -1,0 +1,206 @@
+"""The one door between a table's rows and everything that is made from them.
+
+A method hands the table a function, and never sees a row. The table applies the function to chunks
+of rows, checks that each row gave one part, bounds the parts and adds them up. Their total leaves
+only with Gaussian noise, for a share of μ², where μ is the Gaussian-DP parameter of the budget.
+Functions and shares may depend on earlier answers: the whole is still μ-GDP (Smith and Thakurta,
+2022).
+
+What the table cannot check is that a function is *row-wise*: that each row's part depends on no
+other row, and that the function keeps nothing. docs/privacy.md lists the files that hold them.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from dipstick.privacy.budget import Answer, Budget, Neighbours
+from dipstick.privacy.composition import gaussian_mu
+from dipstick.privacy.noise import Noise
+
+RowWise = Callable[[Any], Any]
+"""From a chunk of rows to one part for each."""
+
+CHUNK_ROWS = 32_768
+PIECE_CELLS = 500_000
+"""Vectors are cut and added in pieces that fit the processor's cache."""
+ROUNDING = 1e-9
+"""How far all the shares together may pass 1, since equal parts of it do not add up exactly."""
+GRID = 2.0**-26
+"""The terms of `moments` are cut towards zero to multiples of this, so that sums of up to 2²⁷ rows
+are exact and rounding error cannot add to the sensitivity."""
+
+
+class _Account:
+    """The budget and the noise, which all tables that are derived from one another share."""
+
+    def __init__(self, total: Budget, noise: Noise, neighbours: Neighbours) -> None:
+        self.mu, self.noise, self.neighbours, self.left = gaussian_mu(total), noise, neighbours, 1.0
+
+    def scale(self, sensitivity: "_Sensitivity", share: float) -> float:
+        replacing = self.neighbours is Neighbours.REPLACED
+        squared = sensitivity.replaced if replacing else sensitivity.added
+        return math.sqrt(squared) * (1 / (self.mu * math.sqrt(share)))
+
+    def spend(self, share: float) -> None:
+        if not 0 < share <= self.left + ROUNDING:
+            raise RuntimeError(f"A share of {share} was asked for, and {self.left} is left.")
+        self.left -= share
+
+
+class _Sensitivity(NamedTuple):
+    """The squared distance by which one unit can move a total. docs/privacy.md derives each."""
+
+    added: float
+    replaced: float
+
+
+_COUNT, _COUNTS = _Sensitivity(1, 1), _Sensitivity(1, 2)
+_SUMS, _PRODUCTS = _Sensitivity(1, 4), _Sensitivity(0.5, 1)
+
+
+class Total:
+    """A sum of bounded parts. It can be measured any number of times, and each time is paid for."""
+
+    def __init__(self, exact: np.ndarray, sensitivity: _Sensitivity, account: _Account) -> None:
+        self._exact, self._sensitivity, self._account = exact, sensitivity, account
+
+    def noisy(self, share: float) -> Answer:
+        self._account.spend(share)
+        scale = self._account.scale(self._sensitivity, share)
+        return Answer(self._account.noise.gaussian(self._exact, scale), scale)
+
+
+class PrivateTable:
+    """Owns the rows, the unit of privacy, the budget and the noise."""
+
+    def __init__(
+        self,
+        rows: np.ndarray,
+        total: Budget,
+        noise: Noise,
+        neighbours: Neighbours = Neighbours.ADDED,
+    ) -> None:
+        self._chunks = [rows[at : at + CHUNK_ROWS] for at in range(0, len(rows), CHUNK_ROWS)]
+        self._account = _Account(total, noise, neighbours)
+
+    @property
+    def left(self) -> float:
+        """The share of μ² that is not yet spent."""
+        return self._account.left
+
+    def noise(self, share: float, counts: bool = False) -> float:
+        """The noise that `sums`, or `counts`, would get for this share. Asking costs nothing."""
+        return self._account.scale(_COUNTS if counts else _SUMS, share)
+
+    def map(self, function: RowWise) -> "PrivateTable":
+        """The table of what each row gives, under the same budget."""
+        return self._derived(self._parts(function))
+
+    def randomised(self, function: Callable[[Any, Callable[..., Any]], Any]) -> "PrivateTable":
+        """The same, for a function that also takes a source of secret uniform numbers."""
+        return self.map(lambda rows: function(rows, self._account.noise.random))
+
+    def where(self, test: RowWise) -> "PrivateTable":
+        """The table of the rows that pass, under the same budget."""
+        pairs = zip(self._chunks, self._parts(test, ()), strict=True)
+        return self._derived(chunk[passed.astype(bool)] for chunk, passed in pairs)
+
+    def count(self) -> Total:
+        return self.counts(lambda rows: np.zeros(len(rows), np.intp), 1)
+
+    def counts(self, cell_of: RowWise, size: int) -> Total:
+        """A histogram. A row whose cell is not among the first `size` adds nothing."""
+        exact = np.zeros(size)
+        for cells in self._cells(cell_of, size):
+            exact += np.bincount(cells, minlength=size + 1)[:size]
+        return Total(exact, _COUNTS if size > 1 else _COUNT, self._account)
+
+    def sums(self, vector_of: RowWise, size: int) -> Total:
+        """The sum of the rows' vectors, dense or sparse, after `shortened`."""
+        exact = np.zeros(size)
+        for vectors in self._vectors(vector_of, size):
+            exact += vectors.sum(axis=0)
+        return Total(exact, _SUMS, self._account)
+
+    def products(self, vector_of: RowWise, wanted: np.ndarray) -> Total:
+        """The `wanted` entries above the diagonal of Σ u·u′, over the shortened vectors u."""
+        exact = np.zeros(wanted.shape)
+        for vectors in self._vectors(vector_of, len(wanted)):
+            exact = exact + vectors.T @ vectors
+        return Total(exact[np.triu(wanted.astype(bool), 1)], _PRODUCTS, self._account)
+
+    def moments(
+        self, cell_of: RowWise, values_of: RowWise, size: int, columns: int, weight: float
+    ) -> Total:
+        """For each cell: `weight` times its count, then Σ zⱼ, then Σ (2zⱼ² − 1) and Σ zⱼzₖ, j ≤ k.
+
+        z is clipped to [−1, 1]. Stretching z² over the same range halves its noise at no cost.
+        """
+        pairs = list(zip(*np.triu_indices(columns), strict=True))
+        terms = columns + len(pairs)
+        exact = np.zeros((1 + terms, size + 1))
+        parts = zip(self._cells(cell_of, size), self._parts(values_of, (columns,)), strict=True)
+        for cells, values in parts:
+            z = np.ascontiguousarray(np.clip(np.nan_to_num(values), -1, 1).T, dtype=float)
+            seconds = (2 * z[j] ** 2 - 1 if j == k else z[j] * z[k] for j, k in pairs)
+            exact[0] += weight * np.bincount(cells, minlength=size + 1)
+            for sums, term in zip(exact[1:], chain(z, seconds), strict=True):
+                sums += np.bincount(cells, np.trunc(term / GRID), size + 1) * GRID
+        sensitivity = _Sensitivity(weight**2 + terms, 2 * (max(weight**2, columns + 1) + terms))
+        return Total(exact.T[:size].copy(), sensitivity, self._account)
+
+    def _derived(self, chunks: Iterable[Any]) -> "PrivateTable":
+        derived = copy(self)
+        derived._chunks = list(chunks)
+        return derived
+
+    def _parts(self, function: RowWise, shape: tuple[int, ...] | None = None) -> Iterator[Any]:
+        for chunk in self._chunks:
+            parts = function(chunk)
+            # NumPy would spread a part of another shape over the whole sum, and so lengthen it.
+            if len(parts) != len(chunk) if shape is None else parts.shape != (len(chunk), *shape):
+                raise RuntimeError(f"Each row must give one part, of the shape {shape or ()}.")
+            yield parts
+
+    # The unit of privacy is one row. These two bound what a unit adds, so a unit of several rows
+    # would have its rows' parts added up here.
+
+    def _cells(self, cell_of: RowWise, size: int) -> Iterator[np.ndarray]:
+        """Each unit's cell, with `size` for none."""
+        for cells in self._parts(cell_of, ()):
+            yield np.where((cells >= 0) & (cells < size), cells, size)
+
+    def _vectors(self, vector_of: RowWise, size: int) -> Iterator[Any]:
+        """Each unit's vector, at most 1 long."""
+        for vectors in self._parts(vector_of, (size,)):
+            if sparse.issparse(vectors):
+                yield _shortened_sparse(vectors)
+                continue
+            step = max(PIECE_CELLS // max(size, 1), 256)
+            yield from (shortened(vectors[at : at + step]) for at in range(0, len(vectors), step))
+
+
+def shortened(vectors: np.ndarray) -> np.ndarray:
+    """Each row cut to a length of at most 1. A row that is not finite becomes zero."""
+    vectors = np.array(vectors, dtype=float)
+    with np.errstate(all="ignore"):
+        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    vectors[~np.isfinite(lengths)] = 0
+    long = np.isfinite(lengths) & (lengths > 1)
+    vectors[long] /= lengths[long, None]
+    return vectors
+
+
+def _shortened_sparse(vectors: Any) -> sparse.csr_array:
+    vectors = sparse.csr_array(vectors, dtype=float, copy=True)
+    vectors.sum_duplicates()
+    with np.errstate(all="ignore"):
+        lengths = np.repeat(np.sqrt(vectors.power(2).sum(axis=1)), np.diff(vectors.indptr))
+        vectors.data = np.where(np.isfinite(lengths), vectors.data / np.maximum(lengths, 1), 0)
+    return vectors
