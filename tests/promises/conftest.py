@@ -23,3 +23,8 @@ def command(capsys, tmp_path, monkeypatch):
         return printed.out
 
     return run
+
+
+@pytest.fixture(scope="session")
+def later(stored):
+    return stored / "254ee8d"

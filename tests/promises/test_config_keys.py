@@ -62,3 +62,48 @@ def test_the_settings_that_a_run_saved_repeat_it(configure, stored):
     study = resolved(configure(**saved))
     for key in "seed", "inference", "disparity", "record":
         assert part_of(study[key], saved[key]) == saved[key]
+
+
+LATER_KEYS = """
+record: { use: true, presets: [leaderboard], verify_blocks: 3, verify_seed: 7 }
+disparity:
+  dpwgan: { original_stop: true }
+  likely_authors:
+    mine: { method: dpwgan, changes: { width: 8 }, settings: [balanced], epsilons: [5], models: 3 }
+inference:
+  synthesizers:
+    tailored: { replications: 3, one_fit: false, frozen_seeds: true }
+    copula_shirley: { settings: { tawn: false, old_bb7: true } }
+    dpctgan: { settings: { release: 0.2.5 }, epsilon_cap: 9 }
+    mine: { composition: zcdp, rule: tf, block: 200, settings: { bins: 20, survey: { bins: 8 } } }
+  scenarios:
+    survey: { rows: 2000, synthesizers: [mine], encoding: utf-8, fidelity: { target: ill } }
+"""
+
+
+def test_the_keys_that_254ee8d_added_keep_their_meaning(configure, stored, tmp_path):
+    keys, given = yaml.safe_load(LATER_KEYS), yaml.safe_load(LATER_KEYS)
+    (tmp_path / "mine.py").write_text("def synthesize(table, schema, **options): return table\n")
+    (tmp_path / "env.yaml").write_text("dependencies: [pandas]\n")
+    given["inference"]["synthesizers"]["mine"] |= {
+        "function": f"{tmp_path}/mine.py:synthesize",
+        "env": f"{tmp_path}/env.yaml",
+    }
+    given["inference"]["scenarios"]["survey"] |= {
+        "table": str(stored / "table.csv"),
+        "schema": str(stored / "schema.json"),
+        "analyses": str(stored / "254ee8d/analyses.yaml"),
+        "undeclared": ["y ~ g"],
+    }
+    assert part_of(resolved(configure(**given)), keys) == keys
+
+
+@pytest.mark.parametrize(
+    "preset", ["quick", "paper", "record", "extend", "findings", "leaderboard", "test"]
+)
+def test_the_config_yaml_of_254ee8d_is_accepted(configure, later, preset):
+    keys = yaml.safe_load((later / "config.yaml").read_bytes())
+    study = resolved(configure(**keys | {"preset": preset}))
+    assert study["preset"] == preset
+    for key in "equivalence", "record":
+        assert part_of(study[key], keys[key]) == keys[key]
