@@ -19,6 +19,9 @@ from dipstick.coverage.decision import decide, recommendations
         ({"coverage": 0.905, "fitted": 10_000}, "biased"),
         ({"coverage": 0.7, "unbiased_coverage": 0.72}, "too narrow"),
         ({"coverage": 0.8, "original_coverage": 0.78}, "bad model"),
+        ({"coverage": 0.83, "original_coverage": 0.92, "fitted": 70}, "biased"),
+        ({"coverage": 0.86, "original_coverage": 0.89}, "biased"),
+        ({"coverage": 0.4, "original_coverage": 0.8}, "biased"),
         ({"failed": 20}, "fits fail"),
     ],
 )

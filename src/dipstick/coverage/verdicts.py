@@ -51,7 +51,8 @@ VERDICTS = {
     ),
     "bad model": Verdict(
         "bad",
-        f"{_LOW}, and the original's own intervals do no better, so privacy is not the cause",
+        f"{_LOW} with the original's own intervals too, which do no better, so privacy is not the "
+        "cause",
         "robust standard errors or another model",
     ),
     "fits fail": Verdict(
@@ -75,7 +76,8 @@ def verdict(term: Any) -> str:
         return "fits fail"
     low, high = limits(term.coverage, term.fitted)
     if high < TOO_LOW:
-        if term.original_coverage <= high:
+        _, original_high = limits(term.original_coverage, term.fitted + term.failed)
+        if original_high < TOO_LOW and term.original_coverage <= high:
             return "bad model"
         halfway = (term.coverage + 0.95) / 2
         return "biased" if term.unbiased_coverage > halfway else "too narrow"
