@@ -3,11 +3,13 @@
 import io
 import sys
 import warnings
+from collections import Counter
 from concurrent.futures import BrokenExecutor
 from functools import cache
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 import dipstick
 from dipstick.cli.check import check
@@ -20,6 +22,22 @@ from dipstick.render.text import printable
 RELEASE_EXTRA = ("opendp",)
 LESS_MEMORY = "Use fewer rows, columns or levels, close other programs, or use a larger machine."
 
+
+class Command(TyperCommand):
+    """Refuses a repeated option, where the parser would keep only its last value."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            single = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
+            if single and count > 1:
+                raise ValueError(
+                    f"{option.opts[0]} is given {count} times, but it takes one value. Give it "
+                    "once, and run the command again for another."
+                )
+        return super().parse_args(ctx, args)
+
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -28,7 +46,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (pool, schema, check, release, study):
-    app.command()(command)
+    app.command(cls=Command)(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,15 +22,13 @@ def references(given: Sequence[str]) -> dict[str, str] | None:
     pairs = [
         _pair(text, "a reference level as COLUMN=LEVEL, such as health=good") for text in given
     ]
-    if len(dict(pairs)) < len(pairs):
-        raise ValueError("A factor has one reference level. Give --reference once for each.")
-    return dict(pairs) or None
+    return _each_once(pairs, "--reference") or None
 
 
 def orders(given: Sequence[str]) -> dict[str, list[str]]:
     """The levels are one line of CSV, so that one with a comma can be quoted."""
     pairs = [_pair(text, "levels as COLUMN=A,B,C, such as health=poor,fair,good") for text in given]
-    return {name: _cells(levels) for name, levels in pairs}
+    return {name: _cells(levels) for name, levels in _each_once(pairs, "--levels").items()}
 
 
 def subgroup(given: Sequence[str]) -> dict[str, Any] | None:
@@ -39,7 +38,10 @@ def subgroup(given: Sequence[str]) -> dict[str, Any] | None:
     for text in given:
         name, value = _pair(text, 'a subgroup as sex=female, "age>=65" or "age<=80"')
         if end := BOUNDS.get(name[-1] + "="):
-            bounds.setdefault(unquoted(name[:-1]), {})[end] = _number(value)
+            ends = bounds.setdefault(unquoted(name[:-1]), {})
+            if end in ends:
+                raise ValueError(f"--subgroup gives {name}= twice. Give each bound once.")
+            ends[end] = _number(value)
         else:
             levels.setdefault(name, []).append(value)
     if both := levels.keys() & bounds.keys():
@@ -51,7 +53,15 @@ def subgroup(given: Sequence[str]) -> dict[str, Any] | None:
 def row(text: str) -> dict[str, str]:
     """A comma starts a new column only before a name and an equals sign."""
     parts = re.split(r",(?=[^,=]+=)", text)
-    return dict(_pair(part, 'a row to predict as "x=1, g=b", or name a file') for part in parts)
+    pairs = [_pair(part, 'a row to predict as "x=1, g=b", or name a file') for part in parts]
+    return _each_once(pairs, "A row of --predict")
+
+
+def _each_once(pairs: Sequence[tuple[str, str]], subject: str) -> dict[str, str]:
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"{subject} names {name!r} {count} times. Name each column once.")
+    return dict(pairs)
 
 
 def _pair(text: str, wanted: str) -> tuple[str, str]:
