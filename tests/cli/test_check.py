@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import dipstick
 from dipstick.cli.main import main
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -64,6 +65,13 @@ def test_analyses_come_from_flags_and_a_file_and_go_to_several_files(run):
     assert Path("b.json").is_file() and not Path("check.html").exists()
 
 
+def test_python_keeps_the_schema_that_it_read():
+    table, schema = pd.read_csv("rand.csv"), "rand-schema.json"
+    found = dipstick.check(table, schema, epsilon=2, copies=2, rows=300, rehearsals=2)
+    with pytest.raises(ValueError, match="is an input"):
+        found.write(schema)
+
+
 def test_a_release_whose_fits_all_failed_is_not_recommended(run):
     Path("mine.py").write_text("import sys\nf = lambda table, schema, **_: sys.exit('no \\x1b')")
     code, printed, _ = run(f"{TABLE} --synthesizer mine.py:f")
@@ -78,7 +86,11 @@ def test_a_release_whose_fits_all_failed_is_not_recommended(run):
         ("--out rand.txt", "such as check.html"),
         ("--out rand.csv", "is an input"),
         ("--out old/check.html", "holds a release"),
-        ("--rehearsals 0", "rehearsals must be"),
+        ("--out linked.csv", "is an input"),
+        ("--out old/notes/check.html", "holds a release"),
+        ("--out rand.csv/check.html", "Cannot write rand.csv/check.html"),
+        ("--seed -1", "seed must be"),
+        ("--seed 1 --seed 2", "--seed is given 2 times"),
         ("--family probit", "probit"),
         ("--synthesizer moments", "FILE.py:FUNCTION"),
         ("--subgroup health=fine", "fair_or_poor"),
@@ -89,7 +101,8 @@ def test_a_release_whose_fits_all_failed_is_not_recommended(run):
 def test_bad_requests_are_refused_in_words_of_its_own(run, flags, message):
     Path("old").mkdir()
     Path("old/datapackage.json").touch()
-    code, _, error = run(f"{TABLE} {flags}")
-    assert code == 2
+    Path("linked.csv").hardlink_to("rand.csv")
+    code, printed, error = run(f"{TABLE} {flags}")
+    assert (code, printed) == (2, "")
     assert message in error
     assert set(re.findall(r"--\w+", error)) <= set(re.findall(r"--\w+", run("check -h")[1]))

@@ -242,6 +242,11 @@ def test_warnings_name_the_file_and_stay_out_of_the_csv(run, copies):
         ([*FILES, "--mean", "y", "--strata", "g", "--cluster", "g"], "copy_0.csv, a stratum has"),
         ([*FILES, "--proportion", "ill", "--levels", "ill=no,Yes"], "ill has 'yes', which its"),
         ([*FILES, "--mean", "y", "--levels", "ill=no,yes"], "does not use"),
+        ([*FILES, "--formula", "y ~ g", "--formula=y ~ ill"], "--formula is given 2 times"),
+        ([*FILES, "--proportion", "g", "--levels", "g=a,b", "--levels", "g=b,a"], "'g' 2 times"),
+        ([*FILES, "--mean", "y", "--subgroup", "y>=1", "--subgroup", "y>=2"], "y>= twice"),
+        ([*FILES, "--formula", "y ~ g", "--predict", "g=None, g=some"], "'g' 2 times"),
+        ([*FILES, "--mean", "y", "--out", "p.svg", "--plot", "./p.svg"], "both write"),
         ([*FILES, "--estimates"], "needs the columns"),
     ],
 )

@@ -61,11 +61,14 @@ def check(
     from dipstick.analyses.analysis import analyses_of, read_analyses
     from dipstick.cli import checking
     from dipstick.coverage.checking import COPIES, rehearse, stand_in
-    from dipstick.coverage.result import check_destination
+    from dipstick.coverage.result import check_output
     from dipstick.synthesizers.outside import Outside
     from dipstick.tables.schema import load_schema
     from dipstick.tables.values import read_data
 
+    outputs = out or [Path("check.html")]
+    for path in outputs:
+        check_output(path, [given for given in (data, schema, analyses) if given])
     for reference in synthesizer or ():
         Outside(function=reference)  # refuses a method's name, or a file without its function
     public = load_schema(schema, data)
@@ -73,11 +76,6 @@ def check(
     if analyses:
         declared += read_analyses(analyses)
         undeclared = read_analyses(analyses, "undeclared")
-    outputs = out or [Path("check.html")]
-    for path in outputs:
-        check_destination(path)
-        if path.resolve() in [given.resolve() for given in (data, schema, analyses) if given]:
-            raise ValueError(f"{path} is an input. Write to another file, such as check.html.")
     frame = read_data(data, public, encoding, sheet)
     scenario = stand_in(frame, public, declared, undeclared, family, subgroup or ())
     methods = [*(method or ()), *(synthesizer or ())] or None

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from dipstick.cli import pool_flags
+from dipstick.destinations import check_destination, same_file
 from dipstick.files import write_text
 from dipstick.pooling import display
 from dipstick.pooling.joint import JointTest
@@ -26,12 +27,10 @@ def files(rows: Sequence[str]) -> list[Path]:
 
 
 def check_outputs(in_use: Sequence[Path], out: Path | None, plot: Path | None) -> None:
-    """Before the work is done, so that neither it nor a copy is lost."""
-    taken = {path.resolve() for path in in_use}
+    if out and plot and same_file(out, plot):
+        raise ValueError(f"--out and --plot would both write {out}. Choose another name.")
     for path in filter(None, (out, plot)):
-        if path.resolve() in taken or path.is_dir():
-            raise ValueError(f"{path} is a folder, or a file in use here. Choose another name.")
-        taken.add(path.resolve())
+        check_destination(path, in_use)
     if plot:
         from dipstick.pooling.forest import check_ending
 

@@ -63,7 +63,10 @@ def check(
     declared, undeclared = analyses_of(analyses), analyses_of(analyses, "undeclared")
     scenario = stand_in(frame, public, declared, undeclared)
     mention_lost_levels(frame, public)
-    return rehearse(scenario, methods, epsilon, delta, copies, rows, rehearsals, seed)
+    inputs = [Path(given).absolute() for given in (schema, analyses) if isinstance(given, Path)]
+    inputs += [Path(schema).absolute()] if isinstance(schema, str) else []
+    found = rehearse(scenario, methods, epsilon, delta, copies, rows, rehearsals, seed)
+    return replace(found, inputs=inputs)
 
 
 def stand_in(

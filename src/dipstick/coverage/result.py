@@ -1,6 +1,7 @@
 """What `check` found, and the files that hold it."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -9,8 +10,8 @@ import pandas as pd
 
 from dipstick.coverage.columns import SideBySide
 from dipstick.coverage.decision import Decision
+from dipstick.destinations import check_destination, releases_around
 from dipstick.files import write_text
-from dipstick.releases.manifest import FILE_NAME
 from dipstick.render.text import spreadsheet_safe
 
 FORMAT_VERSION = 1
@@ -21,15 +22,16 @@ NOT_PRIVATE = (
 )
 
 
-def check_destination(path: Path) -> None:
-    if path.suffix.lower() not in SUFFIXES or path.is_dir():
+def check_output(path: Path, inputs: Sequence[Path]) -> None:
+    if path.suffix.lower() not in SUFFIXES:
         raise ValueError(
             f"Write to a file such as check.html, check.csv or check.json, not {path}."
         )
-    if (path.parent / FILE_NAME).exists() or path.name == FILE_NAME:
+    for folder, _ in releases_around(path):
         raise ValueError(
-            f"{path.parent} holds a release, and this output is not private. Write it elsewhere."
+            f"{folder} holds a release, and this output is not private. Write it elsewhere."
         )
+    check_destination(path, inputs)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -46,6 +48,8 @@ class Check:
     rows: int
     rehearsals: int
     seed: int
+    inputs: Sequence[Path] = ()
+    """The files that were read, which `write` leaves alone."""
 
     def __repr__(self) -> str:
         return "\n".join([self.decision.headline, *self.decision.details])
@@ -53,7 +57,7 @@ class Check:
     def write(self, path: str | Path) -> None:
         """Write a page, or the table as CSV, or everything as JSON, as the name's ending says."""
         path = Path(path)
-        check_destination(path)
+        check_output(path, self.inputs)
         writer = {".csv": Check._csv, ".json": Check._json}.get(path.suffix.lower(), Check._html)
         write_text(path, writer(self))
 

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from dipstick.destinations import check_destination
 from dipstick.files import atomic
 from dipstick.pooling.display import RULES, Report
 from dipstick.render.fonts import legible
@@ -25,6 +26,7 @@ def check_ending(path: Path) -> None:
 
 def save_forest(report: Report, path: Path) -> None:
     check_ending(path)
+    check_destination(path)
     figure = draw_forest(report)
     with atomic(path) as scratch, legible(figure):
         figure.savefig(scratch, dpi=150)

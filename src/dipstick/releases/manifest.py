@@ -12,12 +12,13 @@ from typing import Any
 import pydantic
 
 from dipstick.analyses.analysis import Analysis
+from dipstick.destinations import DESCRIPTION
 from dipstick.releases.details import FORMAT_VERSION, MOST_COPIES, Declared, Details
 from dipstick.releases.spelling import restore
 from dipstick.releases.support import Support, judge
 from dipstick.tables.schema import Constraints, read_json, validated
 
-FILE_NAME = "datapackage.json"
+FILE_NAME = DESCRIPTION
 
 
 class _Field(pydantic.BaseModel):
