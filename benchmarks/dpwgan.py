@@ -22,8 +22,8 @@ from dipstick.files import atomic
 from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
-from dipstick.synthesizers.image_gans import DPWGAN
-from dipstick.synthesizers.image_gans.dpwgan import CLIP, LATENTS, LEAK, DpWganRun
+from dipstick.replicas.image_gans import DPWGAN
+from dipstick.replicas.image_gans.dpwgan import CLIP, LATENTS, LEAK, DpWganRun
 
 ROWS, PIXELS, CLASSES = 10_000, 784, 10
 METHOD = DPWGAN()

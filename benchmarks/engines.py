@@ -28,9 +28,9 @@ from dipstick.files import atomic, write_text
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
+from dipstick.replicas.smartnoise import Gan
+from dipstick.runs.methods import METHODS
 from dipstick.synthesizers.protocol import Failure, Plan
-from dipstick.synthesizers.registry import METHODS
-from dipstick.synthesizers.smartnoise import Gan
 
 ROWS, COPIES, TOTAL = 10_000, 5, Budget(5, 5e-6)
 

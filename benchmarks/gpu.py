@@ -18,8 +18,8 @@ from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
+from dipstick.replicas.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN
 from dipstick.synthesizers.protocol import Plan
-from dipstick.synthesizers.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN
 
 ROWS, COPIES, REPLICATIONS, SAMPLED = 10_000, 5, 1000, 50
 TO_FIFTY = (0.005, 0.05, 0.5, 2.5, 5, 8, 10, 50)

@@ -1,8 +1,8 @@
-from dipstick.releases.audit import SUBJECTS
+from dipstick.papers.audit import SUBJECTS
 
 TARGETS["audit"] = [f"{OUT}/audit/audit.html"]
 AUDITED = {name: subject.method.backend for name, subject in SUBJECTS.items()}
-TRIALS = "dipstick.releases.audit.trials"
+TRIALS = "dipstick.papers.audit.trials"
 
 
 rule run_audit_trials:
@@ -27,7 +27,7 @@ rule run_audit_trials:
 
 rule summarise_audit:
     input:
-        sources("dipstick.releases.audit.findings"),
+        sources("dipstick.papers.audit.findings"),
         script=script("summarise_audit"),
         scores=expand(f"{OUT}/audit/scores/{{subject}}.npy", subject=SUBJECTS),
     output:

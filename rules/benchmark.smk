@@ -1,4 +1,4 @@
-from dipstick.synthesizers.registry import METHODS
+from dipstick.runs.methods import METHODS
 
 BENCHMARK = "results/benchmark"
 TIMED = ["datasynthesizer", "copula_shirley", "dpgan", "dpctgan", "pategan", "patectgan"]

@@ -87,7 +87,7 @@ for (name, group), items in groups(ITEMS).items():
         name:
             f"draw_{group}"
         input:
-            sources("dipstick.synthesizers.registry", *(item.module for item in items)),
+            sources("dipstick.runs.methods", *(item.module for item in items)),
             STYLESHEET,
             RESULTS.get(name, []),
             VERDICTS[name],

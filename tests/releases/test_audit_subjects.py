@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from dipstick.releases.audit import SUBJECTS
-from dipstick.releases.audit.findings import render, tabulate
-from dipstick.releases.audit.trials import run_trials
+from dipstick.papers.audit import SUBJECTS
+from dipstick.papers.audit.findings import render, tabulate
+from dipstick.papers.audit.trials import run_trials
 
 
 @pytest.mark.parametrize("name", SUBJECTS)

@@ -7,8 +7,8 @@ import numpy as np
 from dipstick.coverage.copies import synthesize
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.privacy.budget import Budget
+from dipstick.runs.methods import METHODS
 from dipstick.seeds import stream
-from dipstick.synthesizers.registry import METHODS
 
 
 def make_copies(name, simulation, table):

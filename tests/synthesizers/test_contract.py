@@ -10,7 +10,7 @@ import pytest
 
 from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.runs.arms import FOR_TABLES
-from dipstick.synthesizers.registry import METHODS
+from dipstick.runs.methods import METHODS
 
 CONTRACT = Path(__file__).with_name("contract.py")
 FAST = [name for name in FOR_TABLES if "fast" in METHODS[name].engines]

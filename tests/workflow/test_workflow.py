@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from dipstick.releases.audit import SUBJECTS
+from dipstick.papers.audit import SUBJECTS
 
 pytestmark = pytest.mark.workflow
 ROOT = Path(__file__).parents[2]

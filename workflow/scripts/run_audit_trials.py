@@ -5,8 +5,8 @@ import sys
 import numpy as np
 
 from dipstick.files import atomic
-from dipstick.releases.audit import SUBJECTS
-from dipstick.releases.audit.trials import run_trials
+from dipstick.papers.audit import SUBJECTS
+from dipstick.papers.audit.trials import run_trials
 
 seed, subject, output = sys.argv[1:]
 with atomic(output) as scratch:

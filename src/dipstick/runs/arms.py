@@ -19,6 +19,7 @@ from pydantic import (
     field_validator,
 )
 
+from dipstick.replicas.image_gans import ImageGan
 from dipstick.runs.keys import (
     Copies,
     Epsilon,
@@ -30,9 +31,8 @@ from dipstick.runs.keys import (
     explain,
     locate,
 )
-from dipstick.synthesizers.image_gans import ImageGan
+from dipstick.runs.methods import METHODS
 from dipstick.synthesizers.outside import Outside
-from dipstick.synthesizers.registry import METHODS
 
 FOR_TABLES = [name for name, method in METHODS.items() if not issubclass(method, ImageGan)]
 FOR_FUNCTIONS = ("env", "rule", "composition")

@@ -12,10 +12,10 @@ from dipstick.coverage.released import Released
 from dipstick.coverage.scenario import Scenario
 from dipstick.privacy.budget import Budget
 from dipstick.runs.jobs import Cost, Job, tuples
+from dipstick.runs.methods import METHODS
 from dipstick.synthesizers.gaussian import GaussianSynthesizer
 from dipstick.synthesizers.outside import Outside
 from dipstick.synthesizers.protocol import Domain, Plan, Skip, Synthesizer
-from dipstick.synthesizers.registry import METHODS
 
 ORIGINALS_PER_FILE = 50
 

@@ -22,9 +22,9 @@ from dipstick.runs.keys import (
     check_known,
     reads_files,
 )
+from dipstick.runs.methods import METHODS
 from dipstick.runs.own_tables import OwnTable
 from dipstick.synthesizers.gaussian import GaussianSynthesizer
-from dipstick.synthesizers.registry import METHODS
 
 
 def _without_nulls(entries: Any) -> Any:

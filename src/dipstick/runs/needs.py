@@ -10,9 +10,9 @@ from dipstick.analyses.models import FAMILIES
 from dipstick.coverage.released import Released
 from dipstick.coverage.scenario import Scenario
 from dipstick.runs.blocks import Block
+from dipstick.runs.methods import METHODS
 from dipstick.runs.sources import sources
 from dipstick.synthesizers.gaussian import GaussianSynthesizer
-from dipstick.synthesizers.registry import METHODS
 
 SCHEMA_AND_MODELS = ("dipstick.analyses", "dipstick.tables")
 # The built-in simulations are arrays from the start, and are fitted without formulas.

@@ -11,8 +11,8 @@ from dipstick.runs.blocks import Block
 from dipstick.runs.config import Study
 from dipstick.runs.functions import code_digest
 from dipstick.runs.jobs import finished
+from dipstick.runs.methods import METHODS
 from dipstick.synthesizers.outside import Outside
-from dipstick.synthesizers.registry import METHODS
 
 MOST_BLOCK_BYTES = 2e9
 MOST_BLOCKS = 100_000

@@ -8,7 +8,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).parents[2]
 # It imports every method, but a job runs only the one that it names.
-REGISTRY = "dipstick.synthesizers.registry"
+REGISTRY = "dipstick.runs.methods"
 
 
 def _file(root: Path, module: str) -> Path | None:

@@ -7,6 +7,7 @@ import pytest
 
 from dipstick.papers.ganev.record import scored_fits, unpack_disparity
 from dipstick.runs.combination import COLUMNS, ROW, combine_block, read_blocks
+from dipstick.runs.methods import METHODS
 from dipstick.runs.record import merging
 from dipstick.runs.record.description import describe
 from dipstick.runs.record.index import Record
@@ -15,7 +16,6 @@ from dipstick.runs.record.reading import replications_of, unpack_inference
 from dipstick.runs.record.sampling import sample
 from dipstick.runs.schedule import inference_work
 from dipstick.runs.summary import KEYS, summarise_replications
-from dipstick.synthesizers.registry import METHODS
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_a_revised_method_supersedes_its_results_and_changes_no_part(
         monkeypatch.setattr(METHODS[name], "revision", 7)
     record = Record(tmp_path / "parts")
     assert not record.split(inference_work(small(), set()))[0]
-    assert not record.fits_of(small()) and not sample(record, small()).blocks
+    assert list(record.fits_of(small())) == [fit.name] and not sample(record, small()).blocks
 
     assert publish("new", small(2)) == "Added 4 blocks and 0 fits."
     score(small().disparity.fits()[fit.name], tmp_path / "new")

@@ -8,8 +8,8 @@ import numpy as np
 from numpy import float32
 from scipy.optimize import minimize
 
-from dipstick.synthesizers.compiled.kernels import kernel
-from dipstick.synthesizers.compiled.products import product
+from dipstick.replicas.compiled.kernels import kernel
+from dipstick.replicas.compiled.products import product
 
 BLOCK = 32
 WHITE = 255

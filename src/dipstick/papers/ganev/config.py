@@ -12,8 +12,8 @@ from dipstick.papers.ganev.jobs import Condition, Training, image_domain
 from dipstick.papers.ganev.settings import Setting, kept_shares
 from dipstick.runs.jobs import Cost
 from dipstick.runs.keys import Name, OrEmpty, Section, check_known, explain
+from dipstick.runs.methods import METHODS
 from dipstick.synthesizers.protocol import Skip
-from dipstick.synthesizers.registry import METHODS
 
 T = TypeVar("T")
 Method = Literal["dpwgan", "dpwgan_calibrated", "pategan_2018", "pategan_private"]

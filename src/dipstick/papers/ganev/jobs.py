@@ -5,8 +5,8 @@ from typing import Any
 
 from dipstick.privacy.budget import Budget
 from dipstick.runs.jobs import Job
+from dipstick.runs.methods import METHODS
 from dipstick.synthesizers.protocol import Column, Domain, Synthesizer
-from dipstick.synthesizers.registry import METHODS
 
 
 @dataclass(frozen=True)

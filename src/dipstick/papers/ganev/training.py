@@ -8,9 +8,9 @@ import numpy as np
 from dipstick.papers.ganev.images import Images
 from dipstick.papers.ganev.jobs import Training, image_domain
 from dipstick.privacy.noise import Noise
+from dipstick.replicas.image_gans import Trained
 from dipstick.runs.machine import clock
 from dipstick.seeds import stream
-from dipstick.synthesizers.image_gans import Trained
 from dipstick.synthesizers.protocol import Failure, Skip
 
 SNAPSHOT_ROWS = 5000

@@ -11,7 +11,7 @@ from typing import Any
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.report import labels
 from dipstick.papers.report.item import Item, Panel
-from dipstick.synthesizers.registry import METHODS
+from dipstick.runs.methods import METHODS
 
 ALL_RULES, TP = tuple(labels.RULES), ("tp",)
 ALL = tuple(labels.SETTINGS)

@@ -14,7 +14,7 @@ from dipstick.papers.report.results import Results
 from dipstick.papers.report.results import controls as control_rows
 from dipstick.render import page
 from dipstick.render.numbers import budget, count, significant, span
-from dipstick.synthesizers.registry import METHODS
+from dipstick.runs.methods import METHODS
 
 COMPOSITIONS = {"basic": "Basic", "gaussian": "Gaussian", "zcdp": "zCDP", "none": "No budget"}
 OUTSIDE = "A function from outside dipstick, which vouches for no guarantee of its own."

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Literal
 
 from dipstick.render.style import INK, Look, series
-from dipstick.synthesizers.registry import METHODS
+from dipstick.runs.methods import METHODS
 
 NOMINAL = 95.0
 FEW = 30

@@ -15,7 +15,7 @@ from dipstick.render import page
 from dipstick.render.canvas import canvas, facets
 from dipstick.render.numbers import count, listing, significant, span
 from dipstick.render.plots import category_axis
-from dipstick.synthesizers.registry import METHODS
+from dipstick.runs.methods import METHODS
 
 NOT_PRIVATE = (
     "These results are not private. They are computed from the table itself, without noise, and "

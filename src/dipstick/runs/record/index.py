@@ -16,9 +16,9 @@ from typing import Any
 
 from dipstick.runs.blocks import Block, Cell
 from dipstick.runs.config import Study
+from dipstick.runs.methods import METHODS
 from dipstick.runs.provenance import commit_of
 from dipstick.runs.schedule import Work, inference_work
-from dipstick.synthesizers.registry import METHODS
 
 FORMAT_VERSION = 1
 FOLDER = Path("results/record/parts")
@@ -189,11 +189,15 @@ class Record:
         return sides
 
     def fits_of(self, study: Study) -> dict[str, RecordedFit]:
-        """The study's single models that the record holds with the same settings."""
+        """The study's single models that the record holds with the same settings.
+
+        Those of an earlier revision serve until the record has a later one.
+        """
         return {
             name: self.fits[name]
             for name, settings in study.fit_settings().items()
-            if name in self.fits and self.fits[name].settings == settings
+            if name in self.fits
+            and self.fits[name].settings | {"revision": 1} == settings | {"revision": 1}
         }
 
     def conflicts(self, study: Study) -> list[str]:

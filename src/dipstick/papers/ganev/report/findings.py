@@ -12,7 +12,7 @@ from dipstick.papers.report.frames import where
 from dipstick.papers.report.labels import SETTINGS
 from dipstick.render import page
 from dipstick.render.numbers import MISSING, count, listing, significant
-from dipstick.synthesizers.registry import METHODS
+from dipstick.runs.methods import METHODS
 
 WITH_PAIR = (
     "With our versions of the code that Ganev probably used, whose PATE-GAN is not private",

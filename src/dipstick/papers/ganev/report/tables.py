@@ -18,7 +18,7 @@ from dipstick.papers.report.item import Item
 from dipstick.papers.report.labels import SETTINGS, synthesizer
 from dipstick.render import page
 from dipstick.render.numbers import count, number, significant
-from dipstick.synthesizers.registry import METHODS
+from dipstick.runs.methods import METHODS
 
 DECIMALS = {"size_rmse": 0, "recall_trmse": 3}
 READING = (

@@ -6,7 +6,7 @@ from dipstick.papers.claims.verdicts import FEW_REPLICATIONS, MET, MISSED
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.intervals import limits
 from dipstick.papers.report.results import Results
-from dipstick.synthesizers.registry import METHODS
+from dipstick.runs.methods import METHODS
 
 REPLICATIONS = 1000
 LEAST_EPSILON, AVERAGE, FLOOR = 0.5, 93.5, 92.0

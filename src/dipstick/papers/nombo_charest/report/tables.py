@@ -15,7 +15,7 @@ from dipstick.papers.report.marks import LEGEND, by_synthesizer, entry
 from dipstick.papers.report.results import Results, controls
 from dipstick.render import page
 from dipstick.render.numbers import budget, count, listing, number, significant
-from dipstick.synthesizers.registry import METHODS
+from dipstick.runs.methods import METHODS
 
 PLAIN = ("bias", "mc_variance", "ratio_bias_pct", "coverage_pct", "interval_width")
 DEFINITIONS = {

@@ -1,0 +1,96 @@
+"""Run a subject on a table with and without one extreme row, and score the copies it makes."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from unittest.mock import patch
+
+import numpy as np
+
+from dipstick.analyses.analysis import Analysis
+from dipstick.papers.audit import CLAIM, COPIES, Subject
+from dipstick.privacy.noise import Noise
+from dipstick.seeds import stream
+from dipstick.synthesizers.protocol import Column, Domain, Failure, Skip
+from dipstick.tables.schema import Schema, load_schema
+
+SAMPLED_ROWS = 3000
+"""Many more than the table has, so that sampling hides little of the fitted model."""
+NAMES = ("a", "b", "c")
+
+
+@dataclass(frozen=True)
+class ScaledNoise(Noise):
+    factor: float
+
+    def gaussian(self, values: np.ndarray, scale: float) -> np.ndarray:
+        return super().gaussian(values, self.factor * scale)
+
+
+def _moments(rows: np.ndarray) -> np.ndarray:
+    products = rows.T @ rows / len(rows)
+    return np.concatenate([rows.mean(0), 2 * products.diagonal(), products[[0, 0, 1], [1, 2, 2]]])
+
+
+def _domain(subject: Subject, table: np.ndarray) -> Domain:
+    if subject.binary:
+        return tuple(Column.categorical(name, 2) for name in NAMES)
+    if subject.bounds_from_data:
+        return tuple(map(Column, NAMES, table.min(0), table.max(0)))
+    return tuple(Column(name, -1, 1) for name in NAMES)
+
+
+def _schema(domain: Domain) -> Schema:
+    bounds = ({"required": True, "minimum": c.lower, "maximum": c.upper} for c in domain)
+    named = zip(NAMES, bounds, strict=True)
+    return load_schema(
+        {"fields": [{"name": n, "type": "number", "constraints": c} for n, c in named]}
+    )
+
+
+@contextmanager
+def _without_clipping() -> Iterator[None]:
+    """The product has no setting for this, so the audit swaps out the two functions that clip."""
+    with (
+        patch("dipstick.privacy.ledger.shortened", lambda rows: rows),
+        patch("dipstick.synthesizers.tailored.questions.cut", lambda rows, radius=1: rows),
+    ):
+        yield
+
+
+def _copies(subject: Subject, table: np.ndarray, noise: Noise) -> np.ndarray:
+    method, domain = subject.method, _domain(subject, table)
+    if subject.formula:
+        method = method.told(_schema(domain), [Analysis(subject.formula)])
+    plan = method.plan(domain, subject.rows, CLAIM, COPIES)
+    if isinstance(plan, Skip):
+        raise ValueError(f"{subject.label} cannot be audited: {plan.reason}")
+    fits, copies = 1 if method.joint else COPIES, []
+    for _, _, model in method.fit([table] * fits, domain, [plan], [noise] * fits):
+        if isinstance(model, Failure):
+            raise ValueError(f"{subject.label} failed in the audit: {model.reason}")
+        copies += [model.sample(SAMPLED_ROWS, noise.rng) for _ in range(COPIES // fits)]
+    return np.vstack(copies)
+
+
+def run_trials(subject: Subject, seed: int) -> np.ndarray:
+    """Scores by table (without the row, then with it), trial and kind. They see only the copies.
+
+    Pull is how far the moments lean towards the row, reach is the largest value, echo is the
+    share of rows equal to it, and drift is how far the moments lie from the table's.
+    """
+    table = stream(seed, "audit").uniform(-0.7, 0.7, (subject.rows, len(NAMES)))
+    table = (table > 0).astype(float) if subject.binary else table
+    canary = np.ones((1, len(NAMES)))
+    towards = _moments(canary) - _moments(table)
+    noise = ScaledNoise(stream(seed, "audit", subject.label), subject.noise_factor)
+
+    def scores(source: np.ndarray) -> list[float]:
+        rows = _copies(subject, source, noise)
+        moments, echo = _moments(rows), np.mean((rows == canary).all(axis=1))
+        return [towards @ moments, rows.max(), echo, math.dist(moments, _moments(table))]
+
+    neighbours = table, np.vstack([table, canary])
+    with nullcontext() if subject.clipping else _without_clipping():
+        return np.array([[scores(source) for _ in range(subject.trials)] for source in neighbours])

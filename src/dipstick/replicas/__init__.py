@@ -1,0 +1,1 @@
+"""Other people's synthesizers, as they ran or made fast. They serve the study alone."""

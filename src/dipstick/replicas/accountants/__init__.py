@@ -1,0 +1,1 @@
+"""How the papers' GANs count what they spend."""

@@ -1,0 +1,108 @@
+"""The library's vine selection and sampling on three columns, with every family a candidate."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from dipstick.privacy.noise import Noise
+from dipstick.replicas.copula_shirley import CopulaShirley
+from dipstick.replicas.copula_shirley.algorithm import EDGE, fit_with
+from dipstick.replicas.copula_shirley.compiled.ranks import Ranked, kendall_tau
+from dipstick.replicas.copula_shirley.nonparametric import fit_nonparametric
+from dipstick.replicas.copula_shirley.parametric import INDEPENDENCE
+from dipstick.replicas.copula_shirley.screening import fit_parametric
+from dipstick.synthesizers.protocol import Domain, Fits, Plan
+
+FEWEST_ROWS = 10  # below which the library fits nothing
+PRIOR = 0.9**2  # that the second tree is needed, in the criterion mBICV (Nagler et al., 2019)
+
+
+class Pair(Protocol):
+    """A fitted pair copula of u and v."""
+
+    @property
+    def degrees(self) -> float:
+        """The number of parameters."""
+
+    @property
+    def merit(self) -> float:
+        """Minus half the AIC: the log likelihood, less `degrees`."""
+
+    def transposed(self) -> "Pair":
+        """The copula of v and u."""
+
+    def conditional(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """The h-function, P(V ≤ v | U = u)."""
+
+    def quantile(self, u: np.ndarray, h: np.ndarray) -> np.ndarray:
+        """Its inverse in v."""
+
+
+def _inside(uniforms: np.ndarray) -> np.ndarray:
+    return uniforms.clip(EDGE, 1 - EDGE)
+
+
+@dataclass(frozen=True)
+class Vine:
+    """Two columns that each depend on a centre, and on each other given the centre."""
+
+    order: tuple[int, int, int]
+    """The left column, the centre and the right column."""
+    left: Pair
+    right: Pair
+    across: Pair
+    """Their first variables are the centre, the centre and the right column."""
+
+    def inverse_rosenblatt(self, uniforms: np.ndarray) -> np.ndarray:
+        """Turn independent uniforms into a sample, from right to left."""
+        for_left, for_centre, right = _inside(uniforms.T[list(self.order)])
+        centre = _inside(self.right.transposed().quantile(right, for_centre))
+        given_centre = _inside(self.right.conditional(centre, right))
+        left = self.left.quantile(centre, _inside(self.across.quantile(given_centre, for_left)))
+        return np.array([left, centre, right])[np.argsort(self.order)].T
+
+
+def select_pair(u: Ranked, v: Ranked, tau: float, tawn: bool) -> Pair:
+    """The pair copula with the lowest AIC."""
+    if len(u.values) < FEWEST_ROWS:
+        return INDEPENDENCE
+    smooth = fit_nonparametric(u, v)
+    best = fit_parametric(u.values, v.values, tau, tawn, rival=max(smooth.merit, 0.0))
+    return best or (smooth if smooth.merit > 0 else INDEPENDENCE)
+
+
+def select_vine(
+    pseudo_observations: np.ndarray,
+    tawn: bool = True,
+    select: Callable[[Ranked, Ranked, float, bool], Pair] = select_pair,
+) -> Vine:
+    """On three columns, the tree of largest Kendall's τ leaves out the weakest pair."""
+    columns = [Ranked.of(column) for column in pseudo_observations.T]
+    others = [(1, 2), (0, 2), (0, 1)]
+    without = [kendall_tau(columns[i], columns[j]) for i, j in others]
+    centre = int(np.argmin(np.abs(without)))
+    left, right = others[centre]
+    to_left = select(columns[centre], columns[left], without[right], tawn)
+    to_right = select(columns[centre], columns[right], without[left], tawn)
+    u, v = (
+        Ranked.of(_inside(pair.conditional(columns[centre].values, columns[side].values)))
+        for pair, side in ((to_right, right), (to_left, left))
+    )
+    across = select(u, v, kendall_tau(u, v), tawn)
+    price = across.degrees * math.log(len(u.values)) / 2 - math.log(PRIOR / (1 - PRIOR))
+    needed = across.merit + across.degrees > price
+    return Vine((left, centre, right), to_left, to_right, across if needed else INDEPENDENCE)
+
+
+def fit(
+    method: CopulaShirley,
+    tables: Sequence[np.ndarray],
+    domain: Domain,
+    plans: Sequence[Plan],
+    noise: Sequence[Noise],
+) -> Fits:
+    (plan,) = plans
+    return fit_with(select_vine, method, tables, plan, noise)

@@ -1,0 +1,96 @@
+"""DP-CTGAN, stacked."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+from torch import Tensor
+
+from dipstick.replicas.smartnoise import DPCTGAN, FREQUENCY_SHARE
+from dipstick.replicas.smartnoise.ctgan_draws import Chance, Conditions, SeedZero, fresh_chance
+from dipstick.replicas.smartnoise.ctgan_networks import (
+    BATCH,
+    Parts,
+    discriminator_widths,
+)
+from dipstick.replicas.smartnoise.encoding import Encoding
+from dipstick.replicas.smartnoise.training import Run
+from dipstick.replicas.stacked.devices import fused
+from dipstick.replicas.stacked.dpsgd import noisy_mean
+from dipstick.replicas.stacked.streams import Streams
+from dipstick.replicas.stacked.weights import uniform_layers
+from dipstick.synthesizers.protocol import Fits, Plan
+
+
+class DpctganRun(Run):
+    largest: ClassVar = {"cpu": 1, "cuda": 1000}
+    parts: ClassVar = Parts()
+
+    def __init__(
+        self, method: DPCTGAN, encoding: Encoding, data: Tensor, rngs: Sequence[np.random.Generator]
+    ) -> None:
+        super().__init__(method, encoding, data, rngs)
+        self.deviation = method.sigma * method.noise_factor
+        self.rngs, self.streams = rngs, self.parts.streams(rngs, self.device)
+        self.conditions = Conditions(data, encoding)
+        self.generator = self.parts.generator(partial(uniform_layers, self.streams), encoding)
+        # Opacus reseeds torch once the discriminator is built, so nothing else is frozen.
+        widths = discriminator_widths(encoding)
+        self.discriminator = self.parts.discriminator(
+            SeedZero(encoding, self.device).layers(widths)
+            if method.reset_seed
+            else uniform_layers(self.streams, widths),
+            data,
+        )
+        self.generator_adam = self.parts.adam(self.generator)
+        self.discriminator_adam = self.parts.adam(self.discriminator)
+
+    def snapshots(self, positions: Sequence[int], plans: Sequence[Plan]) -> Fits:
+        if self.method.release == "0.2.5":
+            (plan,) = plans
+            for_a_column = FREQUENCY_SHARE * plan.share.epsilon / len(self.encoding.categorical)
+            self.conditions.blur(1 / for_a_column, self.rngs)
+        return super().snapshots(positions, plans)
+
+    def updates(self) -> Iterator[None]:
+        discriminator_step = fused(self.discriminator_step, self.device)
+        generator_step = fused(self.generator_step, self.device)
+        streams, encoding = self.streams, self.encoding
+        while True:
+            discriminator_step(
+                fresh_chance(streams, encoding, passes=2),
+                *self.conditions.draw_with_rows(streams),
+                streams.normal(2, self.discriminator.flat.shape[1]),
+            )
+            generator_step(fresh_chance(streams, encoding, passes=1), self.conditions.draw(streams))
+            yield
+
+    def discriminator_step(
+        self, chance: Chance, conditions: Tensor, real: Tensor, noise: Tensor
+    ) -> None:
+        """A private step on fakes, then another on real rows."""
+        fakes = self.generator.forward(chance.latent, chance.gumbel, conditions)
+        for label, batch in enumerate([fakes.rows, real]):
+            clipped = self.discriminator.loss_gradient(
+                batch, label, chance.keep[:, label], clip=True
+            )
+            self.discriminator_adam.step(
+                noisy_mean(clipped, noise[:, label], self.deviation, BATCH)
+            )
+
+    def generator_step(self, chance: Chance, conditions: Tensor) -> None:
+        fakes = self.generator.forward(chance.latent, chance.gumbel, conditions)
+        slope = self.generator.adversarial_slope(fakes, self.discriminator, chance.keep[:, 0])
+        self.generator_adam.step(self.generator.gradient(fakes, slope))
+
+    def finite(self) -> Tensor:
+        return self.generator.flat.isfinite().all(1)
+
+    def generate(self, model: int, rows: int, streams: Streams) -> Tensor:
+        latent, gumbel, _ = fresh_chance(streams, self.encoding, 0, rows)
+        conditions = self.conditions.draw(streams, rows, slice(model, model + 1))
+        return self.generator.generate(model, latent, gumbel, conditions)
+
+
+fit = DpctganRun.fit

@@ -1,0 +1,112 @@
+"""What the four fast engines share: stacks of tables, and one run with a snapshot for each plan."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dipstick.privacy.noise import Noise
+from dipstick.replicas.smartnoise import Gan
+from dipstick.replicas.smartnoise.encoding import Encoding
+from dipstick.replicas.stacked import devices
+from dipstick.replicas.stacked.streams import Streams, streams_for
+from dipstick.synthesizers.protocol import Domain, Failure, Fits, Plan
+
+
+def cross_entropy_slope(logits: Tensor, labels: Tensor | float) -> Tensor:
+    """Each row's slope of binary cross-entropy, p − label.
+
+    The library takes the loss of a float32 probability, whose gradient dies once p(1 − p) < 1e-12.
+    """
+    chance = logits.sigmoid()
+    alive = (1 - chance).mul_(chance).mul_(1e12).clamp_(max=1)
+    return chance.sub_(labels).mul_(alive)
+
+
+class Run(ABC):
+    """A stack of models in training."""
+
+    largest: ClassVar[Mapping[str, int]]
+    """The most models in one run, by device: what fits a CPU's cache or a GPU's memory."""
+
+    def __init__(
+        self, method: Any, encoding: Encoding, data: Tensor, rngs: Sequence[np.random.Generator]
+    ) -> None:
+        """`data` is (models, features, rows), on the device that is to train."""
+        self.method, self.encoding, self.data, self.device = method, encoding, data, data.device
+
+    @abstractmethod
+    def updates(self) -> Iterator[None]:
+        """Train without end, pausing after each update of the generator."""
+
+    @abstractmethod
+    def finite(self) -> Tensor:
+        """For each model, whether its weights are finite."""
+
+    @abstractmethod
+    def generate(self, model: int, rows: int, streams: Streams) -> Tensor:
+        """(features, rows) from one model's generator, leaving training as it was."""
+
+    @classmethod
+    def fit(
+        cls,
+        method: Gan,
+        tables: Sequence[np.ndarray],
+        domain: Domain,
+        plans: Sequence[Plan],
+        noise: Sequence[Noise],
+    ) -> Fits:
+        if len(plans) > 1 and not method.shares_runs:
+            # Each run takes the same random numbers, so none depends on the other plans.
+            for plan in plans:
+                yield from cls.fit(method, tables, domain, [plan], deepcopy(noise))
+            return
+        device = devices.select(method.device)
+        alike = defaultdict(list)
+        for position, table in enumerate(tables):
+            alike[Encoding.of(table, domain, sort=method.sorts_levels), len(table)].append(position)
+        for (encoding, _), positions in alike.items():
+            for stack in np.array_split(
+                positions, math.ceil(len(positions) / cls.largest[device.type])
+            ):
+                data = torch.from_numpy(np.stack([encoding.encode(tables[i]) for i in stack]))
+                run = cls(method, encoding, data.to(device), [noise[i].rng for i in stack])
+                yield from run.snapshots(stack.tolist(), plans)
+                del run  # Free this stack before the next one is made.
+
+    def train(self, stretches: Iterable[tuple[int, int]]) -> Iterator[None]:
+        """Pause after each stretch, which leads from one count of updates to the next."""
+        updates = self.updates()
+        for stretch in stretches:
+            with devices.without_subnormals(self.device):
+                for _ in range(*stretch):
+                    next(updates)
+            yield
+
+    def snapshots(self, positions: Sequence[int], plans: Sequence[Plan]) -> Fits:
+        plans = sorted(plans, key=lambda plan: plan.steps)
+        stretches = pairwise([0, *(plan.steps for plan in plans)])
+        for plan, _ in zip(plans, self.train(stretches), strict=True):
+            for model, finite in enumerate(self.finite().tolist()):
+                failure = Failure("training diverged: some weights are not finite")
+                yield positions[model], plan, Snapshot(self, model) if finite else failure
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One model of a run, as it stands until the run goes on."""
+
+    run: Run
+    model: int
+
+    def sample(self, rows: int, rng: np.random.Generator) -> np.ndarray:
+        features = self.run.generate(self.model, rows, streams_for([rng], self.run.device))
+        return self.run.encoding.decode(features.cpu().numpy())
