@@ -1,8 +1,16 @@
+import errno
 import stat
 
 import pytest
 
 from dipstick.files import atomic, write_text
+
+
+def test_a_full_disk_names_the_file_and_spares_it(tmp_path):
+    write_text(path := tmp_path / "page.html", "old")
+    with pytest.raises(OSError, match=r"/page\.html: No space"), atomic(path):
+        raise OSError(errno.ENOSPC, "Error writing bytes to file")
+    assert path.read_text() == "old"
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o664, 0o400])

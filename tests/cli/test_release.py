@@ -39,6 +39,7 @@ def test_a_dry_run_reads_and_reports(run, frame, no_measuring, flags):
     assert code == 0
     assert "Read 4,000 rows" in printed and "Declared: y ~ g (gaussian)" in printed
     assert ["y", "number", "3"] in [line.split()[:3] for line in printed.splitlines()]
+    assert "protected is one row" in printed
     assert "7 outside the bounds" in warned and "10 were declared" in warned
 
 
@@ -60,6 +61,8 @@ def test_a_dry_run_names_the_analyses_that_would_count_as_undeclared(run, no_mea
         (f"--out {'r' * 250}", "cannot be written"),
         ("--out r --method dpgan", "only private methods"),
         ("--out r --analyses absent.yaml", "absent.yaml"),
+        ("--dry-run --analysis 'y ~ x + I(2 * x)'", "collinear"),
+        ("--out r --analysis 'y ~ x + I(2 * x)'", "collinear"),
         ("--dry-run --seed -1", "seed must be"),
     ],
 )
@@ -67,6 +70,18 @@ def test_a_bad_request_is_refused_before_any_budget_is_spent(run, no_measuring, 
     code, _, error = run(f"{RELEASE} {flags}")
     assert code == 2
     assert message in error
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet", "xlsx", "dta"])
+def test_an_identifier_that_the_schema_omits_is_checked(run, frame, ending):
+    table = frame[:60].assign(record_id=frame.index[:60] // 2, x=99)
+    getattr(table, {"xlsx": "to_excel", "dta": "to_stata"}.get(ending, f"to_{ending}"))(
+        f"t.{ending}"
+    )
+    line = f"{RELEASE.replace('data.csv', f't.{ending}')} --dry-run"
+    code, _, error = run(line)
+    assert code == 2 and "'record_id' repeats" in error and "60 rows have 99" in error
+    assert run(f"{line} --one-row-each --accept x")[0] == 0
 
 
 def test_analyses_come_from_a_file_and_from_flags(run):

@@ -46,6 +46,14 @@ def test_survey_weights_stay_positive_and_keep_the_weighted_mean(rng, analyses):
     assert_near(dipstick.pool(made.copies, "y ~ 1", weights="w"), np.average(y, weights=w))
 
 
+def test_rows_of_weight_zero_count_for_nothing(rng):
+    counted = rng.random(ROWS) < 0.8
+    w, y = counted * rng.uniform(1, 4, ROWS).round(1), rng.normal(9 - 4 * counted).round(2)
+    fields = field("w", "number", minimum=0, maximum=9), field("y", "number", minimum=0, maximum=15)
+    made = release({"w": w, "y": y}, *fields, analyses={"formula": "y ~ 1", "weights": "w"})
+    assert_near(dipstick.pool(made, "y ~ 1", weights="w"), np.average(y, weights=w))
+
+
 def test_counts_stay_within_their_bounds_so_a_poisson_model_fits(rng):
     treated = rng.random(ROWS) < 0.5
     table = {"g": np.where(treated, "b", "a"), "visits": rng.poisson(2 + 2 * treated)}

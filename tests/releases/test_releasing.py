@@ -102,7 +102,7 @@ def test_the_files_meet_the_schema_that_the_manifest_gives_them(method, tmp_path
     rows = [("01/01/2020 23:59", "1", "+", "0"), ("01/01/2020 09:30", "2", "'+", "1")] * 500
     table = pd.DataFrame(rows, columns=["at", "pain", "sign", "w"])
     with pytest.warns(UserWarning, match="clipped"):
-        made = release(table, {"fields": fields}, method=method, epsilon=50, copies=2)
+        made = release(table, {"fields": fields}, method=method, epsilon=50, copies=2, accept="w")
     made.write(tmp_path)
 
     stored = pd.read_csv(tmp_path / "copy_1.csv", dtype=str)

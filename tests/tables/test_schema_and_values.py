@@ -127,6 +127,29 @@ def test_an_accent_matches_in_either_unicode_form():
     assert to_array(pd.DataFrame({"pay": ["cafe\u0301"]}), schema).item() == 1
 
 
+@pytest.mark.filterwarnings("ignore:For the steward")
+@pytest.mark.parametrize(
+    ("field", "codes"),
+    [
+        ({"categories": ["no", "non smoker"]}, {"No": 0, "NON\u00a0 Smoker": 1, "nonsmoker": 1}),
+        ({"categories": ["a", "A", "Straße"]}, {"a": 0, "A": 1, "STRASSE": 2}),
+        ({"categories": ["ab", "AB"]}, {"AB": 1, "Ab": np.nan}),
+        ({"categories": ["Na", "N/A"]}, {"nA": 0, "NA": np.nan, "n/a": 1}),
+        ({"categories": ["Lost"], "missingValues": ["lost"]}, {"Lost": 0, "lost": np.nan}),
+        ({"type": "boolean", "trueValues": ["Yes"]}, {"YES": 1, "fAlse": 0}),
+        ({"type": "integer", "categories": [{"value": 4, "label": "Much"}]}, {"much": 0, "4": 0}),
+    ],
+)
+def test_case_and_spaces_make_no_other_level_unless_the_schema_has_both(field, codes):
+    values = to_array(pd.DataFrame({"pay": list(codes)}), one_field(**field))
+    np.testing.assert_array_equal(values[:, 0], list(codes.values()))
+
+
+def test_too_many_fields_are_counted():
+    with pytest.raises(ValueError, match="fields: there are 201, and the limit is 200"):
+        load_schema({"fields": [{"name": f"x{j}", "type": "boolean"} for j in range(201)]})
+
+
 def test_an_absent_column_is_named(frame, schema):
     with pytest.raises(ValueError, match="no column 'x'"):
         to_array(frame.drop(columns="x"), load_schema(schema))

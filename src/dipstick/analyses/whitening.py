@@ -30,8 +30,8 @@ class Whitening:
         x = rows.x
         if not model.has_intercept:
             self._centre = _mean(x, rows)
-            x = _within_strata(rows)
-        self._r = _triangle(x if rows.weights is None else x * np.sqrt(rows.weights)[:, None])
+            x = within_strata(rows)
+        self._r = triangle(x if rows.weights is None else x * np.sqrt(rows.weights)[:, None])
         self._norms = np.linalg.norm(self._r, axis=0)
         self._norms[self._norms == 0] = 1
         self._r /= self._norms
@@ -111,7 +111,7 @@ class Whitening:
         return FitError(f"{cause}. Merge rare levels, or drop the predictor.")
 
 
-def _triangle(x: Floats) -> Floats:
+def triangle(x: Floats) -> Floats:
     """A few rows R with R′R = x′x."""
     step = max(BLOCK_ROWS, 8 * x.shape[1])
     r = np.vstack([np.linalg.qr(x[i : i + step], mode="r") for i in range(0, len(x), step)])
@@ -124,7 +124,7 @@ def _mean(x: Floats, rows: Arrays) -> Floats:
     return np.broadcast_to(rows.prior, len(x)) @ x / len(x)
 
 
-def _within_strata(rows: Arrays) -> Floats:
+def within_strata(rows: Arrays) -> Floats:
     """Deviations from each stratum's mean, which are exactly zero for a constant."""
     if rows.risk_sets is None:
         x = rows.x - rows.x[0]

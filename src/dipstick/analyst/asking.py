@@ -38,20 +38,28 @@ def regression(source: Source, analysis: Analysis, settings: Settings, orders: O
     copies = _copies(source, design.columns, design.codes, orders, settings)
     per_copy, fits = fit_copies(copies, design)
     _add_release(per_copy, source, design.analysis, settings)
-    return Pooled(per_copy, settings, fits)
+    return Pooled(per_copy, _sized(settings, per_copy, source), fits)
 
 
 def means(source: Source, asked: Means, settings: Settings, orders: Orders) -> Pooled:
     orders = {**_coded(source, asked.codes), **orders}
     per_copy = group_means(_copies(source, asked.columns, asked.codes, orders, settings), asked)
     _add_release(per_copy, source, asked.analysis, settings)
-    return Pooled(per_copy, settings)
+    return Pooled(per_copy, _sized(settings, per_copy, source))
 
 
 def estimates(source: OnDisk, n_copy: int | None, settings: Settings) -> Pooled:
     per_copy = replace(from_tables(source.estimates()), rows=n_copy)
     per_copy.warnings += source.warnings
     return Pooled(per_copy, settings)
+
+
+def _sized(settings: Settings, per_copy: PerCopy, source: Source) -> Settings:
+    """Copies of a declared size get intervals for the table's noisy size."""
+    ratio = source.manifest.details.size_ratio if source.manifest else source.size_ratio
+    if ratio == 1 or settings.n_original is not None or per_copy.rows is None:
+        return settings
+    return replace(settings, n_original=max(round(per_copy.rows / ratio), 1))
 
 
 def _copies(

@@ -50,6 +50,8 @@ class InMemory:
         if not isinstance(given, pd.DataFrame) and isinstance(getattr(given, "manifest", 0), dict):
             self.manifest, given = parse_manifest(given.manifest, "The release"), given.copies
         self._copies = named(given, copy_column)
+        first = next(iter(given), None) if isinstance(given, list | tuple) else None
+        self.size_ratio: float = getattr(first, "attrs", {}).get("size_ratio", 1)
 
     def copies(self, columns: Sequence[str] = (), codes: Sequence[str] = ()) -> Mapping[str, Any]:
         return self._copies
@@ -61,7 +63,7 @@ class OnDisk:
     def __init__(self, paths: Sequence[Path], copy_column: str | None, dialect: Dialect) -> None:
         located = locate(paths)
         self.manifest, self.in_use = located.manifest, located.in_use
-        self._warnings = located.warnings
+        self._warnings, self.size_ratio = located.warnings, 1.0
         self._notes: dict[str, dict[str, None]] = {}  # what reading said, and of which files
         self._files, self._copy_column = located.files, copy_column
         self._dialect = replace(dialect, decimal=".") if located.whole else dialect

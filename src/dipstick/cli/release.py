@@ -51,6 +51,14 @@ def release(
         int | None,
         Option(metavar="N", help="For trials: repeatable, and marked as not for publication."),
     ] = None,
+    accept: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A column or rule that the table need not fit. Repeatable."),
+    ] = None,
+    one_row_each: Annotated[
+        bool,
+        Option("--one-row-each", help="Each row is another person, though an identifier repeats."),
+    ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Read and report, but measure and write nothing.")
     ] = False,
@@ -66,21 +74,28 @@ def release(
     from dipstick.analyses.analysis import read_analyses
     from dipstick.cli import releasing
     from dipstick.privacy.budget import Budget
+    from dipstick.releases import refusals
     from dipstick.releases.folder import check_vacant
     from dipstick.releases.releasing import noise_source
     from dipstick.releases.request import DEFAULT_METHOD, Request
     from dipstick.tables.schema import load_schema
-    from dipstick.tables.values import read_data, to_array
+    from dipstick.tables.values import read_data, read_identifiers
 
     public = load_schema(schema, data)
     declared = (*(analysis or ()), *(read_analyses(analyses) if analyses else ()))
-    total = Budget(epsilon, delta)
-    request = Request(public, total, copies, method or DEFAULT_METHOD, declared, rows)
+    total, accepted = Budget(epsilon, delta), tuple(accept or ())
+    request = Request(
+        public, total, copies, method or DEFAULT_METHOD, declared, rows, accepted, one_row_each
+    )
+    refusals.check_delta(delta, seed)
     noise_source(seed)  # so that a bad seed or a missing library shows before a long read
     if out:
         check_vacant(out)
     releasing.note(f"Reading {data} …")
-    array = to_array(read_data(data, public, encoding, sheet), public)
+    frame = read_data(data, public, encoding, sheet)
+    people = frame if one_row_each else read_identifiers(frame, data, public, encoding, sheet)
+    array = refusals.admitted(frame, request, people)
+    del frame, people  # the cells as text take more memory than the release does
     if out and not dry_run:
         releasing.publish(array, request, seed, out)
     else:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dipstick.releases import advice
+from dipstick.releases.details import UNIT
 from dipstick.releases.folder import reserved
 from dipstick.releases.manifest import parse_manifest
 from dipstick.releases.releasing import prepare
@@ -72,6 +73,7 @@ def report(array: np.ndarray, request: Request) -> None:
             *(f"Declared: {a.label} ({a.family})" for a in request.declared),
             f"Would release {request.copies} copies by {request.method}, with "
             f"ε = {request.total.epsilon:g} and δ = {request.total.delta:g} in total.",
+            UNIT,
             "Nothing was measured or written, and no budget was spent.",
         ]
     )

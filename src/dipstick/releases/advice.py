@@ -29,8 +29,8 @@ def _undeclared(label: str, obstacle: str) -> None:
 def _check_size(request: Request, rows: int) -> None:
     if request.rows and abs(request.rows - rows) > SIZE_TOLERANCE * rows:
         tell_steward(
-            f"the release rests on {rows:,} rows but {request.rows:,} were declared, so analysts' "
-            "intervals will have the wrong width."
+            f"the release rests on {rows:,} rows but {request.rows:,} were declared. `pool` and "
+            "the README's recipes allow for that, but any other interval has the wrong width."
         )
 
 
@@ -38,6 +38,10 @@ def before_measuring(array: np.ndarray, request: Request) -> None:
     _check_size(request, len(array))
     if request.total.delta * len(array) >= 1:
         tell_steward("δ is at least one over the number of rows, which protects little. Lower it.")
+
+
+def trial_rows(array: np.ndarray) -> np.ndarray:
+    return array[:: 1 + len(array) // TRIAL_ROWS]
 
 
 def _obstacle(analysis: Analysis, schema: Schema, frame: pd.DataFrame) -> str | None:
@@ -56,7 +60,7 @@ def instead_of_measuring(array: np.ndarray, request: Request) -> None:
     """Refuse and warn as a release would, as far as that can be told without its noisy answers."""
     if request.synthesizer.takes_missing:
         direct_plan(request)
-        frame = to_frame(array[:: 1 + len(array) // TRIAL_ROWS], request.schema)
+        frame = to_frame(trial_rows(array), request.schema)
         for analysis in request.declared:
             if obstacle := _obstacle(analysis, request.schema, frame):
                 _undeclared(analysis.label, obstacle)

@@ -58,12 +58,10 @@ def _missingness(count: float, rows: float, scale: float) -> Missing:
     return Missing.SOMETIMES if some_missing or count > rows / 2 else Missing.NEVER
 
 
-def take_census(
-    array: np.ndarray, schema: Schema, total: Budget, declared_rows: int | None, noise: Noise
-) -> Census:
+def take_census(array: np.ndarray, schema: Schema, total: Budget, noise: Noise) -> Census:
     optional = [j for j, field in enumerate(schema.fields) if not field.constraints.required]
     missing = [Missing.NEVER] * len(schema.fields)
-    spent, size = 0.0, declared_rows
+    spent = ROWS_FRACTION
     if optional:
         spent += MISSINGNESS_FRACTION
         exact = np.array([len(array), *np.isnan(array).sum(0)[optional]], dtype=float)
@@ -72,10 +70,8 @@ def take_census(
         rows, *absent = noise.gaussian(exact, scale)
         for j, count in zip(optional, absent, strict=True):
             missing[j] = _missingness(count, rows, scale)
-    if size is None:
-        spent += ROWS_FRACTION
-        # Copies larger than the table that they learn from would give intervals too narrow.
-        kept = np.array([np.sum(~incomplete(array, schema, missing))], dtype=float)
-        (rows,) = noise.gaussian(kept, noise_scale(portion(total, ROWS_FRACTION), 1, 1))
-        size = int(np.clip(round(rows), LEAST_ROWS, MAX_ROWS))
-    return Census(size, tuple(missing), portion(total, 1 - spent) if spent else total)
+    # The intervals must reflect the rows that the copies learn from, and no others.
+    kept = np.array([np.sum(~incomplete(array, schema, missing))], dtype=float)
+    (rows,) = noise.gaussian(kept, noise_scale(portion(total, ROWS_FRACTION), 1, 1))
+    size = int(np.clip(round(rows), LEAST_ROWS, MAX_ROWS))
+    return Census(size, tuple(missing), portion(total, 1 - spent))

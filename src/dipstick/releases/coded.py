@@ -70,7 +70,7 @@ class Coded:
     def _samples(
         self, array: np.ndarray, noise: Noise, rng: np.random.Generator
     ) -> Iterator[np.ndarray]:
-        copies, rows = self._request.copies, self.census.rows
+        copies, rows = self._request.copies, self._request.rows or self.census.rows
         if not self._domain:
             yield from [np.empty((rows, 0))] * copies
             return

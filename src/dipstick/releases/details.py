@@ -10,6 +10,7 @@ FORMAT_VERSION = 2
 MOST_COPIES = 100
 MOST_ANALYSES = 100
 DECLARED_COUNT = "declared public"
+UNIT = "The unit that is protected is one row, so a person with several rows is protected less."
 
 
 class Guarantee(pydantic.BaseModel):
@@ -45,6 +46,11 @@ class Details(pydantic.BaseModel):
     mostly_noise: bool | None = None
     """From noisy values alone. Format 1 does not say."""
     rules: list[str] = []
+    accepted: list[str] = []
+    """As the steward gave them, whether or not a check found fault. So is `one_row_each`."""
+    one_row_each: bool = False
+    size_ratio: float = pydantic.Field(default=1, gt=0, allow_inf_nan=False)
+    """A copy's number of rows, over the table's noisy number."""
     bounds: dict[str, list[Any]]
     may_fall_outside_bounds: list[str]
 

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
+from dipstick.files import writing
 from dipstick.releases.manifest import FILE_NAME, Manifest, StoredField, parse_manifest
 from dipstick.releases.readme import readme
 from dipstick.releases.spelling import escape
@@ -59,7 +60,8 @@ def _scratch(folder: Path, holder: Path) -> Iterator[Path]:
     try:
         for leftover in set(holder.iterdir()) - {holder / "lock"}:  # from a run that was killed
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
-        scratch.mkdir()
+        with writing(folder):
+            scratch.mkdir()
         yield scratch
     finally:
         lock.release()
@@ -70,7 +72,9 @@ def _cells(column: pd.Series, field: StoredField | None) -> pa.Array:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return pa.array(column.cat.rename_categories(escape))
     if field and field.type == "datetime":
-        return pyarrow.compute.strftime(pa.array(column), "%Y-%m-%dT%H:%M:%S")
+        # Arrow's strftime needs a time-zone database, which Windows may lack.
+        text = pa.array(column).cast(pa.timestamp("s"), safe=False).cast(pa.string())
+        return pyarrow.compute.replace_substring(text, " ", "T")
     return pa.array(column).cast(pa.date32()) if column.dtype.kind == "M" else pa.array(column)
 
 
@@ -92,13 +96,15 @@ def reserved(folder: Path) -> Iterator[Writer]:
         manifest = parse_manifest(package, "The manifest")
         names = list(map(str, manifest.paths))
         for name, copy in zip(names, copies, strict=True):
-            _write_csv(copy, manifest, scratch / name)
+            with writing(folder / name):
+                _write_csv(copy, manifest, scratch / name)
         texts = {
             README: readme(manifest),
             FILE_NAME: json.dumps(package, indent=2, ensure_ascii=False) + "\n",
         }
         for name, text in texts.items():
-            (scratch / name).write_text(text, encoding="utf-8")
+            with writing(folder / name):
+                (scratch / name).write_text(text, encoding="utf-8")
         check_vacant(folder)
         if in_place:
             for name in [*names, *texts]:

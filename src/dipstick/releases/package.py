@@ -41,7 +41,7 @@ def _guarantee(synthesis: Synthesis, seeded: bool) -> Guarantee:
 
 
 def describe(synthesis: Synthesis, seeded: bool) -> dict[str, Any]:
-    """The content of datapackage.json. It holds no seed, count, date or other trace of the run."""
+    """The content of datapackage.json. It holds no seed, exact count or date."""
     request, keeps = synthesis.request, synthesis.keeps
     schema, written = request.schema, keeps.renamed(escape)
     details = Details(
@@ -55,6 +55,9 @@ def describe(synthesis: Synthesis, seeded: bool) -> dict[str, Any]:
         keeps=written,
         mostly_noise=synthesis.mostly_noise,
         rules=list(map(str, schema.rules)),
+        accepted=list(request.accept),
+        one_row_each=request.one_row_each,
+        size_ratio=float(f"{request.rows / synthesis.rows:.4g}") if request.rows else 1,
         bounds={
             escape(f.name): list(map(f.value, f.bounds)) for f in schema.fields if not f.levels
         },
@@ -77,6 +80,8 @@ def describe(synthesis: Synthesis, seeded: bool) -> dict[str, Any]:
                 "profile": "tabular-data-resource",
                 "format": "csv",
                 "encoding": "utf-8",
+                # Or else a row whose every value is missing would fail validation.
+                "dialect": {"skipBlankRows": True},
                 "schema": {"fields": fields, "missingValues": [""]},
             }
             for number in range(1, request.copies + 1)

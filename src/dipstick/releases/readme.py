@@ -2,10 +2,11 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 
 from dipstick.releases import recipes
-from dipstick.releases.details import DECLARED_COUNT, Declared
+from dipstick.releases.details import DECLARED_COUNT, UNIT, Declared
 from dipstick.releases.manifest import FILE_NAME, Manifest
 from dipstick.releases.support import MOSTLY_NOISE, SEEDED
 from dipstick.render.text import printable
@@ -72,6 +73,14 @@ def _supported(manifest: Manifest) -> Iterator[str]:
         yield f"Rounding to a coarse grid biases the slopes of {_codes(keeps.rounded)}."
     if details.rules:
         yield f"Every row meets these rules: {_codes(details.rules)}."
+    if details.accepted:
+        given = _codes(f"--accept {shlex.quote(name)}" for name in details.accepted)
+        yield (
+            f"The steward gave {given}. So the release was to go on even if many of the table's "
+            "rows did not fit there. Values beyond the bounds are clipped, unreadable ones count "
+            "as missing, and required ones are filled in. Any bias from that, or from a rule that "
+            "real rows break, does not show in the intervals."
+        )
 
 
 def readme(manifest: Manifest) -> str:
@@ -88,6 +97,9 @@ def readme(manifest: Manifest) -> str:
         "narrow.",
         f"The total privacy budget is ε = {guarantee.epsilon:g} and δ = {guarantee.delta:g}. "
         f"Guarantee: {guarantee.statement}",
+        UNIT
+        + " The steward said that each row is another person (`--one-row-each`)."
+        * details.one_row_each,
         "The copies have the number of rows that the steward declared."
         if guarantee.row_count == DECLARED_COUNT
         else "The copies' number of rows is the table's, plus noise.",
@@ -107,6 +119,9 @@ def readme(manifest: Manifest) -> str:
         "ū + b/m, and its t interval has (m − 1)(1 + m·ū/b)² degrees of freedom. Combine odds "
         "ratios and hazard ratios on the log scale. Do not use Rubin's rule for missing data, "
         "which is what `mice::pool` and `mi estimate` apply by default.",
+        f"The copies have {details.size_ratio:g} times the table's noisy number of rows, so first "
+        "multiply ū by that. The recipes below do so, and so does `dipstick pool`."
+        * (details.size_ratio != 1),
         "In R:",
         _block("r", recipes.in_r(manifest, shown)),
         "In Stata, where a text column needs the same codes in every copy (`label define`, then "

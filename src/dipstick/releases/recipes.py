@@ -50,6 +50,10 @@ def with_dipstick(shown: Example) -> str:
     return f"dipstick pool . --formula {shlex.quote(shown.formula)} --family {shown.family}"
 
 
+def _rescaling(manifest: Manifest) -> str:
+    return "" if (ratio := manifest.details.size_ratio) == 1 else f"{ratio:g} * "
+
+
 def _r_text(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
@@ -76,10 +80,15 @@ fits <- lapply(1:m, function(j) {{
                 check.names = FALSE, encoding = "UTF-8")
 {typed}  glm({formula}, family = {shown.family}, data = d)
 }})
-q <- do.call(rbind, lapply(fits, coef))
-u <- do.call(rbind, lapply(fits, function(fit) diag(vcov(fit))))
-estimate <- colMeans(q)
-ubar <- colMeans(u)
+references <- lapply(fits, function(fit) lapply(fit$xlevels, head, 1))
+if (length(unique(references)) > 1) stop("A copy lacks a reference level. Put a common one first.")
+if (anyNA(unlist(lapply(fits, coef)))) stop("A copy has an empty cell. Merge rare levels.")
+# A term that some copy lacks gets NA.
+terms <- unique(unlist(lapply(fits, function(fit) names(coef(fit)))))
+q <- do.call(rbind, lapply(fits, function(fit) coef(fit)[terms]))
+u <- do.call(rbind, lapply(fits, function(fit) diag(vcov(fit))[terms]))
+estimate <- setNames(colMeans(q), terms)
+ubar <- {_rescaling(manifest)}colMeans(u)
 b <- apply(q, 2, var)
 std_error <- sqrt(ubar + b / m)
 df <- (m - 1) * (1 + m * ubar / b)^2
@@ -92,13 +101,16 @@ def in_stata(manifest: Manifest) -> str:
 forvalues j = 1/{manifest.details.copies} {{
     import delimited using "copy_`j'.csv", clear varnames(1) case(preserve) encoding("utf-8")
     regress outcome predictor  // your model
+    local terms : colfullnames e(b)
+    if `j' == 1 local first `terms'
+    assert `: list terms == first'  // if a copy lacks a level, merge that level with another
     matrix Q = nullmat(Q) \\ e(b)
     matrix U = nullmat(U) \\ vecdiag(e(V))
 }}
 mata:
 Q = st_matrix("Q")
 m = rows(Q)
-ubar = mean(st_matrix("U"))
+ubar = {_rescaling(manifest)}mean(st_matrix("U"))
 b = diagonal(variance(Q))'
 se = sqrt(ubar + b / m)
 df = (m - 1) * (1 :+ m * ubar :/ b):^2

@@ -11,7 +11,7 @@ import pandas as pd
 from dipstick.analyses.analysis import analyses_of
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise, OpenDPNoise
-from dipstick.releases import advice
+from dipstick.releases import advice, refusals
 from dipstick.releases.details import Details
 from dipstick.releases.folder import reserved
 from dipstick.releases.package import describe
@@ -19,7 +19,7 @@ from dipstick.releases.request import DEFAULT_METHOD, Request, check_range
 from dipstick.releases.synthesis import Synthesis
 from dipstick.seeds import stream
 from dipstick.tables.schema import load_schema
-from dipstick.tables.values import mention_lost_levels, to_array, to_frame
+from dipstick.tables.values import mention_lost_levels, to_frame
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,15 +68,17 @@ def release(
     analyses: str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None = None,
     rows: int | None = None,
     seed: int | None = None,
+    accept: str | Sequence[str] | None = None,
+    one_row_each: bool = False,
 ) -> Release:
     """Make synthetic copies that are (ε, δ)-differentially private, all of them together.
 
     Args:
-        frame: The confidential table. Values that break the schema are reported as warnings,
-            which are not private.
+        frame: The confidential table. Values that break the schema are reported as warnings, or
+            refused if they would bias the copies. Neither is private.
         schema: A Frictionless Table Schema or its path. It must not be derived from `frame`.
         epsilon: The total ε.
-        delta: The total δ.
+        delta: The total δ, at most 0.001 unless there is a seed.
         copies: How many copies to make.
         method: tailored, moments or marginals.
         analyses: What the copies should support. Each is a formula, or a mapping of `pool`'s
@@ -84,10 +86,18 @@ def release(
         rows: A row count that is public. The noise then covers replacing a row, and is up to twice
             as large. Without it, the copies' size is a noisy count.
         seed: Makes the result repeatable, and unfit for publication.
+        accept: Columns and rules that are released even if the table does not fit them.
+        one_row_each: Says that each row is another person, even if an identifier repeats.
     """
     declared = () if analyses is None else tuple(analyses_of(analyses))
-    request = Request(load_schema(schema), Budget(epsilon, delta), copies, method, declared, rows)
-    array = to_array(frame, request.schema)
+    accepted = (accept,) if isinstance(accept, str) else tuple(() if accept is None else accept)
+    public, total = load_schema(schema), Budget(epsilon, delta)
+    request = Request(public, total, copies, method, declared, rows, accepted, one_row_each)
+    refusals.check_delta(delta, seed)
+    array = refusals.admitted(frame, request, identifiers=frame)
     mention_lost_levels(frame, request.schema)
     package, frames = prepare(array, request, seed)
-    return Release(list(frames), package)
+    made = Release(list(frames), package)
+    for copy in made.copies if rows else ():  # for `pool`, which may get them without a manifest
+        copy.attrs["size_ratio"] = package["dipstick"]["size_ratio"]
+    return made

@@ -52,6 +52,9 @@ class Request:
     analyses: tuple[Analysis | str, ...] = ()
     rows: int | None = None
     """A row count that the steward declares public. Tables then differ by a replaced row."""
+    accept: tuple[str, ...] = ()
+    """The columns and rules whose misfits do not stop the release."""
+    one_row_each: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.method, str) or self.method not in METHODS:
@@ -64,6 +67,14 @@ class Request:
         check_range("The number of analyses", len(self.analyses), 0, MOST_ANALYSES)
         if self.rows is not None:
             check_range("rows", self.rows, 1, MAX_ROWS, whole=True)
+        if not isinstance(self.one_row_each, bool):
+            raise ValueError(f"one_row_each must be True or False, not {self.one_row_each!r}.")
+        for name in self.accept:
+            if name not in (*self.schema.names, *map(str, self.schema.rules)):
+                raise ValueError(
+                    f"{name!r} cannot be accepted: it is no column of the schema, nor the text of "
+                    "one of its rules."
+                )
         check_satisfiable(self.schema)
         if self.schema.rules and not METHODS[self.method].keeps_rules:
             raise ValueError(

@@ -35,18 +35,20 @@ class Synthesis:
         self._array, self._noise, self.request = array, noise, request
         self.declared = [Declared(analysis=analysis.to_dict()) for analysis in request.declared]
         self.coded: Coded | None = None
+        self.rows: int
+        """The noisy number of rows that the copies learn from."""
         if request.synthesizer.takes_missing:
             self._fit_directly()
         else:
-            census = take_census(array, request.schema, request.total, request.rows, noise)
-            self.coded = Coded(request, census)
+            census = take_census(array, request.schema, request.total, noise)
+            self.coded, self.rows = Coded(request, census), census.rows
             self.keeps, self.mostly_noise = self.coded.keeps, self.coded.mostly_noise
 
     def _fit_directly(self) -> None:
         method, (domain, plan) = self.request.synthesizer, direct_plan(self.request)
         ((_, _, model),) = method.fit([self._array], domain, [plan], [self._noise])
         self._model = cast(Copies, usable(model))
-        findings = self._model.findings
+        findings, self.rows = self._model.findings, self._model.rows
         groups = list(findings.groups)
         for j, declared in enumerate(self.declared):
             declared.tail_terms = list(findings.tail_terms[j])
@@ -64,5 +66,5 @@ class Synthesis:
         """
         if self.coded:
             return self.coded.copies(self._array, self._noise, rng)
-        rows = self.request.rows or self._model.rows
+        rows = self.request.rows or self.rows
         return (self._model.sample(rows, rng) for _ in range(self.request.copies))

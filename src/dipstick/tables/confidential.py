@@ -4,6 +4,7 @@ Layout and types come from the schema and the header, and each row is then read 
 other rows show can get the file refused, but never changes a reading.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -14,16 +15,18 @@ from dipstick.tables.read import WORKBOOKS, Dialect, read_stored, reading
 from dipstick.tables.schema import Schema
 
 
-def read_confidential(path: Path, schema: Schema, dialect: Dialect) -> pd.DataFrame:
-    """The schema's columns, as text unless the file stores types.
+def read_confidential(
+    path: Path, schema: Schema, dialect: Dialect, others: Sequence[str] = ()
+) -> pd.DataFrame:
+    """The schema's columns and any `others`, as text unless the file stores types.
 
     In its `attrs` are the names of all "columns", and any "separator" and "notes" left out.
     """
     levels = {str(level) for field in schema.fields for level in (*field.levels, *field.labels)}
-    separator = ""
+    wanted, separator = [*schema.names, *others], ""
     notes: list[str] = []
     with reading(path, dialect):
-        if stored := read_stored(path, schema.names, dialect):
+        if stored := read_stored(path, wanted, dialect):
             frame, names = stored.frame, stored.names
             for field in schema.fields:
                 if known := stored.labels.get(field.name):
@@ -32,12 +35,12 @@ def read_confidential(path: Path, schema: Schema, dialect: Dialect) -> pd.DataFr
         elif compression.suffix(path) in WORKBOOKS:
             from dipstick.tables.workbook import read_cells
 
-            frame, names, notes = read_cells(path, schema.names, levels, dialect.sheet)
+            frame, names, notes = read_cells(path, wanted, levels, dialect.sheet)
         else:
             cells, names, separator, notes = read_lines(
-                path, schema.names, levels, dialect.encoding, schema.storage.delimiter
+                path, wanted, levels, dialect.encoding, schema.storage.delimiter
             )
-            frame = pd.DataFrame({n: pd.array(cells[n], "string[pyarrow]") for n in schema.names})
+            frame = pd.DataFrame({n: pd.array(cells[n], "string[pyarrow]") for n in wanted})
         if not len(frame):
             raise ValueError("it has a header but no rows.")
     frame.attrs = {"columns": tuple(filter(None, names)), "separator": separator, "notes": notes}

@@ -98,6 +98,29 @@ def _spellings(field: Field) -> dict[str, int]:
     return {_respelt(text): code for text, code in codes.items()} | codes
 
 
+def _folded(text: str) -> str:
+    return "".join(normalize("NFC", text.casefold()).split())
+
+
+def _as_listed(
+    text: pd.Series, spellings: Mapping[str, int], missing: Collection[str]
+) -> pd.Series:
+    """Respell each cell that differs only in case or spaces from one level or missing value."""
+    if not spellings:
+        return text
+    listed = {**spellings, **dict.fromkeys(missing, -1)}
+    alike: dict[str, dict[int, str]] = {}
+    for spelling, code in listed.items():
+        alike.setdefault(_folded(spelling), {})[code] = spelling
+    respelt = {}
+    for cell in text[~text.isin(list(listed))].dropna().unique().tolist():
+        match list(alike.get(_folded(cell), {}).values()):
+            # n/a is the level N/A, but R's NA is not the level Na.
+            case [spelling] if cell not in MISSING_NUMBERS or spelling in MISSING_NUMBERS:
+                respelt[cell] = spelling
+    return text.map(respelt).astype(text.dtype).fillna(text) if respelt else text
+
+
 def _respelt(text: str) -> str:
     """A code as a column of floats has it: pandas makes 1.0 of 1 where values are missing."""
     if not re.fullmatch(r"-?\d+(\.\d+)?", text):
@@ -117,7 +140,7 @@ def parse(
         spellings = _spellings(field)
         usual = (*MISSING_NUMBERS, *map(_respelt, missing))
         blanks = ["", *missing, *(mark for mark in usual if mark not in spellings)]
-        text = _text(column)
+        text = _as_listed(_text(column), spellings, missing)
         text = text.mask(text.isin(blanks))
         present = text.notna().to_numpy()
         if field.numeric:

@@ -45,10 +45,17 @@ WrittenRule = Annotated[
 ]
 
 
+def _listed(key: Any) -> Any:
+    return [key] if key and isinstance(key, str) else key or ()
+
+
 class Schema(Descriptor):
     fields: tuple[Field, ...] = pydantic.Field(max_length=MOST_FIELDS)
     missing_values: MissingValues = ("",)
     rules: tuple[WrittenRule, ...] = pydantic.Field((), max_length=MOST_RULES)
+    primary_key: Annotated[tuple[str, ...], pydantic.BeforeValidator(_listed)] = pydantic.Field(
+        (), exclude=True
+    )
     storage: Storage = pydantic.Field(Storage(), exclude=True)
 
     @property
@@ -128,6 +135,9 @@ def validated(model: type[Parsed], content: Any, subject: str) -> Parsed:
             place, message = fault["loc"], fault["msg"].removeprefix("Value error, ")
             if fault["type"] == "literal_error":
                 message = f"{fault['input']!r} is not supported. {message}"
+            if fault["type"] == "too_long":
+                sizes = fault["ctx"]["actual_length"], fault["ctx"]["max_length"]
+                message = f"there are {sizes[0] or 'more'}, and the limit is {sizes[1]}. Keep fewer"
             column = content["fields"][place[1]] if place[:1] == ("fields",) and place[1:] else None
             if isinstance(column, Mapping) and "name" in column:
                 place = (f"column {column['name']!r}", *place[2:4])
@@ -180,7 +190,7 @@ def load_schema(source: str | Path | Mapping[str, Any], table: Path | None = Non
         )
     schema = validated(Schema, content, subject)
     if isinstance(content, Mapping):
-        for notice in unkept.of_table(content):
+        for notice in unkept.of_table(content, bool({*schema.primary_key} & {*schema.names})):
             warnings.warn(f"{subject} is used, but {notice}.", stacklevel=3)
         for field, given in zip(schema.fields, content["fields"], strict=False):
             for notice in unkept.of_field(field, given if isinstance(given, Mapping) else {}):

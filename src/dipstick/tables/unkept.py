@@ -13,9 +13,9 @@ from dipstick.tables.field import Field
 KEYS = ("primaryKey", "uniqueKeys", "foreignKeys")
 
 
-def of_table(content: Mapping[str, Any]) -> Iterator[str]:
+def of_table(content: Mapping[str, Any], key_is_released: bool) -> Iterator[str]:
     for key in KEYS:
-        if content.get(key):
+        if content.get(key) and (key != "primaryKey" or key_is_released):
             yield f'copies do not keep its "{key}". Leave out the columns that are identifiers'
     if content.get("constraints"):
         yield 'its "constraints" are ignored. Conditions on rows go under "rules"'

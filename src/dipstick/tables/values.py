@@ -7,16 +7,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dipstick.tables import misfits
 from dipstick.tables.cells import MISSING_NUMBERS
 from dipstick.tables.confidential import read_confidential
 from dipstick.tables.field import Field
+from dipstick.tables.identifiers import identifying
 from dipstick.tables.layout import positions
 from dipstick.tables.limits import check_shape
+from dipstick.tables.misfits import Misfit, spelling_remedy
 from dipstick.tables.numerals import refuse_doubtful_marks
 from dipstick.tables.parsing import parse, written
 from dipstick.tables.read import Dialect
 from dipstick.tables.records import describe_notes
-from dipstick.tables.rules import compile_rules
 from dipstick.tables.schema import Schema
 
 
@@ -25,14 +27,30 @@ def tell_steward(message: str) -> None:
     warnings.warn(f"For the steward only: {message}", stacklevel=3)
 
 
+def _dialect(schema: Schema, encoding: str | None, sheet: str | None) -> Dialect:
+    return Dialect(encoding or schema.storage.encoding, sheet=sheet or schema.storage.sheet_name)
+
+
 def read_data(path: Path, schema: Schema, encoding: str | None, sheet: str | None) -> pd.DataFrame:
     """The schema's columns of a file, as text unless the file itself declares their types."""
-    dialect = Dialect(encoding or schema.storage.encoding, sheet=sheet or schema.storage.sheet_name)
-    frame = read_confidential(path, schema, dialect)
-    _mention_others(frame.attrs.pop("columns"), schema)
+    frame = read_confidential(path, schema, _dialect(schema, encoding, sheet))
+    _mention_others(frame.attrs["columns"], schema)
     if notes := frame.attrs.pop("notes"):
         tell_steward(describe_notes(notes))
     return frame
+
+
+def read_identifiers(
+    frame: pd.DataFrame, path: Path, schema: Schema, encoding: str | None, sheet: str | None
+) -> pd.DataFrame:
+    """The identifiers in the file that `read_data` gave this frame of, in its schema or not.
+
+    They get a reading of their own, so that they have no say in how the released cells are read.
+    """
+    names = identifying(frame.attrs["columns"], schema)
+    if others := [name for name in names if name not in schema.names]:
+        frame = read_confidential(path, schema, _dialect(schema, encoding, sheet), others)
+    return frame[names]
 
 
 def _mention_others(columns: Collection[str], schema: Schema) -> None:
@@ -54,7 +72,17 @@ def mention_lost_levels(frame: pd.DataFrame, schema: Schema) -> None:
 
 
 def to_array(frame: pd.DataFrame, schema: Schema) -> np.ndarray:
-    """One column for each field, not yet clipped. Tells the steward what breaks the schema."""
+    """For a rehearsal or a study, which publishes nothing, so that a misfit is only a warning."""
+    array, found = examine(frame, schema)
+    for misfit in found:
+        tell_steward(
+            misfit.finding + (misfit.remedy and f" A release refuses this. {misfit.remedy}")
+        )
+    return array
+
+
+def examine(frame: pd.DataFrame, schema: Schema) -> tuple[np.ndarray, list[Misfit]]:
+    """One column for each field, not yet clipped, and what in them breaks the schema."""
     if not isinstance(frame, pd.DataFrame):
         raise TypeError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
     names = list(map(str, frame.columns))
@@ -69,27 +97,14 @@ def to_array(frame: pd.DataFrame, schema: Schema) -> np.ndarray:
     texts = {f.name: (f, written(cells[f.name], schema.blanks(f))) for f in numeric}
     refuse_doubtful_marks(texts, frame.attrs.get("separator", ""))
     columns = []
+    found: list[Misfit] = []
     for field in schema.fields:
         values, unreadable = parse(cells[field.name], field, schema.blanks(field))
         _refuse_misreading(field, values, unreadable)
-        example = str(unreadable.iloc[0])[:40] if len(unreadable) else ""
-        low, high = field.bounds
-        fill = "its first level" if field.levels else "the middle of its bounds"
-        counts = {
-            f"not allowed by the schema, such as {example!r}, taken as missing": len(unreadable),
-            f"missing but required, set to {fill}": field.constraints.required
-            * np.isnan(values).sum(),
-            "outside the bounds, clipped": np.sum((values < low) | (values > high)),
-            "not whole, rounded": field.whole * np.sum(values % 1 > 0),
-        }
-        if faults := [f"{count:,} {what}" for what, count in counts.items() if count]:
-            tell_steward(f"values in column {field.name!r}: {'; '.join(faults)}.")
+        found += misfits.of_column(field, cells[field.name], values, unreadable)
         columns.append(values.round() if field.whole else values)
     array = np.column_stack(columns)
-    for rule in compile_rules(schema):
-        if broken := np.sum(~rule.holds(array)):
-            tell_steward(f'{broken:,} rows break the rule "{rule.text[:200]}".')
-    return array
+    return array, [*found, *misfits.of_rules(array, schema)]
 
 
 def _refuse_misreading(field: Field, values: np.ndarray, unreadable: pd.Series) -> None:
@@ -102,26 +117,13 @@ def _refuse_misreading(field: Field, values: np.ndarray, unreadable: pd.Series) 
             raise ValueError(
                 f'The format "{field.format}" of column {field.name!r} is not supported for '
                 f"{str(dates.iloc[0])[:40]!r}, because the order of day and month is never "
-                f"guessed. {_remedy(field)}"
+                f"guessed. {spelling_remedy(field)}"
             )
     if np.isnan(values).all():
         raise ValueError(
             f"No value in column {field.name!r}, such as {str(unreadable.iloc[0])[:40]!r}, can be "
-            f"read under its schema. {_remedy(field)}"
+            f"read under its schema. {spelling_remedy(field)}"
         )
-
-
-def _remedy(field: Field) -> str:
-    if field.type == "boolean":
-        return 'Give that field its "trueValues" and "falseValues".'
-    if field.levels:
-        return "List its levels as the table spells them."
-    if field.temporal:
-        return 'Write it as YYYY-MM-DD, or give that field a "format" such as "%d/%m/%Y".'
-    return (
-        'Give that field the right "type", its "decimalChar" and "groupChar", or "bareNumber": '
-        "false if its numbers have a sign such as € or %."
-    )
 
 
 def _series(values: np.ndarray, field: Field) -> object:
