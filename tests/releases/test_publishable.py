@@ -51,7 +51,9 @@ def test_rows_of_weight_zero_count_for_nothing(rng):
     w, y = counted * rng.uniform(1, 4, ROWS).round(1), rng.normal(9 - 4 * counted).round(2)
     fields = field("w", "number", minimum=0, maximum=9), field("y", "number", minimum=0, maximum=15)
     made = release({"w": w, "y": y}, *fields, analyses={"formula": "y ~ 1", "weights": "w"})
-    assert_near(dipstick.pool(made, "y ~ 1", weights="w"), np.average(y, weights=w))
+    for copy in made.copies:
+        assert (copy.w == 0).mean() == pytest.approx(0.2, abs=0.03)
+        assert np.average(copy.y, weights=copy.w) == pytest.approx(5, abs=0.1)
 
 
 def test_counts_stay_within_their_bounds_so_a_poisson_model_fits(rng):

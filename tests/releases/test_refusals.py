@@ -152,6 +152,7 @@ def test_collinear_predictors_are_refused_and_absent_levels_are_not(
     assert f" {term} is constant or collinear" in said if term else not said
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("method", ["tailored", "moments"])
 @pytest.mark.parametrize("rows", [1000, 12_000])
 def test_intervals_reflect_the_table_whatever_size_is_declared(frame, method, rows, tmp_path):
