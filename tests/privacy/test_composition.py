@@ -1,11 +1,12 @@
-import math
-
 import dp_accounting
+import numpy as np
 import pytest
 from dp_accounting.pld import PLDAccountant
 
 from dipstick.privacy.budget import Budget
-from dipstick.privacy.composition import gaussian_mu, noise_scale, portion
+from dipstick.privacy.composition import noise_scale
+from dipstick.privacy.noise import Noise
+from dipstick.privacy.table import PrivateTable
 
 
 @pytest.mark.parametrize("epsilon", [0.005, 0.5, 2, 50, 5e6])
@@ -18,15 +19,7 @@ def test_calibration_matches_dp_accounting(epsilon, delta):
 def test_a_census_and_five_copies_spend_the_total_by_numerical_composition():
     total = Budget(2, 1e-6)
     accountant = PLDAccountant(value_discretization_interval=1e-3)
-    accountant.compose(dp_accounting.GaussianDpEvent(noise_scale(portion(total, 0.1), 1, 1)))
-    accountant.compose(dp_accounting.GaussianDpEvent(noise_scale(portion(total, 0.9), 5, 1)), 5)
+    table = PrivateTable(np.zeros(1), total, Noise(np.random.default_rng(0)))
+    for share in [0.1, *[0.18] * 5]:
+        accountant.compose(dp_accounting.GaussianDpEvent(table.count().noisy(share).noise))
     assert accountant.get_epsilon(1e-6) == pytest.approx(2, rel=1e-3)
-
-
-@pytest.mark.parametrize("epsilon", [0.001, 1, 1e7])
-@pytest.mark.parametrize("delta", [1e-30, 0.1])
-@pytest.mark.parametrize("fraction", [0.02, 0.98])
-def test_a_portion_has_its_fraction_of_mu_squared(epsilon, delta, fraction):
-    total = Budget(epsilon, delta)
-    expected = gaussian_mu(total) * math.sqrt(fraction)
-    assert gaussian_mu(portion(total, fraction)) == pytest.approx(expected, rel=1e-9)

@@ -10,10 +10,9 @@ import dipstick
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.composition import gaussian_delta, gaussian_mu
 from dipstick.privacy.noise import Noise, OpenDPNoise
+from dipstick.releases.package import describe
 from dipstick.releases.request import METHODS, Request
-from dipstick.releases.synthesis import Synthesis
-from dipstick.synthesizers.moments import Moments, sums
-from dipstick.synthesizers.protocol import Column
+from dipstick.releases.synthesis import synthesise
 from dipstick.tables.schema import load_schema
 from dipstick.tables.values import to_array
 
@@ -58,9 +57,9 @@ def test_the_rows_reach_the_copies_only_through_noise_that_meets_the_budget(
 
     def run(*added):
         noise = Replay(np.random.default_rng(0), answers)
-        synthesis = Synthesis(np.vstack([array, *added]), request, noise)
-        made = list(synthesis.copies(np.random.default_rng(1)))
-        return made, (synthesis.keeps, synthesis.declared), np.concatenate(noise.asked)
+        contents, copies = synthesise(np.vstack([array, *added]), request, noise)
+        made = list(copies(np.random.default_rng(1)))
+        return made, describe(contents, seeded=False), np.concatenate(noise.asked)
 
     low, high = np.transpose([entry.bounds for entry in request.schema.fields])
     copies, said, without = run()
@@ -74,19 +73,6 @@ def test_the_rows_reach_the_copies_only_through_noise_that_meets_the_budget(
     mu = max(np.linalg.norm(first - second) for first, second in pairs)
     assert gaussian_delta(mu, TOTAL.epsilon) <= TOTAL.delta * (1 + 1e-6)
     assert mu > attained * gaussian_mu(TOTAL) * (0.95 if rows else 1)
-
-
-@pytest.mark.parametrize("numeric", range(1, 8))
-def test_no_replacement_within_a_cell_of_moments_exceeds_its_bound(numeric):
-    domain = tuple(Column(f"x{j}", -1, 1) for j in range(numeric))
-    rng = np.random.default_rng(numeric)
-    rows = rng.choice([-1, -0.5, -0.2, 0, 0.2, 0.5, 1], (1500, numeric))
-    rows[:2] = [[1], [-0.15]]
-    terms = sums.measure(rows, np.arange(len(rows)), len(rows))
-    lengths = (terms**2).sum(axis=1)
-    furthest = np.max(lengths[:, None] + lengths - 2 * terms @ terms.T)
-    bound = Moments().replacement_cost(domain) * Moments().sensitivity(domain) ** 2
-    assert 0.6 * bound < furthest <= bound
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -11,7 +11,7 @@ from dipstick.coverage.released import Released
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.releases.package import manifest_of
-from dipstick.releases.synthesis import Synthesis
+from dipstick.releases.synthesis import synthesise
 from dipstick.seeds import stream
 
 MOST_WARNINGS = 10
@@ -37,10 +37,10 @@ def of_releases(rehearsal: Rehearsal, decided: Candidate) -> Iterator[str]:
             continue
         request = method.request(Budget(candidate.epsilon, rehearsal.delta), candidate.m)
         try:
-            synthesis = Synthesis(original, request, Noise(stream(rehearsal.seed, "cautions")))
+            contents, _ = synthesise(original, request, Noise(stream(rehearsal.seed, "cautions")))
         except ValueError:  # which the rehearsals have counted
             continue
-        manifest = manifest_of(synthesis)
+        manifest = manifest_of(contents)
         said = ((a.label, warning) for a in analyses for warning in manifest.support(a).warnings)
         yield from _grouped(said, named(candidate), len(analyses))
 

@@ -63,14 +63,15 @@ class Released(JointSynthesizer):
         noise: Sequence[Noise],
     ) -> Fits:
         from dipstick.releases.request import Infeasible
-        from dipstick.releases.synthesis import Synthesis
+        from dipstick.releases.synthesis import synthesise
 
         (plan,) = plans
         request = self.request(plan.total, plan.copies)
         for position, (table, source) in enumerate(zip(tables, noise, strict=True)):
             try:
-                copies = list(Synthesis(table, request, source).copies(source.rng))
+                _, copies = synthesise(table, request, source)
+                made = Made(list(copies(source.rng)))
             except ValueError as error:
                 yield position, plan, Failure(str(error), skipped=isinstance(error, Infeasible))
             else:
-                yield position, plan, Made(copies)
+                yield position, plan, made

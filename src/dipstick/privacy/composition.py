@@ -35,14 +35,3 @@ def gaussian_mu(budget: Budget) -> float:
 def noise_scale(total: Budget, copies: int, sensitivity: float) -> float:
     """The noise's standard deviation on each copy, such that all of them together meet `total`."""
     return sensitivity * math.sqrt(copies) / gaussian_mu(total)
-
-
-@lru_cache(maxsize=256)
-def portion(total: Budget, fraction: float) -> Budget:
-    """The budget of a Gaussian mechanism that takes this fraction of the total's μ².
-
-    Gaussian mechanisms calibrated to portions whose fractions add up to one meet the total.
-    """
-    mu = gaussian_mu(total) * math.sqrt(fraction)
-    epsilon = total.epsilon * fraction
-    return Budget(epsilon, gaussian_delta(mu, epsilon))

@@ -2,9 +2,13 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+
+Uniform = Callable[[tuple[int, ...]], np.ndarray]
+"""Gives uniform numbers in [0, 1), in this shape."""
 
 
 @dataclass(frozen=True)

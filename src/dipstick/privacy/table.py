@@ -21,7 +21,7 @@ from scipy import sparse
 
 from dipstick.privacy.budget import Answer, Budget, Neighbours
 from dipstick.privacy.composition import gaussian_mu
-from dipstick.privacy.noise import Noise
+from dipstick.privacy.noise import Noise, Uniform
 
 RowWise = Callable[[Any], Any]
 """From a chunk of rows to one part for each."""
@@ -102,7 +102,7 @@ class PrivateTable:
         """The table of what each row gives, under the same budget."""
         return self._derived(self._parts(function))
 
-    def randomised(self, function: Callable[[Any, Callable[..., Any]], Any]) -> "PrivateTable":
+    def randomised(self, function: Callable[[Any, Uniform], Any]) -> "PrivateTable":
         """The same, for a function that also takes a source of secret uniform numbers."""
         return self.map(lambda rows: function(rows, self._account.noise.random))
 
@@ -111,8 +111,9 @@ class PrivateTable:
         pairs = zip(self._chunks, self._parts(test, ()), strict=True)
         return self._derived(chunk[passed.astype(bool)] for chunk, passed in pairs)
 
-    def count(self) -> Total:
-        return self.counts(lambda rows: np.zeros(len(rows), np.intp), 1)
+    def count(self, test: RowWise = lambda rows: np.ones(len(rows), bool)) -> Total:
+        """The number of rows, or of those that pass."""
+        return self.counts(lambda rows: np.where(test(rows), 0, -1), 1)
 
     def counts(self, cell_of: RowWise, size: int) -> Total:
         """A histogram. A row whose cell is not among the first `size` adds nothing."""

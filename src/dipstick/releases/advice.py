@@ -7,10 +7,9 @@ import pandas as pd
 
 from dipstick.analyses.analysis import Analysis
 from dipstick.analyses.design import design_for
-from dipstick.releases.census import Census, Missing, incomplete
-from dipstick.releases.coded import Coded
+from dipstick.releases.coded import Coded, Missing, incomplete
+from dipstick.releases.package import Contents
 from dipstick.releases.request import Request
-from dipstick.releases.synthesis import Synthesis, direct_plan
 from dipstick.tables.schema import Schema
 from dipstick.tables.values import tell_steward, to_frame
 
@@ -59,7 +58,6 @@ def _obstacle(analysis: Analysis, schema: Schema, frame: pd.DataFrame) -> str | 
 def instead_of_measuring(array: np.ndarray, request: Request) -> None:
     """Refuse and warn as a release would, as far as that can be told without its noisy answers."""
     if request.synthesizer.takes_missing:
-        direct_plan(request)
         frame = to_frame(trial_rows(array), request.schema)
         for analysis in request.declared:
             if obstacle := _obstacle(analysis, request.schema, frame):
@@ -67,7 +65,7 @@ def instead_of_measuring(array: np.ndarray, request: Request) -> None:
         return
     empty = np.isnan(array).all(axis=0)
     missing = tuple(Missing.ALWAYS if always else Missing.NEVER for always in empty)
-    _check_groups(request, Coded(request, Census(len(array), missing, request.total)))
+    _check_groups(request, Coded(request, missing))
 
 
 def _check_groups(request: Request, coded: Coded) -> None:
@@ -78,14 +76,14 @@ def _check_groups(request: Request, coded: Coded) -> None:
         )
 
 
-def _check_census(array: np.ndarray, request: Request, census: Census) -> None:
-    if dropped := incomplete(array, request.schema, census.missing).sum():
+def _check_census(array: np.ndarray, request: Request, coded: Coded) -> None:
+    if dropped := incomplete(array, request.schema, coded.missing).sum():
         tell_steward(
             f"{dropped:,} rows are left out, because they have missing values in columns with too "
             "few of them to show through the noise. `dipstick check` shows any bias from this."
         )
         _check_size(request, len(array) - dropped)
-    for field, missing, values in zip(request.schema.fields, census.missing, array.T, strict=True):
+    for field, missing, values in zip(request.schema.fields, coded.missing, array.T, strict=True):
         if missing is Missing.ALWAYS and not np.isnan(values).all():
             tell_steward(
                 f"column {field.name!r} has too few values to show through the noise, so it is "
@@ -93,16 +91,16 @@ def _check_census(array: np.ndarray, request: Request, census: Census) -> None:
             )
 
 
-def after_measuring(array: np.ndarray, synthesis: Synthesis) -> None:
-    request = synthesis.request
-    if synthesis.coded:
-        _check_census(array, request, synthesis.coded.census)
-        _check_groups(request, synthesis.coded)
-    if synthesis.mostly_noise:
+def after_measuring(array: np.ndarray, contents: Contents) -> None:
+    request = contents.request
+    if contents.coded:
+        _check_census(array, request, contents.coded)
+        _check_groups(request, contents.coded)
+    if contents.mostly_noise:
         _warn(
             "The noise rivals the counts, so the copies may be mostly noise. Use fewer columns, "
             "levels or copies, or a larger ε, and rehearse with `dipstick check`."
         )
-    for analysis, declared in zip(request.declared, synthesis.declared, strict=True):
+    for analysis, declared in zip(request.declared, contents.declared, strict=True):
         if declared.obstacle:
             _undeclared(analysis.label, declared.obstacle)

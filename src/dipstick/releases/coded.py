@@ -1,48 +1,68 @@
-"""A release by a method that takes no missing values: the table is coded as its census says."""
+"""How each field becomes columns for a method that takes no missing values, and comes back."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 import numpy as np
 
-from dipstick.privacy.composition import noise_scale, portion
-from dipstick.privacy.noise import Noise
-from dipstick.releases.census import Census, incomplete
-from dipstick.releases.encoding import Discrete, Numeric, coder
+from dipstick.privacy.noise import Uniform
 from dipstick.releases.keeps import Keeps
 from dipstick.releases.request import Request, usable
-from dipstick.synthesizers.gaussian import GaussianSynthesizer, maximal
+from dipstick.synthesizers.counts import round_at_random
+from dipstick.synthesizers.gaussian import MISSING_FLAG, GaussianSynthesizer, maximal
+from dipstick.synthesizers.marginals import GRID_POINTS
+from dipstick.synthesizers.protocol import Column, Domain
+from dipstick.tables.schema import Field, Schema
+
+MOST_EXACT_INTEGERS = 32
+
+
+class Missing(Enum):
+    NEVER = auto()
+    SOMETIMES = auto()
+    ALWAYS = auto()
+
+
+def incomplete(array: np.ndarray, schema: Schema, missing: Sequence[Missing]) -> np.ndarray:
+    """The rows that lack an optional value which the copies will always have.
+
+    They are left out, as an analyst would leave them out; filling them in would add bias.
+    """
+    unmodelled = [
+        state is Missing.NEVER and not field.constraints.required
+        for field, state in zip(schema.fields, missing, strict=True)
+    ]
+    return np.isnan(array[:, unmodelled]).any(axis=1)
 
 
 class Coded:
-    """Only `copies` reads rows."""
+    """The coding of a whole table, given which fields the copies may lack."""
 
-    def __init__(self, request: Request, census: Census) -> None:
+    def __init__(self, request: Request, missing: Sequence[Missing]) -> None:
         method = request.synthesizer
         assert isinstance(method, GaussianSynthesizer)
-        self._request, self.census = request, census
+        self.missing = missing
         self._coders = [
-            coder(field, missing, discrete=method.categories_only)
-            for field, missing in zip(request.schema.fields, census.missing, strict=True)
+            _coder(field, state, discrete=method.categories_only)
+            for field, state in zip(request.schema.fields, missing, strict=True)
         ]
-        self._domain = tuple(column for c in self._coders for column in c.columns)
+        self.domain = tuple(column for c in self._coders for column in c.columns)
         self._field_of = {column.name: c.field.name for c in self._coders for column in c.columns}
         analyses = tuple(
             tuple(column for column, field in self._field_of.items() if field in names)
             for names in method.analyses
         )
-        self._method, self._total = replace(method, analyses=analyses), census.left
-        if request.rows and self._domain:
-            self._total = portion(census.left, 1 / self._method.replacement_cost(self._domain))
-        self._plan = usable(
-            self._method.plan(self._domain, census.rows, self._total, request.copies)
-        )
+        self.method = replace(method, analyses=analyses)
+        usable(self.method.plan(self.domain, 0, request.total, request.copies))
 
     @property
     def keeps(self) -> Keeps:
         groups = maximal(
             tuple(dict.fromkeys(self._field_of[column] for column in group))
-            for group in self._method.groups(self._domain)
+            for group in self.method.groups(self.domain)
         )
         return Keeps(
             groups=list(map(list, groups)),
@@ -50,33 +70,114 @@ class Coded:
             rounded=[c.field.name for c in self._coders if isinstance(c, Discrete) and c.coarse],
         )
 
-    @property
-    def mostly_noise(self) -> bool:
-        """Whether the noise on one count, or on all counts of a table, rivals the rows in it."""
-        if not self._domain:
-            return False
-        sensitivity = self._method.sensitivity(self._domain)
-        scale = noise_scale(self._total, self._request.copies, sensitivity)
-        return scale * max(self._method.cells(self._domain), 20) > self.census.rows
+    def encode(self, rows: np.ndarray, uniform: Uniform) -> np.ndarray:
+        pairs = zip(self._coders, rows.T, strict=True)
+        return np.column_stack([part for c, values in pairs for part in c.encode(values, uniform)])
 
-    def copies(
-        self, array: np.ndarray, noise: Noise, rng: np.random.Generator
-    ) -> Iterator[np.ndarray]:
+    def decode(self, sample: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         splits = np.cumsum([len(c.columns) for c in self._coders])[:-1]
-        for sample in self._samples(array, noise, rng):
-            parts = zip(self._coders, np.hsplit(sample, splits), strict=True)
-            yield np.column_stack([c.decode(columns, rng) for c, columns in parts])
+        parts = zip(self._coders, np.hsplit(sample, splits), strict=True)
+        return np.column_stack([c.decode(columns, rng) for c, columns in parts])
 
-    def _samples(
-        self, array: np.ndarray, noise: Noise, rng: np.random.Generator
-    ) -> Iterator[np.ndarray]:
-        copies, rows = self._request.copies, self._request.rows or self.census.rows
-        if not self._domain:
-            yield from [np.empty((rows, 0))] * copies
-            return
-        kept = array[~incomplete(array, self._request.schema, self.census.missing)]
-        encoded = [c.encode(values, noise) for c, values in zip(self._coders, kept.T, strict=True)]
-        table = np.column_stack([part for parts in encoded for part in parts])
-        fits = self._method.fit([table] * copies, self._domain, [self._plan], [noise] * copies)
-        for _, _, model in fits:
-            yield usable(model).sample(rows, rng)
+
+@dataclass(frozen=True)
+class Coder(ABC):
+    """Works row by row, from the schema and the census alone."""
+
+    field: Field
+    missing: Missing
+
+    @property
+    @abstractmethod
+    def columns(self) -> Domain: ...
+
+    @abstractmethod
+    def encode(self, values: np.ndarray, uniform: Uniform) -> list[np.ndarray]: ...
+
+    @abstractmethod
+    def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray: ...
+
+    def _filled(self, values: np.ndarray) -> np.ndarray:
+        return np.clip(np.where(np.isnan(values), self.field.filler, values), *self.field.bounds)
+
+
+@dataclass(frozen=True)
+class Fixed(Coder):
+    """A constant or all-missing field, which takes no part of the budget."""
+
+    @property
+    def columns(self) -> Domain:
+        return ()
+
+    def encode(self, values: np.ndarray, uniform: Uniform) -> list[np.ndarray]:
+        return []
+
+    def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        value = math.nan if self.missing is Missing.ALWAYS else self.field.bounds[0]
+        return np.full(len(columns), value, dtype=float)
+
+
+@dataclass(frozen=True)
+class Discrete(Coder):
+    """Evenly spaced points from bound to bound, and one more level if values can be missing."""
+
+    points: int
+
+    @property
+    def columns(self) -> Domain:
+        levels = self.points + (self.missing is Missing.SOMETIMES)
+        return (Column.categorical(self.field.name, levels),)
+
+    @property
+    def coarse(self) -> bool:
+        return self.points < _distinct_values(self.field)
+
+    def encode(self, values: np.ndarray, uniform: Uniform) -> list[np.ndarray]:
+        low, high = self.field.bounds
+        step = (high - low) / (self.points - 1) if self.points > 1 else 1
+        codes = np.minimum(
+            round_at_random((self._filled(values) - low) / step, uniform), self.points - 1
+        )
+        if self.missing is Missing.SOMETIMES:
+            codes[np.isnan(values)] = self.points
+        return [codes]
+
+    def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        grid = np.append(np.linspace(*self.field.bounds, self.points), math.nan)
+        values = grid[columns[:, 0].astype(np.intp)]
+        return round_at_random(values, rng.random) if self.coarse and self.field.whole else values
+
+
+@dataclass(frozen=True)
+class Numeric(Coder):
+    """The value, and a column that says where it is missing if it can be."""
+
+    @property
+    def columns(self) -> Domain:
+        value = Column(self.field.name, *self.field.bounds)
+        flag = Column.categorical(self.field.name + MISSING_FLAG, 2)
+        return (value, flag) if self.missing is Missing.SOMETIMES else (value,)
+
+    def encode(self, values: np.ndarray, uniform: Uniform) -> list[np.ndarray]:
+        return [self._filled(values), np.isnan(values)][: len(self.columns)]
+
+    def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        low, high = self.field.bounds
+        # Digits below a billionth of the range only lengthen the files.
+        values = columns[:, 0].round(9 - math.ceil(math.log10(high - low)))
+        return np.where(columns[:, 1:].any(axis=1), math.nan, values)
+
+
+def _distinct_values(field: Field) -> float:
+    low, high = field.bounds
+    return high - low + 1 if field.levels or field.whole or low == high else math.inf
+
+
+def _coder(field: Field, missing: Missing, discrete: bool) -> Coder:
+    """The coding for a method that takes only categories, or for one that takes numbers too."""
+    distinct = _distinct_values(field)
+    if missing is Missing.ALWAYS or (distinct == 1 and missing is Missing.NEVER):
+        return Fixed(field, missing)
+    if field.levels or distinct <= (MOST_EXACT_INTEGERS if discrete else 2):
+        return Discrete(field, missing, int(distinct))
+    return Discrete(field, missing, GRID_POINTS) if discrete else Numeric(field, missing)

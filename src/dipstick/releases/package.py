@@ -1,15 +1,31 @@
 """Describing a release as a Frictionless Data Package of CSV copies."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from dipstick.releases.details import DECLARED_COUNT, Details, Guarantee
+from dipstick.releases.coded import Coded
+from dipstick.releases.details import DECLARED_COUNT, Declared, Details, Guarantee
+from dipstick.releases.keeps import Keeps
 from dipstick.releases.manifest import Manifest, parse_manifest
+from dipstick.releases.request import Request
 from dipstick.releases.spelling import escape
-from dipstick.releases.synthesis import Synthesis
 from dipstick.tables.schema import Field
 
 SEEDED = "Not for publication: whoever finds the seed can subtract the noise."
 REPLACING = "The row count was declared public, so the noise also covers replacing a row."
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What can be said of a release's copies, from its request and noisy answers alone."""
+
+    request: Request
+    rows: int
+    """The noisy number of rows that the copies learn from."""
+    declared: list[Declared]
+    keeps: Keeps
+    mostly_noise: bool
+    coded: Coded | None = None
 
 
 def _field(field: Field, bounded: bool) -> dict[str, Any]:
@@ -23,41 +39,41 @@ def _field(field: Field, bounded: bool) -> dict[str, Any]:
     return described
 
 
-def _guarantee(synthesis: Synthesis, seeded: bool) -> Guarantee:
-    request = synthesis.request
+def _guarantee(contents: Contents, seeded: bool) -> Guarantee:
+    request = contents.request
     guarantee = Guarantee(
         epsilon=request.total.epsilon,
         delta=request.total.delta,
         statement=request.synthesizer.guarantee,
+        neighbours=request.neighbours.value,
         noise="seeded" if seeded else "OpenDP",
         row_count=DECLARED_COUNT if request.rows else "noised",
     )
     if request.rows:
-        guarantee.neighbours = "replace one row"
         guarantee.statement += f" {REPLACING}"
     if seeded:
         guarantee.statement = SEEDED
     return guarantee
 
 
-def describe(synthesis: Synthesis, seeded: bool) -> dict[str, Any]:
+def describe(contents: Contents, seeded: bool) -> dict[str, Any]:
     """The content of datapackage.json. It holds no seed, exact count or date."""
-    request, keeps = synthesis.request, synthesis.keeps
+    request, keeps = contents.request, contents.keeps
     schema, written = request.schema, keeps.renamed(escape)
     details = Details(
         for_publication=not seeded,
-        guarantee=_guarantee(synthesis, seeded),
+        guarantee=_guarantee(contents, seeded),
         method=request.method,
         copies=request.copies,
         rule="tp",
         analyses=[analysis.formula for analysis in request.declared],
-        declared=synthesis.declared,
+        declared=contents.declared,
         keeps=written,
-        mostly_noise=synthesis.mostly_noise,
+        mostly_noise=contents.mostly_noise,
         rules=list(map(str, schema.rules)),
         accepted=list(request.accept),
         one_row_each=request.one_row_each,
-        size_ratio=float(f"{request.rows / synthesis.rows:.4g}") if request.rows else 1,
+        size_ratio=float(f"{request.rows / contents.rows:.4g}") if request.rows else 1,
         bounds={
             escape(f.name): list(map(f.value, f.bounds)) for f in schema.fields if not f.levels
         },
@@ -89,6 +105,6 @@ def describe(synthesis: Synthesis, seeded: bool) -> dict[str, Any]:
     }
 
 
-def manifest_of(synthesis: Synthesis) -> Manifest:
+def manifest_of(contents: Contents) -> Manifest:
     """What the analysts of such a release would read, for a rehearsal."""
-    return parse_manifest(describe(synthesis, seeded=False), "The manifest")
+    return parse_manifest(describe(contents, seeded=False), "The manifest")

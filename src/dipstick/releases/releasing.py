@@ -16,7 +16,7 @@ from dipstick.releases.details import Details
 from dipstick.releases.folder import reserved
 from dipstick.releases.package import describe
 from dipstick.releases.request import DEFAULT_METHOD, Request, check_range
-from dipstick.releases.synthesis import Synthesis
+from dipstick.releases.synthesis import synthesise
 from dipstick.seeds import stream
 from dipstick.tables.schema import load_schema
 from dipstick.tables.values import mention_lost_levels, to_frame
@@ -50,11 +50,11 @@ def prepare(
 ) -> tuple[dict[str, Any], Iterator[pd.DataFrame]]:
     """The package's description, and the copies one at a time, so that memory holds only one."""
     advice.before_measuring(array, request)
-    synthesis = Synthesis(array, request, noise_source(seed))
-    advice.after_measuring(array, synthesis)
+    contents, copies = synthesise(array, request, noise_source(seed))
+    advice.after_measuring(array, contents)
     rng = np.random.default_rng() if seed is None else stream(seed, "copies")
-    copies = (to_frame(copy, request.schema) for copy in synthesis.copies(rng))
-    return describe(synthesis, seeded=seed is not None), copies
+    frames = (to_frame(copy, request.schema) for copy in copies(rng))
+    return describe(contents, seeded=seed is not None), frames
 
 
 def release(

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from dipstick.analyses.analysis import Analysis
 from dipstick.analyses.design import Design, design_for
-from dipstick.privacy.budget import Budget
+from dipstick.privacy.budget import Budget, Neighbours
 from dipstick.releases.details import MOST_ANALYSES, MOST_COPIES
 from dipstick.synthesizers.marginals import Marginals
 from dipstick.synthesizers.moments import Moments
@@ -83,6 +83,10 @@ class Request:
             )
         for analysis in self.declared:
             _refuse_survey_design(analysis)
+
+    @property
+    def neighbours(self) -> Neighbours:
+        return Neighbours.REPLACED if self.rows else Neighbours.ADDED
 
     @cached_property
     def designs(self) -> list[Design]:

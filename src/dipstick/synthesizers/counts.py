@@ -1,33 +1,28 @@
 """Tables of counts: making them, and turning noisy ones into tables that can be sampled."""
 
-import math
 from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
-from dipstick.privacy.noise import Noise
+from dipstick.privacy.noise import Uniform
 
 RAKING_SWEEPS = 30
 TRACE = 1e-3
 """Rows added to every cell before raking, which can scale a cell but not lift it from zero."""
 
 
-def cell_index(codes: np.ndarray, shape: Sequence[int]) -> np.ndarray:
-    """Each row's cell in the flattened table. Whatever its codes, a row is in exactly one."""
+def cell_index(codes: np.ndarray, columns: Sequence[int], shape: Sequence[int]) -> np.ndarray:
+    """Each row's cell in these columns' flattened table. Whatever its codes, it is in just one."""
     if not shape:
         return np.zeros(len(codes), dtype=np.intp)
-    return np.ravel_multi_index(tuple(np.nan_to_num(codes).T.astype(np.intp)), shape, mode="clip")
+    whole = np.nan_to_num(codes[:, columns]).T.astype(np.intp)
+    return np.ravel_multi_index(tuple(whole), shape, mode="clip")
 
 
-def tabulate(codes: np.ndarray, shape: Sequence[int]) -> np.ndarray:
-    counts = np.bincount(cell_index(codes, shape), minlength=math.prod(shape))
-    return counts.reshape(shape).astype(float)
-
-
-def round_at_random(values: np.ndarray, source: np.random.Generator | Noise) -> np.ndarray:
+def round_at_random(values: np.ndarray, uniform: Uniform) -> np.ndarray:
     """Round up with probability equal to the fractional part, which keeps means and covariances."""
-    return np.floor(values + source.random(values.shape))
+    return np.floor(values + uniform(values.shape))
 
 
 def project(counts: np.ndarray, total: float) -> np.ndarray:

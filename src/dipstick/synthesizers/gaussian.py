@@ -71,10 +71,6 @@ class GaussianSynthesizer(Synthesizer):
         """The furthest that adding or removing a row moves the vector, in Euclidean length."""
 
     @abstractmethod
-    def replacement_cost(self, domain: Domain) -> float:
-        """How many times the squared sensitivity is for replacing a row, at most."""
-
-    @abstractmethod
     def obstacle(self, domain: Domain) -> str | None:
         """Why the method cannot take these columns, if it cannot."""
 

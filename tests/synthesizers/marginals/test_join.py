@@ -5,8 +5,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.linalg import orth
 
-from dipstick.synthesizers.marginals.chain import TableChain
-from dipstick.synthesizers.marginals.join import agree, join
+from dipstick.synthesizers.marginals.generate import TableChain, agree, join
 
 
 def margin(full, key):

@@ -2,13 +2,12 @@ import numpy as np
 import pytest
 
 from dipstick.privacy.budget import Budget
-from dipstick.privacy.ledger import Ledger
 from dipstick.privacy.noise import Noise
-from dipstick.synthesizers.tailored.copying import deviations
-from dipstick.synthesizers.tailored.lattice import Lattice, roundest
-from dipstick.synthesizers.tailored.margins import measure_margins
-from dipstick.synthesizers.tailored.selection import select
-from dipstick.synthesizers.tailored.tilting import Tilt
+from dipstick.privacy.table import PrivateTable
+from dipstick.synthesizers.tailored.features.bins import Lattice, _roundest
+from dipstick.synthesizers.tailored.generate.copies import deviations
+from dipstick.synthesizers.tailored.generate.weights import Tilt, select
+from dipstick.synthesizers.tailored.measure.columns import measure_margins
 from dipstick.tables.schema import load_schema
 
 
@@ -16,9 +15,9 @@ def redrawn(values, low, high, kind="number", seed=0):
     """Evenly spread draws from the column's noisy margin."""
     field = {"name": "x", "type": kind, "constraints": {"minimum": low, "maximum": high}}
     rng = np.random.default_rng(seed)
-    ledger = Ledger(Budget(1, 1e-6), Noise(rng).gaussian)
+    table = PrivateTable(values[:, None], Budget(1, 1e-6), Noise(rng))
     fields = load_schema({"fields": [field]}).fields
-    (margin,), _ = measure_margins(values[:, None], fields, len(values), ledger)
+    (margin,), _ = measure_margins(table, fields, len(values))
     bins = np.searchsorted(np.cumsum(margin.shares), (np.arange(10_000) + 0.5) / 10_000)
     return margin.bins.values(bins, rng.random(10_000))
 
@@ -60,7 +59,7 @@ def test_the_lattice_holds_both_bounds_exactly(bounds):
 
 
 def test_the_roundest_point_of_a_range():
-    assert [roundest(*ends) for ends in [(1234, 1301), (-7, 3), (-129, -101), (5, 6)]] == [
+    assert [_roundest(*ends) for ends in [(1234, 1301), (-7, 3), (-129, -101), (5, 6)]] == [
         1300,
         0,
         -120,

@@ -53,8 +53,8 @@ def _schema(domain: Domain) -> Schema:
 def _without_clipping() -> Iterator[None]:
     """The product has no setting for this, so the audit swaps out the two functions that clip."""
     with (
-        patch("dipstick.privacy.ledger.shortened", lambda rows: rows),
-        patch("dipstick.synthesizers.tailored.questions.cut", lambda rows, radius=1: rows),
+        patch("dipstick.privacy.table.shortened", lambda rows: rows),
+        patch("dipstick.synthesizers.tailored.features.questions.cut", lambda rows, radius=1: rows),
     ):
         yield
 

@@ -34,7 +34,7 @@ class Marginals(GaussianSynthesizer):
         "(ε, δ)-differential privacy for all copies together, when a row is added or removed: the "
         "Gaussian mechanism on tables of counts over public levels."
     )
-    engines: ClassVar = {"fast": Engine(f"{__name__}.fast", "core")}
+    engines: ClassVar = {"fast": Engine(f"{__name__}.measure", "core")}
     categories_only = True
 
     def groups(self, domain: Domain) -> list[Group]:
@@ -58,10 +58,6 @@ class Marginals(GaussianSynthesizer):
     def sensitivity(self, domain: Domain) -> float:
         """A row adds 1 to one cell of each table."""
         return math.sqrt(len(self.groups(domain)))
-
-    def replacement_cost(self, domain: Domain) -> float:
-        """Each table loses 1 in one cell and gains 1 in another."""
-        return 2
 
     def obstacle(self, domain: Domain) -> str | None:
         for group in [*self.analyses, *self.groups(domain)]:

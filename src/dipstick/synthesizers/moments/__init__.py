@@ -19,14 +19,14 @@ MOST_CELLS = 2_000
 MOST_SUMS = 50_000
 
 
-def _terms(columns: int) -> int:
+def terms(columns: int) -> int:
     """How many first and second moments this many numeric columns have."""
     return columns * (columns + 3) // 2
 
 
 def count_weight(columns: int) -> float:
     """Counts divide every other sum, so they get about a quarter of the budget."""
-    return max(1, round(math.sqrt(_terms(columns) / 3)))
+    return max(1, round(math.sqrt(terms(columns) / 3)))
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Moments(GaussianSynthesizer):
         "(ε, δ)-differential privacy for all copies together, when a row is added or removed: the "
         "Gaussian mechanism on counts, sums and cross-products within public bounds."
     )
-    engines: ClassVar = {"fast": Engine(f"{__name__}.fast", "core")}
+    engines: ClassVar = {"fast": Engine(f"{__name__}.measure", "core")}
 
     integers: Group = ()
     """Numeric columns to be drawn as whole numbers."""
@@ -70,21 +70,11 @@ class Moments(GaussianSynthesizer):
         and 1 to one count of each column that is on its own."""
         numeric = sum(not c.levels for c in domain)
         alone = len(self.groups(domain)) - 1
-        return math.sqrt(count_weight(numeric) ** 2 + _terms(numeric) + alone)
-
-    def replacement_cost(self, domain: Domain) -> float:
-        """Rows in different cells move different sums, which doubles the squared length.
-
-        Two rows in one cell leave its count alone, and the inner product of their terms is above
-        −(d + 1) for d numeric columns. docs/privacy.md has the steps.
-        """
-        numeric = sum(not c.levels for c in domain)
-        excess = max(numeric + 1 - count_weight(numeric) ** 2, 0)
-        return 2 + 2 * excess / self.sensitivity(domain) ** 2
+        return math.sqrt(count_weight(numeric) ** 2 + terms(numeric) + alone)
 
     def obstacle(self, domain: Domain) -> str | None:
         cells = self.cells(domain)
-        sums = cells * (1 + _terms(sum(not c.levels for c in domain)))
+        sums = cells * (1 + terms(sum(not c.levels for c in domain)))
         if cells <= MOST_CELLS and sums <= MOST_SUMS:
             return None
         return (

@@ -25,7 +25,7 @@ class Tailored(JointSynthesizer):
     private = True
     composition = "gaussian"
     keeps_rules = True
-    engines: ClassVar = {"fast": Engine("dipstick.synthesizers.tailored.fast", "core")}
+    engines: ClassVar = {"fast": Engine("dipstick.synthesizers.tailored.measure.steps", "core")}
 
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
         if skip := unusable_budget(total):

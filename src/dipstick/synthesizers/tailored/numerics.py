@@ -3,14 +3,12 @@
 Large matrices are float32 and lie column by column. Each of those halves the time of a product.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import optimize
 
 from dipstick.analyses.arrays import Floats
-
-CHUNK_CELLS = 500_000
 
 
 def single(values: np.ndarray) -> np.ndarray:
@@ -20,11 +18,6 @@ def single(values: np.ndarray) -> np.ndarray:
 def beside(parts: Sequence[np.ndarray]) -> np.ndarray:
     shape = len(parts[0]), sum(part.shape[1] for part in parts)
     return np.concatenate(parts, axis=1, out=np.empty(shape, np.float32, order="F"))
-
-
-def chunks(rows: int, width: int) -> Iterator[slice]:
-    step = max(CHUNK_CELLS // max(width, 1), 256)
-    return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def lengths(rows: np.ndarray) -> np.ndarray:

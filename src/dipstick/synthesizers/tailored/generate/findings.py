@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dipstick.synthesizers.tailored.margins import Margin
+from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.tables.schema import Schema
 
 LEAST_VALUES = 40

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import linalg
 
 from dipstick.analyses.arrays import Floats
-from dipstick.synthesizers.tailored.dependence import Dependence
+from dipstick.synthesizers.tailored.generate.dependence import Dependence
+from dipstick.synthesizers.tailored.generate.rules import Keeper
 from dipstick.synthesizers.tailored.numerics import minimise, single
-from dipstick.synthesizers.tailored.rule_keeping import Keeper
 
 FITTING_ROWS = 2500
 RIDGE = 10

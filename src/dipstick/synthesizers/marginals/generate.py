@@ -1,22 +1,55 @@
-"""Reconcile noisy tables that share columns, as one distribution. No rows are read here.
+"""From noisy tables, some of which share columns, to one distribution and its rows.
 
 A table's key lists its columns in ascending order, one axis for each.
 """
 
 import warnings
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from dipstick.synthesizers.counts import TRACE, repair
-from dipstick.synthesizers.marginals.chain import Tables
-from dipstick.synthesizers.marginals.junction import cliques
+from dipstick.synthesizers.counts import TRACE, cell_index, repair
+from dipstick.synthesizers.marginals.junction import cliques, overlapping
 
 Key = tuple[int, ...]
-
+Tables = dict[Key, np.ndarray]
 MOST_SWEEPS = 1000
 TOLERANCE = 1e-3
 """In standard deviations of a count's noise, or in rows if the noise is less than a row."""
+
+
+@dataclass(frozen=True)
+class TableChain:
+    """Each table draws its new columns given the ones that earlier tables have drawn."""
+
+    tables: Tables
+    lower: np.ndarray
+    step: np.ndarray
+    """A column's value is lower + step × code."""
+
+    def sample(self, rows: int, rng: np.random.Generator) -> np.ndarray:
+        codes = np.zeros((rows, len(self.lower)), dtype=np.intp)
+        drawn: set[int] = set()
+        for columns, counts in self.tables.items():
+            given = [c for c in columns if c in drawn]
+            new = [c for c in columns if c not in drawn]
+            counts = counts.transpose([columns.index(c) for c in given + new])
+            given_shape, new_shape = counts.shape[: len(given)], counts.shape[len(given) :]
+            weights = counts.reshape(-1, np.prod(new_shape)) + 1e-100
+            # Condition i's distribution function runs from i to i + 1, so one search serves all.
+            edges = (weights / weights.sum(1, keepdims=True)).cumsum()
+            points = cell_index(codes, given, given_shape) + rng.random(rows)
+            cells = np.searchsorted(edges, points) % weights.shape[1]
+            codes[:, new] = np.column_stack(np.unravel_index(cells, new_shape))
+            drawn.update(new)
+        return self.lower + self.step * codes
+
+
+def model(noisy: Tables, scale: float, lower: np.ndarray, step: np.ndarray) -> TableChain:
+    linked = {key: noisy[key] for key in overlapping(noisy)}
+    alone = {key: repair(counts) for key, counts in noisy.items() if key not in linked}
+    return TableChain((join(linked, scale) if linked else {}) | alone, lower, step)
 
 
 def _outside(key: Key, columns: Collection[int]) -> tuple[int, ...]:

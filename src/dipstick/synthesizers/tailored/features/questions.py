@@ -12,9 +12,8 @@ import numpy as np
 from scipy import optimize
 
 from dipstick.analyses.arrays import Floats
-from dipstick.synthesizers.tailored import allowance
-from dipstick.synthesizers.tailored.declared import Linearised, Rows
-from dipstick.synthesizers.tailored.general import General
+from dipstick.synthesizers.tailored.features.general import General
+from dipstick.synthesizers.tailored.features.scores import Linearised, Rows, tail_shares
 from dipstick.synthesizers.tailored.numerics import beside, cut, lengths, quantile, single
 
 PILOT_WEIGHTS = (0.5, 0.2, 0.3)
@@ -36,6 +35,12 @@ PILOT_RIDGE, DECLARED_RIDGE, GENERAL_RIDGE, EXTREME_RIDGE = 200, 2, 50, 200
 FINEST = 0.007
 """In standard deviations: less noise than this is no reason to trust a pool's mean any less."""
 USUAL_RADIUS, MOST_RADIUS = 30, 300
+TAIL, USUAL_TAIL = 4.0, 0.22
+"""A multiple of the sampling variance, for each share beyond the usual that the tail carries."""
+ROUGHNESS, ROUGH_NOISE = 0.7, 0.003
+"""A share of the noise's variance, which is reached when the noise on a mean is this large."""
+CUT = 6
+"""A multiple of the sampling variance of what the cut takes from a general feature."""
 
 
 def _radius(sizes: np.ndarray, weights: Floats, excess: float, least: float) -> float:
@@ -94,7 +99,7 @@ class Pilot:
 
     def _parts(self, rows: Rows) -> tuple[list[np.ndarray], ...]:
         most = MOST_CURVATURE_ENTRIES / len(self._analyses)
-        scores, influences = zip(*(one.scores(rows) for one in self._analyses), strict=True)
+        scores, influences = zip(*(rows.scores(one) for one in self._analyses), strict=True)
         curvatures = [one.curvature(rows, len(one) ** 2 / 2 < most) for one in self._analyses]
         return list(scores), curvatures, [influence**2 for influence in influences]
 
@@ -136,12 +141,16 @@ class Last:
         self.extremes = 2 + len(self._heavy)
         """How many of the entries, from the last, count extreme rows."""
         self.of_pool, self.allowance = self(pool), np.zeros(len(self))
+        """Variance that is added to the spread between copies, for errors that the noise does not
+        show. The pool's guess at the rows that are cut short is the same in every copy, and so is
+        the error of linearising, but T_p counts only what differs between copies. The multiples
+        were set on public tables, and are the same for every table."""
         at = slice(self.declared, -self.extremes)
         whole = features / np.float32(self._radius)
-        self.allowance[at] = allowance.for_general(whole, self.of_pool[:, at], weights, rows)
+        self.allowance[at] = _general_allowance(whole, self.of_pool[:, at], weights, rows)
         if self._joined:
             scores, scale = beside(self.scores(pool)), self._joined.scale.astype(float)
-            self.allowance[: at.start] = allowance.for_scores(
+            self.allowance[: at.start] = _scores_allowance(
                 scores, scale, weights, rows, noise / rows
             )
 
@@ -155,7 +164,7 @@ class Last:
         return np.repeat(ridges * np.maximum(noise, FINEST / np.array(radii)) ** 2, sizes)
 
     def scores(self, rows: Rows) -> list[np.ndarray]:
-        return [one.scores(rows)[0] for one in self._analyses]
+        return [rows.scores(one)[0] for one in self._analyses]
 
     def __call__(self, rows: Rows) -> np.ndarray:
         nothing = np.zeros((len(rows.values), 0), np.float32)
@@ -168,3 +177,18 @@ class Last:
         cut(scores, np.sqrt(1 - lengths(extremes) ** 2))
         room = np.sqrt(np.maximum(1 - lengths(scores) ** 2 - lengths(extremes) ** 2, 0))
         return beside([scores, cut(general, room), extremes])
+
+
+def _scores_allowance(
+    scores: np.ndarray, scale: Floats, weights: Floats, rows: float, noise: float
+) -> Floats:
+    """For the means of whitened `scores` times `scale`, each of which gets this noise."""
+    # A cut that lies far beyond every row leaves nothing to guess.
+    near = np.minimum(2 * np.abs(scores).max(axis=0) * scale, 1) ** 2
+    extra = (tail_shares(scores, weights, rows) - USUAL_TAIL).clip(0)
+    rough = min(noise / ROUGH_NOISE, 1)
+    return TAIL * near * extra * scale**2 / rows + ROUGHNESS * rough * noise**2
+
+
+def _general_allowance(whole: np.ndarray, cut: np.ndarray, weights: Floats, rows: float) -> Floats:
+    return CUT * (single(weights) @ (whole - cut) ** 2).astype(float) / rows

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from dipstick.analyses.arrays import Floats
-from dipstick.synthesizers.tailored.classes import Classes
+from dipstick.synthesizers.tailored.generate.dependence import Classes
 from dipstick.tables.contradictions import may_be_missing
 from dipstick.tables.rules import Rule, check_satisfiable, compile_rules
 from dipstick.tables.schema import Schema

@@ -9,12 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from dipstick.analyses.arrays import Floats
-from dipstick.synthesizers.tailored.margins import Margin
-from dipstick.synthesizers.tailored.numerics import (
-    covariance,
-    inverse_root,
-    single,
-)
+from dipstick.synthesizers.tailored.features.bins import Margin
+from dipstick.synthesizers.tailored.numerics import covariance, inverse_root, single
 
 MOST_FEATURES = 700
 FEATURES_PER_ROW = 0.35

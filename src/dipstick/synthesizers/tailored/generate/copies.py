@@ -1,16 +1,22 @@
-"""From the measurements to the copies. Nothing here sees a real row."""
+"""From the measurements to the copies."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from dipstick.analyses.arrays import Floats
-from dipstick.synthesizers.tailored.declared import Rows
-from dipstick.synthesizers.tailored.measuring import Measured
+from dipstick.privacy.budget import Answer
+from dipstick.synthesizers.tailored.features.bins import Margin
+from dipstick.synthesizers.tailored.features.questions import Last, Pilot
+from dipstick.synthesizers.tailored.features.scores import Rows, SyntheticRows
+from dipstick.synthesizers.tailored.generate.chain import Chain
+from dipstick.synthesizers.tailored.generate.findings import Findings
+from dipstick.synthesizers.tailored.generate.weights import Tilt, select
 from dipstick.synthesizers.tailored.numerics import beside, lengths, quantile, single
-from dipstick.synthesizers.tailored.selection import select
-from dipstick.synthesizers.tailored.tilting import Tilt
 from dipstick.tables.limits import MAX_ROWS
+from dipstick.tables.schema import Schema
 
 BATCH_ROWS = 12_000
 """A copy's rows that come from one batch of candidates. A larger copy takes fresh batches."""
@@ -19,6 +25,44 @@ CANDIDATES_A_ROW, LARGE_ROWS, CANDIDATES_A_ROW_IF_LARGE = 3, 100_000, 2
 SHAPE_RIDGE = 0.05
 LEAST_WEIGHT = 0.15
 """Of a candidate's common weight, in any copy. A copy with an empty cell can fail to be fitted."""
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Whether each value is missing, in the columns that have missing values."""
+
+    columns: list[int]
+    shares: Floats
+
+    @classmethod
+    def of(cls, margins: Sequence[Margin]) -> "Gaps":
+        absent = np.array([margin.shares[-1] for margin in margins])
+        columns = np.flatnonzero((absent > 0) & (absent < 1))
+        return cls(columns.tolist(), absent[columns])
+
+    def __call__(self, rows: Rows) -> np.ndarray:
+        return single(np.isnan(rows.values[:, self.columns]) - self.shares)
+
+    @property
+    def ridge(self) -> Floats:
+        return 0.02 * self.shares * (1 - self.shares)
+
+
+@dataclass(frozen=True)
+class Measured:
+    """What the copies are made from. No real row is in it."""
+
+    schema: Schema
+    rows: float
+    chain: Chain
+    gaps: Gaps
+    last: Last
+    means: Answer
+    """Of `last`, over the real rows."""
+    pilot: Pilot | None
+    shape: Floats
+    """The means that the pilot's entries on standard errors have in the weighted pool."""
+    findings: Findings
 
 
 def deviations(copies: int, size: int, rng: np.random.Generator) -> Floats:
@@ -63,7 +107,7 @@ class Copies:
         starts: list[Floats | None] = [None] * (self._copies + 1)
         made: list[list[tuple[Floats, np.ndarray]]] = [[] for _ in shifts]
         for size in sizes:
-            batch = Rows(measured.chain.draw(candidates, rng)[0], measured.schema)
+            batch = SyntheticRows(measured.chain.draw(candidates, rng)[0], measured.schema)
             pilot = measured.pilot
             shape = pilot(batch)[:, pilot.shape] if pilot else np.zeros((candidates, 0), np.float32)
             features = beside([last(batch), gaps(batch), shape])

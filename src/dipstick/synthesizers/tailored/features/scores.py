@@ -26,24 +26,45 @@ class Rows:
         self.values, self._schema = values, schema
         self._encoded: dict[Design, tuple[Arrays, np.ndarray]] = {}
 
+    def __len__(self) -> int:
+        return len(self.values)
+
     @cached_property
     def frame(self) -> pd.DataFrame:
         return to_frame(self.values, self._schema)
-
-    def freeze(self, design: Design) -> None:
-        """Fix the design's constants, such as a spline's knots, from rows that are not real."""
-        self._encoded[design] = design.freeze(self.frame)
 
     def encoded(self, design: Design) -> tuple[Arrays, np.ndarray]:
         if design not in self._encoded:
             self._encoded[design] = design.encode_rows(self.frame)
         return self._encoded[design]
 
+    def scores(self, analysis: "Linearised") -> list[np.ndarray]:
+        return analysis.scores(self)
+
+
+class SyntheticRows(Rows):
+    """Only these may fix a design's constants, and have their latest scores remembered."""
+
+    def __init__(self, values: Floats, schema: Schema) -> None:
+        super().__init__(values, schema)
+        self._scored: dict[Design, tuple[Linearised, list[np.ndarray]]] = {}
+
+    def freeze(self, design: Design) -> None:
+        """Fix the design's constants, such as a spline's knots."""
+        self._encoded[design] = design.freeze(self.frame)
+
+    def scores(self, analysis: "Linearised") -> list[np.ndarray]:
+        if self._scored.get(analysis.design, [None])[0] is not analysis:
+            self._scored[analysis.design] = analysis, analysis.scores(self)
+        return self._scored[analysis.design][1]
+
 
 class Linearised:
     """One analysis near its fit on a weighted pool. Rows that it does not use get zeros."""
 
-    def __init__(self, design: Design, pool: Rows, weights: Floats, start: Floats | None) -> None:
+    def __init__(
+        self, design: Design, pool: SyntheticRows, weights: Floats, start: Floats | None
+    ) -> None:
         arrays, used = pool.encoded(design)
         weights = weights[used]
         self.design, self.fit = design, design.linearise(arrays, weights, start)
@@ -56,7 +77,6 @@ class Linearised:
         self._whiten = bread @ whitener(influence)
         self._standardise = bread / np.sqrt(np.diag(influence))
         self._whiten_roots = whitener(roots.T * weights @ roots)
-        self._scored = pool, self._spread(pool, scores, self._whiten, self._standardise)
 
     def __len__(self) -> int:
         return len(self.fit.parameters)
@@ -71,16 +91,12 @@ class Linearised:
     def scores(self, rows: Rows) -> list[np.ndarray]:
         """The scores with unit covariance, and each row's influence on each parameter with unit
         variance. The mean square of the latter is what the standard errors rest on."""
-        if self._scored[0] is not rows:
-            with np.errstate(all="ignore"):
-                raw = self.fit.scores(rows.encoded(self.design)[0])
-            self._scored = rows, self._spread(rows, raw, self._whiten, self._standardise)
-        return self._scored[1]
+        raw = self.fit.scores(rows.encoded(self.design)[0])
+        return self._spread(rows, raw, self._whiten, self._standardise)
 
     def curvature(self, rows: Rows, crossed: bool) -> np.ndarray:
         """Each row's part of the curvature: all of its entries if `crossed`, else its diagonal."""
-        with np.errstate(all="ignore"):
-            raw = self.fit.information_rows(rows.encoded(self.design)[0])
+        raw = self.fit.information_rows(rows.encoded(self.design)[0])
         (roots,) = self._spread(rows, raw, self._whiten_roots)
         if not crossed:
             return roots**2
@@ -89,7 +105,7 @@ class Linearised:
         return (roots[a] * roots[b] * single(np.where(a == b, 1, np.sqrt(2)))[:, None]).T
 
     def tail_terms(self, pool: Rows, weights: Floats, rows: float) -> tuple[str, ...]:
-        carried = tail_shares(self.scores(pool)[1], weights, rows)
+        carried = tail_shares(pool.scores(self)[1], weights, rows)
         return tuple(t for t, share in zip(self.fit.terms, carried, strict=False) if share > 0.5)
 
 

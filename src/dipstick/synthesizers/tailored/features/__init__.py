@@ -1,0 +1,1 @@
+"""Functions of one row at a time, which read real and synthetic rows alike."""

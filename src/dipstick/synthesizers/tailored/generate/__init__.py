@@ -1,0 +1,1 @@
+"""From noisy answers to synthetic rows. Nothing here can reach a real row."""

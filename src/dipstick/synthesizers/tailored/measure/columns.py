@@ -1,0 +1,99 @@
+"""Counting each column's values, and measuring how the columns vary together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dipstick.analyses.arrays import Floats
+from dipstick.privacy.budget import Answer
+from dipstick.privacy.table import PrivateTable
+from dipstick.synthesizers.tailored.features.bins import UNITS, Lattice, Margin
+from dipstick.synthesizers.tailored.generate.dependence import Classes, Dependence, Products
+from dipstick.synthesizers.tailored.generate.margins import (
+    BRANCHES,
+    MOST_EXACT,
+    Histogram,
+    Zoom,
+    coarsened,
+)
+from dipstick.synthesizers.tailored.measure import (
+    DEPENDENCE_SHARE,
+    DEPTH_SHARES,
+    MARGINS_SHARE,
+    UNITS_SHARE,
+    ZOOM_SHARE,
+)
+from dipstick.tables.schema import Field
+
+
+def _points(table: PrivateTable, j: int, lattice: Lattice) -> PrivateTable:
+    present = table.map(lambda rows: rows[:, j]).where(lambda values: ~np.isnan(values))
+    return present.map(lattice.points)
+
+
+def _branches(points: PrivateTable, zoom: Zoom, share: float) -> tuple[PrivateTable, Answer]:
+    """The points that lie in the zoom's open cells, and the counts of those cells' branches."""
+    (starts, ends, _), widths = zoom.open.T, zoom.widths
+
+    def inside(points: np.ndarray) -> np.ndarray:
+        parent = np.searchsorted(starts, points, "right") - 1
+        return (parent >= 0) & (points < ends[parent])
+
+    def branch(points: np.ndarray) -> np.ndarray:
+        parent = np.searchsorted(starts, points, "right") - 1
+        return parent * BRANCHES + ((points - starts[parent]) // widths[parent]).astype(int)
+
+    points = points.where(inside)
+    return points, points.counts(branch, len(starts) * BRANCHES).noisy(share)
+
+
+def _zooms(table: PrivateTable, lattices: dict[int, Lattice], rows: float) -> dict[int, Zoom]:
+    """Deepen all columns in step, so that each depth's budget goes to those that need it."""
+    zooms = {j: Zoom.of(lattice, rows) for j, lattice in lattices.items()}
+    points = {j: _points(table, j, lattice) for j, lattice in lattices.items()}
+    for depth, part in enumerate(DEPTH_SHARES, start=1):
+        active = [j for j, zoom in zooms.items() if len(zoom.open)]
+        for j in active:
+            share = ZOOM_SHARE * part / max(len(active), len(zooms) / 3)
+            points[j], answer = _branches(points[j], zooms[j], share)
+            zooms[j].deepen(answer, last=depth == len(DEPTH_SHARES))
+    return zooms
+
+
+def measure_margins(
+    table: PrivateTable, fields: Sequence[Field], rows: float
+) -> tuple[list[Margin], PrivateTable]:
+    """The margins, and the table of each row's bins."""
+    lattices = [Lattice.finest(*f.bounds, whole=f.whole or bool(f.levels)) for f in fields]
+    wide = [j for j, f in enumerate(fields) if not f.levels and lattices[j].size > MOST_EXACT]
+    fine = [j for j in wide if lattices[j].size > 4 * MOST_EXACT]
+    for j in fine:
+        if table.noise(share := UNITS_SHARE / len(fine), counts=True) <= rows / 30:
+            votes = _points(table, j, lattices[j]).counts(lattices[j].votes, len(UNITS))
+            lattices[j] = coarsened(lattices[j], votes.noisy(share), rows)
+    zooms = _zooms(table, {j: lattices[j] for j in wide}, rows)
+    histograms = [Histogram(f, lattices[j], zooms.get(j)) for j, f in enumerate(fields)]
+    binned = table.map(
+        lambda part: np.array([h.bins.find(part[:, j]) for j, h in enumerate(histograms)]).T
+    )
+    costs = np.array([1 if f.levels else 2 for f in fields])
+
+    def margin(j: int) -> Margin:
+        cells = histograms[j].cells
+        counts = binned.counts(lambda bins: cells[bins[:, j]], cells[-1] + 1)
+        return histograms[j].margin(counts.noisy(MARGINS_SHARE * costs[j] / costs.sum()), rows)
+
+    return list(map(margin, range(len(fields)))), binned
+
+
+def measure_dependence(binned: PrivateTable, columns: Sequence[Classes], rows: float) -> Dependence:
+    products = Products(columns)
+    if len(products.of_bin) < 2:
+        return products.dependence(None, rows)
+
+    def vectors(bins: np.ndarray) -> Floats:
+        scores = (of_bin[bins[:, j]] for j, of_bin in products.of_bin.items())
+        return np.hstack([*scores, np.full((len(bins), 1), products.constant)])
+
+    answer = binned.products(vectors, products.wanted).noisy(DEPENDENCE_SHARE)
+    return products.dependence(answer, rows)
