@@ -1,4 +1,4 @@
-# Writes classes.RData, whose second row is missing throughout.
+# Writes classes.RData, in a UTF-8 locale. The second row of `first` is missing throughout.
 first <- data.frame(
   integer = c(1L, NA, 3L), text = c("é", NA, "NA"), logical = c(TRUE, NA, FALSE),
   factor = factor(c("z", NA, "a"), levels = c("z", "a")),
@@ -12,5 +12,11 @@ first$labelled <- structure(
 first$scaled <- scale(c(1, NA, 3), scale = FALSE)
 first$list <- list(1, 2, "a")
 class(first) <- c("tbl_df", "tbl", "data.frame")
-second <- data.frame(other = 1:2)
+second <- data.frame(other = 1:2, foreign = c("caf\xe9", "tea"))
+second$sex <- structure(
+  c("M", "F"), labels = c(Male = "M", Female = "F"),
+  class = c("haven_labelled", "vctrs_vctr", "character")
+)
+Sys.setenv(TZ = "Asia/Tokyo")
+second$local <- as.POSIXct(c("2020-01-02", "2020-07-01"))
 save(first, second, file = "classes.RData", compress = "xz")

@@ -5,10 +5,12 @@ import lzma
 import sys
 from pathlib import Path
 
+import dateutil.tz
 import numpy as np
 import pandas as pd
 import pytest
 
+import dipstick
 from dipstick.tables.read import Dialect, read_table
 from dipstick.tables.schema import load_schema
 from dipstick.tables.values import read_data, to_array
@@ -97,6 +99,43 @@ def test_r_s_own_classes():
     day = {"name": "moment", "type": "date", "constraints": {"enum": ["2020-01-02"]}}
     array = released(path, day, {"name": "logical", "type": "boolean"})
     np.testing.assert_equal(array, [[0, np.nan, 0], [1, np.nan, 0]])
+
+
+def test_r_s_labelled_text_and_text_in_another_encoding():
+    path = Path(__file__).with_name("classes.RData")
+    assert read_table(path, ["sex"])["sex"].tolist() == ["Male", "Female"]
+    with pytest.raises(ValueError, match="--encoding cp1252"):
+        read_table(path, ["foreign"])
+    assert read_table(path, ["foreign"], dialect=Dialect("cp1252"))["foreign"][0] == "café"
+
+
+@pytest.mark.filterwarnings("ignore:For the steward")
+def test_r_s_times_with_no_zone_keep_their_day_or_are_refused(monkeypatch):
+    path = Path(__file__).with_name("classes.RData")
+    days = {"name": "local", "type": "date", "constraints": {"enum": ["2020-01-02", "2020-07-01"]}}
+
+    def read_in(zone):
+        monkeypatch.setenv("TZ", zone)
+        dateutil.tz.gettz.cache_clear()
+        return released(path, days)
+
+    np.testing.assert_equal(read_in("Asia/Tokyo"), [[0, 1]])
+    with pytest.raises(ValueError, match="'local' has times with no time zone"):
+        read_in("UTC")
+
+
+@pytest.mark.filterwarnings("ignore:In .* is read as numbers")
+def test_a_mean_or_a_linear_model_takes_a_labelled_scale_as_numbers(tmp_path):
+    labels = {"score": {1: "Never", 2: "2", 6: "Always"}, "year": {1: "2005", 2: "2006", 6: "2010"}}
+    paths = [tmp_path / f"{k}.dta" for k in range(2)]
+    for k, path in enumerate(paths):
+        codes = [1, 2, 6, 1, 2, 6][:: (-1) ** k]
+        pd.DataFrame({"score": codes, "year": codes}).to_stata(path, value_labels=labels)
+    mean = dipstick.pool_means(paths, "score")
+    assert any("1 is 'Never', 6 is 'Always'" in warning for warning in mean.warnings)
+    others = dipstick.pool(paths, "score ~ 1"), dipstick.pool_means(paths, "year")
+    estimates = [pooled.table["estimate"].item() for pooled in (mean, *others)]
+    assert estimates == pytest.approx([3, 3, 2007])
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
 """What the guarantee needs of the readers: one more row changes one encoded row, or is refused."""
 
+import csv
 import gzip
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import openpyxl
@@ -148,7 +150,11 @@ def test_a_last_row_does_not_bring_back_the_blank_rows_of_a_sas_transport_file(t
     ("lines", "message"),
     [
         (["1,ok", "", '3,"he said', "4,ok", '5,"fine"'], "starts on line 4"),
-        (['1,"two', 'lines"'], "starts on line 2"),
+        (['1,"two', 'lines"', '2,5" nail'], "starts on line 2 .* line 4 has a stray"),
+        (['1,"two', 'lines"', '2,"open', "end"], "line 4 has a stray"),
+        (['1,"5', "2,ok", '3,7"'], "starts on line 2 runs on to line 3"),
+        (['1,"5', '3,7"'], "runs on to line 3"),
+        (['1,"', '3,"'], "runs on to line 3"),
         (["1,ok\r2,ok"], "line 2 ends with another line break"),
         (["1,ok", "note,x"], "rows 1 and 3 could both be its header"),
         (["1,ok,", "2,ok,a"], "one more cell than its header"),
@@ -161,9 +167,46 @@ def test_a_refusal_says_where(tmp_path, lines, message):
         read_data(tmp_path / "t.csv", schema_of("x"), None, None)
 
 
-def test_an_analyst_s_file_may_have_a_quoted_line_break(tmp_path):
-    (tmp_path / "t.csv").write_text('x,note\n1,"two\nlines"\n')
-    assert read_table(tmp_path / "t.csv")["note"].tolist() == ["two\nlines"]
+NOTES = ['Said "fine".\nCall again.', "a\r\nb, c", "a\rb", "ends\n", "\n\nstarts", "plain", ""]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("place", range(5))
+def test_a_quoted_line_break_is_part_of_one_record(tmp_path, place, end):
+    table = pd.DataFrame({name: range(len(NOTES)) for name in "xyab"})
+    table.insert(place, "note", NOTES)
+    quoting = csv.QUOTE_NONNUMERIC
+    table.to_csv(path := tmp_path / "t.csv", index=False, lineterminator=end, quoting=quoting)
+    assert encoded(path, schema_of("xy")) == Counter((i, i) for i in range(len(NOTES)))
+    assert read_table(path)["note"][0] == NOTES[0]
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_one_more_row_among_quotations(tmp_path, place):
+    """Notes are saved properly or just as they were typed, so stray marks often pair up."""
+    rng, path, schema = np.random.default_rng(place), tmp_path / "t.csv", schema_of("xy")
+    typed = ['"open', '5"', '"', '"a\nb']
+    saved = [*typed, "ok", "a\nb", "a\n\nb", "a\n7,8,9\nb"]
+
+    def line(number, note, names=()):
+        cells = list(names) or [str(number), str(number + 10)]
+        return ",".join([*cells[:place], note, *cells[place:]])
+
+    def row(number):
+        quoted = rng.choice(saved).replace('"', '""')
+        return line(number, rng.choice(typed) if rng.random() < 0.3 else f'"{quoted}"')
+
+    def read(rows):
+        path.write_bytes("\n".join([line(0, "note", "xy"), *rows, ""]).encode())
+        return encoded(path, schema)
+
+    accepted = 0
+    for rows in [[row(1), row(2)] for _ in range(12)] + [[line(1, "ok"), line(2, '5"')]]:
+        if before := read(rows):
+            for added, at in product([row(3), line(3, '"open'), line(3, '"a\nb"')], range(3)):
+                after = read([*rows[:at], added, *rows[at:]])
+                accepted += accepted_as_neighbours(before, after, (rows, added))
+    assert accepted >= 10
 
 
 def test_a_wider_first_row_cannot_turn_the_others_into_notes(tmp_path):

@@ -16,10 +16,12 @@ TABS = SEMICOLONS.replace(";", "\t")
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, columns=None, text=(), **dialect):
+    def read(content, columns=None, text=(), codes=(), **dialect):
         path = tmp_path / "copy.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(path, columns, text=text, dialect=Dialect(**dialect))
+        return read_table(
+            path, columns, text=text, codes=codes, find_dates=True, dialect=Dialect(**dialect)
+        )
 
     return read
 
@@ -122,6 +124,44 @@ def test_one_column_shows_another_s_mark(read):
     assert read("a;b\n1.234;0.5\n")["a"][0] == 1.234
     with pytest.raises(ValueError, match="--decimal"):
         read("a\tb\n1.234\t0,5\n")
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d%b%Y", "%B %d, %Y", "%m/%d/%Y %I:%M %p"],
+)
+def test_dates_are_read_however_they_are_spelt(read, form):
+    days = pd.Series(pd.to_datetime(["2021-10-28 13:30", None, "2021-02-01 00:00"]))
+    table = read(pd.DataFrame({"t": days.dt.strftime(form), "n": 1}).to_csv(index=False))
+    iso = "%Y-%m-%d %H:%M:%S" if "%M" in form else "%Y-%m-%d"
+    assert table["t"].equals(days.dt.strftime(iso))
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["01/02/2021", "03/04/2021"], "if the day comes first"),
+        (["28/10/21", "29/10/21"], "lack a century"),
+        (["28/10/2021", "10/29/2021", "30/10/2021"], "one style"),
+        (["44497", "44498.5"], "lost their format"),
+    ],
+)
+def test_doubtful_dates_are_refused_unless_they_are_levels(read, cells, message):
+    content = "visitDate,n\n" + "".join(f"{cell},1\n" for cell in cells)
+    with pytest.raises(ValueError, match=f"'visitDate'.*{message}"):
+        read(content)
+    assert read(content, codes=["visitDate"])["visitDate"].nunique() == len(cells)
+
+
+def test_codes_and_amounts_are_no_dates(read):
+    table = read("code,update_cost,day\n1.20.300,44497,3\n2.30.400,44498,4\n")
+    assert table.iloc[0].tolist() == ["1.20.300", 44497, 3]
+
+
+@pytest.mark.parametrize("ids", ['"{""ImportId"":""startDate""}","{""ImportId"":""Q""}"\n', ""])
+def test_the_questions_of_a_qualtrics_export_are_no_records(read, ids):
+    content = f'StartDate,Q1\nStart Date,"Your age,\nin years"\n{ids}2021-01-01,30\n2021-01-02,41\n'
+    assert read(content, ["Q1"])["Q1"].tolist() == [30, 41]
 
 
 def test_a_named_encoding(read):

@@ -35,7 +35,9 @@ def regression(source: Source, analysis: Analysis, settings: Settings, orders: O
     )
     outcome = design.outcome.columns if graded else []
     orders = {**_coded(source, [*design.factors, *design.codes], outcome), **orders}
-    copies = _copies(source, design.columns, design.codes, orders, settings)
+    counted = design.model.outcome == "number" and analysis.event is None
+    scales = design.outcome.columns if counted and not design.outcome.code else []
+    copies = _copies(source, design.columns, design.codes, scales, orders, settings)
     per_copy, fits = fit_copies(copies, design)
     _add_release(per_copy, source, design.analysis, settings)
     return Pooled(per_copy, _sized(settings, per_copy, source), fits)
@@ -43,7 +45,8 @@ def regression(source: Source, analysis: Analysis, settings: Settings, orders: O
 
 def means(source: Source, asked: Means, settings: Settings, orders: Orders) -> Pooled:
     orders = {**_coded(source, asked.codes), **orders}
-    per_copy = group_means(_copies(source, asked.columns, asked.codes, orders, settings), asked)
+    copies = _copies(source, asked.columns, asked.codes, [asked.column], orders, settings)
+    per_copy = group_means(copies, asked)
     _add_release(per_copy, source, asked.analysis, settings)
     return Pooled(per_copy, _sized(settings, per_copy, source))
 
@@ -63,11 +66,16 @@ def _sized(settings: Settings, per_copy: PerCopy, source: Source) -> Settings:
 
 
 def _copies(
-    source: Source, columns: Sequence[str], codes: Sequence[str], orders: Orders, settings: Settings
+    source: Source,
+    columns: Sequence[str],
+    codes: Sequence[str],
+    scales: Sequence[str],
+    orders: Orders,
+    settings: Settings,
 ) -> Mapping[str, pd.DataFrame]:
     if unused := [name for name in orders if name not in columns]:
         raise ValueError(f"Levels are given for {unused[0]!r}, which the analysis does not use.")
-    copies = source.copies(columns, [*codes, *orders])
+    copies = source.copies(columns, [*codes, *orders], scales)
     settings.check(list(copies))
     return Lazy(copies, lambda name: in_orders(name, copies[name], orders)) if orders else copies
 

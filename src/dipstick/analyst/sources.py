@@ -53,7 +53,7 @@ class InMemory:
         first = next(iter(given), None) if isinstance(given, list | tuple) else None
         self.size_ratio: float = getattr(first, "attrs", {}).get("size_ratio", 1)
 
-    def copies(self, columns: Sequence[str] = (), codes: Sequence[str] = ()) -> Mapping[str, Any]:
+    def copies(self, *wanted: Sequence[str]) -> Mapping[str, Any]:
         return self._copies
 
 
@@ -78,12 +78,16 @@ class OnDisk:
         notes = (f"In {some(names)}: {note}" for note, names in self._notes.items())
         return [*self._warnings, *notes]
 
-    def copies(self, columns: Sequence[str], codes: Sequence[str]) -> Mapping[str, pd.DataFrame]:
-        """These columns of each copy, of which `codes` are factors whatever they hold."""
+    def copies(
+        self, columns: Sequence[str], codes: Sequence[str], scales: Sequence[str]
+    ) -> Mapping[str, pd.DataFrame]:
+        """These columns of each copy, with `codes` as factors and labelled `scales` as numbers."""
         if self._copy_column is None:
-            return Lazy(self._files, partial(self._read, columns, codes))
+            return Lazy(self._files, partial(self._read, columns, codes, scales))
         [name] = self._files
-        return split(self._read([self._copy_column, *columns], codes, name), self._copy_column)
+        return split(
+            self._read([self._copy_column, *columns], codes, scales, name), self._copy_column
+        )
 
     def estimates(self) -> Mapping[str, pd.DataFrame]:
         """Each copy's table of estimates: a file each, or one file with a copy column."""
@@ -99,11 +103,15 @@ class OnDisk:
             tables[name] = table
         return tables
 
-    def _read(self, columns: Sequence[str], codes: Sequence[str], name: str) -> pd.DataFrame:
+    def _read(
+        self, columns: Sequence[str], codes: Sequence[str], scales: Sequence[str], name: str
+    ) -> pd.DataFrame:
         with self._opened(name) as path:
             if self.manifest:
                 return read_stored(path, self.manifest, columns, codes, self._dialect)
-            return read_table(path, columns, codes=codes, dialect=self._dialect)
+            return read_table(
+                path, columns, codes=codes, scales=scales, find_dates=True, dialect=self._dialect
+            )
 
     @contextmanager
     def _opened(self, name: str) -> Iterator[Path]:

@@ -29,6 +29,8 @@ def read_confidential(
         if stored := read_stored(path, wanted, dialect):
             frame, names = stored.frame, stored.names
             for field in schema.fields:
+                if field.type == "date" and field.name in stored.local:
+                    _refuse_doubtful_days(field.name, frame[field.name].dropna())
                 if known := stored.labels.get(field.name):
                     column = frame[field.name]
                     frame[field.name] = labels.for_field(column, known, field, schema.blanks(field))
@@ -45,3 +47,12 @@ def read_confidential(
             raise ValueError("it has a header but no rows.")
     frame.attrs = {"columns": tuple(filter(None, names)), "separator": separator, "notes": notes}
     return frame
+
+
+def _refuse_doubtful_days(name: str, times: pd.Series) -> None:
+    """Days that were saved in another time zone are not midnight here, and may be a day out."""
+    if times.dt.hour.any() or times.dt.minute.any():
+        raise ValueError(
+            f"column {name!r} has times with no time zone, so their day depends on where they are "
+            "read. In R, make them dates with as.Date(format(x))."
+        )

@@ -1,11 +1,11 @@
-"""The cells of a confidential CSV or TSV file, in which every line is one row.
+"""The cells of a confidential CSV or TSV file.
 
-The header alone gives the separator and the columns' places, and nothing on one line can reach
+The header alone gives the separator and the columns' places, and nothing in one row can reach
 into the next. Where the lines do not agree on their layout, the file is refused.
 """
 
 import codecs
-import re
+import csv
 from collections.abc import Collection, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from dipstick.tables import layout, records
 from dipstick.tables.delimited import SEPARATORS, open_text, read_rows, split_line
 from dipstick.tables.limits import check_shape
+from dipstick.tables.quotations import check_lines
 
 BLOCK_CHARACTERS = 2**22
 # In these, a sequence in one line changes the meaning of the bytes in the lines after it.
@@ -36,17 +37,16 @@ def read_lines(
         top = list(islice(file, 2 * layout.SEARCHED_ROWS + 1))
         readings = {s: [split_line(line, s) for line in top] for s in separators or SEPARATORS}
         separator, row = layout.sole_header(readings, wanted)
-        number, encoding = row + 1, file.encoding
-        for block in chain([top[row:]], iter(lambda: file.readlines(BLOCK_CHARACTERS), [])):
-            _check_lines(block, number, separator, top[row].endswith("\r"))
-            number += len(block)
+        blocks = chain([top[row:]], iter(lambda: file.readlines(BLOCK_CHARACTERS), []))
+        lines, encoding = pa.chunked_array(blocks, pa.string()), file.encoding
     names = readings[separator][row]
     check_shape(0, len(names))
     where = layout.positions(names, wanted)
     # Rows may lack the header's last empty cells, or have one cell more. The first record sets the
     # width, and the file is refused if a line has any other of these widths.
     widths = range(max(j for j, name in enumerate(names) if name) + 1, len(names) + 2)
-    body = readings[separator][row + 1 :]
+    check_lines(lines, row + 1, separator, widths)
+    body = csv.reader(top[row + 1 :], delimiter=separator)
     width = next((len(cells) for cells in body if any(cells) and len(cells) in widths), len(names))
     extra = width > len(names)
     kept = {0, width - 1, *where.values(), *(j + extra for j in where.values())}
@@ -55,25 +55,6 @@ def read_lines(
     shift = extra and _has_row_names(rows["0"], rows[str(width - 1)])
     cells = pa.table({name: rows[str(j + shift)] for name, j in where.items()})
     return cells, names, separator, notes + lone
-
-
-def _check_lines(lines: list[str], number: int, separator: str, ends_in_return: bool) -> None:
-    """Refuse a line that leaves a quotation open, or whose end is not that of the header."""
-    text, s = pa.array(lines, pa.large_string()), re.escape(separator)
-    cell = rf'("([^"]|"")*")?([^"{s}][^{s}]*)?'  # as Arrow reads it: only a first quote opens
-    opened = pc.invert(pc.match_substring_regex(text, f"^{cell}({s}{cell})*$"))
-    if (index := pc.index(opened, True).as_py()) >= 0:
-        raise ValueError(
-            f"a quotation that starts on line {number + index:,} does not end on that line. In a "
-            "release each line must be one row, so remove the stray quotation mark or the line "
-            "break, or save the table without its columns of free text."
-        )
-    other_end = r"[^\r\n]\r?\n$" if ends_in_return else r"[^\r\n]\r$"
-    if (index := pc.index(pc.match_substring_regex(text, other_end), True).as_py()) >= 0:
-        raise ValueError(
-            f"line {number + index:,} ends with another line break than the header's, so it may "
-            "be part of a row. Remove the break, or save the file again."
-        )
 
 
 def _has_row_names(first: pa.ChunkedArray, last: pa.ChunkedArray) -> bool:

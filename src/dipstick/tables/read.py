@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dipstick.tables import cells, compression, labels
+from dipstick.tables import cells, compression, dates, labels
 from dipstick.tables.delimited import read_delimited
 from dipstick.tables.limits import MAX_BYTES, MAX_CODES
 from dipstick.tables.rfiles import R_FILES, read_r
@@ -46,22 +46,30 @@ def read_table(
     *,
     text: Collection[str] = (),
     codes: Collection[str] = (),
+    scales: Collection[str] = (),
+    find_dates: bool = False,
     dialect: Dialect | None = None,
 ) -> pd.DataFrame:
     """Read `columns` (by default every named one) as numbers, or else as labels.
 
     Columns in `text` stay as they are written, so that 007 is not 7. Columns in `codes` become
     factors whose levels agree between files: 2 is the same level with or without "3+" beside it,
-    and 1.1 and 1.10 stay apart. The names of all the file's columns are in the result's
-    `attrs["columns"]`. Any fault is a ValueError that names the file.
+    and 1.1 and 1.10 stay apart. Columns in `scales` are their codes even if all have labels. With
+    `find_dates`, other columns' dates are respelt in ISO 8601. The names of all the file's columns
+    are in the result's `attrs["columns"]`. Any fault is a ValueError that names the file.
     """
     path, dialect = Path(path), dialect or Dialect()
     with reading(path, dialect):
-        frame, names = _read(path, columns, text, codes, dialect)
+        frame, names = _read(path, columns, text, codes, scales, dialect)
         if not len(frame):
             raise ValueError("it has a header but no rows.")
         for name in set(codes) - set(text):
             frame[name] = _as_factor(frame[name])
+        for name in frame.columns.difference([*text, *codes]) if find_dates else ():
+            if isinstance(frame[name].dtype, pd.StringDtype):
+                frame[name] = dates.in_iso(name, frame[name])
+            elif frame[name].dtype.kind in "if":
+                dates.refuse_serials(name, frame[name])
     frame.attrs["columns"] = tuple(name for name in names if name)
     return frame
 
@@ -86,7 +94,7 @@ def reading(path: Path, dialect: Dialect) -> Iterator[None]:
         cause = str(error)
         if isinstance(error, UnicodeError) or "invalid UTF8" in cause:
             cause = (
-                f"it is not {dialect.encoding or 'UTF-8'} text. Save it as CSV UTF-8, or name its "
+                f"its text is not {dialect.encoding or 'UTF-8'}. Save it as CSV UTF-8, or name its "
                 "encoding, such as --encoding cp1252."
             )
         raise ValueError(f"Cannot read {path}: {cause}") from error
@@ -114,6 +122,7 @@ def _read(
     wanted: Collection[str] | None,
     text: Collection[str],
     codes: Collection[str],
+    scales: Collection[str],
     dialect: Dialect,
 ) -> tuple[pd.DataFrame, list[str]]:
     if stored := read_stored(path, wanted, dialect):
@@ -122,7 +131,7 @@ def _read(
             column = _without_missing(_widened(stored.frame[name]), dialect.missing)
             if known := stored.labels.get(name):
                 factor = name in codes or name in text
-                column = labels.for_analysis(column, known, dialect.missing, factor)
+                column = labels.for_analysis(column, known, dialect.missing, factor, name in scales)
             if name in text:
                 column = column.astype(object).map(cells.as_text, na_action="ignore")
             tidied[name] = column

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 TOTALS = ("total", "totals", "grand total", "sum")
 _HEADING = r"(?i)(data )?(sources?|notes?|footnotes?|base|key)\s*:"
 _MARKED = re.compile(_HEADING + r"|[*†‡©#]+\s*[^\W\d]+\s")
+_QUALTRICS = re.compile(r"\{.ImportId.:|Start Date$")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
@@ -46,7 +47,7 @@ def without_footnotes(rows: pa.Table, width: int, notes: list[str]) -> pa.Table:
     A lone cell down there is a note if it looks like one or follows an empty row, unless it is a
     number or a value that the records have too.
     """
-    rows = _with_split_notes_joined(rows)
+    rows = _with_split_notes_joined(_without_questions(rows))
     filled = rows["filled"].to_numpy()
     fuller = np.flatnonzero(filled > (width > 1))
     start = fuller[-1] + 1 if len(fuller) and width > 1 else max(len(rows) - 20, 0)
@@ -61,6 +62,14 @@ def without_footnotes(rows: pa.Table, width: int, notes: list[str]) -> pa.Table:
     if notes:
         warnings.warn(describe_notes(notes), stacklevel=2)
     return _refusing_totals(rows if keep.all() else rows.filter(keep))
+
+
+def _without_questions(rows: pa.Table) -> pa.Table:
+    """Qualtrics puts each question's wording under the header, and then usually its ImportId."""
+    top = rows.column(0)[:2].to_pylist()
+    return rows.slice(
+        max((i + 1 for i, cell in enumerate(top) if _QUALTRICS.match(cell)), default=0)
+    )
 
 
 def _with_split_notes_joined(rows: pa.Table) -> pa.Table:

@@ -2,10 +2,11 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+from zoneinfo import available_timezones
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,12 @@ class _Classed:
     def names(self) -> list[str]:
         return [str(name) for name in self.attributes.get("names", ())]
 
+    @property
+    def zone(self) -> str | None:
+        """None if the times have no zone, or one that is not known here."""
+        zone = str(next(iter(self.attributes.get("tzone", ())), ""))
+        return zone if zone == "UTC" or (zone and zone in available_timezones()) else None
+
 
 def read_r(
     path: Path, wanted: Collection[str] | None, name: str | None, encoding: str | None
@@ -46,26 +53,45 @@ def read_r(
         with warnings.catch_warnings(action="ignore"):  # one for each class that it does not know
             parsed = rdata.parser.parse_data(content)
             encoding = encoding or parsed.extra.encoding or "utf-8"
-            classes = dict.fromkeys(_CLASSES, _Classed)
-            found = rdata.conversion.convert(parsed, classes, default_encoding=encoding)
+            found = _converted(rdata, parsed, encoding)
     except MemoryError:
         raise
     except Exception as error:  # a damaged file can raise almost anything in the parser
         raise ValueError("it is not a whole file of R's saveRDS() or save().") from error
     table = _choose_frame(found, name, wanted or ())
-    columns, labels = {}, {}
+    columns, labels, local = {}, {}, []
     for column in layout.positions(table.names, wanted):
         vector = table.value[column]
         if (cells := _cells(vector)) is not None:
             columns[column] = cells
         elif wanted is not None:
             raise refuse_nested(column)
-        if isinstance(vector, _Classed) and (codes := vector.attributes.get("labels")) is not None:
-            texts = map(str, codes.coords[codes.dims[0]].values)
-            labels[column] = dict(zip(codes.values.tolist(), texts, strict=True))
+        if not isinstance(vector, _Classed):
+            continue
+        if (codes := vector.attributes.get("labels")) is not None:
+            named = codes if isinstance(codes, pd.Series) else codes.to_series()
+            labels[column] = dict(zip(named.tolist(), named.index.astype("str"), strict=True))
+        if vector.is_a("POSIXct") and not vector.zone:
+            local.append(column)
     frame = pd.DataFrame(columns, copy=False)
     check_shape(len(frame), len(table.names))
-    return Stored(frame, table.names, labels)
+    return Stored(frame, table.names, labels, local)
+
+
+def _converted(rdata: ModuleType, parsed: Any, encoding: str) -> Any:
+    """rdata drops the names of a vector of text, and leaves text that it cannot decode as bytes."""
+
+    class Converter(rdata.conversion.SimpleConverter):  # type: ignore[name-defined]
+        def _convert_next(self, data: Any) -> Any:
+            value = super()._convert_next(data)
+            if isinstance(value, bytes):  # a bad byte fails later, and only in a wanted column
+                return value.decode(encoding, "surrogateescape")
+            if isinstance(value, np.ndarray) and value.dtype.kind in "UO":
+                names = rdata.conversion.convert_attrs(data, self._convert_next).get("names")
+                return value if names is None else pd.Series(value, pd.Index(names, object), object)
+            return value
+
+    return Converter(dict.fromkeys(_CLASSES, _Classed), default_encoding=encoding).convert(parsed)
 
 
 def _choose_frame(found: Any, name: str | None, wanted: Collection[str]) -> _Classed:
@@ -109,10 +135,10 @@ def _cells(vector: Any) -> pd.Series | None:
     if vector.is_a("Date") or vector.is_a("POSIXct"):
         seconds = np.floor(cells) * (86_400 if vector.is_a("Date") else 1)
         moments = pd.Series(seconds.where(seconds.abs() < 1e11).to_numpy().astype("datetime64[s]"))
-        with suppress(KeyError, ValueError):  # no zone, or one that is not known here
-            if zone := attributes["tzone"][0]:
-                return moments.dt.tz_localize("UTC").dt.tz_convert(str(zone))
-        return moments
+        if vector.is_a("Date"):
+            return moments
+        # Without a zone, R shows the times in that of the computer, which is dateutil's default.
+        return moments.dt.tz_localize("UTC").dt.tz_convert(vector.zone or "dateutil/")
     absent = cells.isin(attributes.get("na_values", ()))
     if "na_range" in attributes:
         absent |= cells.between(*attributes["na_range"])

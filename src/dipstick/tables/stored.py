@@ -24,6 +24,7 @@ class Stored:
     frame: pd.DataFrame
     names: list[str]  # of all the file's columns
     labels: dict[str, dict[Any, str]] = field(default_factory=dict)  # by column, then by code
+    local: Collection[str] = ()  # the columns of times whose zone the file does not give
 
 
 def optional_library(name: str) -> ModuleType:
