@@ -159,7 +159,8 @@ class Numeric(Coder):
         return (value, flag) if self.missing is Missing.SOMETIMES else (value,)
 
     def encode(self, values: np.ndarray, uniform: Uniform) -> list[np.ndarray]:
-        return [self._filled(values), np.isnan(values)][: len(self.columns)]
+        flag = [np.isnan(values)] if self.missing is Missing.SOMETIMES else []
+        return [self._filled(values), *flag]
 
     def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         low, high = self.field.bounds
