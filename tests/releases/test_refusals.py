@@ -28,7 +28,7 @@ def test_identifiers_are_known_by_their_names(schema):
     people = """id ID .id idcode record_id patient_id PatientID patientid Patient_No id_patient SEQN
         USUBJID respondentId unique_id hashed_patient_id clinic_patient_id id.x mrn Subject"""
     others = """site_id household_id county_code covid paid valid idp grid n_children num_child
-        inpatient patient_type has_id_card acid"""
+        inpatient patient_type has_id_card acid ind_code response_code child_no"""
     assert identifying([*others.split(), *people.split()], load_schema(schema)) == people.split()
 
 

@@ -111,6 +111,8 @@ def test_the_files_meet_the_schema_that_the_manifest_gives_them(method, tmp_path
         to_array(stored, load_schema(made.manifest["resources"][0]["schema"]))
     assert list(read_manifest(tmp_path).fields["sign"].levels.values()) == ["+", "'+"]
     assert read_manifest(tmp_path).fields["pain"].categorical
+    # Without it, `frictionless validate` rejects a row whose every value is missing.
+    assert all(copy["dialect"]["skipBlankRows"] for copy in made.manifest["resources"])
 
 
 def test_a_table_with_nothing_to_model_is_released():

@@ -9,9 +9,10 @@ from dipstick.tables.cells import MISSING_NUMBERS
 from dipstick.tables.schema import Schema
 
 _ROLE = "patient|person|subject|participant|respondent|individual"
+_NUMBERED = f"{_ROLE}|pat|subj|record|case|customer|client|member|student|employee|donor"
 _OWNER = (
-    f"{_ROLE}|pat|pt|pers|subj|resp|ind|indiv|record|rec|case|study|response|user|customer|cust|"
-    "client|member|student|pupil|employee|emp|worker|child|mother|donor|beneficiary|bene|voter"
+    f"{_NUMBERED}|pt|pers|resp|ind|indiv|rec|study|response|user|cust|pupil|emp|worker|child|"
+    "mother|beneficiary|bene|voter"
 )
 _ID = "id(entifier|_?(code|no|nr|num|number))?|uu?id|guid"
 _KNOWN = (
@@ -21,7 +22,8 @@ _KNOWN = (
 _QUALIFIER = "unique|anon|anonymous|hash|hashed|pseudo|encrypted|original|orig|new|old|national|x|y"
 IDENTIFIER = re.compile(
     rf"(({_QUALIFIER})_?)*"
-    rf"({_ID}|{_KNOWN}|id_?({_OWNER})|(\w+_)?({_OWNER})s?_?({_ID}|no|nr|nbr|num|number|code|key))"
+    rf"({_ID}|{_KNOWN}|id_?({_OWNER})|(\w+_)?({_OWNER})s?_?({_ID})"
+    rf"|(\w+_)?({_NUMBERED})_?(no|nr|nbr|num|number|code|key))"
     rf"(_({_QUALIFIER}|\d+))*|{_ROLE}"
 )
 """Of a name's words, joined by underscores. A site's or a household's identifier is none."""
