@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 
 import dipstick
 from dipstick.cli.main import main
+from dipstick.pooling.forest import draw_forest
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FORMULA = "`=y` ~ protein + day + ill"
@@ -113,6 +114,63 @@ def test_the_analyst_is_told_how_the_analysis_is_supported(made, folder, capsys)
     printed = capsys.readouterr()
     assert json.JSONDecoder().raw_decode(printed.out)[0]["support"] == "declared"
     assert "Release: This analysis was declared" in printed.err
+
+
+def test_what_is_unsupported_has_no_limits_unless_a_rule_is_named(made):
+    formula, row = "`=y` ~ protein + I(day**2)", {"protein": "+", "day": "2021-01-01"}
+    ways = [
+        lambda r: r,
+        lambda r: r.contrast("2 * protein[T.+]"),
+        lambda r: r.margins("protein"),
+        lambda r: r.predict(row),
+    ]
+    default, named = dipstick.pool(made, formula), dipstick.pool(made, formula, rule="tp")
+    limits = ["lower", "upper", "p_value"]
+    for derive in ways:
+        empty, full = derive(default).table, derive(named).table
+        assert empty[limits].isna().all(axis=None) and full[limits].notna().all(axis=None)
+        assert empty.estimate.equals(full.estimate)
+        assert {*empty.support, *full.support} == {"unsupported"}
+    assert np.isnan(default.test("protein").p_value) and named.test("protein").p_value < 0.05
+    assert "--rule tp" in default.warnings[-1]
+
+
+def test_every_output_carries_the_support_and_the_reason(folder, tmp_path, capsys):
+    asked = ["pool", str(folder), "--formula", "`=y` ~ protein + I(day**2)", "--test", "protein"]
+    for ending in ("csv", "json", "tex", "txt"):
+        path = tmp_path / f"result.{ending}"
+        with pytest.raises(SystemExit):
+            main([*asked, "--out", str(path)])
+        text = " ".join(path.read_text("utf-8").split())
+        assert "unsupported" in text and "only means, variances" in text and "nan" not in text
+    assert "{Support: unsupported}" in (tmp_path / "result.tex").read_text("utf-8")
+    figure = draw_forest(dipstick.pool(folder, "`=y` ~ protein + I(day**2)")._report())
+    assert "Support: unsupported" in figure.get_suptitle()
+    assert not figure.axes[0].collections[0].get_segments()
+
+
+def test_a_column_of_zeros_and_ones_is_binary_however_it_is_asked_for():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"y": rng.random(900), "z": rng.random(900), "b": rng.integers(2, size=900)}
+    )
+    fields = [
+        {"name": name, "type": kind, "constraints": {"minimum": 0, "maximum": 1}}
+        for name, kind in {"y": "number", "z": "number", "b": "integer"}.items()
+    ]
+    analyses = ["y ~ b", "b ~ z", "log1p(y) ~ b + z", {"formula": "y ~ 1", "subgroup": "b=1"}]
+    options = {"epsilon": 20, "delta": 1e-6, "copies": 2, "seed": 1}
+    made = dipstick.release(table, {"fields": fields}, analyses=analyses, **options)
+    assert dipstick.pool_means(made, "y", "b").support == "declared"
+    assert dipstick.pool(made, "log1p(y) ~ b").support == "general"
+    bare = dipstick.pool(made, "b ~ z")
+    assert_frame_equal(bare.table, dipstick.pool(made, "b ~ z", "binomial").table)
+    assert "was logistic" in " ".join(dipstick.pool(made, "b ~ y + z").warnings)
+
+    mixed = dipstick.pool_means(made, ["y", "z"], subgroup="b=1")
+    assert mixed.table.support.tolist() == ["declared", "unsupported"]
+    assert mixed.table.lower.isna().tolist() == [False, True]
+    assert (mixed.support, mixed.contrast("2 * y").support) == ("unsupported", "declared")
 
 
 def test_python_takes_the_release_s_rule(folder):

@@ -133,6 +133,61 @@ def test_means_by_group(run, copies):
     same(printed, dipstick.pool_means(copies, "my x", ["g", "ill"]))
 
 
+@pytest.mark.parametrize(
+    ("flag", "names"), [("--mean", ["y", "my x"]), ("--proportion", ["ill", "some"])]
+)
+def test_several_columns_each_give_their_own_table(run, copies, flag, names):
+    for name, copy in zip(FILES, copies, strict=True):
+        copy["some"] = np.where(copy.y > 1, "yes", "no")
+        copy.loc[:20, names[0]] = np.nan
+        copy.to_csv(name, index=False)
+    options = {"by": "g", "proportions": flag == "--proportion"}
+    with pytest.warns(UserWarning, match="missing values"):
+        both, *each = (dipstick.pool_means(copies, n, **options) for n in (names, *names))
+    assert_frame_equal(both.table, pd.concat([one.table for one in each], ignore_index=True))
+    same(run(*FILES, flag, names[0], flag, names[1], "--by", "g", "--format", "csv"), both)
+
+
+def test_means_of_two_columns_are_not_taken_as_independent(copies):
+    both = dipstick.pool_means(copies, ["y", "my x"])
+    for result, terms in (both, ["y", "my x"]), (both.contrast({"a": "y", "b": "my x"}), "ab"):
+        with pytest.raises(ValueError, match="estimated separately"):
+            result.contrast(dict.fromkeys(terms, 1))
+        with pytest.raises(ValueError, match="estimated separately"):
+            result.test(*terms)
+
+
+@pytest.mark.parametrize("column", [".imp", "_mi_m", "Imputation_", "imp"])
+def test_the_original_in_a_long_file_is_no_copy(run, copies, column):
+    long = pd.concat([copy.assign(**{column: j}) for j, copy in enumerate(copies)])
+    long.to_csv("long.csv", index=False)
+    printed = run("long.csv", "--copy-column", column, "--formula", "y ~ g", "--format", "csv")
+    same(printed, dipstick.pool(copies[1:], "y ~ g"))
+    assert f"{column} = 0 are left out" in printed.err
+    with pytest.warns(UserWarning, match="left out"):
+        same(printed, dipstick.pool(long, "y ~ g", copy_column=column))
+
+
+def test_rows_of_weight_zero_count_for_nothing(copies):
+    kept = [copy.assign(w=copy["my x"]) for copy in copies]
+    padded = [pd.concat([copy, copy[:50].assign(w=0, y=np.inf, g="A")]) for copy in kept]
+    for ask, what in (dipstick.pool, ["y ~ g"]), (dipstick.pool_means, ["y", "g"]):
+        ours, theirs = (ask(given, *what, weights="w") for given in (padded, kept))
+        assert ours.table.estimate.tolist() == pytest.approx(theirs.table.estimate.tolist())
+        assert ours.table.ubar.tolist() == pytest.approx(theirs.table.ubar.tolist(), rel=2e-3)
+        assert not ours.warnings
+
+
+@pytest.mark.parametrize("asked", [["--mean", "y"], ["--formula", "y ~ 1"]])
+def test_a_lonely_cluster_is_centred_on_the_mean_of_all(run, asked):
+    Path("one.csv").write_text("y,s,psu\n1,a,1\n3,a,2\n4,a,2\n12,b,1\n")
+    design = ["one.csv", *asked, "--strata", "s", "--cluster", "psu", "--rule", "naive"]
+    assert "--lonely-cluster adjust" in run(*design, status=2).err
+    [row] = json.loads(run(*design, "--lonely-cluster", "adjust", "--format", "json").out)["table"]
+    # The clusters' totals of (y - 5)/4 are -4/4 and -3/4 in one stratum, and 7/4 in the other.
+    assert (row["variance"], row["df"]) == pytest.approx(((1 / 4) ** 2 + (7 / 4) ** 2, 1))
+
+
 def test_codes_agree_between_files_whatever_else_a_file_holds(run, copies):
     """Only some files hold the label 10+, so the others hold nothing but numbers."""
     for name, copy, top in zip(FILES, copies, ["10+", "2", "10+"], strict=True):

@@ -129,7 +129,7 @@ def test_a_bad_copy_is_named(copies, spoil, message):
         ({"formula": "y ~ 0"}, "1 to 2,000 terms"),
         ({"formula": "y ~ I(x^2)"}, "Write a power as"),
         ({"formula": "y ~ C(g, 3)"}, "Check its contrasts"),
-        ({"weights": "x"}, "zero or negative"),
+        ({"weights": "x"}, "weight is negative"),
         ({"family": "poisson"}, "cannot be negative"),
     ],
 )

@@ -14,7 +14,8 @@ ANALYSES = {
 @pytest.mark.parametrize("method", ["moments", "marginals"])
 def test_a_release_gives_the_answers_that_it_gave(command, stored, tmp_path, method, analysis):
     folder = shutil.copytree(stored / method, tmp_path / method)
-    command("pool", folder, *ANALYSES[analysis], "--out", "now.csv")
+    # Naming the rule is the upgrade step that keeps an unsupported analysis's limits.
+    command("pool", folder, *ANALYSES[analysis], "--rule", "tp", "--out", "now.csv")
 
     now, then = pd.read_csv("now.csv"), pd.read_csv(stored / f"pooled/{method}-{analysis}.csv")
     # An apostrophe that guards a level against spreadsheets is no part of the level.

@@ -3,7 +3,7 @@ import pytest
 from dipstick.analyses.analysis import Analysis
 from dipstick.releases.details import Declared, Details, Guarantee
 from dipstick.releases.keeps import Keeps
-from dipstick.releases.support import judge
+from dipstick.releases.support import as_declared, judge
 
 LEVELS = {"g": ["a", "b", "c"], "h": ["no", "yes"], "ill": [False, True], "dose": [1, 2, 5]}
 GENERAL = Keeps(groups=[], general=["y", "x", "z", "k", *LEVELS])
@@ -12,10 +12,14 @@ PLAIN = {"for_publication": True, "guarantee": GUARANTEE, "method": "", "copies"
 PLAIN |= {"analyses": [], "bounds": {}, "may_fall_outside_bounds": []}
 
 
-def support(asked, *declared, keeps=GENERAL, mostly_noise=False, **findings):
+def details_of(*declared, keeps=GENERAL, mostly_noise=False, **findings):
     entries = [Declared(analysis=Analysis.of(a).to_dict(), **findings) for a in declared]
-    details = Details(**PLAIN, declared=entries, keeps=keeps, mostly_noise=mostly_noise)
-    return judge(Analysis.of(asked), details, LEVELS)
+    return Details(**PLAIN, declared=entries, keeps=keeps, mostly_noise=mostly_noise)
+
+
+def support(asked, *declared, **options):
+    details = details_of(*declared, **options)
+    return judge(Analysis.of(asked), details, LEVELS, {"gappy"}.isdisjoint)
 
 
 def of(formula, **options):
@@ -29,6 +33,16 @@ def of(formula, **options):
         ("y ~ x * g", "y ~ g:x + C(g) + x"),
         ("y ~ g * h", "`y` ~ C(`h`):C(`g`)"),
         ("y ~ x + g", "y ~ 0 + g + x"),
+        ("y ~ x * g", "y ~ g / x"),
+        ("y ~ x * g", "scale(y) ~ I((x - x.mean()) / 10) * g"),
+        ("y ~ I(x - '2021-03-01')", "y ~ x"),
+        ("y ~ x * z", "y ~ x + z + I(z * x)"),
+        ("y ~ x + I(x**2)", "y ~ poly(x, 2)"),
+        ("y ~ x + I(x * x)", "y ~ center(x) + I((x - 50)**2 / 100)"),
+        ("log(y) ~ log(x)", "log10(y) ~ log2(x)"),
+        ("y ~ I(x + z)", "y ~ I(x+z)"),
+        ("h ~ x * ill", of("I(h == 'yes') ~ x * I(ill == 1)", family="binomial")),
+        (of("g ~ x", event="b"), of("g ~ x", event="b", family="binomial")),
         ("y ~ x + g", of("y ~ x + C(g, Treatment('b'))", robust=True, name="mine")),
         ("ill ~ x + z", of("ill ~ z + x", family="binomial", event=0, exponentiate=True)),
         (of("y ~ 1", subgroup={"ill": True}), of("y ~ 1", subgroup="ill=true")),
@@ -54,7 +68,21 @@ def test_another_spelling_of_a_declared_model_is_declared(declared, asked):
         ("y ~ x", of("C(g) ~ C(h)", family="multinomial"), "general"),
         ("y ~ x", of("y ~ 1", weights="k"), "general"),
         ("y ~ x", of("g ~ x", family="multinomial"), "unsupported"),
-        ("y ~ x * g", "y ~ x:g", "unsupported"),
+        ("y ~ x * g", "y ~ x:g", "general"),
+        ("log(y) ~ x + g * h", "log(y) ~ C(g):C(h)", "general"),
+        ("y ~ x", "I(y - z) ~ I(x + k) + I(g == 'b')", "general"),
+        ("y ~ I(x + z)", "y ~ x + z", "general"),
+        ("y ~ I((x - 50)**2)", "y ~ x + I(x**2)", "unsupported"),
+        ("y ~ I(x**2)", "y ~ I((x - 50)**2)", "unsupported"),
+        ("y ~ gappy + g * h", "y ~ g * h", "unsupported"),
+        ("y ~ log(x) + g * h", "y ~ g * h", "unsupported"),
+        ("ill ~ x + g * h", "ill ~ g * h", "unsupported"),
+        ("y ~ x:g", "y ~ x * g", "unsupported"),
+        ("y ~ log(x)", "y ~ log(x + 1)", "unsupported"),
+        ("y ~ x", "y ~ I(x > 3)", "unsupported"),
+        ("y ~ x", "I(y * z) ~ x", "unsupported"),
+        ("ill ~ x * g + z", of("ill ~ x * g", family="gaussian"), "unsupported"),
+        ("Surv(y, ill) ~ x + g", "Surv(y, ill) ~ x", "unsupported"),
         ("y ~ k", "y ~ C(k)", "unsupported"),
         ("y ~ log(x)", "y ~ log(z)", "unsupported"),
         ("y ~ I(x / z)", "y ~ I(z / x)", "unsupported"),
@@ -70,6 +98,23 @@ def test_another_spelling_of_a_declared_model_is_declared(declared, asked):
 def test_any_other_model_is_general_or_gets_a_warning(declared, asked, kind):
     found = support(asked, declared)
     assert (found.kind, len(found.warnings)) == (kind, kind == "unsupported")
+
+
+@pytest.mark.parametrize(
+    ("declared", "asked", "family", "warns"),
+    [
+        ("ill ~ x + g", "ill ~ g + x", "binomial", False),
+        ("h ~ g", "h ~ C(g)", "binomial", False),
+        (of("g ~ x", event="b"), of("g ~ x", event="b"), "binomial", False),
+        (of("ill ~ g", family="gaussian"), "ill ~ g", "gaussian", False),
+        ("ill ~ x", of("ill ~ x", family="gaussian"), "gaussian", False),
+        ("ill ~ x", "ill ~ x + z", None, True),
+        ("y ~ x", "ill ~ x", None, False),
+    ],
+)
+def test_a_bare_formula_means_what_was_declared(declared, asked, family, warns):
+    analysis, warnings = as_declared(Analysis.of(asked), details_of(declared), LEVELS)
+    assert (analysis.family, bool(warnings)) == (family, warns)
 
 
 def test_the_analyst_hears_what_the_release_found():

@@ -39,6 +39,8 @@ class Analysis:
     """For each column, a level, a list of levels, or a `minimum` and a `maximum`."""
     exponentiate: bool = False
     name: str | None = None
+    lonely_cluster: str | None = None
+    """With "adjust", a stratum's only cluster is centred on the mean of all, and not refused."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.formula, str) or "~" not in self.formula:
@@ -54,6 +56,10 @@ class Analysis:
             raise ValueError('Give reference levels by column, such as {"g": "control"}.')
         if self.offset is not None and self.family == "multinomial":
             raise ValueError("A multinomial model takes no offset.")
+        if self.lonely_cluster not in (None, "adjust"):
+            raise ValueError(f'lonely_cluster can only be "adjust", not {self.lonely_cluster!r}.')
+        if self.lonely_cluster and self.strata is None:
+            raise ValueError("A lonely cluster is the only one in its stratum, so name the strata.")
         references = (self.reference or {}).items()
         settled = {
             "robust": _switch("robust", self.robust),

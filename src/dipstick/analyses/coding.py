@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dipstick.analyses import columns, row_wise, subgroups
-from dipstick.analyses.analysis import Analysis, describe_subgroup
+from dipstick.analyses.analysis import Analysis
 from dipstick.analyses.arrays import Arrays, Integers
 from dipstick.analyses.dating import Dating
 from dipstick.analyses.expression import Expression
@@ -19,7 +19,7 @@ from dipstick.analyses.predictors import Predictors, check_size
 from dipstick.analyses.reading import Reading
 from dipstick.analyses.response import Response
 from dipstick.analyses.settling import check_against, settled
-from dipstick.analyses.survey import Sampling
+from dipstick.analyses.survey import Sampling, domain
 from dipstick.analyses.template import Template
 from dipstick.tables.schema import Schema
 
@@ -171,11 +171,7 @@ class Coding:
         return self._template
 
     def _learn(self, frame: pd.DataFrame, strict: bool) -> Arrays:
-        subgroup = self.analysis.subgroup
-        among = subgroups.members(frame, subgroup) if subgroup else None
-        if subgroup and not np.any(among):
-            hint = subgroups.why_empty(frame, subgroup)
-            raise ValueError(f"no row is in the subgroup {describe_subgroup(subgroup)}.{hint}")
+        among = domain(frame, self.analysis)
         table = columns.complete_rows(frame, [*self._coded, *self._survey], among)
         days = self._dating.days(table)
         factors = {*self._levels.declared, *days, *(part.text for part in self._parsed.strata)}
@@ -188,12 +184,12 @@ class Coding:
         check_size(len(arrays.terms) * len(self.model.equations(arrays)), len(arrays.y))
         if self._template is None:
             self._template = Template(table, self._coded, days, self._levels.declared)
-        absent, design = self._levels.absent, (self.analysis.strata, self.analysis.cluster)
+        absent = self._levels.absent
         return replace(
             arrays,
             absent=[f"{f} = {level!r}" for f, lost in absent.items() for level in lost],
             eligible=len(frame) if among is None else int(among.sum()),
-            sampling=Sampling.of(frame, *design) if self._survey else None,
+            sampling=Sampling.of(frame, self.analysis) if self._survey else None,
         )
 
     def _arrays(self, reading: Reading) -> Arrays:
@@ -201,9 +197,7 @@ class Coding:
         offset = reading.numbers(self.offset) if self.offset else None
         weights = reading.numbers(self.weights) if self.weights else None
         if weights is not None:
-            # In a survey's design, a weight of zero marks a row outside the domain.
-            refused = weights < 0 if self._survey else weights <= 0
-            reading.refuse(refused, "a weight is zero or negative. Drop those rows.")
+            reading.refuse(weights < 0, "a weight is negative. Correct it, or drop those rows.")
             reading.dropped |= weights == 0
         y, events = self._response.encode(reading)
         strata = self._parsed.strata

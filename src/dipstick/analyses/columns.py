@@ -49,7 +49,7 @@ def complete_rows(
         complete = complete & present
         chosen[name] = column.astype(float) if pd.api.types.is_numeric_dtype(column) else column
     if not np.any(complete):
-        where = "" if among is None else " of the subgroup"
+        where = "" if among is None else " to analyse"
         raise ValueError(f"no row{where} has all of {', '.join(columns)}.")
     table = pd.DataFrame(chosen, pd.RangeIndex(len(frame)), copy=False)
     return table if np.all(complete) else table[complete]

@@ -14,6 +14,7 @@ from dipstick.analyses.expression import quoted
 from dipstick.analyses.fits import Fit, fit_model
 from dipstick.analyses.levels import Declared
 from dipstick.analyses.linearisation import Linearisation
+from dipstick.analyses.survey import describe_design
 from dipstick.tables.schema import Schema
 
 
@@ -61,12 +62,10 @@ class Design(Coding):
         references = [f"{name} = {level}" for name, level in self._predictors.contrasted.items()]
         if levels and self.model.has_intercept:
             references.insert(0, f"{self.outcome.text} = {levels[0]}")
-        survey = [
-            f"{role} {name}" for role in ("strata", "cluster") if (name := getattr(analysis, role))
-        ]
+        survey = describe_design(analysis)
         errors = f"robust ({'HC1' if self.model.hc1 else 'sandwich'}) within each copy"
         if survey:
-            errors = f"linearised within each copy, with {' and '.join(survey)}"
+            errors = f"linearised within each copy{survey}"
         facts = {
             "Model": f"{self.formula} ({self.model.title})",
             "Subgroup": analysis.subgroup and describe_subgroup(analysis.subgroup),

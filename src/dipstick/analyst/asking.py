@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
@@ -18,15 +19,19 @@ from dipstick.pooling.tabulated import from_tables
 from dipstick.releases.manifest import Manifest
 
 
-def chosen_rule(source: Source, rule: str | None) -> str:
-    if rule is not None:
-        return rule
-    return source.manifest.rule if source.manifest else "tp"
+def settings_for(
+    source: Source, rule: str | None, level: float, n_original: int | None, exponentiate: bool
+) -> Settings:
+    own = source.manifest.rule if source.manifest else "tp"
+    return Settings(
+        own if rule is None else rule, level, n_original, exponentiate, rule is not None
+    )
 
 
 def regression(source: Source, analysis: Analysis, settings: Settings, orders: Orders) -> Pooled:
+    notes: list[str] = []
     if source.manifest:
-        analysis = _unescaped(analysis, source.manifest)
+        analysis, notes = source.manifest.as_declared(_unescaped(analysis, source.manifest))
     fields = source.manifest.fields if source.manifest else {}
     dates = [name for name, field in fields.items() if field.type in ("date", "datetime")]
     design = design_for(analysis, dates=dates)
@@ -39,15 +44,22 @@ def regression(source: Source, analysis: Analysis, settings: Settings, orders: O
     scales = design.outcome.columns if counted and not design.outcome.code else []
     copies = _copies(source, design.columns, design.codes, scales, orders, settings)
     per_copy, fits = fit_copies(copies, design)
+    per_copy.warnings += notes
     _add_release(per_copy, source, design.analysis, settings)
     return Pooled(per_copy, _sized(settings, per_copy, source), fits)
 
 
-def means(source: Source, asked: Means, settings: Settings, orders: Orders) -> Pooled:
-    orders = {**_coded(source, asked.codes), **orders}
-    copies = _copies(source, asked.columns, asked.codes, [asked.column], orders, settings)
-    per_copy = group_means(copies, asked)
-    _add_release(per_copy, source, asked.analysis, settings)
+def means(source: Source, asked: Sequence[Means], settings: Settings, orders: Orders) -> Pooled:
+    if not asked:
+        raise ValueError("Name a column to summarise.")
+    columns = list(dict.fromkeys(name for one in asked for name in one.columns))
+    codes = list(dict.fromkeys(name for one in asked for name in one.codes))
+    orders = {**_coded(source, codes), **orders}
+    scales = [one.column for one in asked]
+    parts = group_means(_copies(source, columns, codes, scales, orders, settings), asked)
+    for per_copy, one in zip(parts, asked, strict=True):
+        _add_release(per_copy, source, one.analysis, settings)
+    per_copy = PerCopy.joined(parts)
     return Pooled(per_copy, _sized(settings, per_copy, source))
 
 
@@ -105,16 +117,27 @@ def _unescaped(analysis: Analysis, manifest: Manifest) -> Analysis:
     return replace(analysis, reference=reference or None, event=level(outcome, analysis.event))
 
 
+def _complete(source: Source, columns: Sequence[str]) -> bool:
+    """Whether the first copy has these columns in every row."""
+    if not columns:
+        return True
+    try:
+        first = next(iter(source.copies(columns, (), ()).values()))[list(columns)]
+    except (KeyError, ValueError):  # a column that the analyst did not ask for is no error
+        return False
+    return bool(first.notna().all(axis=None))
+
+
 def _add_release(per_copy: PerCopy, source: Source, analysis: Analysis, settings: Settings) -> None:
     per_copy.warnings += source.warnings
     if (manifest := source.manifest) is None:
         return
     # A release declares its levels, so one called NA is not in doubt.
     settled = doubtful_levels({n: list(f.levels.values()) for n, f in manifest.fields.items()})
-    support = manifest.support(analysis)
+    support = manifest.support(analysis, partial(_complete, source))
     per_copy.warnings = [text for text in per_copy.warnings if text not in settled]
     per_copy.warnings += support.warnings
-    per_copy.support, per_copy.facts["Release"] = support.kind, support.sentence
+    per_copy.supports, per_copy.reasons = [support.kind] * len(per_copy.terms), support.reasons
     if settings.rule != manifest.rule:
         per_copy.warnings.append(
             f"The release asks for the rule {manifest.rule}, not {settings.rule}."

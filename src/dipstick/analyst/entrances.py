@@ -41,6 +41,7 @@ def pool(
     levels: Orders | None = None,
     name: str | None = None,
     copy_column: str | None = None,
+    lonely_cluster: str | None = None,
 ) -> Pooled:
     """Fit a regression to each synthetic copy, and combine the fits.
 
@@ -50,8 +51,9 @@ def pool(
         formula: Such as "y ~ x + g". It is run as Python, so use only a formula that you trust.
         family: gaussian, binomial, poisson, negative_binomial, multinomial, ordinal, quantile or
             cox. By default it is cox for Surv(time, event), quantile if `quantile` is given, and
-            else gaussian.
-        rule: tp, ts, ts_ppd, naive or tf. By default it is a release's own, or tp.
+            else gaussian, or binomial if the release declared this model as logistic.
+        rule: tp, ts, ts_ppd, naive or tf. By default it is a release's own, or tp. An analysis
+            that a release does not support gets limits and p-values only if a rule is named.
         level: The confidence level.
         n_original: The original's number of rows, if it differs from a copy's.
         exponentiate: Report exp of the estimates and limits, such as odds or hazard ratios.
@@ -67,6 +69,7 @@ def pool(
         levels: The order of a column's levels, such as {"health": ["poor", "fair", "good"]}.
         name: A name for the analysis, which heads the result.
         copy_column: If `copies` is one long table, the column that tells them apart.
+        lonely_cluster: "adjust" centres a stratum's only cluster on the mean of all clusters.
     """
     options = {
         "robust": bool(robust),
@@ -74,13 +77,14 @@ def pool(
         "weights": weights,
         "strata": strata,
         "cluster": cluster,
+        "lonely_cluster": lonely_cluster,
         "subgroup": subgroup,
         "quantile": quantile,
         "reference": reference,
         "event": event,
     }
     source = open_copies(copies, copy_column)
-    settings = Settings(asking.chosen_rule(source, rule), level, n_original, exponentiate)
+    settings = asking.settings_for(source, rule, level, n_original, exponentiate)
     if formula is not None:
         analysis = Analysis.of({"formula": formula, "family": family, "name": name, **options})
         return announced(asking.regression(source, analysis, settings, checked(levels)))
@@ -96,7 +100,7 @@ def pool(
 
 def pool_means(
     copies: "Iterable[Any] | str | PathLike[str] | Release",
-    column: str,
+    column: str | Sequence[str],
     by: str | Sequence[str] = (),
     *,
     proportions: bool = False,
@@ -109,15 +113,18 @@ def pool_means(
     level: float = 0.95,
     n_original: int | None = None,
     copy_column: str | None = None,
+    lonely_cluster: str | None = None,
 ) -> Pooled:
     """Pool a column's mean, or the `proportions` of its levels, in each group of `by`.
 
-    The other arguments are those of `pool`.
+    `column` may list several. The other arguments are those of `pool`.
     """
     groups = [by] if isinstance(by, str) else list(by)
-    asked = Means(column, groups, proportions, weights, strata, cluster, subgroup)
+    names = column if isinstance(column, Iterable) and not isinstance(column, str) else [column]
+    rows = weights, strata, cluster, subgroup, lonely_cluster
+    asked = [Means(name, groups, proportions, *rows) for name in dict.fromkeys(names)]
     source = open_copies(copies, copy_column)
-    settings = Settings(asking.chosen_rule(source, rule), level, n_original)
+    settings = asking.settings_for(source, rule, level, n_original, exponentiate=False)
     return announced(asking.means(source, asked, settings, checked(levels)))
 
 

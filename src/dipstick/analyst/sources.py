@@ -49,7 +49,9 @@ class InMemory:
         # Asked by its attributes, since importing Release would import every synthesizer.
         if not isinstance(given, pd.DataFrame) and isinstance(getattr(given, "manifest", 0), dict):
             self.manifest, given = parse_manifest(given.manifest, "The release"), given.copies
-        self._copies = named(given, copy_column)
+        if copy_column is not None:
+            given, self.warnings = split(given, copy_column)
+        self._copies = named(given)
         first = next(iter(given), None) if isinstance(given, list | tuple) else None
         self.size_ratio: float = getattr(first, "attrs", {}).get("size_ratio", 1)
 
@@ -85,9 +87,8 @@ class OnDisk:
         if self._copy_column is None:
             return Lazy(self._files, partial(self._read, columns, codes, scales))
         [name] = self._files
-        return split(
-            self._read([self._copy_column, *columns], codes, scales, name), self._copy_column
-        )
+        table = self._read([self._copy_column, *columns], codes, scales, name)
+        return self._split(table, self._copy_column)
 
     def estimates(self) -> Mapping[str, pd.DataFrame]:
         """Each copy's table of estimates: a file each, or one file with a copy column."""
@@ -99,9 +100,14 @@ class OnDisk:
             if self._copy_column and not marks:
                 raise ValueError(f"{name} has no column {self._copy_column!r}.")
             if marks and len(self._files) == 1:
-                return split(table, marks[0])
+                return self._split(table, marks[0])
             tables[name] = table
         return tables
+
+    def _split(self, table: pd.DataFrame, column: str) -> Mapping[str, pd.DataFrame]:
+        copies, warnings = split(table, column)
+        self._warnings += warnings
+        return copies
 
     def _read(
         self, columns: Sequence[str], codes: Sequence[str], scales: Sequence[str], name: str

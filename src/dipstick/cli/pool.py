@@ -31,10 +31,12 @@ def pool(
         ),
     ] = None,
     mean: Annotated[
-        str | None, Option(metavar="COLUMN", help="Instead, the mean of this column.")
+        list[str] | None,
+        Option(metavar="COLUMN", help="Instead, the mean of this column. Repeatable."),
     ] = None,
     proportion: Annotated[
-        str | None, Option(metavar="COLUMN", help="Instead, the proportion of each of its levels.")
+        list[str] | None,
+        Option(metavar="COLUMN", help="Instead, the proportion of each of its levels. Repeatable."),
     ] = None,
     by: Annotated[
         list[str] | None,
@@ -73,6 +75,10 @@ def pool(
     ] = None,
     strata: Annotated[str | None, Option(metavar="COLUMN", help="A survey's strata.")] = None,
     cluster: Annotated[str | None, Option(metavar="COLUMN", help="A survey's clusters.")] = None,
+    lonely_cluster: Annotated[
+        str | None,
+        Option(metavar="adjust", help="Centre a stratum's only cluster on the mean of all."),
+    ] = None,
     subgroup: Annotated[
         list[str] | None,
         Option(metavar="COLUMN=LEVEL", help='Only these rows; "age>=65" works too. Repeatable.'),
@@ -103,7 +109,11 @@ def pool(
         ),
     ] = None,
     rule: Annotated[
-        Rule | None, Option(help="The combining rule.  [default: a release's own, or tp]")
+        Rule | None,
+        Option(
+            help="The combining rule. Name it to get limits that a release does not support.  "
+            "[default: a release's own, or tp]"
+        ),
     ] = None,
     level: Annotated[float, Option(help="The confidence level.")] = 0.95,
     n_original: Annotated[
@@ -152,6 +162,7 @@ def pool(
             "--weights": weights,
             "--strata": strata,
             "--cluster": cluster,
+            "--lonely-cluster": lonely_cluster,
             "--subgroup": subgroup,
             "--quantile": quantile,
             "--levels": levels,
@@ -170,17 +181,17 @@ def pool(
     from dipstick.analyst.sources import OnDisk
     from dipstick.cli import pooling
     from dipstick.pooling.means import Means
-    from dipstick.pooling.result import Settings
 
     dialect = options.dialect(encoding, decimal, sheet, missing)
     source = OnDisk(paths, flags.column(copy_column), dialect)
     pooling.check_outputs([*source.in_use, *pooling.files(predict or [])], out, plot)
-    chosen = asking.chosen_rule(source, rule and str(rule))
-    settings, orders = Settings(chosen, level, n_original, exponentiate), flags.orders(levels or [])
+    settings = asking.settings_for(source, rule and str(rule), level, n_original, exponentiate)
+    orders = flags.orders(levels or [])
     rows: dict[str, Any] = {
         "weights": flags.column(weights),
         "strata": flags.column(strata),
         "cluster": flags.column(cluster),
+        "lonely_cluster": lonely_cluster,
         "subgroup": flags.subgroup(subgroup or []),
     }
     if formula:
@@ -196,8 +207,8 @@ def pool(
             **rows,
         )
         result = asking.regression(source, analysis, settings, orders)
-    elif column := flags.column(mean or proportion):
-        asked = Means(column, list(map(flags.unquoted, by or [])), bool(proportion), **rows)
+    elif columns := flags.columns(mean or proportion):
+        asked = [Means(name, flags.columns(by), bool(proportion), **rows) for name in columns]
         result = asking.means(source, asked, settings, orders)
     else:
         result = asking.estimates(source, n_copy, settings)
@@ -207,7 +218,7 @@ def pool(
     pooling.write(result, joint, form, out, plot)
 
 
-OF_ROWS = ("--weights", "--strata", "--cluster", "--subgroup", "--levels")
+OF_ROWS = ("--weights", "--strata", "--cluster", "--lonely-cluster", "--subgroup", "--levels")
 INSTEAD_OF_TERMS = ("--contrast", "--predict", "--margins")
 ANALYSES = {
     "--formula": (

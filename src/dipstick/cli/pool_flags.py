@@ -18,6 +18,10 @@ def column(name: str | None) -> str | None:
     return unquoted(name) if name else None
 
 
+def columns(names: Sequence[str] | None) -> list[str]:
+    return list(dict.fromkeys(map(unquoted, names or ())))
+
+
 def references(given: Sequence[str]) -> dict[str, str] | None:
     pairs = [
         _pair(text, "a reference level as COLUMN=LEVEL, such as health=good") for text in given

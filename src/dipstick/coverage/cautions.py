@@ -31,6 +31,8 @@ def of_releases(rehearsal: Rehearsal, decided: Candidate) -> Iterator[str]:
     """What `pool` would tell analysts of each method's release: the decided or the largest one."""
     original = draw_original(rehearsal.scenario, rehearsal.rows, rehearsal.seed, 0)
     analyses = dict.fromkeys(e.analysis for e in rehearsal.estimator.estimands.values())
+    fields = zip(rehearsal.scenario.schema.fields, original.T, strict=True)
+    complete = {field.name for field, values in fields if not pd.isna(values).any()}.issuperset
     for candidate in {c.method: c for c in [*sorted(rehearsal.candidates), decided]}.values():
         method = rehearsal.methods[candidate.method]
         if not isinstance(method, Released):
@@ -41,7 +43,11 @@ def of_releases(rehearsal: Rehearsal, decided: Candidate) -> Iterator[str]:
         except ValueError:  # which the rehearsals have counted
             continue
         manifest = manifest_of(contents)
-        said = ((a.label, warning) for a in analyses for warning in manifest.support(a).warnings)
+        said = (
+            (a.label, warning)
+            for a in analyses
+            for warning in manifest.support(a, complete).warnings
+        )
         yield from _grouped(said, named(candidate), len(analyses))
 
 

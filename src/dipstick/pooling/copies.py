@@ -1,5 +1,6 @@
 """Naming the copies, and going through them one at a time."""
 
+import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,17 +15,17 @@ from dipstick.render.text import printable
 
 MAX_COPIES = 1000
 QUIET_SECONDS = 1.5
+# mice's .imp, Stata's _mi_m and _mj, and SPSS's Imputation_, also as other programs rename them.
+ZERO_IS_ORIGINAL = re.compile(r"(?i)[x._]*(imp|imputation(.?n(o|um|umber))?|mi.m|mj)[._]*")
 
 
-def named(copies: Any, copy_column: str | None = None) -> Mapping[str, Any]:
+def named(copies: Any) -> Mapping[str, Any]:
     """The copies under the names that messages use. A mapping may load each when it is asked."""
-    if copy_column is not None:
-        copies = split(copies, copy_column)
-    elif isinstance(copies, pd.DataFrame):
+    if isinstance(copies, pd.DataFrame):
         raise ValueError("Give a list of DataFrames, or name this one's copy_column.")
-    elif isinstance(copies, str) or not isinstance(copies, Iterable):
+    if isinstance(copies, str) or not isinstance(copies, Iterable):
         raise ValueError(f"Give a list of DataFrames, not a {type(copies).__name__}.")
-    elif not isinstance(copies, Mapping):
+    if not isinstance(copies, Mapping):
         copies = {f"copy {i}": c for i, c in enumerate(islice(copies, MAX_COPIES + 1), start=1)}
     check_count(len(copies))
     return copies
@@ -37,8 +38,8 @@ def check_count(count: int) -> None:
         raise ValueError(f"There are more than {MAX_COPIES:,} copies, which is the limit.")
 
 
-def split(frame: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
-    """The copies in a long table."""
+def split(frame: pd.DataFrame, column: str) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The copies in a long table, and a warning if it also holds their original."""
     if not isinstance(frame, pd.DataFrame) or column not in frame:
         raise ValueError(f"A long table is one DataFrame with the copy column {column!r}.")
     if absent := frame[column].isna().sum():
@@ -46,7 +47,15 @@ def split(frame: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
     if frame[column].nunique() > MAX_COPIES:
         raise ValueError(f"{column!r} marks more than {MAX_COPIES:,} copies, which is the limit.")
     groups = frame.groupby(column, observed=True, sort=False)
-    return {f"copy {as_level(key)}": rows for key, rows in groups}
+    copies = {f"copy {as_level(key)}": rows for key, rows in groups}
+    if "copy 0" not in copies or not ZERO_IS_ORIGINAL.fullmatch(str(column)):
+        return copies, []
+    del copies["copy 0"]
+    check_count(len(copies))
+    return copies, [
+        f"The rows with {column} = 0 are left out: mice, Stata and SPSS keep the original under "
+        "that number. If they are a copy, give the column another name, such as copy."
+    ]
 
 
 @contextmanager

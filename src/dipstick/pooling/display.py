@@ -13,6 +13,7 @@ from typing import Any
 
 import pandas as pd
 
+from dipstick.pooling.copies import some
 from dipstick.pooling.joint import JointTest
 from dipstick.pooling.per_copy import PerCopy
 from dipstick.render.text import latex_safe, printable, spreadsheet_safe
@@ -44,6 +45,11 @@ RULES = {
         "privacy noise.",
     ),
 }
+SUPPORT_SENTENCES = {
+    "declared": "This analysis was declared, so the copies were made to support it.",
+    "general": "This analysis was not declared. It rests on the release's general features.",
+    "unsupported": "This analysis is not supported, so its intervals may mislead.",
+}
 BIAS = (
     "No rule can see a synthesizer's bias: if it weakens or drops a relationship in every copy, "
     "the interval is centred on the wrong value."
@@ -71,6 +77,18 @@ class Report:
         return f"{100 * self.level:g}%"
 
     @property
+    def support(self) -> str:
+        """In a few words, which name the terms if they differ in it. Empty without a release."""
+        kinds = self.table.groupby("support")["term"] if self.per_copy.supports else ()
+        named = {str(kind): f"{kind} for {some(terms, 3)}" for kind, terms in kinds}
+        return "; ".join(named.values() if len(named) > 1 else named)
+
+    @property
+    def reason(self) -> str:
+        """Why terms are unsupported. Empty if none is."""
+        return str(max(self.table.get("reason", [""])))
+
+    @property
     def methods(self) -> str:
         """A sentence for a paper."""
         count = self.copies
@@ -80,6 +98,8 @@ class Report:
         if rescaled and self.rule != "naive":
             rows = self.per_copy.rows
             sizes = f", for copies of {rows:,.0f} rows and an original of {self.n_original:,}"
+        if self.reason and self.table["lower"].isna().all():
+            return f"We analysed {copies} and averaged the estimates, without intervals."
         return (
             f"We analysed {copies}, averaged the estimates, and formed {self.percent} confidence "
             f"intervals with the combining rule {RULES[self.rule][0]}{sizes}."
@@ -93,7 +113,9 @@ class Report:
                 original += f", so k/n = {self.per_copy.rows / self.n_original:.4g}"
         count = self.copies
         rule = f"{RULES[self.rule][0]}, on {count} {'copies' if count > 1 else 'copy'}"
-        return {"Rule": rule, **self.per_copy.facts, "Original": original}
+        kind = self.per_copy.support_of()
+        release = {"Support": self.support, "Release": SUPPORT_SENTENCES[kind]} if kind else {}
+        return {"Rule": rule, **self.per_copy.facts, **release, "Original": original}
 
     def grid(self) -> list[list[str]]:
         """The table for people: a row of headings, then one row for each term."""
@@ -124,10 +146,10 @@ class Report:
 def describe_test(test: JointTest) -> str:
     df = f"{test.df_numerator:.3g}, {_df(test.df_denominator)}"
     p = _p(test.p_value)
-    return (
-        f"Joint test of {', '.join(test.terms)}: F({df}) = {_number(test.statistic)}, "
-        f"p {'< ' + p[1:] if p.startswith('<') else '= ' + p}."
-    )
+    verdict = f"p < {p[1:]}" if p.startswith("<") else f"p = {p}"
+    if test.support == "unsupported" and isnan(test.p_value):
+        verdict = "with no p-value, because it is unsupported"
+    return f"Joint test of {', '.join(test.terms)}: F({df}) = {_number(test.statistic)}, {verdict}."
 
 
 def as_text(report: Report) -> str:
@@ -168,6 +190,10 @@ def as_latex(report: Report) -> str:
     for term, *numbers in rows:
         cells = [latex_safe(n).replace("-", "$-$").replace("inf", r"$\infty$") for n in numbers]
         lines.append(" & ".join([latex_safe(term), *cells]) + r" \\")
+    lines.append(r"\hline")
+    if report.support:  # in the table itself, since a reader of the paper sees no comment
+        support = latex_safe(printable(f"Support: {report.support}"))
+        lines.append(rf"\multicolumn{{{len(names)}}}{{l}}{{{support}}} \\")
     comments = [f"{key}: {value}" for key, value in report.heading().items()] + report.notes()
     return "\n".join(
         [
@@ -175,7 +201,6 @@ def as_latex(report: Report) -> str:
             r"\begin{tabular}{l" + "r" * (len(names) - 1) + "}",
             r"\hline",
             *lines,
-            r"\hline",
             r"\end{tabular}",
         ]
     )
@@ -184,7 +209,7 @@ def as_latex(report: Report) -> str:
 def as_csv(report: Report) -> str:
     table = report.table.assign(term=report.table["term"].map(spreadsheet_safe))
     # Some spreadsheets start a new cell at these, and would run a formula that follows.
-    splits = any(re.search(r"[;\t\r]", term) for term in table["term"])
+    splits = any(re.search(r"[;\t\r]", text) for text in [*table["term"], report.reason])
     quoting = csv.QUOTE_NONNUMERIC if splits else csv.QUOTE_MINIMAL
     return table.to_csv(index=False, lineterminator="\n", quoting=quoting).removesuffix("\n")
 
@@ -199,7 +224,8 @@ def as_json(report: Report) -> str:
         "n_copy": report.per_copy.rows,
         "n_original": report.n_original,
         "exponentiated": report.ratio_name is not None,
-        "support": report.per_copy.support,
+        "support": report.per_copy.support_of(),
+        "reason": report.reason or None,
         "description": report.heading(),
         "table": [_json_numbers(row) for row in rows],
         "tests": [_json_numbers(asdict(test)) for test in report.tests],

@@ -1,5 +1,6 @@
 """A forest plot: each pooled interval, with the copies' own estimates behind it."""
 
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -51,9 +52,9 @@ def draw_forest(report: Report) -> Figure:
         axes.set_xscale("log")
     axes.plot(per_copy.ravel(), np.tile(y + 0.22, len(per_copy)), "|", color=GREY, label="one copy")
     # An interval on less than one degree of freedom would flatten all the others.
-    drawn = (table["df"] >= 1).to_numpy()
+    drawn = ((table["df"] >= 1) & table["lower"].notna()).to_numpy()
     axes.hlines(y[drawn], table["lower"][drawn], table["upper"][drawn], color=INK, linewidth=2)
-    label = f"pooled, with its {report.percent} interval"
+    label = f"pooled, with its {report.percent} interval" if drawn.any() else "pooled"
     axes.plot(table["estimate"], y, "o", color=INK, label=label)
     if report.per_copy.effects:
         axes.axvline(1 if report.ratio_name else 0, color="black", linewidth=0.7, zorder=0)
@@ -68,14 +69,17 @@ def draw_forest(report: Report) -> Figure:
     axes.set_ylim(len(table) - 0.4, -0.6)
     axes.set_xlabel(report.ratio_name or "estimate")
     values = axes.secondary_yaxis("right")
-    values.set_yticks(y, [f"{r[1]}  ({r[3]} to {r[4]})" if r[1] != "-" else "-" for r in cells])
+    values.set_yticks(y, [f"{r[1]}  ({r[3]} to {r[4]})" if r[3] != "-" else r[1] for r in cells])
     for side in (axes, values):
         side.tick_params(axis="y", length=0)
         side.spines[:].set_visible(False)
     axes.spines["bottom"].set_visible(True)
     lines = [printable(facts[key])[:100] for key in TITLE if key in facts] or ["Estimates"]
-    title = "\n".join([*lines, f"{report.copies} copies, {RULES[report.rule][0]}"])
-    figure.set_figheight(figure.get_figheight() + 0.17 * (len(lines) - 1))
-    figure.suptitle(title, fontsize=10, parse_math=False)
+    lines.append(f"{report.copies} copies, {RULES[report.rule][0]}")
+    if report.support:
+        lines += textwrap.wrap(printable(f"Support: {report.support}"), 100)
+        lines += textwrap.wrap(printable(report.reason), 100, max_lines=6)
+    figure.set_figheight(figure.get_figheight() + 0.17 * (len(lines) - 2))
+    figure.suptitle("\n".join(lines), fontsize=10, parse_math=False)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure

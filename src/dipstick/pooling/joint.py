@@ -36,6 +36,7 @@ class JointTest:
     df_numerator: float
     df_denominator: float
     p_value: float
+    support: str | None = None
 
 
 def find_terms(wishes: Iterable[str], known: Mapping[str, list[int]]) -> dict[str, list[int]]:

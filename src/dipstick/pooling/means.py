@@ -8,11 +8,11 @@ from math import prod
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses import columns, subgroups
+from dipstick.analyses import columns
 from dipstick.analyses.analysis import Analysis, describe_subgroup
 from dipstick.analyses.dates import ORIGIN_NOTE, as_days
 from dipstick.analyses.formula import MAX_TERMS
-from dipstick.analyses.survey import Sampling
+from dipstick.analyses.survey import Sampling, describe_design, domain
 from dipstick.pooling.cells import Cells, simple_cells, survey_cells
 from dipstick.pooling.copies import blaming, some, with_progress
 from dipstick.pooling.inspection import Inspection, doubtful_levels
@@ -21,7 +21,7 @@ from dipstick.pooling.per_copy import PerCopy
 
 @dataclass(frozen=True)
 class Means:
-    """What `pool_means` is asked."""
+    """What `pool_means` is asked of one column."""
 
     column: str
     by: Sequence[str] = ()
@@ -30,6 +30,7 @@ class Means:
     strata: str | None = None
     cluster: str | None = None
     subgroup: Mapping[str, object] | str | None = None
+    lonely_cluster: str | None = None
 
     def __post_init__(self) -> None:
         if len({self.column, *self.by}) <= len(self.by):
@@ -40,9 +41,8 @@ class Means:
         """The regression that rests on the same dependences."""
         outcome = f"C(`{self.column}`)" if self.proportions else f"`{self.column}`"
         cells = ":".join(f"C(`{name}`)" for name in self.by) or "1"
-        design = {
-            name: getattr(self, name) for name in ("weights", "strata", "cluster", "subgroup")
-        }
+        options = ("weights", "strata", "cluster", "subgroup", "lonely_cluster")
+        design = {name: getattr(self, name) for name in options}
         family = "multinomial" if self.proportions else "gaussian"
         return Analysis.of({"formula": f"{outcome} ~ {cells}", "family": family, **design})
 
@@ -64,30 +64,91 @@ class Means:
         return list(dict.fromkeys([self.column, *self.by, *self.survey, *subgroup]))
 
 
-def group_means(copies: Mapping[str, pd.DataFrame], means: Means) -> PerCopy:
-    inspection, reader = Inspection(means.columns), _Reader(means)
-    summaries = []
+def group_means(copies: Mapping[str, pd.DataFrame], asked: Sequence[Means]) -> list[PerCopy]:
+    """Each copy is read once, and each column uses the rows that have it."""
+    readers = [_Reader(means) for means in asked]
     for name in with_progress(copies, len(copies)):
         frame = copies[name]
-        with blaming(name):
-            summary, used, eligible = reader.summarise(frame)
-        inspection.add(name, frame, used, eligible)
-        summaries.append(summary)
+        for reader in readers:
+            with blaming(name):
+                reader.add(name, frame)
+    return [_gathered(reader) for reader in readers]
+
+
+class _Reader:
+    """Summarises one copy after another, and gathers the levels of them all."""
+
+    def __init__(self, means: Means) -> None:
+        self.means, self.inspection = means, Inspection(means.columns)
+        self._kinds: dict[str, bool] = {}
+        self.summaries: dict[str, Cells] = {}
+        self.seen: dict[str, set[Hashable]] = {}
+        self.orders: dict[str, list[tuple[Hashable, ...]]] = {}
+        self.dated = False
+
+    def add(self, copy: str, frame: pd.DataFrame) -> None:
+        means, among = self.means, domain(frame, self.means.analysis)
+        table = columns.complete_rows(frame, means.columns, among)
+        weights = self._weights(table)
+        values = None if means.proportions else self._numbers(table, frame)
+        keys = [self._levels(name, table[name]) for name in means.codes]
+        if (count := prod(map(len, self.seen.values()))) > MAX_TERMS:
+            raise ValueError(f"there would be {count:,} cells. The limit is {MAX_TERMS:,}.")
+        outcome = keys.pop() if values is None else values
+        if means.survey:
+            sampling = Sampling.of(frame, means.analysis)
+            cells = survey_cells(outcome, keys, weights, sampling, table.index.to_numpy())
+        else:
+            cells = simple_cells(outcome, keys)
+        self.summaries[copy] = cells
+        eligible = len(frame) if among is None else int(among.sum())
+        self.inspection.add(copy, frame, len(table), eligible)
+
+    def _numbers(self, table: pd.DataFrame, frame: pd.DataFrame) -> np.ndarray:
+        name = self.means.column
+        if (days := as_days(table[name])) is not None:
+            self.dated = True
+        elif columns.is_text(table[name]):
+            columns.refuse_stray_text(name, frame[name], "ask for proportions")
+            raise ValueError(f"column {name!r} holds labels. Ask for its proportions.")
+        return columns.finite(name, table[name] if days is None else days, table.index)
+
+    def _weights(self, table: pd.DataFrame) -> np.ndarray:
+        name = self.means.weights
+        if name is None:
+            return np.ones(len(table))
+        if columns.is_text(table[name]):
+            raise ValueError(f"{name} must be one column of numbers.")
+        weights = columns.finite(name, table[name], table.index)
+        if weights.min() < 0:
+            raise ValueError("a weight is negative. Correct it, or drop those rows.")
+        return weights
+
+    def _levels(self, name: str, values: pd.Series) -> pd.Categorical:
+        columns.check_kind(self._kinds, name, columns.is_text(values))
+        codes, levels = columns.factorise(name, values)
+        self.seen.setdefault(name, set()).update(levels)
+        self.orders.setdefault(name, []).append(columns.declared_order(values))
+        return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
+
+
+def _gathered(reader: _Reader) -> PerCopy:
+    means, inspection, names = reader.means, reader.inspection, list(reader.summaries)
     column, by = means.column, means.by
     ordered = {key: columns.in_order(seen, reader.orders[key]) for key, seen in reader.seen.items()}
-    occupied = {group for summary in summaries for group in summary.groups}
+    occupied = {group for summary in reader.summaries.values() for group in summary.groups}
     groups = [group for group in product(*(ordered[key] for key in by)) if group in occupied]
     levels = ordered.get(column, [None])
-    shape = len(copies), len(groups) * len(levels)
+    shape = len(names), len(groups) * len(levels)
     estimates, variances, dfs, covariance = *np.empty((3, *shape)), np.zeros(())
-    for i, summary in enumerate(summaries):
+    for i, summary in enumerate(reader.summaries.values()):
         estimates[i], within, dfs[i] = summary.aligned(groups, levels)
-        variances[i], covariance = np.diagonal(within), covariance + within / len(copies)
+        variances[i], covariance = np.diagonal(within), covariance + within / len(names)
     labels = [", ".join(f"{k} = {v}" for k, v in zip(by, group, strict=True)) for group in groups]
     subjects = [f"{column} = {level}" for level in levels] if means.proportions else [column]
     found = inspection.warnings() + doubtful_levels(ordered)
     thin = [
-        f"{label or 'the table'} in {some(np.array(list(copies))[lost])}"
+        f"{label or 'the table'} in {some(np.array(names)[lost])}"
         for label, lost in zip(labels, np.isnan(estimates[:, :: len(levels)]).T, strict=True)
         if lost.any()
     ]
@@ -95,7 +156,7 @@ def group_means(copies: Mapping[str, pd.DataFrame], means: Means) -> PerCopy:
         unit = "clusters" if means.cluster else "rows"
         found.append(f"A group needs two {unit} in every copy. These are left empty: {some(thin)}.")
     return PerCopy(
-        list(copies),
+        names,
         [f"{subject} | {label}" if by else subject for label in labels for subject in subjects],
         estimates,
         variances,
@@ -108,82 +169,15 @@ def group_means(copies: Mapping[str, pd.DataFrame], means: Means) -> PerCopy:
     )
 
 
-class _Reader:
-    """Summarises one copy after another, and gathers the levels of them all."""
-
-    def __init__(self, means: Means) -> None:
-        self._means, self._subgroup = means, means.analysis.subgroup
-        self._kinds: dict[str, bool] = {}
-        self.seen: dict[str, set[Hashable]] = {}
-        self.orders: dict[str, list[tuple[Hashable, ...]]] = {}
-        self.dated = False
-
-    def summarise(self, frame: pd.DataFrame) -> tuple[Cells, int, int]:
-        """The cells, the number of rows in them, and the number in the subgroup."""
-        means, among = (
-            self._means,
-            subgroups.members(frame, self._subgroup) if self._subgroup else None,
-        )
-        if self._subgroup and not np.any(among):
-            hint = subgroups.why_empty(frame, self._subgroup)
-            raise ValueError(
-                f"no row is in the subgroup {describe_subgroup(self._subgroup)}.{hint}"
-            )
-        table = columns.complete_rows(frame, means.columns, among)
-        eligible = len(frame) if among is None else int(among.sum())
-        weights = self._weights(table)
-        table, weights = table[weights > 0], weights[weights > 0]
-        values = None if means.proportions else self._numbers(table, frame)
-        keys = [self._levels(name, table[name]) for name in means.codes]
-        if (count := prod(map(len, self.seen.values()))) > MAX_TERMS:
-            raise ValueError(f"there would be {count:,} cells. The limit is {MAX_TERMS:,}.")
-        outcome = keys.pop() if values is None else values
-        if not means.survey:
-            return simple_cells(outcome, keys), len(table), eligible
-        sampling = Sampling.of(frame, means.strata, means.cluster)
-        cells = survey_cells(outcome, keys, weights, sampling, table.index.to_numpy())
-        return cells, len(table), eligible
-
-    def _numbers(self, table: pd.DataFrame, frame: pd.DataFrame) -> np.ndarray:
-        name = self._means.column
-        if (days := as_days(table[name])) is not None:
-            self.dated = True
-        elif columns.is_text(table[name]):
-            columns.refuse_stray_text(name, frame[name], "ask for proportions")
-            raise ValueError(f"column {name!r} holds labels. Ask for its proportions.")
-        return columns.finite(name, table[name] if days is None else days, table.index)
-
-    def _weights(self, table: pd.DataFrame) -> np.ndarray:
-        name = self._means.weights
-        if name is None:
-            return np.ones(len(table))
-        if columns.is_text(table[name]):
-            raise ValueError(f"{name} must be one column of numbers.")
-        weights = columns.finite(name, table[name], table.index)
-        # In a survey's design, a weight of zero marks a row outside the domain.
-        if weights.min() < 0 or not (weights.any() if self._means.designed else weights.all()):
-            raise ValueError("a weight is zero or negative. Drop those rows.")
-        return weights
-
-    def _levels(self, name: str, values: pd.Series) -> pd.Categorical:
-        columns.check_kind(self._kinds, name, columns.is_text(values))
-        codes, levels = columns.factorise(name, values)
-        self.seen.setdefault(name, set()).update(levels)
-        self.orders.setdefault(name, []).append(columns.declared_order(values))
-        return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
-
-
 def _facts(means: Means, dated: bool) -> dict[str, str]:
     what = f"{'proportions' if means.proportions else 'mean'} of {means.column}"
     subgroup = means.analysis.subgroup
-    design = " and ".join(
-        f"{r} {name}" for r in ("strata", "cluster") if (name := getattr(means, r))
-    )
+    design = describe_design(means.analysis)
     facts = {
         "Estimates": what + (f", by {', '.join(means.by)}" if means.by else ""),
         "Subgroup": subgroup and describe_subgroup(subgroup),
         "Weights": means.weights and f"{means.weights}, as sampling weights",
-        "Errors": means.survey and "linearised within each copy" + (design and f", with {design}"),
+        "Errors": means.survey and f"linearised within each copy{design}",
         "Dates": dated and f"{means.column}, as {ORIGIN_NOTE}",
     }
     return {key: value for key, value in facts.items() if isinstance(value, str) and value}

@@ -6,8 +6,11 @@ from math import inf
 from typing import Any, Self
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from dipstick.analyses.arrays import Floats
+from dipstick.analyses.arrays import Flags, Floats
+
+SUPPORT = ("declared", "general", "unsupported")  # from the strongest to the weakest
 
 
 @dataclass
@@ -18,7 +21,7 @@ class PerCopy:
     terms: list[str]
     estimates: Floats  # copies × terms
     variances: Floats
-    covariance: Floats | None = None  # the mean over copies
+    covariance: Floats | None = None  # the mean over copies; NaN where it is not known
     rows: float | None = None  # k
     design_df: Floats | float = inf  # of a survey's design: one number, or one for each term
     blocks: Mapping[str, list[int]] = field(default_factory=dict)
@@ -27,7 +30,45 @@ class PerCopy:
     ratio_name: str = "exp(estimate)"
     effects: bool = True  # whether zero means "no effect", as it does not for a group's mean
     thresholds: Sequence[str] = ()
-    support: str | None = None  # how a release supports the analysis
+    supports: Sequence[str] = ()  # how a release supports each term; empty for other copies
+    reasons: Sequence[str] = ()  # why some are unsupported
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Analyses of the same copies in one table. How they vary together is not known."""
+        if len(parts) == 1:
+            return parts[0]
+        owner = np.repeat(range(len(parts)), [len(part.terms) for part in parts])
+        blocks = block_diag(*(part.covariance for part in parts))
+        facts = {
+            key: "; ".join(dict.fromkeys(p.facts[key] for p in parts if key in p.facts))
+            for part in parts
+            for key in part.facts
+        }
+        return replace(
+            parts[0],
+            terms=[term for part in parts for term in part.terms],
+            estimates=np.hstack([part.estimates for part in parts]),
+            variances=np.hstack([part.variances for part in parts]),
+            covariance=np.where(owner[:, None] == owner, blocks, np.nan),
+            design_df=np.hstack([np.broadcast_to(p.design_df, len(p.terms)) for p in parts]),
+            facts=facts,
+            warnings=list(dict.fromkeys(text for part in parts for text in part.warnings)),
+            supports=[kind for part in parts for kind in part.supports],
+            reasons=list(dict.fromkeys(text for part in parts for text in part.reasons)),
+        )
+
+    def support_of(self, chosen: Any = slice(None)) -> str | None:
+        """A release's weakest support for these terms."""
+        if not self.supports:
+            return None
+        return str(max(set(np.array(self.supports)[chosen]) or self.supports, key=SUPPORT.index))
+
+    def unknown_covariances(self) -> Flags:
+        """Terms × terms: the pairs that are both estimated, but not together."""
+        estimated = ~np.isnan(self.estimates).any(axis=0)
+        unknown = np.outer(estimated, estimated) & ~np.eye(len(self.terms), dtype=bool)
+        return unknown if self.covariance is None else unknown & np.isnan(self.covariance)
 
     def df_of(self, chosen: Any) -> float:
         """The design's degrees of freedom for these terms together."""
@@ -49,23 +90,30 @@ class PerCopy:
         """
         depends = gradients != 0
         lost = (depends & np.isnan(self.estimates)[:, None]).any(axis=2)
+        used, unknown = depends.any(axis=0), self.unknown_covariances()
+        apart = (
+            used @ (unknown @ used.T.astype(float)) > 0 if unknown.any() else np.array([[False]])
+        )
+        if apart.diagonal().any():
+            raise ValueError(
+                "Adding these terms up needs their covariances, which they lack because they were "
+                "estimated separately. Compute the contrast in each copy, or give `pool` the data "
+                'and one model of them, such as "I(after - before) ~ 1".'
+            )
         within = self.covariance if covariances is None else covariances
         if within is None:
-            if (depends.sum(axis=2) > 1).any():
-                raise ValueError(
-                    "Adding terms up needs their covariances, which these estimates lack. Compute "
-                    "the contrast in each copy, or give `pool` the data."
-                )
             within = np.diag(self.variances.mean(axis=0))
         derived = gradients @ np.nan_to_num(within) @ gradients.transpose(0, 2, 1)
+        covariance = np.where(apart, np.nan, derived.mean(axis=0))
         model = {key: text for key, text in self.facts.items() if key in ("Name", "Model")}
         return replace(
             self,
             terms=list(terms),
             estimates=np.where(lost, np.nan, values),
             variances=np.where(lost, np.nan, np.diagonal(derived, axis1=1, axis2=2).clip(0)),
-            covariance=None if self.covariance is None else derived.mean(axis=0),
-            design_df=np.array([self.df_of(used) for used in depends.any(axis=0)]),
+            covariance=None if self.covariance is None else covariance,
+            design_df=np.array([self.df_of(row) for row in used]),
+            supports=[kind for row in used if (kind := self.support_of(row))],
             blocks={},
             facts={**model, "Estimates": what} | self.facts | {"Estimates": what},
             effects=True,

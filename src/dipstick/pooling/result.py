@@ -28,6 +28,11 @@ from dipstick.pooling.rules import (
     summarise,
 )
 
+LEFT_EMPTY = (
+    "Limits and p-values that the release does not support are left empty. To see them all the "
+    'same, name a rule: --rule tp, or rule="tp" in Python.'
+)
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -35,6 +40,8 @@ class Settings:
     level: float = 0.95
     n_original: float | None = None
     exponentiate: bool = False
+    rule_named: bool = True
+    """Whether the analyst chose the rule, and so asked for intervals even if unsupported."""
 
     def check(self, names: Sequence[str]) -> None:
         """Refuse before any copy is fitted."""
@@ -55,7 +62,8 @@ class Pooled:
 
     `table` has one row for each term, and `warnings` lists what was noticed on the way. For a
     release, `support` says whether the analysis was "declared", rests on "general" features or is
-    "unsupported"; for other copies it is None. The constructor is not public.
+    "unsupported"; for other copies it is None. What is unsupported has no limits or p-values,
+    unless a rule was named. The constructor is not public.
     """
 
     def __init__(self, per_copy: PerCopy, settings: Settings, fits: Fits | None = None) -> None:
@@ -89,8 +97,20 @@ class Pooled:
                 for name in ("estimate", "lower", "upper"):
                     self.table[name] = np.exp(self.table[name])
             self.table["std_error_scale"] = "log"
-        self.support = per_copy.support
         self.warnings = per_copy.warnings + _cautions(per_copy, settings.rule, ubar, b, interval)
+        self.support = per_copy.support_of()
+        if self.support:
+            self._mark_support()
+
+    def _mark_support(self) -> None:
+        reasons = list(self._per_copy.reasons)
+        self.table["support"] = list(self._per_copy.supports)
+        unsupported = self.table["support"] == "unsupported"
+        if unsupported.any() and not self._settings.rule_named:
+            self.table.loc[unsupported, ["lower", "upper", "p_value"]] = np.nan
+            reasons.append(LEFT_EMPTY)
+            self.warnings.append(LEFT_EMPTY)
+        self.table["reason"] = np.where(unsupported, " ".join(reasons), "")
 
     def test(self, *terms: str) -> JointTest:
         """Test that these terms are all zero. A factor's name stands for all its contrasts."""
@@ -107,7 +127,9 @@ class Pooled:
         at = list(dict.fromkeys(j for places in found.values() for j in places))
         if np.isnan(per_copy.estimates[:, at]).any():
             raise ValueError(f"{some(terms)} cannot be tested: a copy cannot estimate all of it.")
-        return joint_test(
+        if per_copy.unknown_covariances()[np.ix_(at, at)].any():
+            raise ValueError(f"{some(terms)} were estimated separately. Test each by itself.")
+        test = joint_test(
             tuple(per_copy.terms[j] for j in at),
             per_copy.estimates[:, at],
             per_copy.covariance[np.ix_(at, at)],
@@ -115,6 +137,9 @@ class Pooled:
             self._size_ratio,
             per_copy.df_of(at),
         )
+        support = per_copy.support_of(at)
+        withheld = support == "unsupported" and not self._settings.rule_named
+        return replace(test, support=support, p_value=np.nan if withheld else test.p_value)
 
     def contrast(self, *contrasts: Contrast | Sequence[Contrast] | Mapping[str, Contrast]) -> Self:
         """Pool sums of multiples of the terms. They are exponentiated if the terms are.

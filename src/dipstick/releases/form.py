@@ -1,58 +1,56 @@
-"""An analysis reduced to what decides its estimates, so that two spellings of one compare equal.
+"""An analysis reduced to what decides its estimates, so that two spellings of one compare equal."""
 
-Formulas are parsed here and never evaluated, since a manifest's come from someone else.
-"""
-
-import ast
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from dipstick.analyses.analysis import Analysis
 from dipstick.analyses.expression import Expression
-from dipstick.analyses.formula import parse_expression, parse_formula
+from dipstick.analyses.formula import Formula, parse_expression, parse_formula
 from dipstick.analyses.settling import settled
+from dipstick.releases.spans import Levels, Part, Product, product_of, span_of, spanned, written
 
-Levels = Mapping[str, Sequence[Any]]
-"""The levels of each column that has them: as text if a formula takes it as a factor."""
 MEANS = "means"
 """Stands for the family of a model with one mean for each group, which every link fits alike."""
 LINKS = ("gaussian", "binomial", "poisson", "multinomial")
 
 
-class Part(NamedTuple):
-    """An outcome, an offset or one factor of a term."""
-
-    text: str
-    categorical: bool
-    transformed: bool
-
-
-def _part(expression: Expression, levels: Levels) -> Part:
-    if not expression.columns:
-        return Part(expression.text, False, True)
-    first, code = expression.columns[0], expression.code or "_column0"
-    tree = ast.parse(re.sub(r"\bnp\.", "", code), mode="eval").body
-    match tree:
-        case ast.Call(func=ast.Name("I"), args=[inner]):
-            tree = inner
-    match tree:
-        case ast.Name():
-            coded = any(isinstance(level, str) for level in levels.get(first, ()))
-            return Part(first, coded or len(levels.get(first, ())) == 2, False)
-        case ast.Call(func=ast.Name("C" | "factor"), args=[ast.Name(), *_]):
-            return Part(first, True, first not in levels)
-    return Part(expression.as_written(tree), False, True)
+def family_of(analysis: Analysis, levels: Levels) -> str:
+    """As a release takes it, for which a binary outcome is logistic unless a family is named."""
+    parsed = parse_formula(analysis.formula)
+    family = str(settled(analysis, parsed, None).family)
+    outcome = parsed.outcome
+    binary = analysis.event is not None or _is_binary(levels.get(outcome.text, ()))
+    return "binomial" if binary and family == "gaussian" and not analysis.family else family
 
 
-def _largest(terms: set[frozenset[Part]]) -> frozenset[frozenset[Part]]:
-    """A term spans those that lack some of its categorical factors, so g:h stands for g*h."""
-    return frozenset(
-        term
-        for term in terms
-        if not any(term < other and all(p.categorical for p in other - term) for other in terms)
-    )
+def _is_binary(levels: Any) -> bool:
+    return len(levels) == 2 and (isinstance(levels[0], str) or set(levels) == {0, 1})
+
+
+def _outcome(expression: Expression, family: str, levels: Levels) -> Part:
+    """A linear model is the same in any units, and that of a sum is the sum of its parts'."""
+    products = span_of(expression, levels).used - {()}
+    if family == "gaussian" and {len(product) for product in products} == {1}:
+        parts = [part for (part,) in products]
+        transformed = any(part.transformed for part in parts)
+        return Part(expression.text, False, transformed) if parts[1:] else parts[0]
+    return written(expression, levels)
+
+
+def _terms(parsed: Formula, levels: Levels) -> tuple[frozenset[Product], frozenset[str]]:
+    """The largest products that the terms use; and their text, unless they span all of those."""
+    factors = {name: span_of(factor, levels) for name, factor in parsed.factors.items()}
+    spans = [
+        product_of(factors[f.expr] for f in term.factors if f.expr in factors)
+        for term in parsed.terms
+    ]
+    own = {product for span in spans for product in span.own}
+    used = {product for span in spans for product in span.used}
+    largest = frozenset(product for product in used if not spanned(product, used - {product}))
+    whole = all(spanned(product, own) for product in used - own)
+    return largest, frozenset(() if whole else map(str, parsed.terms))
 
 
 def _spelt(level: Any) -> str:
@@ -70,7 +68,9 @@ def _condition(wanted: Any) -> frozenset[Any]:
 @dataclass(frozen=True)
 class Form:
     outcome: Part
-    terms: frozenset[frozenset[Part]]
+    terms: frozenset[Product]
+    restricted_to: frozenset[str]
+    """The terms as written, if they span only a part of `terms`, as I(x + z) does."""
     family: str
     event: str | None
     quantile: float | None
@@ -79,41 +79,59 @@ class Form:
     offset: Part | None
     weights: str | None
     subgroup: frozenset[tuple[str, frozenset[Any]]]
+    columns: frozenset[str] = field(compare=False)
+    """Those of the terms."""
 
     @classmethod
     def of(cls, analysis: Analysis, levels: Levels) -> Self:
         parsed = parse_formula(analysis.formula)
-        outcome = _part(parsed.outcome, levels)
-        parts = {name: _part(factor, levels) for name, factor in parsed.factors.items()}
-        terms = _largest(
-            {frozenset(parts[f.expr] for f in t.factors if f.expr in parts) for t in parsed.terms}
-        )
+        family, (terms, restricted_to) = family_of(analysis, levels), _terms(parsed, levels)
+        outcome = _outcome(parsed.outcome, family, levels)
         binary = len(levels.get(outcome.text, ())) == 2
-        analysis = settled(analysis, parsed, None) if analysis.family or not binary else analysis
-        family = analysis.family or "binomial"
         saturated = len(terms) == 1 and all(part.categorical for part in min(terms))
-        if saturated and family in LINKS and not analysis.offset:
+        if saturated and family in LINKS and not (analysis.offset or restricted_to):
             family = MEANS
-        offset = analysis.offset and _part(parse_expression(analysis.offset, "The offset"), levels)
+        offset = analysis.offset and written(
+            parse_expression(analysis.offset, "The offset"), levels
+        )
         return cls(
             outcome,
             terms,
+            restricted_to,
             family,
             None if binary or analysis.event is None else _spelt(analysis.event),
-            analysis.quantile,
-            frozenset(_part(stratum, levels) for stratum in parsed.strata),
+            settled(analysis, parsed, None).quantile,
+            frozenset(written(stratum, levels) for stratum in parsed.strata),
             offset or None,
             analysis.weights,
             frozenset((name, _condition(x)) for name, x in (analysis.subgroup or {}).items()),
+            frozenset(name for factor in parsed.factors.values() for name in factor.columns),
+        )
+
+    def is_within(self, other: Self) -> bool:
+        """Whether both are linear, and this is `other` less some terms that are always defined.
+
+        Its estimates then follow from the sums of products that were measured for `other`. In
+        trials that held for linear models, but not for logistic ones.
+        """
+        alike = replace(self, terms=other.terms, restricted_to=frozenset(), family=other.family)
+        dropped = {part for term in other.terms for part in term}.difference(*self.terms)
+        return (
+            alike == other
+            and {self.family, other.family} <= {"gaussian", MEANS}
+            and all(spanned(product, other.terms) for product in self.terms)
+            and all(part.categorical or not part.transformed for part in dropped)
         )
 
     def complications(self) -> list[str]:
         """How it is more than a linear or logistic model of untransformed main effects."""
         parts = {self.outcome, *(part for term in self.terms for part in term)}
+        coded = sorted(repr(part.text) for part in parts if part.transformed and part.categorical)
         found = {
             f"is a {self.family} model": self.family not in ("gaussian", "binomial", MEANS),
-            "transforms a column": any(part.transformed for part in parts),
-            "has an interaction": any(len(term) > 1 for term in self.terms),
+            "transforms a column": any(p.transformed and not p.categorical for p in parts),
+            f"takes the numbers in {', '.join(coded)} as levels": coded,
+            "has an interaction or a power": any(len(term) > 1 for term in self.terms),
             "has an offset": self.offset,
             # A weighted mean is the mean of a product over the mean of the weights.
             "is weighted": self.weights and any(self.terms),

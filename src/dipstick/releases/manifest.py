@@ -14,8 +14,9 @@ import pydantic
 from dipstick.analyses.analysis import Analysis
 from dipstick.destinations import DESCRIPTION
 from dipstick.releases.details import FORMAT_VERSION, MOST_COPIES, Declared, Details
+from dipstick.releases.spans import Levels
 from dipstick.releases.spelling import restore
-from dipstick.releases.support import Support, judge
+from dipstick.releases.support import Complete, Support, as_declared, judge
 from dipstick.tables.schema import Constraints, read_json, validated
 
 FILE_NAME = DESCRIPTION
@@ -52,6 +53,8 @@ class StoredField:
     """Whether a formula takes it as a factor, even without C()."""
     levels: dict[str, Any]
     """From each level as the files spell it to the steward's own, in the steward's order."""
+    pair: tuple[int, ...] = ()
+    """Its two values, if its type and bounds allow no others."""
 
 
 @dataclass(frozen=True)
@@ -66,14 +69,23 @@ class Manifest:
     def rule(self) -> str:
         return self.details.rule
 
-    def support(self, analysis: Analysis) -> Support:
+    def support(
+        self, analysis: Analysis, complete: Complete = lambda columns: not columns
+    ) -> Support:
+        """Without `complete`, any column is taken to have missing values."""
+        return judge(analysis, self.details, self._levels, complete)
+
+    def as_declared(self, analysis: Analysis) -> tuple[Analysis, list[str]]:
+        return as_declared(analysis, self.details, self._levels)
+
+    @property
+    def _levels(self) -> Levels:
         levels = {
             name: list(field.levels if field.categorical else field.levels.values())
             for name, field in self.fields.items()
             if field.levels
         }
-        levels |= {name: [0, 1] for name, field in self.fields.items() if field.type == "boolean"}
-        return judge(analysis, self.details, levels)
+        return {name: field.pair for name, field in self.fields.items() if field.pair} | levels
 
 
 def _stored(field: _Field, version: int) -> StoredField:
@@ -82,9 +94,12 @@ def _stored(field: _Field, version: int) -> StoredField:
         for level in field.constraints.enum or ()
     }
     categorical = field.type == "string" or bool(field.categories)
-    return StoredField(
-        field.name, field.type, categorical, {} if field.type == "boolean" else levels
-    )
+    if field.type == "boolean":
+        return StoredField(field.name, field.type, categorical, {}, (0, 1))
+    match field.type, field.constraints.minimum, field.constraints.maximum:
+        case "integer", int(low) | float(low), high if high == low + 1:
+            return StoredField(field.name, field.type, categorical, levels, (int(low), int(high)))
+    return StoredField(field.name, field.type, categorical, levels)
 
 
 def parse_manifest(content: Any, subject: str) -> Manifest:

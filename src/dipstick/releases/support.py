@@ -1,22 +1,21 @@
 """Whether a release supports an analysis, and what its analyst should be told."""
 
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from dipstick.analyses.analysis import Analysis
 from dipstick.analyses.design import design_for
 from dipstick.releases.details import Declared, Details
-from dipstick.releases.form import Form, Levels
+from dipstick.releases.form import Form, family_of
 from dipstick.releases.keeps import listed
+from dipstick.releases.spans import Levels
 
 Kind = Literal["declared", "general", "unsupported"]
+Complete = Callable[[Sequence[str]], bool]
+"""Whether these columns have no missing values."""
 
-SENTENCES = {
-    "declared": "This analysis was declared, so the copies were made to support it.",
-    "general": "This analysis was not declared. It rests on the release's general features.",
-    "unsupported": "This analysis is not supported, so its intervals may mislead.",
-}
 SEEDED = "This release was made with a seed: it is not private, and not for publication."
 MOSTLY_NOISE = (
     "This release is mostly noise: its budget was too small for its rows and columns. Expect very "
@@ -31,32 +30,55 @@ NO_DESIGN = (
 @dataclass(frozen=True)
 class Support:
     kind: Kind
-    warnings: list[str]
+    reasons: list[str]
+    """Why it is unsupported."""
+    notes: list[str]
 
     @property
-    def sentence(self) -> str:
-        return SENTENCES[self.kind]
+    def warnings(self) -> list[str]:
+        return self.notes + self.reasons
 
 
-def _declarations(form: Form, details: Details, levels: Levels) -> list[Declared]:
-    found = []
+def _declarations(details: Details, levels: Levels) -> Iterator[tuple[Declared, Form, str]]:
+    """Each with its form and family."""
     for declared in details.declared:
         with suppress(ValueError, RecursionError):  # what cannot be read matches nothing
-            if Form.of(Analysis.of(declared.analysis), levels) == form:
-                found.append(declared)
-    return found
+            analysis = Analysis.of(declared.analysis)
+            yield declared, Form.of(analysis, levels), family_of(analysis, levels)
 
 
-def judge(analysis: Analysis, details: Details, levels: Levels) -> Support:
+def as_declared(analysis: Analysis, details: Details, levels: Levels) -> tuple[Analysis, list[str]]:
+    """A formula without a family is logistic if it was declared so. Also gives any warning."""
+    if analysis.family or family_of(analysis, levels) != "binomial":
+        return analysis, []
+    forms = {f: Form.of(replace(analysis, family=f), levels) for f in ("binomial", "gaussian")}
+    declared = [(form, family) for _, form, family in _declarations(details, levels)]
+    for family, form in forms.items():
+        if (form, family) in declared:
+            return replace(analysis, family=family), []
+    if (forms["binomial"].outcome, "binomial") not in [(f.outcome, name) for f, name in declared]:
+        return analysis, []
+    return analysis, [
+        "This model is linear, but the declared model of its outcome was logistic. Name the "
+        "family: binomial for a logistic model, or gaussian to keep this one."
+    ]
+
+
+def judge(analysis: Analysis, details: Details, levels: Levels, complete: Complete) -> Support:
     design, keeps = design_for(analysis), details.keeps
     form = Form.of(analysis, levels)
-    declarations = _declarations(form, details, levels)
+    forms = [(declared, other) for declared, other, _ in _declarations(details, levels)]
+    declarations = [declared for declared, other in forms if other == form]
     honoured = next((declared for declared in declarations if not declared.obstacle), None)
     if keeps.general is None:
         within = [*(analysis.subgroup or ()), *filter(None, [analysis.weights])]
         faults = keeps.cautions(design, design.family, within)
     else:
         faults = [] if honoured else keeps.beyond_general(form, design.columns)
+        wider = (other for one, other in forms if not one.obstacle and form.is_within(other))
+        # A declared model's sums leave out the rows that lack any of its columns.
+        if faults and any(complete(sorted(other.columns - form.columns)) for other in wider):
+            faults = []
     if analysis.strata or analysis.cluster:
         faults.append(NO_DESIGN)
 
@@ -69,4 +91,4 @@ def judge(analysis: Analysis, details: Details, levels: Levels) -> Support:
             "that the noise hid and the release extrapolated. Their intervals are less certain."
         )
     kind: Kind = "unsupported" if faults else "declared" if honoured else "general"
-    return Support(kind, notes + faults)
+    return Support(kind, faults, notes)
