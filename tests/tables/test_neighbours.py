@@ -209,6 +209,12 @@ def test_one_more_row_among_quotations(tmp_path, place):
     assert accepted >= 10
 
 
+def test_a_mark_that_groups_digits_is_not_also_a_decimal_one():
+    schema = load_schema({"fields": [{"name": "x", "groupChar": ",", **NUMBER}]})
+    array = to_array(pd.DataFrame({"x": ["1,234.5", "1,234,5"]}), schema)
+    np.testing.assert_equal(array[:, 0], [1234.5, np.nan])
+
+
 def test_a_wider_first_row_cannot_turn_the_others_into_notes(tmp_path):
     (tmp_path / "t.csv").write_text("note,x\na,1,\nNote: b,2\nNote: c,3\n")
     assert encoded(tmp_path / "t.csv", schema_of("x")) is None

@@ -3,7 +3,7 @@
 import re
 
 from dipstick.render.text import spreadsheet_safe
-from dipstick.tables.parsing import PLAIN_NUMBER
+from dipstick.tables.cells import PLAIN_NUMBER
 
 
 def _would_run(text: str) -> bool:

@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 MISSING_NUMBERS = ("NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", ".", "#N/A", "<NA>")
+_NUMBER = r"^[-+]?(\d+[{0}]?\d*|[{0}]\d+)([eE][-+]?\d+)?$"
+PLAIN_NUMBER = _NUMBER.format(".")
 
 
 def as_text(value: object) -> str:
@@ -31,6 +33,27 @@ def as_code(text: str) -> int | float | str:
 def labels(cells: pa.ChunkedArray, missing: Collection[str]) -> pa.ChunkedArray:
     blank = pc.is_in(cells, pa.array(["", *missing]))
     return pc.if_else(blank, None, cells) if pc.any(blank).as_py() else cells
+
+
+def in_groups(mark: str, decimals: str, indian: bool = True) -> str:
+    """The pattern of a number whose digits `mark` groups, as in 1,234.5 or India's 12,34,567."""
+    return rf"[-+]?[1-9]\d{{0,2}}({mark}\d\d\d{'?' * indian})*{mark}\d{{3}}([{decimals}]\d*)?"
+
+
+def read_numbers(cells: pa.ChunkedArray, decimals: str, group: str) -> pa.ChunkedArray:
+    """Each cell by itself as a float, or null. Any of `decimals` may be its decimal mark.
+
+    `group`, spaces and apostrophes group digits only where the digits do fall into groups.
+    """
+    if "." in decimals and group in (",", " ") and _all_match(cells, PLAIN_NUMBER):
+        return cells.cast(pa.float64())
+    mark = f"(?:[ '\u00a0\u202f]|{re.escape(group)})"
+    cells = pc.replace_substring(cells, "−", "-")
+    grouped = _matches(cells, in_groups(mark, decimals.replace(group, ""), indian=group != "."))
+    if pc.any(grouped).as_py():
+        cells = pc.if_else(grouped, pc.replace_substring_regex(cells, mark, ""), cells)
+    valid = _matches(cells, _NUMBER.format(decimals))
+    return pc.if_else(valid, pc.replace_substring(cells, ",", "."), None).cast(pa.float64())
 
 
 def usual_mark(table: pa.Table, separator: str) -> str:
@@ -73,13 +96,12 @@ def numbers(
 
 
 def _cast(cells: pa.ChunkedArray, mark: str) -> pa.ChunkedArray | None:
-    group = "[,' \u00a0\u202f]" if mark == "." else "[.' \u00a0\u202f]"
-    whole = rf"(\d*|[1-9]\d{{0,2}}({group}\d{{3}})+)"
-    pattern = rf"[-+−]?{whole}({re.escape(mark)}\d*)?([eE][-+]?\d+)?"
-    if not (_all_match(cells.slice(0, 100), pattern) and _all_match(cells, pattern)):
-        return None
-    plain = pc.replace_substring(pc.replace_substring_regex(cells, group, ""), "−", "-")
-    return _floats(pc.replace_substring(plain, mark, "."))
+    """None unless every cell is a number with this decimal mark."""
+    for part in (cells.slice(0, 100), cells):
+        values = read_numbers(part, mark, "," if mark == "." else ".")
+        if values.null_count > part.null_count:
+            return None
+    return values
 
 
 def _floats(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
@@ -90,8 +112,12 @@ def _floats(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
         return None
 
 
+def _matches(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    return pc.match_substring_regex(cells, f"^(?:{pattern})$")
+
+
 def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
-    return pc.all(pc.match_substring_regex(cells, f"^(?:{pattern})$"), min_count=0).as_py()
+    return pc.all(_matches(cells, pattern), min_count=0).as_py()
 
 
 def _all_look_grouped(cells: pa.ChunkedArray, mark: str) -> bool:

@@ -1,63 +1,115 @@
-"""The cells of a CSV or TSV file, as text."""
+"""The cells of a CSV or TSV file, as text.
+
+In a confidential file, the header alone gives the separator and the columns' places, and nothing
+in one row can reach into the next. Where the rows do not agree on their layout, it is refused.
+"""
 
 import codecs
 import csv
 import io
 import json
-from collections.abc import Collection, Sequence
-from itertools import islice
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from dipstick.tables import layout, records
 from dipstick.tables.compression import is_compressed, open_bytes
 from dipstick.tables.limits import check_shape
+from dipstick.tables.quotations import check_lines
 
 SEPARATORS = "\t;,|"
-SAMPLE_CHARACTERS = 2**21
+BLOCK_BYTES = 2**21
+# In these, a sequence in one line changes the meaning of the bytes in the lines after it.
+SHIFTING_ENCODINGS = ("iso2022", "utf-7", "hz")
 
 
-def open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
+def read_delimited(
+    path: Path,
+    wanted: Collection[str] | None,
+    encoding: str | None,
+    separators: str | None = None,
+    *,
+    confidential: bool = False,
+    levels: Collection[str] = (),
+) -> tuple[pa.Table, list[str], str, list[str]]:
+    """The wanted columns, the names of all columns, the separator, and the notes left out.
+
+    A confidential row that holds only one of the schema's `levels` is not taken for a note.
+    """
+    if confidential and codecs.lookup(encoding or "utf-8").name.startswith(SHIFTING_ENCODINGS):
+        raise ValueError(f"in {encoding}, one line can change the next. Save it as CSV UTF-8.")
+    with _open_text(path, encoding) as file:
+        top = list(islice(file, 2 * layout.SEARCHED_ROWS + 1))
+        separator, names, end = _header(top, wanted or (), separators or SEPARATORS, confidential)
+        check_shape(0, len(names))
+        where = layout.positions(names, wanted)
+        # Rows may lack the header's last empty cells, or have one cell more, if all of them do.
+        widths = range(max(j for j, name in enumerate(names) if name) + 1, len(names) + 2)
+        if confidential:
+            blocks = chain([top[end - 1 :]], iter(lambda: file.readlines(BLOCK_BYTES), []))
+            check_lines(pa.chunked_array(blocks, pa.string()), end, separator, widths)
+    if end == len(top):
+        raise ValueError("it has a header but no rows.")
+    counts = Counter(len(cells) for cells, _ in _split(top[end:], separator) if any(cells))
+    width = next((count for count, _ in counts.most_common() if count in widths), len(names))
+    extra = width > len(names)
+    kept = {0, *where.values(), *([width - 1, *(j + 1 for j in where.values())] if extra else ())}
+    rows, notes = _read_rows(
+        path, file.encoding, separator, end, width, sorted(kept), widths if confidential else ()
+    )
+    rows, lone = (
+        records.without_notes(rows, width, levels)
+        if confidential
+        else records.without_footnotes(rows, width)
+    )
+    shift = extra and _has_row_names(rows["0"], rows[str(width - 1)])
+    cells = pa.table({name: rows[str(j + shift)] for name, j in where.items()})
+    return cells, names, separator, notes + lone
+
+
+def _open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
     if not encoding or codecs.lookup(encoding).name == "utf-8":
         with open_bytes(path) as raw:
             encoding = json.detect_encoding(raw.read(4))  # by the byte-order mark
     return io.TextIOWrapper(open_bytes(path), encoding, newline="")
 
 
-def split_line(line: str, separator: str) -> list[str]:
-    try:
-        (cells,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
-    except csv.Error:  # a cell of enormous length
-        return []
-    return [cell.strip() for cell in cells]
+def _split(lines: Sequence[str], separator: str) -> Iterator[tuple[list[str], int]]:
+    """Each row's cells, and the number of its last line."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):  # a cell of enormous length, as under the wrong separator
+        for cells in reader:
+            yield [cell.strip() for cell in cells], reader.line_num
 
 
-def read_delimited(
-    path: Path, wanted: Collection[str] | None, encoding: str | None
-) -> tuple[pa.Table, list[str], str]:
-    """The wanted columns, the names of all columns, and the separator."""
-    with open_text(path, encoding) as file:
-        sample = file.read(SAMPLE_CHARACTERS)
-    separator, header, lines_above_data = _find_layout(sample, wanted or ())
-    width = len(header.names)
-    check_shape(0, width)
-    keep = layout.positions(header.names, wanted)
-    kept = sorted({0, *keep.values()})
-    rows, notes = read_rows(path, file.encoding, separator, lines_above_data, width, kept)
-    rows = records.without_footnotes(rows, width, notes)
-    return pa.table({name: rows[str(j)] for name, j in keep.items()}), header.names, separator
+def _header(
+    top: list[str], wanted: Collection[str], separators: str, confidential: bool
+) -> tuple[str, list[str], int]:
+    """The separator, the columns' names, and the number of the header's last line."""
+    if confidential:
+        alone = {s: [next(_split([line], s), ([], 0))[0] for line in top] for s in separators}
+        separator, row = layout.sole_header(alone, wanted)
+        return separator, alone[separator][row], row + 1
+    split = {s: list(islice(_split(top, s), layout.SEARCHED_ROWS)) for s in separators}
+    readings = {s: [cells for cells, _ in rows] for s, rows in split.items()}
+    separator, header = layout.likeliest_header(readings, wanted)
+    return separator, header.names, split[separator][header.row][1]
 
 
-def read_rows(
+def _read_rows(
     path: Path,
     encoding: str,
     separator: str,
     skipped: int,
     width: int,
     kept: Sequence[int],
-    record_widths: Collection[int] = (),
+    record_widths: Collection[int],
 ) -> tuple[pa.Table, list[str]]:
     """The rows under the header, `records.summarised`, and the lines that are notes.
 
@@ -88,7 +140,7 @@ def read_rows(
                     column_names=keys,
                     encoding=encoding.removesuffix("-sig"),  # Arrow skips UTF-8's mark itself
                     use_threads=False,  # or it cannot tell a ragged row's number
-                    block_size=SAMPLE_CHARACTERS,
+                    block_size=BLOCK_BYTES,
                 ),
                 pyarrow.csv.ParseOptions(
                     delimiter=separator,
@@ -105,8 +157,6 @@ def read_rows(
                 rows += len(batch)
                 check_shape(rows, width)
     except pa.ArrowInvalid as error:
-        if "Empty CSV" in str(error):
-            raise ValueError("it has a header but no rows.") from error
         if not ragged:
             raise
         row = ragged[0]
@@ -129,24 +179,14 @@ def _source(path: Path) -> pa.NativeFile:
         return pa.BufferReader(file.read())
 
 
-def _find_layout(sample: str, wanted: Collection[str]) -> tuple[str, layout.Header, int]:
-    """The separator under which the header is most convincing, the header, and its last line."""
-    lines = sample.encode().splitlines(keepends=True)  # bytes split on line ends alone
-    if len(sample) == SAMPLE_CHARACTERS:
-        lines = lines[:-1] or lines
-    readings = []
-    for separator in SEPARATORS:
-        reader = csv.reader(map(bytes.decode, lines), delimiter=separator, skipinitialspace=True)
-        try:
-            rows = [(row, reader.line_num) for row in islice(reader, layout.SEARCHED_ROWS)]
-        except csv.Error:  # a cell of enormous length: this is not the separator
-            continue
-        header = layout.find_header([row for row, _ in rows], wanted)
-        readings.append((separator, header, rows[header.row][1]))
-    if not readings:
-        raise ValueError("it has a cell of enormous length. Look for an unclosed quotation mark.")
-    separator, header, end = max(readings, key=lambda reading: reading[1].merit)
-    if end == len(lines):
-        layout.positions(header.names, wanted)
-        raise ValueError("it has a header but no rows.")
-    return separator, header, end
+def _has_row_names(first: pa.ChunkedArray, last: pa.ChunkedArray) -> bool:
+    """Which cell has no heading: R's row name in front, or the empty one after a last separator.
+
+    The cases lie at least two rows apart, with refusals between them, so no one row decides.
+    """
+    filled = pc.sum(pc.not_equal(last, "")).as_py()
+    if not filled:
+        return False
+    if filled < min(max(2, len(last) / 2), len(last)) or len(first.unique()) < len(first):
+        raise ValueError("its rows have one more cell than its header. Give every column a name.")
+    return True

@@ -18,6 +18,8 @@ from unicodedata import normalize
 import pydantic
 from pydantic.alias_generators import to_camel
 
+from dipstick.tables.cells import in_groups
+
 MOST_LEVELS = 500
 LARGEST_BOUND = 1e15
 """Whole numbers up to this size are exact as floats."""
@@ -25,8 +27,6 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 STEPS = {"date": timedelta(days=1), "datetime": timedelta(seconds=1)}
 """A moment is held as a whole number of these since 1970, in UTC."""
 
-IN_GROUPS = r"[-+]?[1-9]\d{{0,2}}({0}\d\d\d?)*{0}\d{{3}}([.,]\d*)?"
-"""The pattern of a number whose digits a mark groups, as in 1,234.5 or 12,34,567."""
 TRUTHS = {
     "trueValues": ("true", "True", "TRUE", "1"),
     "falseValues": ("false", "False", "FALSE", "0"),
@@ -227,8 +227,8 @@ class Field(Descriptor):
 
     def _ungrouped(self, text: str) -> str:
         """As in a cell, a mark groups digits only where they fall into groups: not in 99.5."""
-        if self.group_char and re.fullmatch(IN_GROUPS.format(re.escape(self.group_char)), text):
-            text = text.replace(self.group_char, "")
+        if (group := self.group_char) and re.fullmatch(in_groups(re.escape(group), ".,"), text):
+            text = text.replace(group, "")
         return text.replace(self.decimal_char or ".", ".")
 
     def declared_range(self) -> tuple[float, float]:

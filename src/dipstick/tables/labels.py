@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.tables.cells import MISSING_NUMBERS, as_text
-from dipstick.tables.field import Field
-from dipstick.tables.parsing import parse
+from dipstick.tables.cells import as_text
 
 
 def for_analysis(
@@ -45,48 +43,3 @@ def for_analysis(
             stacklevel=2,
         )
     return column
-
-
-def for_field(
-    column: pd.Series, labels: Mapping[Any, str], field: Field, missing: Collection[str]
-) -> pd.Series:
-    """Each cell's label if the field can hold it, and otherwise its code. Either can be missing.
-
-    A label can be a number: Stata's `encode` labels the code 1 with the 2005 that it replaced.
-    """
-    codes = pd.Series(list(labels), dtype=object)
-    texts = pd.Series([labels[code].strip() for code in codes], dtype=object)
-    blanks = {*missing, *(MISSING_NUMBERS if field.numeric and not field.levels else ())} - {""}
-    absent = texts.isin(blanks) | codes.map(as_text).isin(missing)
-    column = column.mask(column.isin(codes[absent]))
-    meant = pd.Series([field.labels.get(text, text) for text in texts], dtype=object)
-    bare = field.model_copy(update={"bare_number": True})  # "1-9 years" is not a number
-    by_label, by_code = parse(meant, bare, missing)[0], parse(codes, field, missing)[0]
-    used = codes.isin(column.dropna().unique()).to_numpy()
-    _refuse_doubtful_codes(field, codes[used], texts[used], by_label[used], by_code[used])
-    listed = ~np.isnan(by_label)
-    if not listed.any():
-        return column
-    chosen = column.map(dict(zip(codes[listed], meant[listed], strict=True)))
-    return chosen.astype(object).where(chosen.notna(), column)
-
-
-def _refuse_doubtful_codes(
-    field: Field, codes: pd.Series, texts: pd.Series, by_label: np.ndarray, by_code: np.ndarray
-) -> None:
-    """Refuse to read some cells by their codes where others show that the codes are not meant."""
-    coded = np.isnan(by_label) & ~np.isnan(by_code)
-    against = np.abs(by_label - by_code) > 0
-    remedy = '"categories" with their labels'
-    if field.type == "boolean":
-        remedy = '"trueValues" and "falseValues"'
-        # Under the codes 1 and 2, the 1 would be true even if it is labelled No.
-        if len(set(np.fmax(by_label, by_code)) & {0, 1}) < 2:
-            against |= np.isnan(by_label) & np.isnan(by_code)
-    if coded.any() and against.any():
-        first, second = sorted((coded.argmax(), against.argmax()))
-        pairs = (f"{as_text(codes.iloc[j])} is {texts.iloc[j][:40]!r}" for j in (first, second))
-        raise ValueError(
-            f"in column {field.name!r}, {' and '.join(pairs)}, so neither its codes nor its labels "
-            f'clearly fit the schema. Give that field {remedy}, or list a label in "missingValues".'
-        )

@@ -15,11 +15,24 @@ class Header:
     merit: tuple[int, ...]  # compares readings of one file under different separators
 
 
-def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Header:
-    """The row that holds most of the wanted names, or else the first that names every column."""
-    filled = {i: [c.strip() for c in row] for i, row in enumerate(rows) if "".join(row).strip()}
+def likeliest_header(
+    readings: Mapping[str, Sequence[Sequence[str]]], wanted: Collection[str]
+) -> tuple[str, Header]:
+    """The separator and the row that has most wanted names, or else first names every column."""
+    found = [
+        (separator, header)
+        for separator, rows in readings.items()
+        for header in _candidates(rows[:SEARCHED_ROWS], wanted)
+    ]
+    if not found:
+        raise ValueError("it is empty, or starts with a quotation that is never closed.")
+    return max(found, key=lambda reading: reading[1].merit)
+
+
+def _candidates(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> list[Header]:
+    filled = {i: list(row) for i, row in enumerate(rows) if any(row)}
     if not filled:
-        raise ValueError("it is empty.")
+        return []
     # Counted from the bottom, so that data rows win a tie against titles.
     width = Counter(len(row) for row in reversed(filled.values())).most_common(1)[0][0]
     body = [row for row in filled.values() if len(row) == width]
@@ -40,7 +53,7 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Heade
         merit = (len(wanted & set(names)), fits, complete, width > 1, index >= last_ragged, -index)
         return Header(index, names, merit)
 
-    return max((candidate(i, row) for i, row in filled.items()), key=lambda header: header.merit)
+    return [candidate(i, row) for i, row in filled.items()]
 
 
 def positions(names: Sequence[str], wanted: Collection[str] | None) -> dict[str, int]:
@@ -74,9 +87,7 @@ def sole_header(
         if names <= set(row)
     ]
     if not found or min(found)[0] >= SEARCHED_ROWS:
-        tops = (rows[:SEARCHED_ROWS] for rows in readings.values())
-        likeliest = max((find_header(top, wanted) for top in tops), key=lambda found: found.merit)
-        positions(likeliest.names, wanted)
+        positions(likeliest_header(readings, wanted)[1].names, wanted)
         raise ValueError("its header is not on one line of its own.")
     first, *_, separator = min(found)
     if others := [index for index, *_ in found if index != first]:

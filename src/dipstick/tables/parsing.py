@@ -15,13 +15,12 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from dipstick.tables.cells import MISSING_NUMBERS, as_text
+from dipstick.tables.cells import MISSING_NUMBERS, PLAIN_NUMBER, as_text, read_numbers
 from dipstick.tables.field import Field
-from dipstick.tables.numerals import PLAIN_NUMBER, read_numbers
 
-__all__ = ["PLAIN_NUMBER", "parse", "written"]
-
+_GROUPED = r"[-+−]?[1-9]\d{{0,2}}({0}\d{{3}})+"
 _NUMBERS = (Real, Decimal, np.bool_)
 
 
@@ -48,8 +47,66 @@ def written(column: pd.Series, missing: Collection[str]) -> pd.Series:
     return text[~text.isin(missing)]
 
 
+def _bare(text: pd.Series, field: Field) -> pd.Series:
+    """Without the € or % that `"bareNumber": false` allows. (5) and 5- may be negative, so stay."""
+    if field.bare_number:
+        return text
+    text = text.str.replace(r"^(\D*[A-Za-z])\.", r"\1", regex=True)  # the point of "Rs.95"
+    text = text.str.replace(r"^[^-−\d(.,]*([-−]?)[^-−\d(.,]*", r"\1", regex=True)
+    return text.str.replace(r"(\d)([.,]-)?[^-−\d)]*$", r"\1", regex=True)
+
+
+def _spelt_numbers(text: pd.Series, field: Field) -> np.ndarray:
+    group = field.group_char or ("," if field.decimal_char == "." else " ")
+    decimals = "." if group == "," or field.decimal_char == "." else ".,"
+    return read_numbers(pa.array(_bare(text, field)), decimals, group).to_numpy(False)
+
+
+def _numbers_with(mark: str, text: pd.Series) -> pd.Series:
+    marked = text[text.str.contains(mark, regex=False, na=False)]
+    return marked[marked.str.fullmatch(r"[-+−]?[.,]?\d[\d.,]*")]
+
+
+def refuse_doubtful_marks(columns: Mapping[str, tuple[Field, pd.Series]], separator: str) -> None:
+    """Refuse a column in which a point or comma may group thousands, unless the schema says.
+
+    Other cells are evidence only for refusing. A file that is accepted is read cell by cell.
+    """
+    points, commas = {}, {}
+    for name, (field, text) in columns.items():
+        text = _bare(text, field)
+        points[name], commas[name] = _numbers_with(".", text), _numbers_with(",", text)
+    grouped = {name: points[name].str.fullmatch(_GROUPED.format(r"\.")) for name in columns}
+    commas_used = any(
+        field.decimal_char == "," or not commas[name].str.fullmatch(_GROUPED.format(",")).all()
+        for name, (field, _) in columns.items()
+        if field.decimal_char != "." and field.group_char != ","
+    ) or (separator == ";" and all(cells.all() for cells in grouped.values()))
+    for name, (field, _) in columns.items():
+        if field.group_char in (".", ",") or field.decimal_char == ".":
+            continue
+        dotted, with_comma = points[name], commas[name]
+        fractions = field.whole and not dotted.str.endswith(".000").all()
+        thousands = with_comma.str.fullmatch(_GROUPED.format(","))
+        doubts = [with_comma[with_comma.str.contains(r"\.|,.*,")]]
+        if (
+            field.decimal_char
+            or len(with_comma)
+            or (grouped[name].all() and (commas_used or fractions))
+        ):
+            doubts.append(dotted[grouped[name]])
+        if not (field.decimal_char or field.group_char) and (thousands.all() or len(dotted)):
+            doubts.append(with_comma[thousands])
+        if examples := [cells.iloc[0] for cells in doubts if len(cells)]:
+            raise ValueError(
+                f"The marks in column {name!r}, as in {examples[0][:30]!r}, could be decimal or "
+                'thousands. Give that field its "decimalChar" in the schema, and its "groupChar" '
+                "if it has one."
+            )
+
+
 def _numbers(column: pd.Series, text: pd.Series, field: Field) -> np.ndarray:
-    values = read_numbers(text, field).copy()
+    values = _spelt_numbers(text, field).copy()
     stored = _stored_as(column, _NUMBERS)
     values[stored] = column[stored].to_numpy(float, na_value=np.nan)
     return values

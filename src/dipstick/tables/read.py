@@ -1,6 +1,7 @@
 """One entrance for every kind of table file."""
 
 import lzma
+import warnings
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ import pyarrow.compute as pc
 from dipstick.tables import cells, compression, dates, labels
 from dipstick.tables.delimited import read_delimited
 from dipstick.tables.limits import MAX_BYTES, MAX_CODES
+from dipstick.tables.records import describe_notes
 from dipstick.tables.rfiles import R_FILES, read_r
 from dipstick.tables.stored import READSTAT, Stored, read_parquet, read_spss_or_sas, read_stata
 
@@ -139,12 +141,14 @@ def _read(
     if compression.suffix(path) in WORKBOOKS:
         from dipstick.tables.workbook import read_workbook
 
-        (table, names), separator = read_workbook(path, wanted, dialect.sheet), ""
+        (table, names, notes), separator = read_workbook(path, wanted, dialect.sheet), ""
         # Numbers are stored as numbers, whichever mark the spreadsheet shows.
         decimal: str | None = dialect.decimal and "."
     else:
-        table, names, separator = read_delimited(path, wanted, dialect.encoding)
+        table, names, separator, notes = read_delimited(path, wanted, dialect.encoding)
         decimal = dialect.decimal
+    if notes:
+        warnings.warn(describe_notes(notes), stacklevel=3)
     columns, usual = {}, cells.usual_mark(table, separator)
     for name in table.column_names:
         column = cells.labels(table[name], dialect.missing)

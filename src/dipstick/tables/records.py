@@ -1,7 +1,6 @@
 """Telling a table's records from the empty rows, notes and totals among and under them."""
 
 import re
-import warnings
 from collections.abc import Collection, Iterable
 from functools import reduce
 
@@ -41,8 +40,8 @@ def summarised(cells: pa.Table, kept: Iterable[int]) -> pa.Table:
     return pa.table({**{str(j): columns[j] for j in kept}, "filled": filled, "lone": lone})
 
 
-def without_footnotes(rows: pa.Table, width: int, notes: list[str]) -> pa.Table:
-    """For an analyst: drop empty rows, and the notes under the last record, with a warning.
+def without_footnotes(rows: pa.Table, width: int) -> tuple[pa.Table, list[str]]:
+    """For an analyst: the records, and the notes under the last of them.
 
     A lone cell down there is a note if it looks like one or follows an empty row, unless it is a
     number or a value that the records have too.
@@ -51,17 +50,15 @@ def without_footnotes(rows: pa.Table, width: int, notes: list[str]) -> pa.Table:
     filled = rows["filled"].to_numpy()
     fuller = np.flatnonzero(filled > (width > 1))
     start = fuller[-1] + 1 if len(fuller) and width > 1 else max(len(rows) - 20, 0)
-    keep, apart = filled > 0, False
+    keep, apart, notes = filled > 0, False, []
     values = rows.slice(0, start).drop_columns(["filled", "lone"]).columns
     for index, text in enumerate(rows["lone"][start : start + 100].to_pylist(), start):
         apart |= text is None and width > 1
         doubtful = text and (looks_like_note(text, width) or (apart and _WORD.search(text)))
         if doubtful and not any(pc.any(pc.equal(column, text)).as_py() for column in values):
             keep[index] = False
-            notes = [*notes, text]
-    if notes:
-        warnings.warn(describe_notes(notes), stacklevel=2)
-    return _refusing_totals(rows if keep.all() else rows.filter(keep))
+            notes.append(text)
+    return _refusing_totals(rows if keep.all() else rows.filter(keep)), notes
 
 
 def _without_questions(rows: pa.Table) -> pa.Table:

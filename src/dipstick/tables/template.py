@@ -12,8 +12,7 @@ import pandas as pd
 
 from dipstick.tables.cells import MISSING_NUMBERS
 from dipstick.tables.field import LARGEST_BOUND, MOST_LEVELS, Field
-from dipstick.tables.numerals import read_numbers, refuse_doubtful_marks
-from dipstick.tables.parsing import parse
+from dipstick.tables.parsing import parse, refuse_doubtful_marks
 from dipstick.tables.read import Dialect, read_table
 
 _MARKS = ({}, *({"decimalChar": a} for a in ".,"), {"decimalChar": ",", "groupChar": "."})
@@ -92,7 +91,7 @@ def _marks(values: pd.Series, text: pd.Series) -> dict[str, str]:
         field = _trial(type="number", **marks)
         with suppress(ValueError):
             refuse_doubtful_marks({field.name: (field, text)}, ";")
-            if np.array_equal(read_numbers(text, field), values):
+            if np.array_equal(parse(text, field, ())[0], values):
                 return marks
     return {}
 

@@ -15,8 +15,7 @@ from dipstick.tables.identifiers import identifying
 from dipstick.tables.layout import positions
 from dipstick.tables.limits import check_shape
 from dipstick.tables.misfits import Misfit, spelling_remedy
-from dipstick.tables.numerals import refuse_doubtful_marks
-from dipstick.tables.parsing import parse, written
+from dipstick.tables.parsing import parse, refuse_doubtful_marks, written
 from dipstick.tables.read import Dialect
 from dipstick.tables.records import describe_notes
 from dipstick.tables.schema import Schema

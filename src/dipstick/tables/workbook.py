@@ -17,14 +17,14 @@ from dipstick.tables.limits import MAX_SHEET_BYTES, MAX_WORKBOOK_BYTES, check_sh
 
 def read_workbook(
     path: Path, wanted: Collection[str] | None, sheet: str | None
-) -> tuple[pa.Table, list[str]]:
-    """The wanted columns as text, and the names of all columns."""
+) -> tuple[pa.Table, list[str], list[str]]:
+    """The wanted columns as text, the names of all columns, and the notes left out."""
     rows = _texts(_open(path, wanted or (), sheet))
-    header = layout.find_header(rows[: layout.SEARCHED_ROWS], wanted or ())
+    _, header = layout.likeliest_header({"": rows}, wanted or ())
     keep = layout.positions(header.names, wanted)
     body = _summarised(rows[header.row + 1 :], header.names, keep.values())
-    body = records.without_footnotes(body, sum(map(bool, header.names)), [])
-    return pa.table({name: body[str(j)] for name, j in keep.items()}), header.names
+    body, notes = records.without_footnotes(body, sum(map(bool, header.names)))
+    return pa.table({name: body[str(j)] for name, j in keep.items()}), header.names, notes
 
 
 def read_cells(
