@@ -16,7 +16,7 @@ include: "machine.smk"
 
 
 from dipstick.papers.study import configure, recorded_studies
-from dipstick.runs.announcement import announce
+from dipstick.runs.schedule import announce
 from dipstick.runs.jobs import finished
 from dipstick.runs.provenance import revision
 from dipstick.runs.record.index import Record, recorded_rules

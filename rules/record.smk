@@ -3,7 +3,7 @@ rule unpack_record:
         sources(
             "dipstick.papers.ganev.record",
             "dipstick.runs.record.reading",
-            "dipstick.runs.record.description",
+            "dipstick.papers.report.provenance",
         ),
         STYLESHEET,
         RECORD.parts,

@@ -23,7 +23,7 @@ DRAWN = {
 
 rule describe_provenance:
     input:
-        sources("dipstick.runs.provenance_page"),
+        sources("dipstick.papers.report.provenance"),
         STYLESHEET,
         f"{OUT}/provenance.json",
         script=script("describe_provenance"),
@@ -48,7 +48,7 @@ for name in RESULTS:
             f"judge_{name}"
         input:
             sources("dipstick.papers.report.judging"),
-            sorted(ROOT.glob("src/dipstick/papers/*/report/*.csv")),
+            sorted(ROOT.glob("src/dipstick/papers/**/*.csv")),
             RESULTS[name],
             script=script("judge_results"),
             config=rules.save_config.output,

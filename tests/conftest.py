@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from dipstick.papers.study import Papers
-from dipstick.runs.presets import resolve
+from dipstick.runs.config import resolve
 
 ROOT = Path(__file__).parents[1]
 SCREENS = [{"width": 390, "height": 844}, {"width": 1280, "height": 800}]

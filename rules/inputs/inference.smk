@@ -2,8 +2,8 @@ import re
 from dataclasses import replace
 
 from dipstick.runs.blocks import ORIGINALS_PER_FILE
-from dipstick.runs.needs import estimation_sources, originals_sources, synthesis_sources
-from dipstick.runs.own_tables import USE
+from dipstick.runs.sources import estimation_sources, originals_sources, synthesis_sources
+from dipstick.runs.config.own_tables import USE
 from dipstick.runs.record.sampling import sample
 
 SAMPLED = sample(RECORD, study)

@@ -1,5 +1,5 @@
 from dipstick.papers.report import catalogue
-from dipstick.papers.report.item import PLACES
+from dipstick.papers.report.catalogue import PLACES
 
 STYLESHEET = [
     ROOT / "src/dipstick/render/page.css",

@@ -11,11 +11,13 @@ import pandas as pd
 import pytest
 import snakemake
 
-from dipstick.papers.nombo_charest.populations import POPULATIONS
+from dipstick.coverage.estimator import Estimator
+from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.report import exhibits
 from dipstick.papers.report.article import article
 from dipstick.papers.report.judging import judge
-from dipstick.papers.report.results import CELL, Results
+from dipstick.papers.report.results import Results
+from dipstick.runs.blocks import CELL
 from dipstick.runs.summary import summarise_replications
 
 
@@ -38,7 +40,7 @@ def made_up_cell(
     """`hidden` is an error that all copies share; with none and no bias, Tₚ is exactly right."""
     rng = np.random.default_rng([replications, len(synthesizer), int(min(epsilon, 1e7) * 1000)])
     frames = []
-    for estimand, truth in (truths or POPULATIONS[simulation].truth).items():
+    for estimand, truth in (truths or Estimator(DESIGNS[simulation]).truth).items():
         size = (m, replications)
         errors = rng.standard_normal(size) if math.isinf(tails) else rng.standard_t(tails, size)
         q = truth + bias + rng.normal(0, math.hypot(0.01, hidden), replications) + noise * errors

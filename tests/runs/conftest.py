@@ -1,11 +1,11 @@
 import pytest
 
 from dipstick.runs.blocks import ORIGINALS_PER_FILE
-from dipstick.runs.combination import combine_block, join
 from dipstick.runs.estimation import estimate_block
 from dipstick.runs.originals import draw_originals, open_scenario
 from dipstick.runs.population import read_population
 from dipstick.runs.schedule import inference_work
+from dipstick.runs.summary import combine_block, join
 from dipstick.runs.synthesis import synthesize_block
 
 

@@ -1,9 +1,8 @@
 import pytest
 
 from dipstick.papers.study import Papers
-from dipstick.runs.announcement import announce
 from dipstick.runs.blocks import Block
-from dipstick.runs.schedule import equivalence_work, inference_work
+from dipstick.runs.schedule import announce, equivalence_work, inference_work
 
 GRID = [0.005, 0.05, 0.5, 2.5, 5, 8, 10, 50, 5_000_000]
 NAMES = {

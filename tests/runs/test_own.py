@@ -8,8 +8,8 @@ import pytest
 import statsmodels.formula.api as smf
 
 from dipstick.papers.study import Papers
-from dipstick.runs.needs import synthesis_sources
 from dipstick.runs.schedule import inference_work
+from dipstick.runs.sources import synthesis_sources
 from dipstick.runs.summary import troubles, write_results
 
 BOOTSTRAP = """

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dipstick.runs.provenance_page import provenance
+from dipstick.papers.report.provenance import run_page
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,7 @@ def test_the_page_names_the_commit_the_settings_and_the_pins(tmp_path, commit, d
     run |= {"created": "2026-01-01", "platform": "Linux", "snakemake": "9.27.2"}
     (tmp_path / "config.json").write_text(json.dumps(config))
     (tmp_path / "provenance.json").write_text(json.dumps(run))
-    html = provenance(tmp_path)
+    html = run_page(tmp_path)
     assert text in html
     assert "mnist_dir: &lt;digits&gt;" in html
     assert "numpy==2.4.6" in html

@@ -3,9 +3,15 @@ from pathlib import Path
 import pytest
 
 from dipstick.papers.nombo_charest import designs
-from dipstick.runs.needs import estimation_sources, originals_sources, synthesis_sources
 from dipstick.runs.schedule import inference_work
-from dipstick.runs.sources import SOURCE, sources, with_imports
+from dipstick.runs.sources import (
+    SOURCE,
+    estimation_sources,
+    originals_sources,
+    sources,
+    synthesis_sources,
+    with_imports,
+)
 
 DESIGNS = designs.__name__
 

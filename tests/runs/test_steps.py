@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from dipstick.runs.combination import combine_block, count_outcomes
-from dipstick.runs.summary import summarise_replications
+from dipstick.runs.summary import combine_block, count_outcomes, summarise_replications
 
 HISTOGRAM = {"only": ["datasynthesizer"], "simulations": "binary"}
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from dipstick.papers.nombo_charest.populations import POPULATIONS
-from dipstick.runs.arms import FOR_TABLES
+from dipstick.runs.config.arms import FOR_TABLES
 from dipstick.runs.methods import METHODS
 
 CONTRACT = Path(__file__).with_name("contract.py")
@@ -49,7 +49,8 @@ PLANNING = """
 import sys
 from pathlib import Path
 from dipstick.papers.study import configure
-from dipstick.runs import announcement, needs
+from dipstick.runs import schedule
+from dipstick.runs import sources
 from dipstick.runs.record import sampling
 from dipstick.runs.schedule import inference_work
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from dipstick.papers.equivalence import compare_engines
 from dipstick.papers.study import saved_study
-from dipstick.runs.combination import read_blocks
-from dipstick.runs.equivalence import compare_engines
 from dipstick.runs.schedule import equivalence_work, finished_blocks
 from dipstick.runs.storage import write_table
+from dipstick.runs.summary import read_blocks
 
 config, folder, output = map(Path, sys.argv[1:])
 study = saved_study(config)

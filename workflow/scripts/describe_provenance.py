@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from dipstick.files import write_text
-from dipstick.runs.provenance_page import provenance
+from dipstick.papers.report.provenance import run_page
 
 config, output = sys.argv[1:]
-write_text(output, provenance(Path(config).parent))
+write_text(output, run_page(Path(config).parent))

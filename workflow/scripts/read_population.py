@@ -7,7 +7,7 @@ import sys
 import warnings
 from pathlib import Path
 
-from dipstick.runs.own_tables import OwnTable
+from dipstick.runs.config.own_tables import OwnTable
 from dipstick.runs.population import read_population
 
 own = OwnTable.model_validate_json(sys.stdin.buffer.read())

@@ -7,11 +7,10 @@ import sys
 from pathlib import Path
 
 from dipstick.papers.study import saved_study
-from dipstick.runs.combination import combine_block, join, read_blocks
 from dipstick.runs.record.index import Record
 from dipstick.runs.record.reading import replications_of
 from dipstick.runs.schedule import finished_blocks, inference_work
-from dipstick.runs.summary import troubles, write_results
+from dipstick.runs.summary import combine_block, join, read_blocks, troubles, write_results
 
 study, folder = saved_study(sys.argv[1]), Path(sys.argv[1]).parent
 record = Record.used_by(study)

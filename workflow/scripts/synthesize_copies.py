@@ -5,9 +5,9 @@ from pathlib import Path
 
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.runs.blocks import Block
-from dipstick.runs.functions import check_unedited
 from dipstick.runs.machine import claim_gpu
 from dipstick.runs.originals import open_scenario
+from dipstick.runs.sources import check_unedited
 from dipstick.runs.synthesis import synthesize_block
 
 block, (folder, copies, notes) = Block.from_json(sys.argv[1]), map(Path, sys.argv[2:])

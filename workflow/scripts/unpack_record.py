@@ -9,12 +9,12 @@ from pathlib import Path
 
 from dipstick.files import write_text
 from dipstick.papers.ganev.record import unpack_disparity
+from dipstick.papers.report.provenance import record_page
 from dipstick.papers.study import saved_study
-from dipstick.runs.record.description import describe
 from dipstick.runs.record.index import Record
 from dipstick.runs.record.reading import unpack_inference
 
 folder, record = Path(sys.argv[1]).parent, Record()
 unpack_inference(record, folder / "inference", json.loads(sys.argv[2]))
 unpack_disparity(record, saved_study(sys.argv[1]), folder / "disparity")
-write_text(folder / "contents.html", describe(record))
+write_text(folder / "contents.html", record_page(record))

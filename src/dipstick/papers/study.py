@@ -8,8 +8,7 @@ import yaml
 
 from dipstick.papers.ganev.config import Disparity
 from dipstick.papers.nombo_charest.designs import DESIGNS
-from dipstick.runs.config import Inference, Study
-from dipstick.runs.presets import resolve
+from dipstick.runs.config import Inference, Study, resolve
 
 
 class Simulations(Inference):

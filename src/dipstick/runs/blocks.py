@@ -117,9 +117,6 @@ class Block(Job):
         """Rows rest on disk as float32, but a user's values may need more digits."""
         return 8 if self.table else 4
 
-    def table_bytes(self, scenario: Scenario) -> int:
-        return self.value_bytes * self.rows * len(scenario.domain)
-
     def domain(self, scenario: Scenario) -> Domain:
         return tuple(
             replace(column, lower=limits[0], upper=limits[1])

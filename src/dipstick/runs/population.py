@@ -10,7 +10,7 @@ from dipstick.coverage.estimator import Estimator
 from dipstick.coverage.fidelity import Fidelity
 from dipstick.coverage.scenario import Table
 from dipstick.files import atomic, write_text
-from dipstick.runs.own_tables import OwnTable, file_digest
+from dipstick.runs.config.own_tables import OwnTable, file_digest
 from dipstick.tables.values import read_data, to_array
 
 

@@ -1,17 +1,17 @@
-"""Cutting a study into blocks."""
+"""Cutting a study into blocks, and saying before a run what they will cost."""
 
 import math
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import fields, replace
 from pathlib import Path
 
 from dipstick.coverage.scenario import Scenario
-from dipstick.runs.arms import Arm
 from dipstick.runs.blocks import Block
 from dipstick.runs.config import Study
-from dipstick.runs.functions import code_digest
-from dipstick.runs.jobs import finished
+from dipstick.runs.config.arms import Arm
+from dipstick.runs.jobs import Cost, finished
 from dipstick.runs.methods import METHODS
+from dipstick.runs.sources import code_digest
 from dipstick.synthesizers.outside import Outside
 
 MOST_BLOCK_BYTES = 2e9
@@ -63,7 +63,7 @@ def _cells(study: Study, variant: str, name: str, arm: Arm, simulation: str) -> 
 
 def _largest(cell: Block, scenario: Scenario) -> int:
     """The most replications whose copies fit the scratch space of one job."""
-    each = len(cell.epsilons) * cell.m * cell.table_bytes(scenario)
+    each = len(cell.epsilons) * cell.m * cell.rows * len(scenario.domain) * cell.value_bytes
     return max(1, int(MOST_BLOCK_BYTES / each))
 
 
@@ -133,25 +133,41 @@ def inference_work(
 def equivalence_work(study: Study, done: Set[str]) -> Work:
     """The library, the fast engine and a wrong one, all on one original so that only they vary."""
     work: Work = []
-    for name, comparison in study.equivalence.synthesizers.items():
+    shared = {"epsilons": study.equivalence.epsilon, "copies": study.inference.copies[0]}
+    for name, trial in study.equivalence.synthesizers.items():
         usual = study.inference.synthesizers.get(name, Arm())
-        size = comparison.replications
-        for role, engine, settings, replications, block in (
+        size = trial.replications
+        for role, engine, settings, count, block in (
             ("library", "library", {}, size, 2),
             ("fast", "fast", {}, 2 * size, usual.block),
-            ("wrong", "fast", comparison.wrong, min(max(1, size // 2), MOST_WRONG), usual.block),
+            ("wrong", "fast", trial.wrong, min(max(1, size // 2), MOST_WRONG), usual.block),
         ):
-            arm = Arm.model_validate(
-                {
-                    "engine": engine,
-                    "settings": settings,
-                    "epsilons": study.equivalence.epsilon,
-                    "copies": study.inference.copies[0],
-                    "block": min(block, replications),
-                    "gpu_block": min(usual.gpu_block, replications),
-                }
-            )
-            (cell,) = _cells(study, f"equivalence_{role}", name, arm, comparison.simulation)
-            scenario = study.inference.known[comparison.simulation]
-            work += _cut(replace(cell, one_original=True), scenario, replications, done)
+            sizes = {"block": min(block, count), "gpu_block": min(usual.gpu_block, count)}
+            arm = Arm.model_validate({"engine": engine, "settings": settings} | shared | sizes)
+            (cell,) = _cells(study, f"equivalence_{role}", name, arm, trial.simulation)
+            scenario = study.inference.known[trial.simulation]
+            work += _cut(replace(cell, one_original=True), scenario, count, done)
     return work
+
+
+def _duration(seconds: float) -> str:
+    units = [("days", 86_400), ("hours", 3600), ("minutes", 60)]
+    unit, length = next((pair for pair in units if seconds >= 2 * pair[1]), ("seconds", 1))
+    return f"{float(f'{seconds / length:.2g}'):,.{0 if seconds >= 10 * length else 1}f} {unit}"
+
+
+def announce(
+    preset: str, targets: Mapping[str, Mapping[str, Cost]], finished: Set[str], cores: int
+) -> str:
+    """The fits of each target's jobs, and their rough cost. `finished` names those done before."""
+    lines = [f"Preset {preset}. Fitting alone, on the CPU, without env builds and figures:"]
+    for target, jobs in targets.items():
+        left = [cost for name, cost in jobs.items() if name not in finished]
+        fits, seconds = sum(cost.fits for cost in left), sum(cost.seconds for cost in left)
+        done = sum(cost.fits for cost in jobs.values()) - fits
+        kept = f"; {done:,} more are done, and stay unless their settings or code changed"
+        lines.append(
+            f"  {target}: {fits:,} fits, roughly {_duration(seconds)} of one core, "
+            f"or {_duration(seconds / cores)} on {cores}{kept if done else ''}"
+        )
+    return "\n".join(lines)

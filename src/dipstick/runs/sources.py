@@ -1,4 +1,8 @@
-"""Which files a job runs, so that editing one reruns that job and no other."""
+"""Which files a job runs, so that editing one reruns that job and no other.
+
+A block's steps import more than any one block uses. Leaving that out here spares a GAN its
+training when a file reader, a model or another synthesizer is edited.
+"""
 
 import ast
 import hashlib
@@ -6,9 +10,20 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
+from dipstick.analyses.models import FAMILIES
+from dipstick.coverage.released import Released
+from dipstick.coverage.scenario import Scenario
+from dipstick.runs.blocks import Block
+from dipstick.runs.methods import METHODS
+from dipstick.synthesizers.gaussian import GaussianSynthesizer
+
 SOURCE = Path(__file__).parents[2]
 # It imports every method, but a job runs only the one that it names.
 REGISTRY = "dipstick.runs.methods"
+SCHEMA_AND_MODELS = ("dipstick.analyses", "dipstick.tables")
+# The built-in simulations are arrays from the start, and are fitted without formulas.
+OWN_TABLES = ("dipstick.tables", "dipstick.coverage.formulas", "dipstick.coverage.fidelity")
+DRAWING = ("dipstick.coverage.estimator", "dipstick.releases", "dipstick.runs.blocks")
 
 
 def _file(root: Path, module: str) -> Path | None:
@@ -62,10 +77,61 @@ def sources(*modules: str, without: tuple[str, ...] = ()) -> list[str]:
 
 
 def with_imports(file: Path) -> list[str]:
-    """A user's file, and the modules that it imports from beside it."""
-    return _follow([file.resolve()], file.resolve().parent, ())
+    """A function's file, and the modules that it imports from beside it or, if it is one of the
+    library's own, from the library."""
+    file, library = file.resolve(), SOURCE.resolve()
+    return _follow(
+        [file], library if file.is_relative_to(library / "dipstick") else file.parent, ()
+    )
 
 
 def fingerprint(*files: str) -> str:
     """A digest of these files: as one parameter, it keeps a DAG of many jobs quick to build."""
     return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()[:12]
+
+
+def code_digest(function: str, env: str | None) -> str:
+    """Of the function's file, the modules that it imports from beside it, and its env's file."""
+    files = with_imports(Path(function.rpartition(":")[0]))
+    return fingerprint(*files) + (fingerprint(env) if env else "")
+
+
+def check_unedited(function: str, code: str) -> None:
+    """Or else a block would be filed under the digest of other code than that which made it."""
+    if not code.startswith(code_digest(function, None)):
+        file = function.rpartition(":")[0]
+        raise ValueError(f"{file} was edited during this run. Start the run again.")
+
+
+def _models(families: Iterable[str | None] = FAMILIES) -> list[str]:
+    """They are imported by name, so no import statement leads to them."""
+    return [f"dipstick.analyses.models.{family}" for family in families]
+
+
+def originals_sources(designs: str) -> list[str]:
+    """`designs` is the module of the built-in simulations."""
+    return sources("dipstick.runs.originals", designs, without=(*SCHEMA_AND_MODELS, *DRAWING))
+
+
+def synthesis_sources(block: Block, designs: str) -> list[str]:
+    method = block.method
+    gaussian = isinstance(method, GaussianSynthesizer)
+    listens = method.listens and not gaussian
+    used = {
+        "dipstick.releases": isinstance(method, Released),
+        "dipstick.synthesizers.outside": bool(block.function),
+        "dipstick.synthesizers.gaussian": gaussian or isinstance(method, Released),
+        "dipstick.coverage.estimator": False,
+    } | dict.fromkeys(SCHEMA_AND_MODELS, listens)
+    modules = ["dipstick.runs.synthesis", method.backend.module]
+    if isinstance(method, Released):
+        modules.append(METHODS[block.synthesizer]().backend.module)
+    modules += [] if block.table else [designs]
+    modules += _models() if listens and not block.function else []
+    return sources(*modules, without=tuple(name for name in used if not used[name]))
+
+
+def estimation_sources(block: Block, scenario: Scenario) -> list[str]:
+    unused = ("dipstick.synthesizers", "dipstick.releases", *(() if block.table else OWN_TABLES))
+    models = _models() if block.table else _models(a.family for a in scenario.analyses)
+    return sources("dipstick.runs.estimation", *models, without=unused)

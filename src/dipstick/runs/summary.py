@@ -1,14 +1,19 @@
-"""The result files of the inference study: replications, counts, estimands and measures."""
+"""From each copy's estimate to the inference study's result files.
 
-from collections.abc import Iterator, Mapping, Sequence
+Those hold a row for each replication, the count of outcomes in each cell, and the measures.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from textwrap import shorten
 
 import pandas as pd
 
-from dipstick.coverage.replications import score
+from dipstick.coverage.replications import combine_copies, score
 from dipstick.runs.blocks import CELL
-from dipstick.runs.combination import COLUMNS, SURVEY, count_outcomes
+from dipstick.runs.provenance import commit_of
+from dipstick.runs.schedule import Work
 from dipstick.runs.storage import write_table
 
 KEYS = [*CELL, "estimand"]
@@ -17,6 +22,12 @@ ESTIMANDS = ["simulation", "estimand", "analysis", "term", "role", "truth"]
 
 Rules = Mapping[str, str]
 """The rule of each user's function that names one, under "synthesizer/variant"."""
+LABELS = ["simulation", "synthesizer", "variant", "engine", "epsilon", "m"]
+ROW = [*LABELS, "replication", "estimand"]
+COLUMNS = [*ROW, "truth", "q_obs", "u_obs", "qbar", "ubar", "b", "status", "reason"]
+NOTES = dict.fromkeys(["analysis", "term", "role", "warning"], "")
+SURVEY = dict.fromkeys(["df", "df_obs"], math.inf)
+MOST_REASONS = 5
 
 
 def _own_rule(synthesizer: str, variant: str, rules: Rules | None) -> str:
@@ -67,3 +78,45 @@ def troubles(cells: pd.DataFrame) -> Iterator[str]:
         elif not arm.ok.any():
             yield f"{where} was skipped: {arm.reason.iloc[0]}"
         yield from (f"Warning, {where}: {warning}" for warning in sorted(set(arm.warning) - {""}))
+
+
+def read_blocks(folder: Path, work: Work) -> Iterator[pd.DataFrame]:
+    """Each block's estimates, without the replications that exceed those asked for."""
+    for block, wanted in work:
+        copies = pd.read_parquet(folder / f"{block.name}.parquet")
+        commit, copies.attrs = commit_of(copies.attrs["run"]), {}
+        yield copies[copies.replication < wanted].assign(commit=commit)
+
+
+def combine_block(copies: pd.DataFrame) -> pd.DataFrame:
+    m = copies.m.iloc[0]
+    return combine_copies(copies.assign(seconds=copies.seconds * m), m)
+
+
+def join(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Replications in one table, although only some of them have notes or a survey design."""
+    rows = pd.concat(tables, ignore_index=True)
+    return rows.assign(**{name: "" for name in NOTES if name not in rows}).fillna(NOTES | SURVEY)
+
+
+def _listed(texts: pd.Series) -> str:
+    """A user's function may fail with another message each time, so only the commonest show."""
+    found = texts[texts != ""].value_counts().index
+    more = [f"and {len(found) - MOST_REASONS:,} more"] if len(found) > MOST_REASONS else []
+    return "; ".join([*sorted(found[:MOST_REASONS]), *more])
+
+
+def count_outcomes(replications: pd.DataFrame) -> pd.DataFrame:
+    """Replications by status in each cell. One counts as failed if any estimand failed in it."""
+    worst = replications.sort_values("status", kind="stable")
+    worst = worst.drop_duplicates([*LABELS, "replication"])
+    flags = {status: worst.status == status for status in ("ok", "skipped", "failed")}
+    cells = worst.assign(**flags).sort_index().groupby(LABELS, sort=False)
+    counts, whole = cells[list(flags)].sum(), replications.groupby(LABELS)
+    counts["reason"] = whole.reason.agg(_listed)
+    counts["device"] = cells.device.agg(_listed)
+    counts["seconds"] = whole.seconds.sum().round(2)
+    counts["warning"] = cells.warning.agg(_listed)
+    if "commit" in replications:
+        counts["commit"] = cells.commit.agg(lambda commits: "; ".join(sorted(set(commits))))
+    return counts.reset_index()

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from dipstick.papers.leaderboard.findings import answer
+from dipstick.papers.leaderboard.report import answer
 
 
 def test_the_best_two_are_named_among_those_that_ran_on_every_table(run, cell):

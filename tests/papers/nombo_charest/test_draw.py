@@ -4,7 +4,7 @@ import re
 import pandas as pd
 import pytest
 
-from dipstick.papers.nombo_charest.report.findings import advice, answers
+from dipstick.papers.nombo_charest.findings import advice, answers
 from dipstick.papers.report import catalogue, checks
 from dipstick.papers.report.exhibits import exhibit, write
 from dipstick.papers.report.frames import where

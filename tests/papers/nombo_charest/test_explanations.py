@@ -1,13 +1,13 @@
 import pandas as pd
 import pytest
 
-from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
+from dipstick.papers.nombo_charest import comparison
 from dipstick.papers.nombo_charest.likely_authors import REVISED, SUGGESTED_BY, VARIANT
-from dipstick.papers.nombo_charest.report import verdicts
 from dipstick.papers.report import explanations
 from dipstick.papers.report.frames import read_table, where
+from dipstick.papers.report.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
 
-PUBLISHED = read_table(verdicts.PUBLISHED)
+PUBLISHED = read_table(comparison.PUBLISHED)
 
 
 @pytest.mark.parametrize(

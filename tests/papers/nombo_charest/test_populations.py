@@ -13,12 +13,12 @@ def estimate(design, table):
 
 
 def draw(name, rows):
-    return POPULATIONS[name].draw(rows, np.random.default_rng(1))
+    return DESIGNS[name].population.draw(rows, np.random.default_rng(1))
 
 
 @pytest.mark.parametrize("name", DESIGNS)
 def test_a_large_sample_recovers_every_true_value_within_its_bounds(name):
-    table, truth = draw(name, 300_000), POPULATIONS[name].truth
+    table, truth = draw(name, 300_000), Estimator(DESIGNS[name]).truth
     for estimand, (q, u, *_) in estimate(DESIGNS[name], table).items():
         assert abs(q - truth[estimand]) < 4 * np.sqrt(u), estimand
     for values, column in zip(table.T, DESIGNS[name].domain, strict=True):

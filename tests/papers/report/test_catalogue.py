@@ -4,7 +4,7 @@ from importlib import import_module
 
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.report import catalogue, labels
-from dipstick.papers.report.item import PLACES
+from dipstick.papers.report.catalogue import PLACES
 
 
 def test_every_item_has_its_own_files_a_place_and_a_function(configure):

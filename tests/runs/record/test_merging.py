@@ -6,16 +6,22 @@ import pandas as pd
 import pytest
 
 from dipstick.papers.ganev.record import scored_fits, unpack_disparity
-from dipstick.runs.combination import COLUMNS, ROW, combine_block, read_blocks
+from dipstick.papers.report.provenance import record_page
 from dipstick.runs.methods import METHODS
 from dipstick.runs.record import merging
-from dipstick.runs.record.description import describe
 from dipstick.runs.record.index import Record
 from dipstick.runs.record.merging import merge
 from dipstick.runs.record.reading import replications_of, unpack_inference
 from dipstick.runs.record.sampling import sample
 from dipstick.runs.schedule import inference_work
-from dipstick.runs.summary import KEYS, summarise_replications
+from dipstick.runs.summary import (
+    COLUMNS,
+    KEYS,
+    ROW,
+    combine_block,
+    read_blocks,
+    summarise_replications,
+)
 
 
 @pytest.fixture
@@ -154,7 +160,7 @@ def test_fits_are_recorded_without_their_images(small, score, tmp_path):
     assert list(record.fits_of(study)) == [first.name]
     assert not record.fits_of(small(seed=2))
     assert "examples" not in record.parts[0].read_text()
-    assert "numpy==2" in describe(record)
+    assert "numpy==2" in record_page(record)
     unpack_disparity(record, study, tmp_path / "out")
     summary = pd.read_csv(tmp_path / "out/summary.csv")
     assert summary.value.tolist() == pytest.approx([150, 0.4])

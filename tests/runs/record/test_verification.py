@@ -6,13 +6,13 @@ import pytest
 
 from dipstick.papers.ganev.record import scored_fits, verify_fit
 from dipstick.papers.study import configure
-from dipstick.runs.combination import ROW
 from dipstick.runs.record.index import FOLDER, Record
 from dipstick.runs.record.merging import merge
 from dipstick.runs.record.sampling import sample
 from dipstick.runs.record.verification import CONSISTENT, DIFFERS, IDENTICAL, TOO_FEW, judge, verify
 from dipstick.runs.schedule import inference_work
 from dipstick.runs.storage import load_arrays, save_arrays
+from dipstick.runs.summary import ROW
 
 ROOT = Path(__file__).resolve().parents[3]
 

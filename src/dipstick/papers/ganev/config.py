@@ -10,8 +10,8 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_v
 
 from dipstick.papers.ganev.jobs import Condition, Training, image_domain
 from dipstick.papers.ganev.settings import Setting, kept_shares
+from dipstick.runs.config.keys import Name, OrEmpty, Section, check_known, explain
 from dipstick.runs.jobs import Cost
-from dipstick.runs.keys import Name, OrEmpty, Section, check_known, explain
 from dipstick.runs.methods import METHODS
 from dipstick.synthesizers.protocol import Skip
 

@@ -6,7 +6,7 @@ Standard library only, so that a config can be checked before any env exists.
 from functools import partial
 
 from dipstick.analyses.analysis import Analysis
-from dipstick.coverage.scenario import Population, Scenario
+from dipstick.coverage.scenario import Population, Scenario, Table
 from dipstick.synthesizers.protocol import Column, Domain
 
 SUBGROUP_PERCENTAGES = (50, 20, 10, 5, 2, 1)
@@ -42,10 +42,10 @@ _SUBGROUP = Column.categorical("member", 2), Column("y", -4, 5)
 _SUBGROUP_MEAN = Analysis("y ~ 1", "gaussian", subgroup={"member": 1}), ("subgroup_mean",)
 
 
-def _population(name: str) -> Population:
-    from dipstick.papers.nombo_charest.populations import POPULATIONS
+def _population(name: str) -> Population | Table:
+    from dipstick.papers.nombo_charest.populations import population
 
-    return POPULATIONS[name]
+    return population(name)
 
 
 def _design(name: str, domain: Domain, *analyses: Named) -> tuple[str, Scenario]:

@@ -1,15 +1,14 @@
 """The distribution behind each simulation, with the exact value of every estimand."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from itertools import product
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import log_ndtr
 
 from dipstick.coverage.scenario import Population, Table
-from dipstick.papers.nombo_charest.designs import DESIGNS, SUBGROUP_PERCENTAGES
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,8 @@ class Normal:
 class Skewed:
     """y1 = 1 + y2 + 3·y3 + N(0, 1); y2 is N(0, 1) and y3 Exp(1), with latent correlation 0.25."""
 
-    @property
-    def truth(self) -> Mapping[str, float]:
-        means = {"mean_y1": 4.0, "mean_y2": 0.0, "mean_y3": 1.0}
-        return means | {"intercept": 1.0, "slope_y2": 1.0, "slope_y3": 3.0}
+    MEANS: ClassVar = {"mean_y1": 4.0, "mean_y2": 0.0, "mean_y3": 1.0}
+    truth = MEANS | {"intercept": 1.0, "slope_y2": 1.0, "slope_y3": 3.0}
 
     def draw(self, rows: int, rng: np.random.Generator) -> np.ndarray:
         y2, latent, error = Normal(0.25, 0, 0).draw(rows, rng).T
@@ -52,10 +49,7 @@ class Binary:
 
     CELLS = np.array(list(product([0.0, 1.0], repeat=3)))
     PROBABILITIES = np.array([0.208, 0.096, 0.096, 0, 0, 0.096, 0.096, 0.408])
-
-    @property
-    def truth(self) -> Mapping[str, float]:
-        return dict.fromkeys(["mean_y1", "mean_y2", "mean_y3"], 0.6)
+    truth: Mapping[str, float] = dict.fromkeys(["mean_y1", "mean_y2", "mean_y3"], 0.6)
 
     def draw(self, rows: int, rng: np.random.Generator) -> np.ndarray:
         return rng.choice(self.CELLS, rows, p=self.PROBABILITIES)
@@ -76,35 +70,27 @@ class Subgroup:
         return np.column_stack([member, rng.normal(member)])
 
 
-class Rand:
-    """The 20,190 rows of the RAND Health Insurance Experiment in statsmodels, with replacement."""
-
-    @cached_property
-    def table(self) -> np.ndarray:
-        from statsmodels.datasets import randhie  # slow to import, and needed only here
-
-        data = randhie.load_pandas().data
-        numeric = [np.log1p(data.mdvis), data.lncoins, data.disea]
-        # Poor health alone is 1.5% of rows, and can vanish from a copy.
-        health = data.hlthg + 2 * (data.hlthf + data.hlthp)
-        return np.column_stack([*numeric, data.mdvis > 0, data.idp, data.physlm >= 0.5, health])
-
-    @property
-    def truth(self) -> Mapping[str, float]:
-        from dipstick.coverage.estimator import Estimator  # drawing needs no model
-
-        return Estimator(replace(DESIGNS["rand"], load=lambda: Table(self.table))).truth
-
-    def draw(self, rows: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.choice(self.table, rows)
-
-
 POPULATIONS: dict[str, Population] = {
     "normal": Normal(0.8, 0.6, 0.25),
     "skewed": Skewed(),
     "binary": Binary(),
     # y3 is correlated with y1 only through y2, so its slope is zero.
     "null_slope": Normal(0.8, 0.4, 0.5),
-    "rand": Rand(),
-    **{f"subgroup_{percent}": Subgroup(percent / 100) for percent in SUBGROUP_PERCENTAGES},
 }
+
+
+def _rand() -> Table:
+    """The 20,190 rows of the RAND Health Insurance Experiment in statsmodels."""
+    from statsmodels.datasets import randhie  # slow to import, and needed only here
+
+    data = randhie.load_pandas().data
+    numeric = [np.log1p(data.mdvis), data.lncoins, data.disea]
+    # Poor health alone is 1.5% of rows, and can vanish from a copy.
+    health = data.hlthg + 2 * (data.hlthf + data.hlthp)
+    return Table(np.column_stack([*numeric, data.mdvis > 0, data.idp, data.physlm >= 0.5, health]))
+
+
+def population(name: str) -> Population | Table:
+    if name.startswith("subgroup_"):
+        return Subgroup(int(name.removeprefix("subgroup_")) / 100)
+    return _rand() if name == "rand" else POPULATIONS[name]

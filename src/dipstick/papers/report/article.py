@@ -7,19 +7,18 @@ from pathlib import Path
 import pandas as pd
 from markupsafe import Markup
 
-from dipstick.papers.claims import tables, verdicts
 from dipstick.papers.ganev.report import findings as ganev
 from dipstick.papers.ganev.report.verdicts import scope
-from dipstick.papers.leaderboard import findings as leaderboard
+from dipstick.papers.leaderboard import report as leaderboard
+from dipstick.papers.nombo_charest import findings as nombo_charest
 from dipstick.papers.nombo_charest.designs import DESIGNS
-from dipstick.papers.nombo_charest.experiments.goal import GOAL
-from dipstick.papers.nombo_charest.report import findings as nombo_charest
-from dipstick.papers.report import checks, labels, marks, own
+from dipstick.papers.report import checks, claims, labels, marks, own, verdicts
 from dipstick.papers.report.exhibits import as_csv
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.judging import reproduction
-from dipstick.papers.report.results import CELL, Results
+from dipstick.papers.report.results import Results
 from dipstick.render import numbers, page
+from dipstick.runs.blocks import CELL
 
 TITLES = {
     "inference": "Can you trust an interval from private synthetic data?",
@@ -53,11 +52,10 @@ def article(results: Results, studies: Sequence[str], plotter: Sequence[Path]) -
         points_csv=as_csv(choices).encode(),
         scripts=[_script(path) for path in plotter],
         saved=saved,
-        goal=GOAL,
         scope=scope,
         leaderboard=leaderboard,
         **{"checks": checks, "ganev": ganev, "nombo_charest": nombo_charest, "own": own},
-        **{"labels": labels, "numbers": numbers, "tables": tables, "verdicts": verdicts},
+        **{"labels": labels, "numbers": numbers, "claims": claims, "verdicts": verdicts},
     )
 
 

@@ -4,20 +4,97 @@ Standard library only: Snakemake reads this to learn the outputs before any job 
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.report import labels
-from dipstick.papers.report.item import Item, Panel
 from dipstick.runs.methods import METHODS
 
 ALL_RULES, TP = tuple(labels.RULES), ("tp",)
 ALL = tuple(labels.SETTINGS)
 BALANCED, MINORITY, MAJORITY, MIXED, IMBALANCED = ALL[:1], ALL[1:3], ALL[3:5], ALL[5:], ALL[1:]
 ABLATIONS = ("public_bounds", "frozen_seeds", "one_fit")
-NC, BEYOND = "nombo_charest.report", "nombo_charest.experiments"
+NC, BEYOND = "nombo_charest", "nombo_charest.experiments"
+PLACES = {
+    "front": "Article and findings",
+    "own": "Your tables and synthesizers",
+    "found": "Overview",
+    "use": "Overview",
+    "agreement": "Overview",
+    "nombo_charest": "Nombo and Charest",
+    "beyond": "New experiments",
+    "ganev": "Ganev",
+    "checks": "Checks and provenance",
+    "supplement": "Supplement",
+}
+"""Where the article sets an item, and the folder that holds it in the menu of report.html.
+The article leaves the supplement to that menu, which is sorted by name."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One measure of one estimand, by synthesizer and ε: a part of a table or of a figure."""
+
+    estimand: str
+    measure: str
+    rules: tuple[str, ...] = ("",)
+    factor: int = 1
+
+    @property
+    def title(self) -> str:
+        rule = f", {labels.RULES[self.rules[0]]}" if len(self.rules) == 1 and self.rules[0] else ""
+        factor = f" × {self.factor:,}" if self.factor != 1 else ""
+        measure = labels.MEASURES[self.measure].label
+        return f"{measure}{factor}{rule}: {labels.estimand(self.estimand)}"
+
+
+@dataclass(frozen=True)
+class Item:
+    label: str
+    """"Table" or "Figure", and its number."""
+    name: str
+    shows: str
+    draw: str
+    """The module:function under dipstick.papers that makes an Exhibit of the item and results."""
+    place: str = "checks"
+    group: str = "overview"
+    """The job that draws it, since starting a job costs as much as several figures."""
+    study: str = "inference"
+    """The folder of results/<preset> that it is drawn from, and written to."""
+    simulation: str = ""
+    panels: tuple[Panel, ...] = ()
+    densities: str = ""
+    """The estimand whose distribution of q̄ is drawn beneath the panels."""
+    settings: tuple[str, ...] = ()
+    """Which of Ganev's settings it shows."""
+    variants: tuple[str, ...] = ()
+    """An experiment is drawn if the run has one of these."""
+    needs: tuple[str, ...] = ()
+    """Other files of results/<preset> that it reads."""
+
+    @property
+    def kind(self) -> str:
+        return self.label.split()[0].lower()
+
+    @property
+    def title(self) -> str:
+        return f"{self.label}. {self.shows}"
+
+    @property
+    def module(self) -> str:
+        return f"dipstick.papers.{self.draw.partition(':')[0]}"
+
+    @property
+    def stem(self) -> str:
+        return f"{self.study}/{self.kind}s/{self.name}"
+
+    @property
+    def files(self) -> list[str]:
+        """Its page, its numbers and, for a figure, the picture, under results/<preset>."""
+        pictures = (".svg", ".pdf") if self.kind == "figure" else ()
+        return [self.stem + suffix for suffix in (".html", ".csv", *pictures)]
 
 
 def _paper(label: str, simulation: str, shows: str, *panels: Panel, **more: Any) -> Item:
@@ -63,9 +140,9 @@ CHECKS = (
 OVERVIEW = (
     Item("Figure O1", "coverage", "Coverage of Tₚ's 95% intervals against ε",
          f"{NC}.figures:headline", "found"),
-    Item("Figure O2", "agreement", "Our values against the published", f"{NC}.comparison:plot",
+    Item("Figure O2", "agreement", "Our values against the published", f"{NC}.figures:published",
          "agreement"),
-    Item("Table O3", "comparison", "Comparison with the published cells", f"{NC}.comparison:table",
+    Item("Table O3", "comparison", "Comparison with the published cells", f"{NC}.tables:published",
          "agreement"),
     Item("Table S0", "variants", "Variants of the paper's set-up", f"{NC}.tables:variants",
          "supplement"),
@@ -103,17 +180,17 @@ NOMBO_CHAREST = (
 )
 EXPERIMENTS = (
     _added("Figure N1", "causes", "Why Tₚ fails: coverage lost to bias and to missed variance",
-           f"{BEYOND}.failures:causes", variants=(*ABLATIONS, "copies", "null_slope")),
+           f"{BEYOND}:causes", variants=(*ABLATIONS, "copies", "null_slope")),
     _added("Figure N2", "ablations", "What the bounds, the seeds and separate fits do to Tₚ",
-           f"{BEYOND}.failures:ablations", variants=ABLATIONS),
+           f"{BEYOND}:ablations", variants=ABLATIONS),
     _added("Figure N3", "copies", "How many copies: coverage and width against m",
-           f"{BEYOND}.choices:copies", variants=("copies",)),
+           f"{BEYOND}:copies", variants=("copies",)),
     _added("Figure N4", "null_slope", "Type I error for a slope that is truly zero",
-           f"{BEYOND}.choices:null_slope", variants=("null_slope",)),
+           f"{BEYOND}:null_slope", variants=("null_slope",)),
     _added("Figure N5", "real_data", "Real data: the RAND Health Insurance Experiment",
-           f"{BEYOND}.applications:real_data", variants=("real_data",)),
+           f"{BEYOND}:real_data", variants=("real_data",)),
     _added("Figure N6", "subgroup", "Coverage and width for the mean of a shrinking subgroup",
-           f"{BEYOND}.applications:subgroup", variants=("subgroup",)),
+           f"{BEYOND}:subgroup", variants=("subgroup",)),
 )
 # Numbers are the paper's, and letters are our additions.
 GANEV = (
@@ -137,9 +214,9 @@ GANEV = (
     _ganev("Figure A", "Class size against length of training", "training"),
 )
 LEADERBOARD = Item("Figure L", "leaderboard", "Do the intervals cover, and how wide are they?",
-                   "leaderboard.figure:exhibit", "use", "leaderboard", needs=("leaderboard.csv",))
+                   "leaderboard.report:exhibit", "use", "leaderboard", needs=("leaderboard.csv",))
 EQUIVALENCE = Item("Figure E1", "margins", "The fast engines against the libraries",
-                   f"{NC}.equivalence:engines", "front", "equivalence", "equivalence")
+                   "equivalence:engines", "front", "equivalence", "equivalence")
 # fmt: on
 
 

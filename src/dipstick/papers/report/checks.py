@@ -4,14 +4,14 @@ from textwrap import shorten
 
 import pandas as pd
 
-from dipstick.papers.claims.verdicts import COVERS, FAILS, shown
 from dipstick.papers.report import labels, marks
+from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import extreme, where
 from dipstick.papers.report.intervals import FALSE_ALARM
-from dipstick.papers.report.item import Item
 from dipstick.papers.report.results import Results
 from dipstick.papers.report.results import controls as control_rows
+from dipstick.papers.report.verdicts import COVERS, FAILS, shown
 from dipstick.render import page
 from dipstick.render.numbers import budget, count, significant, span
 from dipstick.runs.methods import METHODS
@@ -66,23 +66,15 @@ def synthesizers(item: Item, results: Results) -> Exhibit:
             entry = results.config["inference"]["synthesizers"].get(name, {})
             facts = "unknown", OUTSIDE, entry.get("composition", "")
         engines = ", ".join(sorted(set(where(results.cells, synthesizer=name).engine)))
-        rows.append(
-            [
-                labels.synthesizer(name),
-                *facts[:2],
-                COMPOSITIONS.get(facts[2], "See its preset"),
-                engines,
-            ]
-        )
-    return as_table(
-        pd.DataFrame(
-            rows, columns=["Synthesizer", "Private", "Guarantee", "Composition", "Engines"]
-        ),
-        5,
+        composition = COMPOSITIONS.get(facts[2], "See its preset")
+        rows.append([labels.synthesizer(name), *facts[:2], composition, engines])
+    header = ["Synthesizer", "Private", "Guarantee", "Composition", "Engines"]
+    note = (
         "Composition is how the m copies share the total budget. Under basic composition each gets "
         "ε/m. Under Gaussian or zCDP composition a copy's noise grows as √m, not m, so part of "
-        "such a method's advantage comes from its accounting.",
+        "such a method's advantage comes from its accounting."
     )
+    return as_table(pd.DataFrame(rows, columns=header), 5, note)
 
 
 def as_table(data: pd.DataFrame, words: int, note: str) -> Exhibit:

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from dipstick.files import write_text
-from dipstick.papers.report.item import Item
+from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.results import Results
 from dipstick.render import canvas, page
 from dipstick.render.text import spreadsheet_safe

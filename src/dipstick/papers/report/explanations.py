@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.papers.claims.verdicts import (
+from dipstick.papers.report.frames import where
+from dipstick.papers.report.marks import by_synthesizer
+from dipstick.papers.report.verdicts import (
     AGREES,
     DIFFERS,
     EXPLAINED,
@@ -13,8 +15,6 @@ from dipstick.papers.claims.verdicts import (
     FEW_REPLICATIONS,
     NOT_RUN,
 )
-from dipstick.papers.report.frames import where
-from dipstick.papers.report.marks import by_synthesizer
 from dipstick.render import page
 
 SUGGESTED = "suggested the variant"
@@ -26,7 +26,7 @@ BY_VERDICT = {
     NOT_RUN: "not tried",
 }
 OUTCOMES = [*dict.fromkeys(BY_VERDICT.values()), SUGGESTED]
-RULE = (
+CRITERION = (
     "The variant likely_authors is what we suppose the authors ran. A cell that differs is "
     "explained if it agrees under that variant, by the same rule, and is not among the cells that "
     "suggested the variant. The other four columns are unexplained."
@@ -74,4 +74,4 @@ def blocks(cells: pd.DataFrame) -> list[str]:
             "our value nearer to the paper's by over two standard errors."
         )
     header = ["Cells that differ", "All", *(word.capitalize() for word in OUTCOMES)]
-    return [page.table(header, rows), page.note(f"{RULE} {against}")]
+    return [page.table(header, rows), page.note(f"{CRITERION} {against}")]

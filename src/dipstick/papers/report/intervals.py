@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from dipstick.papers.claims import verdicts as v
 from dipstick.papers.report import labels
+from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.results import CELL, controls
+from dipstick.papers.report.results import controls
 from dipstick.render import uncertainty
+from dipstick.runs.blocks import CELL
 
 DIFFERENCE_LEVEL = 0.997
 """Three standard errors: about 3 of 1,080 equal cells would differ by chance."""

@@ -5,15 +5,14 @@ from pathlib import Path
 import pandas as pd
 
 from dipstick.files import write_text
-from dipstick.papers.claims.evidence import Reproduction
-from dipstick.papers.claims.tables import markdown
 from dipstick.papers.ganev.report import claims as ganev_claims
 from dipstick.papers.ganev.report import comparison
 from dipstick.papers.ganev.report.verdicts import verdicts
-from dipstick.papers.nombo_charest.experiments.goal import judge_goals
-from dipstick.papers.nombo_charest.report import claims
-from dipstick.papers.nombo_charest.report.verdicts import compare
+from dipstick.papers.nombo_charest import claims
+from dipstick.papers.nombo_charest.comparison import compare
+from dipstick.papers.nombo_charest.findings import judge_goals
 from dipstick.papers.report import intervals
+from dipstick.papers.report.claims import Reproduction, markdown
 from dipstick.papers.report.results import Results
 
 

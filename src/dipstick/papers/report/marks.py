@@ -9,9 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from dipstick.papers.report import labels
+from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.item import Item
 from dipstick.render import page, plots
 from dipstick.render.canvas import canvas, facets
 from dipstick.render.numbers import budget, number, significant, span

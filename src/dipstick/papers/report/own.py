@@ -5,16 +5,17 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from dipstick.papers.claims.verdicts import COVERS, UNDERCOVERS, shown
 from dipstick.papers.report import checks, labels, marks
+from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.item import Item
-from dipstick.papers.report.results import CELL, Results
+from dipstick.papers.report.results import Results
+from dipstick.papers.report.verdicts import COVERS, UNDERCOVERS, shown
 from dipstick.render import page
 from dipstick.render.canvas import canvas, facets
 from dipstick.render.numbers import count, listing, significant, span
 from dipstick.render.plots import category_axis
+from dipstick.runs.blocks import CELL
 from dipstick.runs.methods import METHODS
 
 NOT_PRIVATE = (
@@ -98,10 +99,8 @@ def table(item: Item, results: Results) -> Exhibit:
                 # A user's coefficient may be of any size.
                 found["bias"] = page.Entry(significant(row.value), found["bias"].detail)
             if row.measure == "coverage_pct":
-                found |= {
-                    "truth": page.Entry(significant(row.truth)),
-                    "verdict": shown(row.verdict),
-                }
+                found["truth"] = page.Entry(significant(row.truth))
+                found["verdict"] = shown(row.verdict)
                 found["runs"] = page.Entry(f"{row.replications:,}")
             entries += [(row.arm, (labels.estimand(row.estimand),), *x) for x in found.items()]
         blocks += [page.paragraph("", f"{ROLES[role]}."), page.grid(["Term"], columns, entries)]

@@ -10,12 +10,12 @@ import pandas as pd
 
 from dipstick.papers.ganev.report.results import DisparityResults
 from dipstick.papers.report import catalogue, labels
+from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.frames import read_table, where
-from dipstick.papers.report.item import Item
+from dipstick.runs.blocks import CELL
 from dipstick.runs.methods import METHODS
 
 PAPER_ROWS, PAPER_COPIES, PAPER_REPLICATIONS = 10_000, 5, 1000
-CELL = ["simulation", "synthesizer", "variant", "epsilon", "m"]
 
 
 @dataclass(frozen=True)

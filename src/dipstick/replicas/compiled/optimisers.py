@@ -1,4 +1,4 @@
-"""The steps of `dipstick.replicas.stacked.optimisers`, each in one pass over one model's parameters."""
+"""The steps of `stacked.optimisers`, each in one pass over one model's parameters."""
 
 import numpy as np
 from numpy import float32

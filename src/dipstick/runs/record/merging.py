@@ -15,15 +15,6 @@ import pandas as pd
 from dipstick.files import atomic, write_text
 from dipstick.render.numbers import count
 from dipstick.runs.blocks import CELL, Block
-from dipstick.runs.combination import (
-    COLUMNS,
-    NOTES,
-    ROW,
-    SURVEY,
-    combine_block,
-    count_outcomes,
-    join,
-)
 from dipstick.runs.config import Study
 from dipstick.runs.record.index import (
     FORMAT_VERSION,
@@ -35,7 +26,17 @@ from dipstick.runs.record.index import (
     recorded_rules,
 )
 from dipstick.runs.schedule import finished_blocks
-from dipstick.runs.summary import Rules, summarise_replications
+from dipstick.runs.summary import (
+    COLUMNS,
+    NOTES,
+    ROW,
+    SURVEY,
+    Rules,
+    combine_block,
+    count_outcomes,
+    join,
+    summarise_replications,
+)
 
 MOST_BYTES = 25e6
 # The copies themselves are float32, so these lose next to nothing.

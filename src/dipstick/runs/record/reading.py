@@ -7,11 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from dipstick.runs.blocks import CELL
-from dipstick.runs.combination import ROW, join
 from dipstick.runs.provenance import commit_of
 from dipstick.runs.record.index import Record, RecordedBlock
 from dipstick.runs.schedule import Work
-from dipstick.runs.summary import Rules, write_results
+from dipstick.runs.summary import ROW, Rules, join, write_results
 
 
 def part_table(part: Path, name: str) -> pd.DataFrame:

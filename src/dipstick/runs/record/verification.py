@@ -9,11 +9,17 @@ import pandas as pd
 from scipy.stats import fisher_exact, mannwhitneyu
 
 from dipstick.runs.blocks import CELL, Block
-from dipstick.runs.combination import ROW, combine_block, count_outcomes, join
 from dipstick.runs.record.index import Record, RecordedBlock
 from dipstick.runs.record.reading import part_table, replications
 from dipstick.runs.record.sampling import Sample, repeatable
-from dipstick.runs.summary import KEYS, summarise_replications
+from dipstick.runs.summary import (
+    KEYS,
+    ROW,
+    combine_block,
+    count_outcomes,
+    join,
+    summarise_replications,
+)
 
 ORIGINAL = ["truth", "q_obs", "u_obs"]
 VALUES = ["qbar", "ubar", "b"]

@@ -6,7 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from dipstick.papers.claims.evidence import (
+from dipstick.papers.ganev.report import comparison
+from dipstick.papers.ganev.report.results import CELL, DisparityResults
+from dipstick.papers.ganev.report.verdicts import CONCLUSIONS, PAIRS, scope, verdicts
+from dipstick.papers.report.claims import (
     Range,
     Reproduction,
     WeighedTest,
@@ -14,11 +17,8 @@ from dipstick.papers.claims.evidence import (
     quoted,
     tabulate,
 )
-from dipstick.papers.claims.verdicts import EXPLAINED, NOT_REPRODUCED, REPRODUCED, UNDECIDED
-from dipstick.papers.ganev.report import comparison
-from dipstick.papers.ganev.report.results import CELL, DisparityResults
-from dipstick.papers.ganev.report.verdicts import CONCLUSIONS, PAIRS, scope, verdicts
 from dipstick.papers.report.frames import read_table, where
+from dipstick.papers.report.verdicts import EXPLAINED, NOT_REPRODUCED, REPRODUCED, UNDECIDED
 
 ORIGINALS, PRIVATE = PAIRS
 UNIT = "models a cell"

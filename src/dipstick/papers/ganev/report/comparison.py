@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_MODELS, NOT_RUN, OTHER_DATA
 from dipstick.papers.ganev.likely_authors import SUGGESTED_BY
 from dipstick.papers.ganev.report.results import CELL, DisparityResults, read_cells
 from dipstick.papers.ganev.summary import over_models
 from dipstick.papers.report.explanations import explain
+from dipstick.papers.report.verdicts import AGREES, DIFFERS, FEW_MODELS, NOT_RUN, OTHER_DATA
 from dipstick.render.uncertainty import student
 
 PAPER_MODELS = 5

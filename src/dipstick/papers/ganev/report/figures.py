@@ -10,9 +10,9 @@ from matplotlib.ticker import MaxNLocator
 
 from dipstick.papers.ganev.report.comparison import PUBLISHED_LABELS, SWEEP_TABLES, read_published
 from dipstick.papers.ganev.report.results import CELL, MEASURES, DisparityResults, budget_label
+from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.item import Item
 from dipstick.papers.report.labels import SETTINGS, looks, synthesizer
 from dipstick.render import plots
 from dipstick.render.canvas import WIDTH, canvas, facets

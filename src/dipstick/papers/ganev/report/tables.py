@@ -5,16 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from dipstick.papers.claims import verdicts as v
-from dipstick.papers.claims.tables import TALLY, tally_row
 from dipstick.papers.ganev.report.claims import ORIGINALS
 from dipstick.papers.ganev.report.comparison import MARGIN
 from dipstick.papers.ganev.report.results import CELL, MEASURES, DisparityResults, budget_label
 from dipstick.papers.ganev.report.verdicts import PAIRS
 from dipstick.papers.report import checks, explanations
+from dipstick.papers.report import verdicts as v
+from dipstick.papers.report.catalogue import Item
+from dipstick.papers.report.claims import TALLY, tally_row
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.item import Item
 from dipstick.papers.report.labels import SETTINGS, synthesizer
 from dipstick.render import page
 from dipstick.render.numbers import count, number, significant

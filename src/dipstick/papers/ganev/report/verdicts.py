@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from dipstick.papers.claims.evidence import runs_to_decide
-from dipstick.papers.claims.verdicts import FEW_MODELS, NOT_REPRODUCED, NOT_RUN, REPRODUCED
 from dipstick.papers.ganev.report.results import CELL
+from dipstick.papers.report.claims import runs_to_decide
 from dipstick.papers.report.labels import SETTINGS
+from dipstick.papers.report.verdicts import FEW_MODELS, NOT_REPRODUCED, NOT_RUN, REPRODUCED
 from dipstick.render.numbers import budget
 from dipstick.render.uncertainty import student
 

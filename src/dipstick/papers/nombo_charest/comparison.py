@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dipstick.papers.claims.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
 from dipstick.papers.nombo_charest.likely_authors import REVISED, SUGGESTED_BY, VARIANT
 from dipstick.papers.report import labels
 from dipstick.papers.report.explanations import explain
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.intervals import DIFFERENCE_LEVEL, EQUIVALENCE_LEVEL, limits
 from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, PAPER_ROWS, Results
+from dipstick.papers.report.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
 
 PUBLISHED = Path(__file__).with_name("nombo-charest.csv")
 FEWEST = 10
@@ -85,10 +85,8 @@ def _difference(cells: pd.DataFrame, level: float) -> tuple[pd.Series, pd.Series
     )
     (low, high), (their_low, their_high) = limits(cells, level), limits(theirs, level)
     # A variance printed as zero has no interval. Its rounding is allowed for by the caller.
-    their_low, their_high = (
-        np.fmin(their_low, cells.published),
-        np.fmax(their_high, cells.published),
-    )
+    their_low = np.fmin(their_low, cells.published)
+    their_high = np.fmax(their_high, cells.published)
     return (
         cells.difference - np.hypot(cells.value - low, their_high - cells.published),
         cells.difference + np.hypot(high - cells.value, cells.published - their_low),

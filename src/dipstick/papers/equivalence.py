@@ -1,24 +1,34 @@
-"""The page that sets the fast engines' intervals against their margins."""
+"""Whether two engines give the same distribution of q and u, and the page that shows it.
 
+An interval inside its declared margins is two one-sided tests passed at 5% (Schuirmann, 1987).
+Values are first winsorised, because a GAN's slopes may have no mean or variance at all.
+"""
+
+from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dipstick.papers.report import labels
+from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.item import Item
-from dipstick.papers.report.labels import in_order
 from dipstick.papers.report.marks import by_synthesizer
 from dipstick.papers.report.results import Results
 from dipstick.render import page, plots
 from dipstick.render.canvas import canvas, panels
 from dipstick.render.numbers import budget, count
 from dipstick.render.style import Look
+from dipstick.runs.config import Equivalence
+from dipstick.seeds import stream
 
+RESAMPLES = 2000
+WINSOR = (0.05, 0.95)
+LIMITS = (0.05, 0.95)
 CONTRASTS = {
     (quantity, statistic): f"{word} of {symbol}"
     for (quantity, symbol), (statistic, word) in product(
@@ -30,6 +40,71 @@ CANDIDATES = ("fast", "wrong")
 WRONG = Look("#8A8A8A", "x")
 REACH = 3
 """The axes span this many margins either way."""
+
+
+def _contrasts(reference: np.ndarray, candidate: np.ndarray) -> dict[str, np.ndarray]:
+    """Along the last axis: the difference of means in pooled SDs, and the ratio of SDs."""
+    cuts = np.quantile(np.concatenate([reference, candidate], -1), WINSOR, axis=-1, keepdims=True)
+    reference, candidate = reference.clip(*cuts), candidate.clip(*cuts)
+    old, new = reference.var(axis=-1, ddof=1), candidate.var(axis=-1, ddof=1)
+    shift = candidate.mean(axis=-1) - reference.mean(axis=-1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return {"mean": shift / np.sqrt((old + new) / 2), "spread": np.sqrt(new / old)}
+
+
+def compare(
+    reference: np.ndarray, candidate: np.ndarray, margins: Equivalence, rng: np.random.Generator
+) -> Iterator[dict[str, float | str]]:
+    """For the mean and the spread: the contrast, its 90% bootstrap interval and a verdict."""
+    allowed = {
+        "mean": (-margins.mean_margin, margins.mean_margin),
+        "spread": (1 / margins.spread_margin, margins.spread_margin),
+    }
+    observed = resampled = {statistic: np.array(np.nan) for statistic in allowed}
+    if min(len(reference), len(candidate)) > 1:
+        observed = _contrasts(reference, candidate)
+        resampled = _contrasts(
+            *(rng.choice(x, (RESAMPLES, len(x))) for x in (reference, candidate))
+        )
+    for statistic, (least, most) in allowed.items():
+        lower, upper = np.quantile(resampled[statistic], LIMITS, method="nearest")
+        inside, outside = least < lower and upper < most, upper < least or most < lower
+        yield {
+            "statistic": statistic,
+            "value": float(observed[statistic]),
+            "lower": lower,
+            "upper": upper,
+            "margin_lower": least,
+            "margin_upper": most,
+            "verdict": "equivalent" if inside else "different" if outside else "inconclusive",
+        }
+
+
+def _quantities(copies: pd.DataFrame) -> dict[str, np.ndarray]:
+    fitted = copies[copies.status == "ok"]
+    # A constant column gives u = 0, which winsorising needs as a very small number.
+    return {"q": fitted.q.to_numpy(), "log_u": np.log(fitted.u.to_numpy().clip(1e-30))}
+
+
+def compare_engines(copies: pd.DataFrame, margins: Equivalence, seed: int) -> pd.DataFrame:
+    """The fast and the wrong engine against the library, for every synthesizer and estimand."""
+    keys = ["synthesizer", "simulation", "epsilon", "estimand"]
+    rows = []
+    for key, cell in copies.groupby(keys, sort=False):
+        library = cell[cell.variant == "equivalence_library"]
+        for role in CANDIDATES:
+            candidate = cell[cell.variant == f"equivalence_{role}"]
+            for quantity, values in _quantities(candidate).items():
+                reference = _quantities(library)[quantity]
+                names = dict(zip(keys, key, strict=True), candidate=role, quantity=quantity)
+                counts = {
+                    "library_copies": len(reference),
+                    "candidate_copies": len(values),
+                    "failed_copies": len(library) + len(candidate) - len(reference) - len(values),
+                }
+                rng = stream(seed, "equivalence", *key, role, quantity)
+                rows += [names | row | counts for row in compare(reference, values, margins, rng)]
+    return pd.DataFrame(rows)
 
 
 def engines(item: Item, results: Results) -> Exhibit:
@@ -62,7 +137,7 @@ def verdict(contrasts: pd.DataFrame) -> str:
 
 def _verdicts(intervals: pd.DataFrame, settings: dict[str, Any]) -> str:
     rows: list[page.Row] = []
-    for name, candidate in product(in_order(intervals.synthesizer), CANDIDATES):
+    for name, candidate in product(labels.in_order(intervals.synthesizer), CANDIDATES):
         own = where(intervals, synthesizer=name, candidate=candidate)
         found, first = verdict(own), own.iloc[0]
         wrong = ", ".join(f"{k}: {v}" for k, v in settings["synthesizers"][name]["wrong"].items())
@@ -70,11 +145,10 @@ def _verdicts(intervals: pd.DataFrame, settings: dict[str, Any]) -> str:
         hoped = "equivalent" if candidate == "fast" else "different"
         tone: page.Tone = "good" if found == hoped else "warn" if found == "inconclusive" else "bad"
         failed = count(first.failed_copies, "failure") if first.failed_copies else ""
+        heading = f"{labels.synthesizer(name)}, {first.simulation} data"
         rows.append(
             [
-                f"{labels.synthesizer(name)}, {first.simulation} data"
-                if candidate == "fast"
-                else "",
+                heading if candidate == "fast" else "",
                 page.Entry(candidate, wrong if candidate == "wrong" else ""),
                 page.Entry(found, tone=tone),
                 page.Entry(f"{first.candidate_copies:,} : {first.library_copies:,}", failed),
@@ -87,7 +161,7 @@ def _verdicts(intervals: pd.DataFrame, settings: dict[str, Any]) -> str:
 
 def _plot(item: Item, intervals: pd.DataFrame) -> Figure:
     lines: dict[tuple[str, str], str] = {}
-    for name in in_order(intervals.synthesizer):
+    for name in labels.in_order(intervals.synthesizer):
         lines[name, ""] = labels.synthesizer(name)
         estimands = where(intervals, synthesizer=name).estimand
         lines |= {(name, estimand): labels.estimand(estimand) for estimand in estimands}
@@ -108,9 +182,8 @@ def _plot(item: Item, intervals: pd.DataFrame) -> Figure:
     with canvas(item.title, note, 0.9 + 0.18 * len(lines)) as figure:
         axes = panels(figure, list(CONTRASTS.values()), 4, sharey=True)
         for ax, (quantity, statistic) in zip(axes, CONTRASTS, strict=True):
-            _panel(
-                ax, where(intervals, quantity=quantity, statistic=statistic), statistic == "spread"
-            )
+            rows = where(intervals, quantity=quantity, statistic=statistic)
+            _panel(ax, rows, ratio=statistic == "spread")
         plots.category_axis(axes[0], list(lines.values()))
         for tick, (_, estimand) in zip(axes[0].get_yticklabels(), lines, strict=True):
             tick.set_fontweight("normal" if estimand else "bold")

@@ -1,19 +1,31 @@
-"""What the coverage study finds, as counts and sentences for the article."""
+"""What the coverage study finds, in words for the article, and whether its goal is met."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
-from dipstick.papers.claims import verdicts as v
-from dipstick.papers.nombo_charest.experiments.goal import LEAST_EPSILON
 from dipstick.papers.report import labels, marks
+from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.results import CELL, Results
+from dipstick.papers.report.intervals import limits
+from dipstick.papers.report.results import Results
 from dipstick.render import page
 from dipstick.render.numbers import count, listing, number, significant, span
+from dipstick.runs.blocks import CELL
+from dipstick.runs.methods import METHODS
 
 MOST_FAILURES = 0.05
 """The share of its estimands in which a synthesizer may undercover and still be advised."""
+REPLICATIONS = 1000
+LEAST_EPSILON, AVERAGE, FLOOR = 0.5, 93.5, 92.0
+REAL_EPSILON, REAL_FLOOR = 2.0, 90.0
+GOAL = (
+    f"We set private synthesizers a goal, judged over {REPLICATIONS:,} replications. For all means "
+    f"and slopes of the three simulations at total ε ≥ {LEAST_EPSILON:g}, one should average at "
+    f"least {AVERAGE:g}% coverage, with no case significantly below a floor of {FLOOR:g}% (exact, "
+    f"one-sided at 5%). On the RAND table at ε = {REAL_EPSILON:g}, the floor is {REAL_FLOOR:g}%."
+)
+GOALS = "synthesizer data cells replications average mcse_at_most lowest below_floor verdict"
 
 
 def coverage(results: Results) -> pd.DataFrame:
@@ -118,3 +130,29 @@ def goals(results: Results) -> str:
     ]
     header = ["Synthesizer", "Data", "Goal", "Average (%)", "Lowest (%)", "Below the floor"]
     return page.table([*header, "Replications"], rows, 3) if rows else ""
+
+
+def judge_goals(results: Results) -> pd.DataFrame:
+    """A row for each private synthesizer on the simulations, and one on the real table."""
+    coverage = where(results.summary, measure="coverage_pct", rule="tp", m=results.copies)
+    simulated = results.main(coverage[coverage.epsilon >= LEAST_EPSILON]).query(
+        "estimand != 'intercept'"
+    )
+    real = where(coverage, variant="real_data", epsilon=REAL_EPSILON)
+    rows = []
+    for name in (name for name, method in METHODS.items() if method.private):
+        if not (cells := where(simulated, synthesizer=name)).empty:
+            misses = int((limits(cells, 0.9)[1] < FLOOR).sum())
+            rows.append(_goal_row(cells, misses, not misses and cells.value.mean() >= AVERAGE))
+        if not (cells := where(real, synthesizer=name)).empty:
+            misses = int((cells.value < REAL_FLOOR).sum())
+            rows.append(_goal_row(cells, misses, not misses))
+    return pd.DataFrame(rows, columns=GOALS.split())
+
+
+def _goal_row(cells: pd.DataFrame, misses: int, met: bool) -> tuple:
+    fewest = cells.replications.min()
+    verdict = v.FEW_REPLICATIONS if fewest < REPLICATIONS else v.MET if met else v.MISSED
+    data = ", ".join(dict.fromkeys(cells.simulation))
+    figures = cells.value.mean(), cells.mcse.mean(), cells.value.min(), misses
+    return cells.synthesizer.iloc[0], data, len(cells), fewest, *figures, verdict

@@ -1,9 +1,12 @@
 """An entry under `synthesizers` or `variants`: how one method, or one user's function, is run."""
 
+import ast
+import symtable
 from collections.abc import Collection, Mapping
 from dataclasses import fields
 from functools import cache
 from inspect import getmodule
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated, Any, Literal, Self, get_type_hints
 
@@ -20,7 +23,7 @@ from pydantic import (
 )
 
 from dipstick.replicas.image_gans import ImageGan
-from dipstick.runs.keys import (
+from dipstick.runs.config.keys import (
     Copies,
     Epsilon,
     Epsilons,
@@ -36,6 +39,8 @@ from dipstick.synthesizers.outside import Outside
 
 FOR_TABLES = [name for name, method in METHODS.items() if not issubclass(method, ImageGan)]
 FOR_FUNCTIONS = ("env", "rule", "composition")
+KEYWORDS = ("epsilon", "delta", "rows", "seed")
+OFFERED = ("analyses", "copies")
 Bounds = dict[str, dict[str, tuple[float, float]]]
 """Lower and upper limits, by simulation and column."""
 ByEpsilon = Annotated[
@@ -146,3 +151,42 @@ class Arm(Section):
         for key in () if self.function else FOR_FUNCTIONS:
             if getattr(self, key):
                 raise ValueError(f"`{key}` goes only with a `function`")
+
+
+def _check_signature(definition: ast.FunctionDef, settings: Collection[str]) -> None:
+    given = definition.args
+    positional = [*given.posonlyargs, *given.args]
+    named = [argument.arg for argument in (*positional[2:], *given.kwonlyargs)]
+    needed = [argument.arg for argument in positional[2 : len(positional) - len(given.defaults)]]
+    needed += [a.arg for a, d in zip(given.kwonlyargs, given.kw_defaults, strict=True) if not d]
+    contract = f"{definition.name} must take (table, schema, *, {', '.join(KEYWORDS)})"
+    if len(positional) < 2 and not given.vararg:
+        raise ValueError(contract)
+    for key in () if given.kwarg else (*KEYWORDS, *settings):
+        if key in KEYWORDS and key not in named:
+            raise ValueError(f"{contract}, but it has no `{key}`")
+        if key not in named:
+            raise ValueError(
+                f"settings: {key!r} is neither an argument of {definition.name} nor a scenario"
+            )
+    if unset := [key for key in needed if key not in (*KEYWORDS, *OFFERED, *settings)]:
+        raise ValueError(f"{definition.name} needs `{unset[0]}`; give it under `settings`")
+
+
+def check_function(function: str, settings: Collection[str], own_env: bool) -> None:
+    """Refuse a function that is certain to fail. What only running can tell, its job tells."""
+    file, _, name = function.rpartition(":")
+    path = Path(file)
+    try:
+        tree = ast.parse(path.read_bytes(), path)
+        text = ast.unparse(tree)
+        bound = symtable.symtable(text, str(path), "exec").get_identifiers()
+    except SyntaxError as error:
+        if own_env:  # Its Python may be newer than this one.
+            return
+        raise ValueError(f"{path}, line {error.lineno}: {error.msg}") from None
+    if name not in bound and "import *" not in text:
+        raise ValueError(f"{path} has no function called {name}")
+    found = [n for n in tree.body if isinstance(n, ast.FunctionDef) and n.name == name]
+    if found and not found[-1].decorator_list:
+        _check_signature(found[-1], settings)

@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from dipstick.papers.claims.evidence import (
+from dipstick.papers.nombo_charest import comparison
+from dipstick.papers.report import labels
+from dipstick.papers.report.claims import (
     Range,
     Reproduction,
     WeighedTest,
@@ -17,12 +19,10 @@ from dipstick.papers.claims.evidence import (
     runs_to_decide,
     tabulate,
 )
-from dipstick.papers.claims.verdicts import EXPLAINED, NOT_REPRODUCED, REPRODUCED, UNDECIDED
-from dipstick.papers.nombo_charest.report import verdicts
-from dipstick.papers.report import labels
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.intervals import DIFFERENCE_LEVEL, LOWEST_NEAR_NOMINAL, limits
 from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, PAPER_ROWS, Results
+from dipstick.papers.report.verdicts import EXPLAINED, NOT_REPRODUCED, REPRODUCED, UNDECIDED
 from dipstick.render.numbers import budget
 
 NAME, TOPIC = (
@@ -36,7 +36,7 @@ BASIS = (
     "cells passes if our 95% interval lies in the range we set, and fails if our 99.7% interval "
     "lies wholly outside it. Neither step needs the cells to be independent. Only runs with their "
     f"n = {PAPER_ROWS:,} and m = {PAPER_COPIES} count, and only a coverage is judged "
-    f"from fewer than {verdicts.FEWEST} replications. Until a cell has that many, the paper's "
+    f"from fewer than {comparison.FEWEST} replications. Until a cell has that many, the paper's "
     "figure stands in for ours when we say how many would decide it."
 )
 
@@ -52,7 +52,7 @@ class CellTest:
     epsilon: float = 2.5
 
     def cell(self, cells: pd.DataFrame) -> pd.DataFrame:
-        return where(cells, **{column: getattr(self, column) for column in verdicts.KEY})
+        return where(cells, **{column: getattr(self, column) for column in comparison.KEY})
 
     def __str__(self) -> str:
         rule = f" of {labels.RULES[self.rule]}" if self.rule else ""
@@ -170,7 +170,7 @@ def reproduction(results: Results) -> Reproduction:
 
 
 def _outcome(test: CellTest, cell: pd.DataFrame) -> str:
-    if cell.replications.item() < verdicts.FEWEST and test.measure != "coverage_pct":
+    if cell.replications.item() < comparison.FEWEST and test.measure != "coverage_pct":
         return UNDECIDED
     if test.range.holds(*(limit.item() for limit in limits(cell))):
         return REPRODUCED
@@ -181,7 +181,7 @@ def _outcome(test: CellTest, cell: pd.DataFrame) -> str:
 def _planned(test: CellTest, cell: pd.DataFrame, found: WeighedTest) -> WeighedTest:
     """With the runs needed: from our estimate or, while too few support it, from the paper's."""
     have = cell.replications.item()
-    if have < verdicts.FEWEST:
+    if have < comparison.FEWEST:
         spread = cell.published_mcse * math.sqrt(PAPER_REPLICATIONS)
         cell = cell.assign(value=cell.published)
     else:
@@ -216,7 +216,7 @@ def _explain(test: CellTest, claim: Claim, results: Results) -> WeighedTest:
     if not claim.ablation:
         return found
     variant = where(results.summary, variant=claim.ablation, m=PAPER_COPIES)
-    changed = _weigh(test, verdicts.judge(read_table(verdicts.PUBLISHED), variant))
+    changed = _weigh(test, comparison.judge(read_table(comparison.PUBLISHED), variant))
     name = claim.ablation.replace("_", " ")
     if not changed.replications:
         return replace(found, explanation=f"The ablation with {name} was not run.")

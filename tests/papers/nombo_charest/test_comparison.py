@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 from dipstick.coverage import measures
-from dipstick.papers.claims.verdicts import AGREES, DIFFERS, NOT_RUN
-from dipstick.papers.claims.verdicts import FEW_REPLICATIONS as TOO_FEW
-from dipstick.papers.nombo_charest.report import verdicts
+from dipstick.papers.nombo_charest import comparison
 from dipstick.papers.report.catalogue import NOMBO_CHAREST
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.intervals import coverage_verdicts
+from dipstick.papers.report.verdicts import AGREES, DIFFERS, NOT_RUN
+from dipstick.papers.report.verdicts import FEW_REPLICATIONS as TOO_FEW
 
 KEY = {"simulation": "normal", "synthesizer": "dpgan", "estimand": "slope_y2", "rule": ""}
 
@@ -16,7 +16,7 @@ KEY = {"simulation": "normal", "synthesizer": "dpgan", "estimand": "slope_y2", "
 def judge(measure, published, value, mcse, replications):
     key = KEY | {"measure": measure, "epsilon": np.arange(np.size(value), dtype=float)}
     ours = pd.DataFrame(key | {"value": value, "mcse": mcse, "replications": replications})
-    return verdicts.judge(pd.DataFrame(key | {"value": published}), ours)
+    return comparison.judge(pd.DataFrame(key | {"value": published}), ours)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_error_rates_of_the_comparison(name, measure, at_margin):
 
 
 def test_cells_are_matched_under_the_corrected_epsilon(run, cell):
-    cells = verdicts.compare(run(cell("datasynthesizer", 10, 50)))
+    cells = comparison.compare(run(cell("datasynthesizer", 10, 50)))
     compared = cells[cells.verdict != NOT_RUN]
     assert (len(cells), len(compared)) == (1080, 16)
     assert where(compared, table=4, rule="tp").published.item() == 44.7
@@ -82,12 +82,12 @@ def test_cells_are_matched_under_the_corrected_epsilon(run, cell):
 )
 def test_another_set_up_is_not_compared(run, cell, changes, settings):
     results = run(cell("datasynthesizer", 10, 50, **changes), **settings)
-    assert set(verdicts.compare(results).verdict) == {NOT_RUN}
+    assert set(comparison.compare(results).verdict) == {NOT_RUN}
 
 
 def test_our_tables_hold_what_the_papers_tables_hold():
     columns = ["table", "simulation", "estimand", "measure", "rule"]
-    assert set(read_table(verdicts.PUBLISHED)[columns].itertuples(index=False)) == {
+    assert set(read_table(comparison.PUBLISHED)[columns].itertuples(index=False)) == {
         (int(item.label.split()[1]), item.simulation, panel.estimand, panel.measure, rule)
         for item in NOMBO_CHAREST
         if item.kind == "table"

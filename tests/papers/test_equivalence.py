@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dipstick.runs.equivalence import compare
+from dipstick.papers.equivalence import compare
 
 
 @pytest.fixture

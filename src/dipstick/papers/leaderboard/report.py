@@ -1,4 +1,4 @@
-"""Coverage against width, and the ranking beneath it."""
+"""The leaderboard as the report shows it: coverage against width, the ranking, and who leads."""
 
 import math
 from collections.abc import Iterator
@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 
 from dipstick.papers.leaderboard.scores import ranking
 from dipstick.papers.leaderboard.tables import SOURCES
+from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
-from dipstick.papers.report.item import Item
 from dipstick.papers.report.labels import CONTROLS, NOMINAL, looks
 from dipstick.papers.report.results import Results
 from dipstick.render import page, plots
 from dipstick.render.canvas import canvas, panels
-from dipstick.render.numbers import budget, number, span
+from dipstick.render.numbers import budget, count, number, span
 from dipstick.render.style import Look
 
 EPSILON = 2
@@ -155,14 +155,42 @@ def _blocks(board: pd.DataFrame, shown: pd.DataFrame) -> Iterator[Markup]:
         yield page.folded("An undeclared analysis within each minority and majority", table)
 
 
+def _nearest(rows: pd.DataFrame) -> float:
+    return min(rows.epsilon, key=lambda epsilon: abs(epsilon - EPSILON))
+
+
 def exhibit(item: Item, results: Results) -> Exhibit:
     board = pd.read_csv(results.folder / "leaderboard.csv")
     on_tables = board[board.scenario.isin(list(SOURCES))]
     measured = on_tables[on_tables.measure == "coverage_pct"]
     if measured.empty:
         return Exhibit(board, None, [page.paragraph("No cell on the six tables gave an interval.")])
-    nearest = min(measured.epsilon, key=lambda epsilon: abs(epsilon - EPSILON))
+    nearest = _nearest(measured)
     # The original spends no budget, and stands beside the others at any ε.
     shown = on_tables[on_tables.epsilon.isin([nearest, math.inf])].assign(epsilon=nearest)
     figure = _scatter(item.title, shown[shown.group == "all"])
     return Exhibit(board, figure, list(_blocks(on_tables, shown)))
+
+
+def answer(results: Results) -> str:
+    """The best two on declared terms, among the methods that ran on the most tables."""
+    path = results.folder / "leaderboard.csv"
+    if not path.exists():
+        return ""
+    board = pd.read_csv(path).query("analyses == 'declared' and measure == 'success_pct'")
+    board = board[board.scenario.isin(list(SOURCES)) & ~board.synthesizer.isin(CONTROLS)]
+    if board.empty:
+        return ""
+    nearest = _nearest(board)
+    ranked = ranking(board[board.epsilon == nearest])
+    best = ranked[ranked.tables == ranked.tables.max()].head(2)
+    scores = (
+        f"{number(row.value, 1)}% of the time under {row.synthesizer} "
+        f"(standard error {number(row.mcse, 1)}; {count(row.replications, 'replication')})"
+        for row in best.itertuples()
+    )
+    return (
+        f"On {count(best.tables.max(), 'public table')} at a total ε of {budget(nearest)}, the "
+        "intervals of analyses that were declared to the synthesizer hold the truth "
+        f"{'. The next best is '.join(scores)}."
+    )

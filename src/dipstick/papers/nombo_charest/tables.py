@@ -5,14 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from dipstick.papers.claims import verdicts as v
+from dipstick.papers.nombo_charest.comparison import KEY
 from dipstick.papers.nombo_charest.designs import DESIGNS
-from dipstick.papers.report import labels
+from dipstick.papers.report import explanations, labels
+from dipstick.papers.report import verdicts as v
+from dipstick.papers.report.catalogue import Item, Panel
+from dipstick.papers.report.claims import TALLY, tally_row
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.item import Item, Panel
 from dipstick.papers.report.marks import LEGEND, by_synthesizer, entry
-from dipstick.papers.report.results import Results, controls
+from dipstick.papers.report.results import PAPER_COPIES, PAPER_ROWS, Results, controls
 from dipstick.render import page
 from dipstick.render.numbers import budget, count, listing, number, significant
 from dipstick.runs.methods import METHODS
@@ -27,20 +29,21 @@ DEFINITIONS = {
     "coverage_lost_to_bias_pct": "The points lost to bias are the difference between the two; "
     "those lost to missed variance are what the bias-eliminated coverage lacks of 95%.",
 }
-PRINTED = [
-    "published",
-    "published_mcse",
-    "difference_low",
-    "difference_high",
-    "margin",
-    "agreement",
-]
+CRITERION = (
+    "A cell differs when the 99.7% interval for the difference, with the Monte Carlo error of both "
+    "studies, excludes zero and the paper's rounding. It agrees when it does not differ and the "
+    "90% interval also lies within a margin: a quarter of one replication's standard deviation. "
+    "Otherwise there are too few replications to tell. The last three columns of the paper's "
+    "Tables 4 and 11 are out of order, and are compared under their corrected ε. PATE's column "
+    f"headed 5M is ε = 250. Only runs with the paper's n = {PAPER_ROWS:,} and m = {PAPER_COPIES} "
+    "are compared."
+)
+PRINTED = ["published", "published_mcse", "difference_low", "difference_high", "margin"]
 
 
 def grid(item: Item, results: Results) -> Exhibit:
     cells = where(results.main(results.cells), simulation=item.simulation)
-    key = ["simulation", "synthesizer", "epsilon", "estimand", "rule", "measure"]
-    printed = results.comparison.rename(columns={"verdict": "agreement"})[[*key, *PRINTED]]
+    printed = results.comparison[[*KEY, *PRINTED]].assign(agreement=results.comparison.verdict)
     rows = where(results.measures.merge(printed, "outer"), simulation=item.simulation)
     parts = [(panel, _rows(panel, rows)) for panel in item.panels]
     data = pd.concat(own for _, own in parts)
@@ -80,7 +83,7 @@ def _entry(row: Any, factor: int) -> page.Entry:
     ours = page.Entry(v.NOT_RUN, tone="muted") if pd.isna(row.replications) else entry(row, factor)
     if pd.isna(row.published):
         return ours
-    published, *errors = (factor * getattr(row, column) for column in PRINTED[:-1])
+    published, *errors = (factor * getattr(row, column) for column in PRINTED)
     hint = "The paper's standard error {}; difference {} to {}; margin {}"
     hint = "" if row.agreement == v.NOT_RUN else hint.format(*(significant(e, 2) for e in errors))
     decimals = 1 if row.measure == "coverage_pct" else 2
@@ -113,3 +116,12 @@ def variants(item: Item, results: Results) -> Exhibit:
         blocks.append(page.folded(f"Variant {variant}", page.grid(header, columns, entries)))
     note = page.note(f"Intervals are Tₚ's, or the original data's own. {LEGEND}")
     return Exhibit(rows, blocks=[*blocks, note] if blocks else [page.paragraph("None was run.")])
+
+
+def published(item: Item, results: Results) -> Exhibit:
+    cells = results.comparison
+    rows = [tally_row(label, len(own), own.verdict) for _, label, own in by_synthesizer(cells)]
+    small = where(cells, verdict=v.DIFFERS).within_margin.sum()
+    note = f"{CRITERION} Of the cells that differ, {small:,} do so by less than the margin."
+    counts = [page.table(["Cells", *TALLY], rows), page.note(note)]
+    return Exhibit(cells, blocks=[*counts, *explanations.blocks(cells)])

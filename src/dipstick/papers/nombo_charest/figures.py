@@ -1,18 +1,24 @@
-"""The paper's figures: measures against ε, and the densities of q̄."""
+"""The paper's figures, which show measures against ε and densities of q̄, and our values against
+the published ones."""
 
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, SymmetricalLogLocator
 
 from dipstick.papers.report import labels, marks
+from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.item import Item
 from dipstick.papers.report.results import Results
+from dipstick.papers.report.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
 from dipstick.render import plots
 from dipstick.render.canvas import canvas, panels
-from dipstick.render.numbers import budget
+from dipstick.render.numbers import budget, power
+from dipstick.render.style import FAINT, INK, MUTED
 
 RIDGES = (
     "The lower panels show the density of q̄, scaled to one height, over the central 98% of every "
@@ -20,6 +26,8 @@ RIDGES = (
     "themselves are in inference/replications.parquet."
 )
 HEADLINE = (("normal", "mean_y1"), ("normal", "slope_y2"), ("binary", "mean_y1"))
+BARS = {AGREES: "#2B3648", DIFFERS: "#E0693F", FEW_REPLICATIONS: "#B4B9C0", NOT_RUN: FAINT}
+LINEAR_WITHIN = {"bias": 0.1, "relative_bias_pct": 1, "ratio_bias_pct": 0.1}
 
 
 def curves(item: Item, results: Results) -> Exhibit:
@@ -77,3 +85,57 @@ def headline_cells(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
 def headline(item: Item, results: Results) -> Exhibit:
     shown = headline_cells(where(results.measures, measure="coverage_pct", rule="tp"))
     return marks.chart(item, results.setting, {("Coverage (%)", t): r for t, r in shown.items()})
+
+
+def published(item: Item, results: Results) -> Exhibit:
+    cells = results.comparison
+    ran = cells.dropna(subset="value")
+    measures = [name for name in labels.MEASURES if name in set(ran.measure)]
+    titles = [*(labels.MEASURES[name].label for name in measures), "Cells by verdict"]
+    note = "Filled markers agree, those edged in black differ, and open ones are undecided."
+    with canvas(item.title, f"{results.setting} {note}", 5.7 if len(titles) > 3 else 2.9) as figure:
+        *axes, bars = panels(figure, titles)
+        for ax, name in zip(axes, measures, strict=True):
+            _scatter(ax, name, where(ran, measure=name))
+        _bars(bars, cells)
+    return Exhibit(cells, figure)
+
+
+def _scatter(ax: Axes, measure: str, cells: pd.DataFrame) -> None:
+    for style, label, own in marks.by_synthesizer(cells):
+        shape: dict[str, Any] = {"c": style.colour, "marker": style.marker, "ls": "", "ms": 4.2}
+        same, apart, unsure = (where(own, verdict=v) for v in (AGREES, DIFFERS, FEW_REPLICATIONS))
+        ax.plot(unsure.published, unsure.value, mfc="none", mew=0.6, **shape)
+        ax.plot(same.published, same.value, mew=0, label=label, **shape)
+        ax.plot(apart.published, apart.value, mec=INK, mew=0.7, zorder=3, **shape)
+
+    if measure == "mc_variance":
+        plots.log_axis(ax, "x")
+        plots.log_axis(ax, "y")
+    elif linear := LINEAR_WITHIN.get(measure):
+        ax.set_xscale("symlog", linthresh=linear)
+        ax.set_yscale("symlog", linthresh=linear)
+        for axis in (ax.xaxis, ax.yaxis):
+            base = 10 if measure == "bias" else 100
+            axis.set_major_locator(SymmetricalLogLocator(linthresh=base * linear / 10, base=base))
+            axis.set_major_formatter(FuncFormatter(lambda value, _: power(value)))
+        ax.minorticks_off()
+        # Reach past the linear part, or the axis would have no tick but zero.
+        ax.update_datalim([(0, 0), (linear, linear)])
+    ax.autoscale_view()
+    ends = min(*ax.get_xlim(), *ax.get_ylim()), max(*ax.get_xlim(), *ax.get_ylim())
+    ax.plot(ends, ends, c=MUTED, lw=0.6, zorder=1)
+    ax.set(xlim=ends, ylim=ends, xlabel="Published", ylabel="This run")
+    ax.grid(False)
+
+
+def _bars(ax: Axes, cells: pd.DataFrame) -> None:
+    counts = pd.crosstab(cells.table, cells.verdict).reindex(columns=list(BARS), fill_value=0)
+    left = np.zeros(len(counts))
+    for verdict, colour in BARS.items():
+        label = labels.sentence(verdict)
+        ax.barh(range(len(counts)), counts[verdict], 0.75, left, color=colour, label=label)
+        left += counts[verdict]
+    plots.category_axis(ax, [f"Table {number}" for number in counts.index])
+    ax.set_xlabel("Published cells")
+    ax.grid(False)

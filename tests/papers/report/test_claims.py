@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dipstick.papers.claims.evidence import Range, WeighedTest, outlook
-from dipstick.papers.claims.tables import tally
 from dipstick.papers.ganev.report import comparison
 from dipstick.papers.ganev.report.results import CELL, DisparityResults
-from dipstick.papers.nombo_charest.report.claims import CLAIMS
-from dipstick.papers.nombo_charest.report.verdicts import KEY, PUBLISHED
+from dipstick.papers.nombo_charest.claims import CLAIMS
+from dipstick.papers.nombo_charest.comparison import KEY, PUBLISHED
+from dipstick.papers.report.claims import Range, WeighedTest, outlook, tally
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.judging import judge, reproduction, write_claims
 from dipstick.papers.report.results import Results

@@ -1,4 +1,4 @@
-"""The page that says what a run was made with."""
+"""The pages that say what a run, and the record, were made with."""
 
 import json
 from pathlib import Path
@@ -7,6 +7,8 @@ from typing import Any
 import yaml
 
 from dipstick.render import page
+from dipstick.runs.provenance import commit_of
+from dipstick.runs.record.index import Record
 
 
 def _without_counts(settings: Any) -> Any:
@@ -17,7 +19,7 @@ def _without_counts(settings: Any) -> Any:
     return {key: _without_counts(settings[key]) for key in kept}
 
 
-def provenance(folder: Path) -> str:
+def run_page(folder: Path) -> str:
     """From config.json and provenance.json in results/<preset>."""
     config, run = (
         json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
@@ -46,4 +48,24 @@ def provenance(folder: Path) -> str:
         page.table(["This run", ""], [[name, str(fact)] for name, fact in facts.items()], labels=2),
         page.folded("Every setting", page.code(yaml.safe_dump(config, sort_keys=False))),
         page.folded("Pinned software", page.table(["Env", "Packages"], envs, labels=2)),
+    )
+
+
+def record_page(record: Record) -> str:
+    runs = [entry.run for entry in record.blocks] + [fit.run for fit in record.fits.values()]
+    software = {
+        (commit_of(run) or "no checkout", run["platform"], f"{env}: {', '.join(pins)}")
+        for run in runs
+        for env, pins in run["envs"].items()
+    }
+    return page.page(
+        "The record",
+        page.paragraph(
+            "This report was drawn from recorded results, and nothing was trained to make it. The "
+            "record holds no synthetic rows, so the sheets of generated images are left out."
+        ),
+        page.folded(
+            "What it was computed with (+ marks an edited checkout)",
+            page.table(["Commit", "Platform", "Env"], sorted(software), labels=3),
+        ),
     )

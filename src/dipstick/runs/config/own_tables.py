@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_v
 
 from dipstick.analyses.analysis import Analysis, analyses_of
 from dipstick.coverage.scenario import Scenario
-from dipstick.runs.keys import Rows, Section, locate, reads_files
+from dipstick.runs.config.keys import Rows, Section, locate, reads_files
 from dipstick.tables.descriptors import unwrap
 from dipstick.tables.schema import load_schema, read_json
 

@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dipstick.papers.nombo_charest.report.equivalence import verdict
+from dipstick.papers.equivalence import compare_engines, verdict
 from dipstick.papers.report.catalogue import EQUIVALENCE
 from dipstick.papers.report.exhibits import write
 from dipstick.papers.report.results import Results
 from dipstick.runs.config import Equivalence
-from dipstick.runs.equivalence import compare_engines
 
 SETTINGS = {
     "epsilon": 2.5,

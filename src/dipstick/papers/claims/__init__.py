@@ -1,1 +1,0 @@
-"""Verdicts on the papers' cells and conclusions, in words and forms that serve both."""

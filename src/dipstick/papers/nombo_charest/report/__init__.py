@@ -1,1 +1,0 @@
-"""The report on the reproduction of Nombo and Charest (2024)."""
