@@ -34,6 +34,7 @@ def read(tmp_path):
         TEXT.replace("\n", "\r\n"),
         TEXT.replace("\n", "\r"),
         TEXT.encode("utf-8-sig"),
+        TEXT.replace("é", "e\u0301"),
         TABS.encode("utf-16"),
         SEMICOLONS,
         SEMICOLONS.replace("1200", "1.200,0"),

@@ -6,6 +6,7 @@ Namibia's code is NA, and "None" is an answer to many questions.
 
 import re
 from collections.abc import Collection
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -33,6 +34,15 @@ def as_code(text: str) -> int | float | str:
 def labels(cells: pa.ChunkedArray, missing: Collection[str]) -> pa.ChunkedArray:
     blank = pc.is_in(cells, pa.array(["", *missing]))
     return pc.if_else(blank, None, cells) if pc.any(blank).as_py() else cells
+
+
+def composed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """ö is one level, whether it was saved as one character or as a letter and an accent."""
+    if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        return cells
+    distinct = cells.drop_null().unique()
+    texts = pa.array([normalize("NFC", text) for text in distinct.to_pylist()], pa.string())
+    return pc.take(texts, pc.index_in(cells, distinct))
 
 
 def in_groups(mark: str, decimals: str, indian: bool = True) -> str:

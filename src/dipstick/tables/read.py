@@ -156,7 +156,7 @@ def _read(
         if values is not None and name in codes and _merges_codes(column, values):
             values, column = None, cells.labels(column, cells.MISSING_NUMBERS)
         if values is None:
-            columns[name] = column.to_pandas()
+            columns[name] = (column if name in text else cells.composed(column)).to_pandas()
         else:  # -99 is missing also where it is written -99.0
             columns[name] = _without_missing(values.to_pandas(), dialect.missing)
     return pd.DataFrame(columns, copy=False), names
