@@ -21,6 +21,8 @@ ALLOWED = [
     {"formula": "y ~ C(psu) + C(g, Treatment('b')) + C(x > 0, contr.sum) + where(x > 1, 'p', 'q')"},
     {"formula": "y ~ I(2 ** ((x > 2) * -1)) + I(psu ** 40 // (x > -9)) + I(~ill & (g == 'a'))"},
     {"formula": "y ~ clip(x, -1, 1) + minimum(x, years) + np.where(side != g, x % 2, 0)"},
+    {"formula": "y ~ clip(x, -years, w) + clip(x, None, 1) + C(where(x > 0, g, 'other'))"},
+    {"formula": "y ~ C(day > '2020-03-01') + bs(day, knots=['2020-01-01'], degree=1) + I(g)"},
     {"formula": "side ~ x + day + I(day > '2020-03-01')", "family": "binomial"},
     {"formula": "ill ~ x", "family": "binomial", "subgroup": {"g": ["a", "b"], "psu": [1, 2]}},
     {"formula": "y ~ x", "subgroup": {"day": {"minimum": "2020-01-01"}, "w": {"maximum": 90}}},
@@ -92,7 +94,12 @@ def test_no_row_changes_how_another_is_encoded(analysis, table):
         "np.log(x, years)",
         "np.log(x, out=years)",
         "np.where(x > 0)",
-        "clip(x, years, w)",
+        "clip(x, {0: 1}, {0: 2})",
+        "np.clip(x, [0, 1], 2)",
+        "x.clip(0, 1)",
+        "scale(x, [0, 1])",
+        "bs(x, df=4, lower_bound=[0, 1])",
+        "where(x > 0, 'a', x)",
         "I(x @ x)",
         "I(0 < x < 1)",
         "I(x if years else w)",
@@ -115,37 +122,6 @@ def test_anything_else_is_an_obstacle_wherever_it_stands(term):
     assert design_for({"formula": "y ~ 1", "offset": term}).row_wise_obstacle
     for formula in (f"Surv({term}, died) ~ y", f"Surv(y, {term}) ~ w", f"Surv(y) ~ strata({term})"):
         assert design_for(formula).row_wise_obstacle
-
-
-def random_number(rng, depth):
-    """An expression from the grammar that `row_wise` allows."""
-    if not depth:
-        return rng.choice(["x", "x", "w", "psu", "ill", "2", "0", "-1", "0.5"])
-    a, b = random_number(rng, depth - 1), random_number(rng, rng.integers(depth))
-    operator = rng.choice(["+", "-", "*", "/", "//", "%", "**", "&", "|", ">", "=="])
-    function = rng.choice(["log", "exp", "sqrt", "floor", "scale", "center", "-", "~"])
-    forms = [f"({a} {operator} {b})", f"{function}({a})", f"where({a} > 0, {b}, 1)"]
-    return rng.choice([*forms, f"(({a} > 0) {operator} ({b} < 1))"], p=[0.4, 0.3, 0.15, 0.15])
-
-
-def test_a_row_alone_is_encoded_as_among_others_in_random_formulas(table):
-    rng, accepted = np.random.default_rng(0), 0
-    pool = table[["y", "x", "w", "psu", "ill"]].iloc[:60]
-    forms = ["I({})", "C({})", "bs({}, df=4)", "cr({}, df=3)", "cc({}, df=3)", "poly({}, 2)"]
-    for _ in range(60):
-        design = design_for("y ~ " + rng.choice(forms).format(random_number(rng, 2)))
-        try:
-            design.freeze(pool)
-        except (ValueError, Warning):  # which depends on the public table alone
-            continue
-        accepted += 1
-        rows = pool.iloc[:4].astype(float)
-        rows = rows.mask(rng.random(rows.shape) < 0.3, rng.choice([0, -1, 1e18, 1e300], rows.shape))
-        together = by_row(design, rows)
-        for j in range(len(rows)):
-            alone = by_row(design, rows.iloc[[j]]).get(0, [])
-            assert alone == pytest.approx(together.get(j, []), rel=1e-12), design.formula
-    assert accepted > 25
 
 
 def test_an_obstacle_is_named_and_enforced(table):

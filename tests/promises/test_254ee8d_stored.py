@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from dipstick.papers.ganev.images import Facts
-from dipstick.papers.ganev.summary import summarise
+from dipstick.papers.ganev.record import unpack_disparity
 from dipstick.runs.record.index import Record
 from dipstick.runs.record.reading import replications, unpack_inference
 
@@ -58,12 +57,11 @@ def test_a_part_s_blocks_open_whole(later, tmp_path):
 def test_a_part_s_image_gan_opens_whole(configure, later, tmp_path):
     record, (index,) = Record(later / "parts"), (later / "parts").glob("*.json")
     (then,) = json.loads(index.read_bytes())["fits"]
-    ((name, fit),) = record.fits.items()
+    (fit,) = record.fits.values()
     assert (fit.settings, fit.scores) == (then["settings"], then["scores"])
 
     presets = yaml.safe_load((later / "config.yaml").read_bytes())["presets"]
-    config = configure(disparity=presets["record"]["disparity"]).disparity
-    config = config.model_copy(update={"settings": ["minority_10"], "epsilons": [5]})
-    summarise(config, Facts(**record.data), record.real, {name: fit.outcome}, tmp_path)
+    study = configure(preset="mine", presets={"mine": presets["record"]})
+    unpack_disparity(record, study, tmp_path)
     keys = ["setting", "model", "epsilon", "replicate"]
     assert_has_rows(tmp_path / "models.csv", later / "unpacked/models.csv", keys)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses import columns, row_wise, subgroups
+from dipstick.analyses import columns, subgroups
 from dipstick.analyses.analysis import Analysis
 from dipstick.analyses.arrays import Arrays, Integers
 from dipstick.analyses.dating import Dating
@@ -16,6 +16,7 @@ from dipstick.analyses.formula import parse_expression, parse_formula
 from dipstick.analyses.levels import Declared, Levels
 from dipstick.analyses.models import model_for
 from dipstick.analyses.predictors import Predictors, check_size
+from dipstick.analyses.python_code import Statistics
 from dipstick.analyses.reading import Reading
 from dipstick.analyses.response import Response
 from dipstick.analyses.settling import check_against, settled
@@ -78,6 +79,8 @@ class Coding:
         self.levels, self.references = self._levels.known, self._predictors.references
         self._dating = self._dating_for([*dates, *(f.name for f in fields if f.temporal)])
         self._template: Template | None = None
+        self.statistics: dict[str, Statistics] = {}
+        """What the formula took from the whole of the last table, such as `x.mean()`."""
 
     def _dating_for(self, declared: Collection[str]) -> Dating:
         numeric = [part for part in (*self._parsed.survival[:1], self.offset) if part]
@@ -111,10 +114,26 @@ class Coding:
         """The arrays for the complete rows of a table's subgroup."""
         return self._learn(frame, strict=True)
 
-    def encode_new(self, frame: pd.DataFrame) -> Arrays:
-        """Every row's predictors, coded as those of the tables so far."""
+    def encode_new(
+        self,
+        frame: pd.DataFrame,
+        statistics: dict[str, Statistics] | None = None,
+        changed: str | None = None,
+    ) -> Arrays:
+        """Every row's predictors, coded as those of the table that gave these `statistics`.
+
+        If these are that table's own rows but for one column, name it as `changed`.
+        """
+        statistics = self.statistics if statistics is None else statistics
+        for part in filter(None, (*self.factors.values(), self.offset)):
+            stuck = part.text in statistics and not statistics[part.text].suffice
+            if stuck and changed in (None, *part.columns):
+                raise ValueError(
+                    f"{part.text} depends on the other rows of a copy, so it has no value at a "
+                    "new one. Make it a column of the copies, and name that in the formula."
+                )
         table, days = self._require_table().interpret(frame, self.predictor_columns)
-        reading = Reading(table, days, learn=False, strict=True)
+        reading = Reading.of(table, days, dict(statistics), learn=False, strict=True)
         x, terms, blocks = self._predictors.encode(reading)
         offset = reading.numbers(self.offset) if self.offset else None
         nothing, levels = np.full(len(x), np.nan), self._response.levels
@@ -124,7 +143,7 @@ class Coding:
     def row_wise_obstacle(self) -> str | None:
         """Why this analysis may not be run on confidential rows, or None if it may."""
         texts = {*self._texts, *(self._template.texts if self._template else ())}
-        found = (row_wise.obstacle(part, texts, self.dates) for part in self._parts)
+        found = (part.obstacle(texts, self.dates) for part in self._parts)
         return next(filter(None, found), None)
 
     def freeze(self, frame: pd.DataFrame) -> tuple[Arrays, Integers]:
@@ -146,8 +165,11 @@ class Coding:
             among = subgroups.members(frame, self.analysis.subgroup)
             for name in self._survey:
                 among &= columns.column_of(frame, name).notna().to_numpy()
-            reading = Reading(*template.conform(frame, among), learn=False, strict=False)
-            reading.dropped |= reading.table.index < 0
+            (cells, positions), dates = template.conform(frame, among), self.dates
+            reading = Reading(
+                lambda e: e.interpret(cells, dates), positions, learn=False, strict=False
+            )
+            reading.dropped |= positions < 0
             arrays = self._arrays(reading)
         return arrays, arrays.positions
 
@@ -178,7 +200,8 @@ class Coding:
         for name in [p.text for p in self._parts if p.code is None and p.text not in factors]:
             if columns.is_text(table[name]):
                 columns.refuse_stray_text(name, frame[name], f"write C({name}) for a factor")
-        arrays = self._arrays(Reading(table, days, learn=True, strict=strict))
+        self.statistics = {}
+        arrays = self._arrays(Reading.of(table, days, self.statistics, learn=True, strict=strict))
         if not arrays.terms and not self.model.thresholds(arrays):
             raise ValueError("the formula leaves nothing to estimate.")
         check_size(len(arrays.terms) * len(self.model.equations(arrays)), len(arrays.y))
@@ -214,7 +237,7 @@ class Coding:
             levels=self._response.levels,
             events=events,
             risk_sets=risk_sets,
-            positions=reading.table.index.to_numpy(),
+            positions=reading.positions,
         )
         return arrays.take(~reading.dropped) if reading.dropped.any() else arrays
 

@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -16,6 +17,28 @@ MAX_LEVELS = 500
 LARGEST = 1e70  # whose fourth power, as in a sandwich variance, is still finite
 NUMBER = re.compile(r"[-+−(]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?[-)]?")
 TRUTHS = {True: ("yes", "true", "on"), False: ("no", "false", "off")}
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Text, as each row's place among some levels. A row without a level has −1."""
+
+    codes: Integers
+    levels: Sequence[Hashable]
+    dtype = np.dtype(object)
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """What `C(...)` returns. Coding waits until the levels of every copy are known."""
+
+    data: Any
+    contrasts: Any = None
+    levels: Any = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.levels, str) or not isinstance(self.levels, Iterable | None):
+            raise ValueError("levels must be a list")
 
 
 def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
@@ -100,6 +123,18 @@ def match_level(wish: Hashable, levels: Sequence[Hashable]) -> Hashable | None:
     return next(exact, next(alike, None))
 
 
+def labels_of(values: Any) -> Labels:
+    """The interpreter's values, which may be confidential, do not pass through pandas."""
+    if isinstance(values, Labels):
+        return values
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "bfM":
+        distinct, codes = np.unique(values, return_inverse=True)
+        codes[values != values] = -1
+    else:
+        codes, distinct = pd.factorize(pd.Series(values))
+    return Labels(codes, [as_level(value) for value in distinct])
+
+
 def factorise(name: str, values: Any) -> tuple[Integers, list[Hashable]]:
     """Each row's code, and the levels that occur."""
     codes, uniques = pd.factorize(pd.Series(values))
@@ -149,7 +184,7 @@ def unusable(floats: Floats) -> Flags:
     return np.asarray(bad.any(axis=1)) if bad.ndim > 1 else bad
 
 
-def finite(name: str, values: Any, rows: pd.Index) -> Floats:
+def finite(name: str, values: Any, rows: Integers) -> Floats:
     if getattr(getattr(values, "dtype", None), "kind", "f") in "mM":
         raise ValueError(f"{name} holds dates or times. Convert them to numbers.")
     floats = np.asarray(values, dtype=float)

@@ -13,6 +13,7 @@ from dipstick.analyses.columns import by_cell
 ORIGIN = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 ORIGIN_NOTE = "days since 1970-01-01"
 ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?")
+LATEST_DAY = 10**8  # far past the year 9999, and well within what a timestamp holds
 DAY = datetime.timedelta(days=1)
 
 
@@ -43,6 +44,11 @@ def days_of(column: pd.Series) -> Floats:
         since = values - np.datetime64(0, "s") if column.dtype.kind == "M" else values
         return since / np.timedelta64(1, "s") / 86_400
     return by_cell(column, day_of).astype(float)
+
+
+def timestamps(days: Floats) -> np.ndarray:
+    seconds = (days.clip(-LATEST_DAY, LATEST_DAY) * 86_400).round()
+    return seconds.astype(np.int64).astype("datetime64[s]")
 
 
 def kind_of_dates(column: pd.Series) -> Literal["dates", "labels"] | None:

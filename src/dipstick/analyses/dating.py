@@ -64,7 +64,7 @@ class Dating:
         self, part: Expression, table: pd.DataFrame, days: Mapping[str, pd.Series]
     ) -> bool:
         try:
-            value = part.evaluate(table, days, learn=False)
+            value = part.evaluate(table, days, learn=False, statistics={})
         except ValueError:
             return True
         if not is_text(value):

@@ -1,27 +1,23 @@
-"""Evaluating one factor of a formula on a table.
-
-Only the formula's own text is ever evaluated. Columns reach it under made-up names, so nothing
-that a file holds is run, and a column called `log` or `C` hides no function.
-"""
+"""One factor of a formula, and its value on a table."""
 
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial, update_wrapper
-from types import CodeType
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic.transforms import TRANSFORMS
 
-from dipstick.analyses.dates import day_of
+from dipstick.analyses.arrays import Floats
+from dipstick.analyses.columns import Labels, labels_of
+from dipstick.analyses.dates import timestamps
+from dipstick.analyses.interpreter import Outside, Program, State, is_condition, translate
+from dipstick.analyses.python_code import Code, Statistics
 
-LOGICAL = (ast.BitAnd, ast.BitOr, ast.Invert)
-NUMPY = ("log1p", "expm1", "sqrt", "floor", "ceil", "minimum", "maximum", "where", "clip")
 HINTS = {
     "offset": " Give an offset with --offset.",
     "cluster": " Give clusters with --cluster.",
@@ -29,61 +25,9 @@ HINTS = {
 }
 
 
-@dataclass(frozen=True)
-class Categorical:
-    """What `C(...)` returns. Coding waits until the levels of every copy are known."""
-
-    data: Any
-    contrasts: Any = None
-    levels: Any = None
-
-    def __post_init__(self) -> None:
-        if self.levels is not None and not pd.api.types.is_list_like(self.levels):
-            raise ValueError("levels must be a list")
-
-
-def _kind(values: Any) -> str:
-    return getattr(getattr(values, "dtype", None), "kind", "O")
-
-
-def _number(values: Any) -> Any:
-    """So that no integer can wrap, or be refused a negative power."""
-    return values.astype(float) if _kind(values) in "biu" else values
-
-
-def _flag(values: Any) -> Any:
-    """A table's booleans arrive as floats."""
-    return values != 0 if _kind(values) == "f" else values
-
-
 def quoted(column: str) -> str:
     """A column's name as a formula spells it."""
     return column if column.isidentifier() else f"`{column}`"
-
-
-def _takes_dates(node: ast.AST) -> bool:
-    """As in `day.dt.year`, where the date itself is meant, and not its number."""
-    if isinstance(node, ast.Call):
-        return ast.unparse(node).endswith(".astype(str)")
-    return isinstance(node, ast.Attribute) and node.attr in ("dt", "str")
-
-
-def _is_condition(node: ast.AST) -> bool:
-    match node:
-        case ast.BinOp(left, ast.Add() | ast.Mult() | ast.BitAnd() | ast.BitOr(), right):
-            return _is_condition(left) and _is_condition(right)
-        case ast.UnaryOp(ast.Invert(), operand):
-            return _is_condition(operand)
-    return isinstance(node, ast.Compare)
-
-
-# A spline's knots come from the first copy, and later copies reach a little past them.
-_SPLINE = update_wrapper(partial(TRANSFORMS["bs"], extrapolation="extend"), TRANSFORMS["bs"])
-FUNCTIONS = (
-    TRANSFORMS
-    | {name: getattr(np, name) for name in NUMPY}
-    | {"C": Categorical, "factor": Categorical, "bs": _SPLINE, "_number": _number, "_flag": _flag}
-)
 
 
 @dataclass
@@ -94,7 +38,7 @@ class Expression:
     columns: list[str]
     code: str | None = None
     """With the j-th of `columns` as `_columnj`. None for a bare column."""
-    state: dict[int, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
+    state: State = field(default_factory=lambda: defaultdict(dict))
 
     @property
     def is_code(self) -> bool:
@@ -110,90 +54,78 @@ class Expression:
 
     @property
     def adds_conditions(self) -> bool:
-        """Which NumPy takes as "or", where R would count them."""
+        """Which means "or", as in NumPy, where R would count them."""
         nodes = ast.walk(ast.parse(self.code or "0", mode="eval"))
         sums = (n for n in nodes if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Add))
-        return any(map(_is_condition, sums))
+        return any(map(is_condition, sums))
 
     def as_written(self, node: ast.AST) -> str:
         """A part of the code, with the columns' own names."""
-        aliases = {f"_column{j}": quoted(name) for j, name in enumerate(self.columns)}
+        aliases = {alias: quoted(name) for alias, name in self._aliases.items()}
         return re.sub(r"\b_column\d+\b", lambda m: aliases.get(m[0], m[0]), ast.unparse(node))
 
-    def evaluate(self, table: pd.DataFrame, days: Mapping[str, pd.Series], learn: bool) -> Any:
-        """`days` has the columns that hold dates, as numbers."""
+    def obstacle(self, texts: Collection[str], dates: Collection[str]) -> str | None:
+        """Why this may not run on confidential rows, given which columns hold text and dates."""
+        found = self._program(texts, dates)
+        return (
+            None if isinstance(found, Program) else f"{self.as_written(found.node)} {found.reason}"
+        )
+
+    def interpret(self, cells: Mapping[str, Floats | Labels], dates: Collection[str]) -> Any:
+        """The value on confidential rows, which nothing but the interpreter sees."""
+        program = self._program([n for n in cells if isinstance(cells[n], Labels)], dates)
+        assert isinstance(program, Program)
+        value = program.run({a: cells[n] for a, n in self._aliases.items()}, deepcopy(self.state))
+        if program.column and self._aliases[program.column] in dates:
+            value = timestamps(value)
+        return program.factor(value) if program.factor else value
+
+    def evaluate(
+        self,
+        table: pd.DataFrame,
+        days: Mapping[str, pd.Series],
+        learn: bool,
+        statistics: dict[str, Statistics],
+    ) -> Any:
+        """The value on public rows, with the columns that hold dates as numbers in `days`.
+
+        If this takes statistics of a table, it finds them in `statistics`, or else adds them.
+        """
         if self.code is None:
             return days[self.text] if self.text in days else table[self.text]
-        aliases = {f"_column{j}": name for j, name in enumerate(self.columns)}
-        dated = {alias: days[name] for alias, name in aliases.items() if name in days}
-        names = FUNCTIONS | {alias: table[name] for alias, name in aliases.items()}
-        names |= {f"{alias}_days": values for alias, values in dated.items()}
-        names["_states"] = self.state if learn else deepcopy(self.state)
+        texts = [name for name in self.columns if table[name].dtype != float and name not in days]
+        state, program = self.state if learn else deepcopy(self.state), self._program(texts, days)
+        own = {alias: table[name] for alias, name in self._aliases.items()}
+        dated = {alias: days[name] for alias, name in self._aliases.items() if name in days}
         try:
             with np.errstate(all="ignore"):  # the caller reports values that are not finite
-                return eval(_compiled(self.code, frozenset(dated)), names)
+                if isinstance(program, Program):
+                    value = (
+                        own[program.column] if program.column else _run(program, own | dated, state)
+                    )
+                    return program.factor(value) if program.factor else value
+                code = Code(self.code, own, dated)
+                if self.text in statistics:
+                    return code.run(state, statistics[self.text])
+                value, statistics[self.text] = code.measure(state)
+                return value
         except Exception as error:
-            texts = [n for n in self.columns if table[n].dtype != float and n not in days]
             hint = f" Column {texts[0]!r} holds text." if texts else ""
             hint = " Write a power as **." if "^" in self.text else hint
             hint = HINTS.get(self.function or "", hint)
             raise ValueError(f"{self.text} cannot be computed ({error}).{hint}") from error
 
+    @property
+    def _aliases(self) -> dict[str, str]:
+        return {f"_column{j}": name for j, name in enumerate(self.columns)}
 
-@lru_cache(maxsize=4096)
-def _compiled(code: str, dated: frozenset[str]) -> CodeType:
-    tree = _Rewriting(dated).visit(ast.parse(code, mode="eval"))
-    return compile(ast.fix_missing_locations(tree), "<formula>", "eval")
+    def _program(self, texts: Collection[str], dates: Collection[str]) -> Program | Outside:
+        aliases = self._aliases.items()
+        kinds = (frozenset(a for a, name in aliases if name in kind) for kind in (texts, dates))
+        return translate(self.code or "_column0", *kinds)
 
 
-class _Rewriting(ast.NodeTransformer):
-    """Gives operators the types that they need, dates their days, and each transform its state."""
-
-    def __init__(self, dated: frozenset[str]) -> None:
-        self._dated, self._transforms = dated, 0
-
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        return ast.Name(f"{node.id}_days", ast.Load()) if node.id in self._dated else node
-
-    def visit_Constant(self, node: ast.Constant) -> ast.expr:
-        day = day_of(node.value) if self._dated else np.nan
-        return node if np.isnan(day) else ast.Constant(day)
-
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        return node if _takes_dates(node) else self.generic_visit(node)
-
-    def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        """A date in quotation marks is a day only beside other days."""
-        parts = list(ast.walk(node))
-        kept = {inner for part in parts if _takes_dates(part) for inner in ast.walk(part)}
-        dated = {part for part in parts if isinstance(part, ast.Name) and part.id in self._dated}
-        return self.generic_visit(node) if dated - kept or not kept else node
-
-    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        if _is_condition(node):
-            return self.generic_visit(node)
-        return ast.BinOp(self._cast(node.left, node.op), node.op, self._cast(node.right, node.op))
-
-    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
-        return ast.UnaryOp(node.op, self._cast(node.operand, node.op))
-
-    def _cast(self, operand: ast.expr, operator: ast.AST) -> ast.expr:
-        if isinstance(operator, ast.BitXor):  # a power, mistyped, which must not pass for logic
-            return self.visit(operand)
-        cast = "_flag" if isinstance(operator, LOGICAL) else "_number"
-        if cast == "_number" and ".astype(int)" in ast.unparse(operand):  # which is not row-wise
-            return self.visit(operand)
-        return ast.Call(ast.Name(cast, ast.Load()), [self.visit(operand)], [])
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        name = ast.unparse(node.func)
-        if name in ("C", "factor") and node.args and isinstance(node.args[0], ast.Name):
-            return node  # whose levels are the dates themselves
-        if _takes_dates(node) and isinstance(getattr(node.func, "value", None), ast.Name):
-            return node
-        self.generic_visit(node)
-        if getattr(FUNCTIONS.get(name), "__is_stateful_transform__", False):
-            self._transforms += 1
-            state = ast.parse(f"_states[{self._transforms}]", mode="eval").body
-            node.keywords.append(ast.keyword("_state", state))
-        return node
+def _run(program: Program, columns: Mapping[str, pd.Series], state: State) -> Any:
+    cells = {n: c.to_numpy() if c.dtype == float else labels_of(c) for n, c in columns.items()}
+    value = program.run(cells, state)
+    return np.array(value.levels, dtype=object)[value.codes] if isinstance(value, Labels) else value

@@ -4,11 +4,11 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dipstick.analyses import columns
 from dipstick.analyses.arrays import Integers
-from dipstick.analyses.expression import Categorical, Expression
+from dipstick.analyses.columns import Categorical
+from dipstick.analyses.expression import Expression
 from dipstick.analyses.reading import Reading
 
 Declared = Mapping[str, Sequence[Hashable]]
@@ -27,7 +27,7 @@ class Levels:
         self.revision = 0
         self._orders: dict[str, dict[tuple[Hashable, ...], None]] = {}
         self._is_factor: dict[str, bool] = {}
-        self._strata: pd.Index | None = None
+        self._strata: dict[tuple[Hashable, ...], int] = {}
 
     def evaluate(self, part: Expression, reading: Reading) -> Any:
         """Numbers, or a Categorical; and the same kind in every table."""
@@ -46,9 +46,9 @@ class Levels:
             codes, seen = columns.factorise(name, value.data)
             self._learn(part, value, seen)
         else:
-            codes, distinct = pd.factorize(pd.Series(value.data))
-            seen = [columns.as_level(level) for level in distinct]
-        if len(codes) != len(reading.table):
+            labels = columns.labels_of(value.data)
+            codes, seen = labels.codes, list(labels.levels)
+        if len(codes) != len(reading.positions):
             raise ValueError(f"{name} does not give one value for each row.")
         position = {level: j for j, level in enumerate(self.known[name])}
         codes = np.array([*(position.get(level, -1) for level in seen), -1])[codes]
@@ -77,15 +77,18 @@ class Levels:
 
     def strata(self, parts: Sequence[Expression], reading: Reading) -> Integers:
         """A Cox model's. They are no terms, so they may be many, and new ones revise nothing."""
-        values = [reading.evaluate(part) for part in parts]
-        arrays = [np.asarray(v.data if isinstance(v, Categorical) else v) for v in values]
-        if any(array.shape != reading.dropped.shape for array in arrays):
-            raise ValueError("strata(...) does not give one value for each row.")
-        rows = pd.MultiIndex.from_arrays(arrays)
-        reading.refuse(np.any(np.array(rows.codes) < 0, axis=0), "a row's stratum is undefined.")
-        if reading.learn:
-            self._strata = (rows if self._strata is None else self._strata.append(rows)).unique()
-        assert self._strata is not None
-        codes = self._strata.get_indexer(rows)
+        codes = np.zeros(len(reading.positions), np.intp)
+        strata: list[tuple[Hashable, ...]] = [()]
+        for value in map(reading.evaluate, parts):
+            labels = columns.labels_of(value.data if isinstance(value, Categorical) else value)
+            if labels.codes.shape != codes.shape:
+                raise ValueError("strata(...) does not give one value for each row.")
+            reading.refuse(labels.codes < 0, "a row's stratum is undefined.")
+            width = len(levels := [None, *labels.levels])
+            pairs, codes = np.unique(codes * width + labels.codes + 1, return_inverse=True)
+            strata = [(*strata[pair // width], levels[pair % width]) for pair in pairs.tolist()]
+        for stratum in strata if reading.learn else ():
+            self._strata.setdefault(stratum, len(self._strata))
+        codes = np.array([self._strata.get(stratum, -1) for stratum in strata])[codes]
         reading.dropped |= codes < 0
         return codes

@@ -21,7 +21,8 @@ from formulaic.transforms.contrasts import TreatmentContrasts
 
 from dipstick.analyses import columns
 from dipstick.analyses.arrays import Floats, Integers
-from dipstick.analyses.expression import Categorical, Expression
+from dipstick.analyses.columns import Categorical
+from dipstick.analyses.expression import Expression
 from dipstick.analyses.formula import MAX_TERMS, Formula
 from dipstick.analyses.levels import Levels
 from dipstick.analyses.reading import Reading
@@ -78,11 +79,11 @@ class Predictors:
         widths = {name: value.width for name, value in values.items()}
         if reading.learn:
             most = sum(prod(widths.get(f.expr, 1) for f in term.factors) for term in self._terms)
-            check_size(most, len(reading.table))
+            check_size(most, len(reading.positions))
         if self._probed != (coding := (self._levels.revision, widths)):
             self._probe(values)
             self._probed = coding
-        x = np.empty((len(self._columns), len(reading.table)))
+        x = np.empty((len(self._columns), len(reading.positions)))
         for out, column in zip(x, self._columns, strict=True):
             out[:] = column.contrasts[tuple(values[name].codes for name in column.categorical)]
             for name, j in column.numbers:

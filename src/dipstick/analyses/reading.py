@@ -1,31 +1,44 @@
 """One pass of a design over a table's complete rows."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from dipstick.analyses import columns
-from dipstick.analyses.arrays import Flags, Floats
-from dipstick.analyses.expression import Categorical, Expression
+from dipstick.analyses.arrays import Flags, Floats, Integers
+from dipstick.analyses.columns import Categorical
+from dipstick.analyses.expression import Expression
+from dipstick.analyses.python_code import Statistics
 
 
 class Reading:
-    """The rows, and what to do with them.
+    """The rows at some positions, and what to do with them.
 
     If `learn`, they add to the known levels and set the constants of transforms. If `strict`, a
     row that cannot be coded is an error; otherwise it is marked as `dropped`.
     """
 
     def __init__(
-        self, table: pd.DataFrame, days: Mapping[str, pd.Series], *, learn: bool, strict: bool
+        self, evaluate: Callable[[Expression], Any], positions: Integers, learn: bool, strict: bool
     ) -> None:
-        self.table, self.days, self.learn, self.strict = table, days, learn, strict
-        self.dropped = np.zeros(len(table), dtype=bool)
+        self.evaluate, self.positions, self.learn, self.strict = evaluate, positions, learn, strict
+        self.dropped = np.zeros(len(positions), dtype=bool)
 
-    def evaluate(self, part: Expression) -> Any:
-        return part.evaluate(self.table, self.days, self.learn)
+    @classmethod
+    def of(
+        cls,
+        table: pd.DataFrame,
+        days: Mapping[str, pd.Series],
+        statistics: dict[str, Statistics],
+        *,
+        learn: bool,
+        strict: bool,
+    ) -> Self:
+        """Of a table that is not confidential."""
+        positions = table.index.to_numpy()
+        return cls(lambda e: e.evaluate(table, days, learn, statistics), positions, learn, strict)
 
     def refuse(self, rows: Flags, message: str) -> None:
         if self.strict and rows.any():
@@ -34,7 +47,7 @@ class Reading:
 
     def finite(self, name: str, values: Any) -> Floats:
         if self.strict or np.shape(values)[:1] != self.dropped.shape:
-            return columns.finite(name, values, self.table.index)
+            return columns.finite(name, values, self.positions)
         floats = np.asarray(values, dtype=float)
         self.dropped |= columns.unusable(floats)
         return floats

@@ -7,7 +7,7 @@ import numpy as np
 
 from dipstick.analyses import columns
 from dipstick.analyses.arrays import Floats
-from dipstick.analyses.expression import Categorical
+from dipstick.analyses.columns import Categorical
 from dipstick.analyses.formula import Formula
 from dipstick.analyses.levels import Levels
 from dipstick.analyses.models.base import Model

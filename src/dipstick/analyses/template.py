@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from dipstick.analyses import columns
-from dipstick.analyses.dates import days_of
+from dipstick.analyses.arrays import Flags, Floats, Integers
+from dipstick.analyses.columns import Labels
+from dipstick.analyses.dates import days_of, timestamps
 from dipstick.analyses.levels import Declared
-
-LATEST_DAY = 10**8  # far past the year 9999, and well within what a timestamp holds
 
 
 class Template:
@@ -32,9 +32,9 @@ class Template:
         """The values that each column of text may have."""
 
     def conform(
-        self, frame: pd.DataFrame, among: np.ndarray
-    ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
-        """The complete rows among these, and their dates as days.
+        self, frame: pd.DataFrame, among: Flags
+    ) -> tuple[dict[str, Floats | Labels], Integers]:
+        """The cells of the complete rows among these, with dates as days, and their positions.
 
         A row of the first table follows them, at position −1, so that no function meets an empty
         table.
@@ -44,15 +44,11 @@ class Template:
             parts = columns.column_of(frame, name), self._example[name]
             numbers[name] = np.concatenate([self._numbers(name, part) for part in parts])
         complete = np.append(among, True) & np.all(np.isfinite(list(numbers.values())), axis=0)
-        index = pd.Index(np.append(np.arange(len(frame)), -1)[complete])
-        table, days = {}, {}
-        for name, values in numbers.items():
-            table[name] = values = pd.Series(values[complete], index)
-            if name in self.texts:
-                table[name] = self.texts[name].take(values.astype(int)).set_axis(index)
-            elif name in self._dates:
-                table[name], days[name] = _timestamps(values), values
-        return pd.DataFrame(table, index), days
+        cells: dict[str, Floats | Labels] = {n: values[complete] for n, values in numbers.items()}
+        for name, known in self.texts.items():
+            levels = [columns.as_level(level) for level in known]
+            cells[name] = Labels(numbers[name][complete].astype(np.intp), levels)
+        return cells, np.append(np.arange(len(frame)), -1)[complete]
 
     def interpret(
         self, frame: pd.DataFrame, names: Sequence[str]
@@ -81,7 +77,7 @@ class Template:
                     f"{columns.as_level(column.iloc[unread.argmax()])!r}."
                 )
             if name in self._dates:
-                table[name], days[name] = _timestamps(table[name]), table[name]
+                table[name], days[name] = pd.Series(timestamps(values)), table[name]
         return pd.DataFrame(table, pd.RangeIndex(len(frame))), days
 
     def _typed_levels(self, name: str, column: pd.Series) -> pd.Series:
@@ -109,11 +105,6 @@ def _levels(column: pd.Series, declared: Collection[Any]) -> pd.Series:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return pd.Series(column.dtype.categories, dtype=column.dtype)
     return pd.Series(list(dict.fromkeys([*column.unique(), *declared])), dtype=object)
-
-
-def _timestamps(days: pd.Series) -> pd.Series:
-    seconds = (days.clip(-LATEST_DAY, LATEST_DAY) * 86_400).round()
-    return seconds.astype(np.int64).astype("datetime64[s]")
 
 
 def _truth(cell: Any) -> float:

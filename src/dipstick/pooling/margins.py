@@ -79,7 +79,10 @@ def _column(wish: str, design: Design) -> str:
 
 
 def _fitted_rows(fits: Fits) -> Iterator[tuple[str, pd.DataFrame, Floats]]:
-    """Each copy's name, the rows that were fitted, and their shares of the total weight."""
+    """Each copy's name, the rows that were fitted, and their shares of the total weight.
+
+    Until the next is taken, the design holds this copy's statistics, such as `x.mean()`.
+    """
     if fits.copies is None:
         raise ValueError("A saved result lacks the copies that marginal effects need. Pool again.")
     for name in with_progress(fits.copies, len(fits.copies)):
@@ -129,7 +132,7 @@ def _ends(effect: Effect, rows: pd.DataFrame, design: Design) -> tuple[Arrays, A
     """The rows before and after the change, and its size."""
 
     def coded(values: object) -> Arrays:
-        return design.encode_new(rows.assign(**{effect.column: values}))
+        return design.encode_new(rows.assign(**{effect.column: values}), changed=effect.column)
 
     if effect.levels:
         return coded(effect.levels[0]), coded(effect.levels[1]), np.ones(len(rows))

@@ -27,20 +27,26 @@ def predictions(per_copy: PerCopy, fits: Fits, newdata: Any) -> PerCopy:
     design = fits.design
     with blaming("the new data"):
         rows = _as_rows(newdata, design.predictor_columns)
-        arrays = design.encode_new(rows)
+        first = design.encode_new(rows, fits.statistics[0])
     labels = [
         ", ".join(f"{name} = {_shown(value)}" for name, value in row.items())
         for row in rows.to_dict("records") or [{}] * len(rows)
     ]
     if len(set(labels)) < len(labels) or "" in labels:
         labels = [f"row {i}: {label}".removesuffix(": ") for i, label in enumerate(labels, 1)]
-    outcomes = design.predict(fits.estimates[0], arrays.take([0]), fits.on_log_scale).labels
+    outcomes = design.predict(fits.estimates[0], first.take([0]), fits.on_log_scale).labels
     if len(rows) * len(outcomes) > MAX_TERMS:
         raise ValueError(
             f"There would be {len(rows) * len(outcomes):,} predictions, and the limit is "
             f"{MAX_TERMS:,}. Give fewer rows at a time."
         )
-    each = [design.predict(estimates, arrays, fits.on_log_scale) for estimates in fits.estimates]
+    with blaming("the new data"):
+        each = [
+            design.predict(
+                estimates, design.encode_new(rows, own) if own else first, fits.on_log_scale
+            )
+            for estimates, own in zip(fits.estimates, fits.statistics, strict=True)
+        ]
     outcome = design.outcome.text
     terms = [
         f"{outcome} = {level} | {label}" if len(outcomes) > 1 else label

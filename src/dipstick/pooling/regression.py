@@ -11,6 +11,7 @@ from dipstick.analyses.arrays import Floats
 from dipstick.analyses.columns import declared_order
 from dipstick.analyses.design import Design
 from dipstick.analyses.fits import Fit, FitError
+from dipstick.analyses.python_code import Statistics
 from dipstick.pooling.copies import blaming, some, with_progress
 from dipstick.pooling.inspection import Inspection, doubtful_levels, overdispersed
 from dipstick.pooling.per_copy import PerCopy
@@ -25,6 +26,7 @@ class Fits:
     design: Design
     estimates: Floats  # copies × terms, with zero for what a copy cannot estimate
     covariances: Floats
+    statistics: list[dict[str, Statistics]]  # what the formula took from each whole copy
     inspection: Inspection
     copies: Mapping[str, pd.DataFrame] | None
 
@@ -48,13 +50,14 @@ def fit_copies(copies: Mapping[str, pd.DataFrame], design: Design) -> tuple[PerC
 
 def _one_pass(copies: Mapping[str, pd.DataFrame], design: Design) -> tuple[PerCopy, Fits] | None:
     inspection, revision = Inspection(design.columns), design.revision
-    fits, failures, constant, fractional = [], [], [], []
+    fits, failures, constant, fractional, statistics = [], [], [], [], []
     absent: dict[str, list[str]] = {}
     declared: dict[Hashable, None] = {}  # the levels of an outcome that has them
     for name in with_progress(copies, len(copies)):
         frame = copies[name]
         with blaming(name):
             arrays = design.encode(frame)
+        statistics.append(design.statistics)
         inspection.add(name, frame, len(arrays.y), arrays.eligible)
         if arrays.levels and design.outcome.text in frame:
             declared.update(dict.fromkeys(declared_order(frame[design.outcome.text])))
@@ -97,7 +100,7 @@ def _one_pass(copies: Mapping[str, pd.DataFrame], design: Design) -> tuple[PerCo
             )
     covariances = np.array([fit.covariance for fit in fits])
     estimates = np.nan_to_num(per_copy.estimates)
-    return per_copy, Fits(design, estimates, covariances, inspection, copies)
+    return per_copy, Fits(design, estimates, covariances, statistics, inspection, copies)
 
 
 def _gathered(fits: Mapping[str, Fit], design: Design, inspection: Inspection) -> PerCopy:
