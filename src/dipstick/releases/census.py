@@ -5,6 +5,7 @@ spread the noise over cells that are mostly empty, so the census picks the ones 
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -28,6 +29,10 @@ def _missingness(count: float, rows: float, scale: float) -> Missing:
     return Missing.SOMETIMES if some_missing or count > rows / 2 else Missing.NEVER
 
 
+def _lacks(column: int, rows: np.ndarray) -> np.ndarray:
+    return np.isnan(rows[:, column])
+
+
 def take_census(table: PrivateTable, schema: Schema) -> tuple[list[Missing], PrivateTable, int]:
     """Which fields the copies may lack, the rows that are kept, and their noisy number."""
     optional = [j for j, field in enumerate(schema.fields) if not field.constraints.required]
@@ -36,7 +41,7 @@ def take_census(table: PrivateTable, schema: Schema) -> tuple[list[Missing], Pri
         share = MISSINGNESS_SHARE / (1 + len(optional))
         (rows,), scale = table.count().noisy(share)
         for j in optional:
-            (absent,), _ = table.count(lambda part, j=j: np.isnan(part[:, j])).noisy(share)
+            (absent,), _ = table.count(partial(_lacks, j)).noisy(share)
             missing[j] = _missingness(absent, rows, scale)
     # The intervals must reflect the rows that the copies learn from, and no others.
     kept = table.where(lambda part: ~incomplete(part, schema, missing))
