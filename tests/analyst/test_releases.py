@@ -158,7 +158,8 @@ def test_a_column_of_zeros_and_ones_is_binary_however_it_is_asked_for():
         {"name": name, "type": kind, "constraints": {"minimum": 0, "maximum": 1}}
         for name, kind in {"y": "number", "z": "number", "b": "integer"}.items()
     ]
-    analyses = ["y ~ b", "b ~ z", "log1p(y) ~ b + z", {"formula": "y ~ 1", "subgroup": "b=1"}]
+    high = {"z": {"minimum": 0.5}}
+    analyses = ["y ~ b", "b ~ z", "log1p(y) ~ b + z", {"formula": "y ~ 1", "subgroup": high}]
     options = {"epsilon": 20, "delta": 1e-6, "copies": 2, "seed": 1}
     made = dipstick.release(table, {"fields": fields}, analyses=analyses, **options)
     assert dipstick.pool_means(made, "y", "b").support == "declared"
@@ -167,7 +168,7 @@ def test_a_column_of_zeros_and_ones_is_binary_however_it_is_asked_for():
     assert_frame_equal(bare.table, dipstick.pool(made, "b ~ z", "binomial").table)
     assert "was logistic" in " ".join(dipstick.pool(made, "b ~ y + z").warnings)
 
-    mixed = dipstick.pool_means(made, ["y", "z"], subgroup="b=1")
+    mixed = dipstick.pool_means(made, ["y", "z"], subgroup=high)
     assert mixed.table.support.tolist() == ["declared", "unsupported"]
     assert mixed.table.lower.isna().tolist() == [False, True]
     assert (mixed.support, mixed.contrast("2 * y").support) == ("unsupported", "declared")

@@ -9,7 +9,16 @@ from dipstick.analyses.analysis import Analysis
 from dipstick.analyses.expression import Expression
 from dipstick.analyses.formula import Formula, parse_expression, parse_formula
 from dipstick.analyses.settling import settled
-from dipstick.releases.spans import Levels, Part, Product, product_of, span_of, spanned, written
+from dipstick.releases.spans import (
+    Levels,
+    Part,
+    Product,
+    Span,
+    product_of,
+    span_of,
+    spanned,
+    written,
+)
 
 MEANS = "means"
 """Stands for the family of a model with one mean for each group, which every link fits alike."""
@@ -65,6 +74,10 @@ def _condition(wanted: Any) -> frozenset[Any]:
     return frozenset(map(_spelt, wanted if isinstance(wanted, list | tuple) else [wanted]))
 
 
+def _is_level(condition: frozenset[Any]) -> bool:
+    return len(condition) == 1 and isinstance(min(condition), str)
+
+
 @dataclass(frozen=True)
 class Form:
     outcome: Part
@@ -106,6 +119,17 @@ class Form:
             analysis.weights,
             frozenset((name, _condition(x)) for name, x in (analysis.subgroup or {}).items()),
             frozenset(name for factor in parsed.factors.values() for name in factor.columns),
+        )
+
+    def in_every_group(self, levels: Levels) -> Self:
+        """The model of all rows that holds this one, as y ~ g holds the mean of y where g is a."""
+        names = [name for name, wanted in self.subgroup if name in levels and _is_level(wanted)]
+        if len(names) < len(self.subgroup) or self.family not in (*LINKS, MEANS):
+            return self
+        groups = Span.of(*(Part(name, True) for name in names))
+        terms = {product for term in self.terms for product in Span.of(*term).times(groups).used}
+        return replace(
+            self, terms=frozenset(terms), subgroup=frozenset(), columns=self.columns.union(names)
         )
 
     def is_within(self, other: Self) -> bool:

@@ -74,11 +74,17 @@ def judge(analysis: Analysis, details: Details, levels: Levels, complete: Comple
         within = [*(analysis.subgroup or ()), *filter(None, [analysis.weights])]
         faults = keeps.cautions(design, design.family, within)
     else:
-        faults = [] if honoured else keeps.beyond_general(form, design.columns)
-        wider = (other for one, other in forms if not one.obstacle and form.is_within(other))
-        # A declared model's sums leave out the rows that lack any of its columns.
-        if faults and any(complete(sorted(other.columns - form.columns)) for other in wider):
-            faults = []
+        kept = [other for declared, other in forms if not declared.obstacle]
+
+        def follows(asked: Form) -> bool:
+            if asked in kept or not keeps.beyond_general(asked, design.columns):
+                return True
+            # A declared model's sums leave out the rows that lack any of its columns.
+            dropped = (other.columns - asked.columns for other in kept if asked.is_within(other))
+            return any(complete(sorted(columns)) for columns in dropped)
+
+        supported = follows(form) or follows(form.in_every_group(levels))
+        faults = [] if supported else keeps.beyond_general(form, design.columns)
     if analysis.strata or analysis.cluster:
         faults.append(NO_DESIGN)
 
