@@ -144,6 +144,8 @@ JOINT = Keeps(groups=[["y", "x", "z", "a"]], linear_only=["y", "x", "z"])
         (PAIRS, "a ~ y + C(d)", "gaussian", "between 'a' and 'd'; 'd' and 'y'"),
         (PAIRS, "y ~ c", "gaussian", "rounded 'c'"),
         (JOINT, "y ~ scale(x) * a + z", "gaussian", None),
+        (JOINT, "I(y / 10) ~ I(x - 50) + z", "gaussian", None),
+        (JOINT, "y ~ scale(log(x))", "gaussian", "covariances of 'x'"),
         (JOINT, "y ~ x * z", "gaussian", "covariances of 'x', 'z'"),
         (JOINT, "y ~ x + I(x**2)", "gaussian", "covariances of 'x'"),
         (JOINT, "a ~ x", "binomial", "covariances of 'x'"),

@@ -7,8 +7,7 @@ import pydantic
 
 from dipstick.analyses.design import Design
 from dipstick.releases.form import Form
-
-LINEAR_TRANSFORMS = ("center(", "scale(", "standardize(")
+from dipstick.releases.spans import span_of
 
 
 def listed(names: Iterable[str]) -> str:
@@ -73,7 +72,7 @@ class Keeps(pydantic.BaseModel):
         curved = {name for term in terms if len(linear & set(term)) > 1 for name in term}
         curved.update(within)
         for part in [design.outcome, *design.factors.values()]:
-            if part.code and not part.text.startswith(LINEAR_TRANSFORMS):
+            if not span_of(part, {}).linear:
                 curved.update(part.columns)
         if family != "gaussian":
             curved.update(design.columns)

@@ -41,6 +41,11 @@ class Span(NamedTuple):
     def of(cls, *parts: Part) -> "Span":
         return cls(frozenset([parts]), frozenset([parts]))
 
+    @property
+    def linear(self) -> bool:
+        """Whether it is a sum of multiples of columns."""
+        return all(len(parts) == 1 and not parts[0].transformed for parts in self.used - {()})
+
     def times(self, other: "Span") -> "Span":
         if len(self.used) * len(other.used) > MOST_PRODUCTS:
             raise ValueError(f"A term expands to more than {MOST_PRODUCTS:,} products of columns.")
