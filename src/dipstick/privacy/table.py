@@ -129,6 +129,18 @@ class PrivateTable:
             exact += vectors.sum(axis=0)
         return Total(exact, _SUMS, self._account)
 
+    def grouped(
+        self, cell_of: RowWise, vector_of: RowWise, cells: int, size: int, squared: bool = False
+    ) -> Total:
+        """For each cell, Σ u or Σ u·u′ over its rows' shortened vectors u."""
+        exact = np.zeros((cells, size, size) if squared else (cells, size))
+        parts = zip(self._cells(cell_of, cells), self._parts(vector_of, (size,)), strict=True)
+        for where, vectors in parts:
+            for cell in range(cells):
+                own = shortened(vectors[where == cell])
+                exact[cell] += own.T @ own if squared else own.sum(axis=0)
+        return Total(exact, _SUMS, self._account)
+
     def products(self, vector_of: RowWise, wanted: np.ndarray) -> Total:
         """The `wanted` entries above the diagonal of Σ u·u′, over the shortened vectors u."""
         exact = np.zeros(wanted.shape)

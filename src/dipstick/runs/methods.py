@@ -7,6 +7,7 @@ from dipstick.replicas.mst import MST
 from dipstick.replicas.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN
 from dipstick.synthesizers.controls import Original, Parametric
 from dipstick.synthesizers.marginals import Marginals
+from dipstick.synthesizers.mixture import Mixture
 from dipstick.synthesizers.moments import Moments
 from dipstick.synthesizers.protocol import Synthesizer
 from dipstick.synthesizers.tailored import Tailored
@@ -28,5 +29,6 @@ _METHODS: tuple[type[Synthesizer], ...] = (
     CalibratedDPWGAN,
     PATEGAN2018,
     PrivatePATEGAN,
+    Mixture,
 )
 METHODS = {method.name: method for method in _METHODS}

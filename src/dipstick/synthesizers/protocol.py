@@ -127,6 +127,8 @@ class Synthesizer(ABC):
     """How copies share the total budget: "basic", "gaussian", or "none" if it takes no budget."""
     takes_missing: ClassVar[bool] = False
     """Whether `fit` takes tables that hold NaN."""
+    takes_images: ClassVar[bool] = False
+    """Whether it takes only tables of pixels whose last column is the class."""
     keeps_rules: ClassVar[bool] = False
     """Whether every row that it makes meets the schema's rules."""
     engines: ClassVar[Mapping[str, Engine]]

@@ -57,6 +57,7 @@ LOOKS = {
     "dpwgan_calibrated": Look("#6699CC", "s"),
     "pategan_2018": Look("#997700", "^"),
     "pategan_private": Look("#BB5566", "D"),
+    "mixture": Look("#228833", "v"),
 }
 
 

@@ -34,6 +34,8 @@ def _engines(module: str) -> dict[str, Engine]:
 
 @dataclass(frozen=True)
 class ImageGan(Synthesizer):
+    takes_images = True
+
     device: str = "cpu"
 
     @property

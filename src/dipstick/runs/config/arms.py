@@ -22,7 +22,6 @@ from pydantic import (
     field_validator,
 )
 
-from dipstick.replicas.image_gans import ImageGan
 from dipstick.runs.config.keys import (
     Copies,
     Epsilon,
@@ -37,7 +36,7 @@ from dipstick.runs.config.keys import (
 from dipstick.runs.methods import METHODS
 from dipstick.synthesizers.outside import Outside
 
-FOR_TABLES = [name for name, method in METHODS.items() if not issubclass(method, ImageGan)]
+FOR_TABLES = [name for name, method in METHODS.items() if not method.takes_images]
 FOR_FUNCTIONS = ("env", "rule", "composition")
 KEYWORDS = ("epsilon", "delta", "rows", "seed")
 OFFERED = ("analyses", "copies")
