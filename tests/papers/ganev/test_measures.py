@@ -3,8 +3,8 @@ import pytest
 
 from dipstick.papers.ganev.evaluation import evaluate
 from dipstick.papers.ganev.images import from_idx
-from dipstick.papers.ganev.measures import recall_trmse, size_rmse, size_slope
 from dipstick.papers.ganev.mnist import locate
+from dipstick.papers.ganev.summary import recall_trmse, size_rmse, size_slope
 
 
 def test_uniform_output_against_a_tenfold_majority():

@@ -8,8 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
 
-from dipstick.papers.ganev.jobs import Condition, Training, image_domain
-from dipstick.papers.ganev.settings import Setting, kept_shares
+from dipstick.papers.ganev.jobs import Condition, Setting, Training, image_domain, kept_shares
 from dipstick.runs.config.keys import Name, OrEmpty, Section, check_known, explain
 from dipstick.runs.jobs import Cost
 from dipstick.runs.methods import METHODS

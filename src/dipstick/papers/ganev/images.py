@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from dipstick.papers.ganev.idx import digest, read_idx
+from dipstick.papers.ganev.jobs import kept_shares
 from dipstick.papers.ganev.mnist import SHA256
-from dipstick.papers.ganev.settings import kept_shares
 from dipstick.runs.storage import load_arrays, save_arrays
 from dipstick.seeds import stream
 

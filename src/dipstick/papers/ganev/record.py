@@ -11,8 +11,7 @@ import numpy as np
 from scipy import stats
 
 from dipstick.papers.ganev.images import Facts
-from dipstick.papers.ganev.measures import recall_trmse, size_rmse
-from dipstick.papers.ganev.summary import summarise
+from dipstick.papers.ganev.summary import recall_trmse, size_rmse, summarise
 from dipstick.papers.study import Papers
 from dipstick.runs.jobs import finished
 from dipstick.runs.record.index import Record, RecordedFit

@@ -12,9 +12,28 @@ import pandas as pd
 from dipstick.files import write_text
 from dipstick.papers.ganev.config import Disparity
 from dipstick.papers.ganev.images import Facts
-from dipstick.papers.ganev.measures import recall_trmse, size_rmse, size_slope
 from dipstick.runs.provenance import commit_of
 from dipstick.runs.storage import FORMAT_VERSION, load_arrays, save_arrays, write_table
+
+
+def size_rmse(real_sizes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """√Σ wₖ (synthetic size − real size)²."""
+    return np.sqrt(np.average((sizes - real_sizes) ** 2, axis=-1, weights=real_sizes))
+
+
+def recall_trmse(real_sizes: np.ndarray, real: np.ndarray, recalls: np.ndarray) -> np.ndarray:
+    """√Σ wₖ max(0, real recall − synthetic recall)²: a gain makes up for no loss."""
+    return np.sqrt(np.average(np.maximum(0, real - recalls) ** 2, axis=-1, weights=real_sizes))
+
+
+def size_slope(real_sizes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The least-squares slope of synthetic on real sizes; NaN where real sizes are all equal.
+
+    Below 1 the classes are evened out, and above 1 their imbalance grows.
+    """
+    centred = real_sizes - real_sizes.mean()
+    return sizes @ centred / (centred @ centred or np.nan)
+
 
 CONDITION = ["setting", "model", "epsilon", "teachers"]
 MEASURES = ["size_rmse", "recall_trmse"]

@@ -8,7 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from dipstick.papers.ganev.report import findings as ganev
-from dipstick.papers.ganev.report.verdicts import scope
+from dipstick.papers.ganev.report.conclusions import scope
 from dipstick.papers.leaderboard import report as leaderboard
 from dipstick.papers.nombo_charest import findings as nombo_charest
 from dipstick.papers.nombo_charest.designs import DESIGNS

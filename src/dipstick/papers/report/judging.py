@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from dipstick.files import write_text
-from dipstick.papers.ganev.report import claims as ganev_claims
 from dipstick.papers.ganev.report import comparison
-from dipstick.papers.ganev.report.verdicts import verdicts
+from dipstick.papers.ganev.report import conclusions as ganev_claims
+from dipstick.papers.ganev.report.conclusions import verdicts
 from dipstick.papers.nombo_charest import claims
 from dipstick.papers.nombo_charest.comparison import compare
 from dipstick.papers.nombo_charest.findings import judge_goals

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from dipstick.papers.ganev.images import Facts
-from dipstick.papers.ganev.likely_authors import SUGGESTED_BY
-from dipstick.papers.ganev.report.comparison import read_published
+from dipstick.papers.ganev.report.comparison import SUGGESTED_BY, read_published
 from dipstick.papers.ganev.summary import summarise
 from dipstick.papers.report.catalogue import GANEV
 from dipstick.papers.report.exhibits import exhibit

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from dipstick.papers.ganev.images import Facts
+from dipstick.papers.ganev.jobs import kept_shares
+from dipstick.papers.ganev.report.conclusions import scope
 from dipstick.papers.ganev.report.findings import fullest_settings
-from dipstick.papers.ganev.report.verdicts import scope
-from dipstick.papers.ganev.settings import kept_shares
 from dipstick.papers.ganev.summary import summarise
 from dipstick.papers.report.catalogue import GANEV
 from dipstick.papers.report.exhibits import exhibit

@@ -9,7 +9,7 @@ from scipy import stats
 
 from dipstick.papers.ganev import summary
 from dipstick.papers.ganev.report.comparison import compare, read_published
-from dipstick.papers.ganev.report.verdicts import average, verdicts
+from dipstick.papers.ganev.report.conclusions import average, verdicts
 
 MEASURES = ["size_rmse", "recall_trmse", "size_slope", "focus_kept"]
 

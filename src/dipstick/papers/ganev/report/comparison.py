@@ -4,17 +4,36 @@ ganev.csv holds the numbers of Tables 1-6 in Georgi Ganev (2021), "DP-SGD vs PAT
 Disparate Impact on GANs?".
 """
 
+import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dipstick.papers.ganev.likely_authors import SUGGESTED_BY
 from dipstick.papers.ganev.report.results import CELL, DisparityResults, read_cells
 from dipstick.papers.ganev.summary import over_models
 from dipstick.papers.report.explanations import explain
 from dipstick.papers.report.verdicts import AGREES, DIFFERS, FEW_MODELS, NOT_RUN, OTHER_DATA
 from dipstick.render.uncertainty import student
+
+_DPWGAN, _PATEGAN = ({"published_model": [f"published_{name}"]} for name in ("dpwgan", "pategan"))
+
+TRIED: list[dict[str, list[Any]]] = [
+    # Full-size trials were compared with these while we chose the likely originals.
+    _DPWGAN | {"setting": ["balanced", "majority_10"]},
+    _DPWGAN | {"setting": ["minority_10"], "epsilon": [5, 15, math.inf]},
+    _DPWGAN | {"setting": ["minority_25"], "epsilon": [math.inf]},
+    _PATEGAN | {"setting": ["balanced", "majority_10"], "epsilon": [0.5, 5], "teachers": [10]},
+    _PATEGAN | {"setting": ["minority_10"], "epsilon": [5], "teachers": [10]},
+    _PATEGAN | {"setting": ["balanced"], "epsilon": [5], "teachers": [1]},
+]
+SUGGESTED_BY: list[dict[str, list[Any]]] = [
+    *TRIED,
+    # An early stop: the sizes that an untrained generator's equal classes come close to.
+    _DPWGAN | {"setting": ["majority_25"], "epsilon": [0.5], "measure": ["size_rmse"]},
+]
+
 
 PAPER_MODELS = 5
 SWEEP_TABLES = (2, 6)

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from dipstick.papers.ganev.report.conclusions import CONCLUSIONS, PAIRS, average
 from dipstick.papers.ganev.report.results import DisparityResults, budget_label
-from dipstick.papers.ganev.report.verdicts import CONCLUSIONS, PAIRS, average
 from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.labels import SETTINGS

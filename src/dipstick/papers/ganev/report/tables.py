@@ -5,10 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from dipstick.papers.ganev.report.claims import ORIGINALS
 from dipstick.papers.ganev.report.comparison import MARGIN
+from dipstick.papers.ganev.report.conclusions import ORIGINALS, PAIRS
 from dipstick.papers.ganev.report.results import CELL, MEASURES, DisparityResults, budget_label
-from dipstick.papers.ganev.report.verdicts import PAIRS
 from dipstick.papers.report import checks, explanations
 from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.catalogue import Item

@@ -1,17 +1,34 @@
-"""The paper's four conclusions as inequalities, judged by the spread over models."""
+"""Ganev's conclusions as claims, from the verdicts on their parts."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from dipstick.papers.ganev.report.results import CELL
-from dipstick.papers.report.claims import runs_to_decide
+from dipstick.papers.ganev.report import comparison
+from dipstick.papers.ganev.report.results import CELL, DisparityResults
+from dipstick.papers.report.claims import (
+    Range,
+    Reproduction,
+    WeighedTest,
+    outlook,
+    quoted,
+    runs_to_decide,
+    tabulate,
+)
+from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.labels import SETTINGS
-from dipstick.papers.report.verdicts import FEW_MODELS, NOT_REPRODUCED, NOT_RUN, REPRODUCED
+from dipstick.papers.report.verdicts import (
+    EXPLAINED,
+    FEW_MODELS,
+    NOT_REPRODUCED,
+    NOT_RUN,
+    REPRODUCED,
+    UNDECIDED,
+)
 from dipstick.render.numbers import budget
 from dipstick.render.uncertainty import student
 
@@ -72,7 +89,7 @@ def average(
     described = [
         (s, rows.groupby(CELL)[measure].agg(["mean", "var", "count"])) for s, rows in sides
     ]
-    cells = pd.concat(side.assign(weight=sign / len(side)) for sign, side in described)
+    cells = pd.concat(own.assign(weight=sign / len(own)) for sign, own in described)
     value, fewest = (cells.weight * cells["mean"]).sum(), int(cells["count"].min())
     if fewest < 2:
         return Average(value, models=fewest)
@@ -86,7 +103,7 @@ def average(
     return Average(value, float(low), float(high), fewest)
 
 
-def judge(found: Average, claim: str, bound: float) -> str:
+def judge_side(found: Average, claim: str, bound: float) -> str:
     """Whether the interval lies on the side of `bound` that is claimed, ">" or "<"."""
     if not found.models:
         return NOT_RUN
@@ -98,12 +115,12 @@ def judge(found: Average, claim: str, bound: float) -> str:
 def _weigh(estimate: Callable[..., Average], claim: str, bound: float) -> dict[str, Any]:
     """The estimate, its verdict and, if it has none yet, the models a cell that would give one."""
     found, needed = estimate(), 0.0
-    verdict = judge(found, claim, bound)
+    verdict = judge_side(found, claim, bound)
     if math.isnan(found.low):
         needed = math.nan
     elif verdict == FEW_MODELS:
         needed = runs_to_decide(
-            lambda n: judge(estimate(planned=n), claim, bound) != FEW_MODELS, found.models
+            lambda n: judge_side(estimate(planned=n), claim, bound) != FEW_MODELS, found.models
         )
     return asdict(found) | {"needed": needed, "part_verdict": verdict}
 
@@ -186,3 +203,87 @@ def scope(models: pd.DataFrame) -> str:
                 text += f", in {len(cells)} of those {grid} cells"
         sentences.append(f"{text}.")
     return " ".join(sentences)
+
+
+ORIGINALS, PRIVATE = PAIRS
+UNIT = "models a cell"
+UNLIKE = "This run does not use the paper's data."
+SHOWN_IN = {1: "5", 2: "3", 3: "1", 4: "5"}
+"""The figure that shows each conclusion."""
+NAME, TOPIC = "Ganev (2021)", "what private GANs do to the small classes of MNIST"
+BASIS = (
+    "Ganev names no code, so the verdicts are for the likely originals, whose PATE-GAN is not "
+    "private; under real privacy both GANs have a guarantee and spend all of ε. A test passes or "
+    "fails by the side on which our 95% interval over models lies. The paper's figure averages "
+    "its tables over the same cells; it tabulates no class sizes. A class's size is taken to vary "
+    "between models at least as a Poisson count does, so its interval never has zero width."
+)
+
+
+def judge(results: DisparityResults) -> pd.DataFrame:
+    parts, cells = results.verdicts, _likely_cells(results)
+    ran = cells[(cells.models > 0) & ~cells.table.isin(comparison.SWEEP_TABLES)]
+    ours = where(parts, pair=ORIGINALS).merge(_published(ran), "left", ["finding", "quantity"])
+    if not results.has_paper_data:
+        unknown = dict.fromkeys(["value", "low", "high"], math.nan)
+        ours = ours.assign(**unknown, models=0, needed=0, part_verdict=UNDECIDED)
+    claims = []
+    for number, text in CONCLUSIONS.items():
+        evidence = [_evidence(part) for part in where(ours, finding=number).itertuples()]
+        aside = UNLIKE
+        if results.has_paper_data:
+            private = where(parts, finding=number, pair=PRIVATE)
+            evidence = [_beside(test, where(private, quantity=test.figure)) for test in evidence]
+            aside = _under_privacy(private)
+        claims.append(tabulate(NAME, text, evidence, UNIT, aside))
+    return pd.concat(claims)
+
+
+def reproduction(results: DisparityResults) -> Reproduction:
+    basis = f"{BASIS} {scope(results.main(results.models))} {results.basis()} {results.caveat}"
+    tests, cells = read_table(results.folder / "claims.csv"), _likely_cells(results)
+    published = len(comparison.read_published())
+    explained = int((cells.explanation == EXPLAINED).sum())
+    return Reproduction(NAME, TOPIC, tests, basis.strip(), published, cells.verdict, explained)
+
+
+def _under_privacy(parts: pd.DataFrame) -> str:
+    verdict = _outcome(parts.verdict.iloc[0])
+    tests = [_evidence(part) for part in parts.assign(published=math.nan).itertuples()]
+    more = f" {outlook(tests, UNIT)}" if verdict == UNDECIDED else ""
+    return f"Under real privacy: {verdict}.{more}"
+
+
+def _beside(test: WeighedTest, private: pd.DataFrame) -> WeighedTest:
+    """With the same figure under real privacy, if that has an interval."""
+    if private.low.isna().all():
+        return test
+    part = private.iloc[0]
+    found = quoted(part.value, part.low, part.high, part.models, "model")
+    return replace(test, explanation=f"The private GANs give {found}.")
+
+
+def _likely_cells(results: DisparityResults) -> pd.DataFrame:
+    return results.comparison[results.comparison.model.isin(PAIRS[ORIGINALS])]
+
+
+def _published(ran: pd.DataFrame) -> pd.DataFrame:
+    """Each quantity, computed as ours is, from the published values of the cells that we ran."""
+    measures = ["size_rmse", "recall_trmse", "size_slope", "focus_kept"]
+    wide = ran.pivot(index=CELL, columns="measure", values="published").reindex(columns=measures)
+    theirs = where(verdicts(wide.reset_index()), pair=ORIGINALS)
+    return theirs[["finding", "quantity", "value"]].rename(columns={"value": "published"})
+
+
+def _evidence(part: Any) -> WeighedTest:
+    test = Range(low=part.bound) if part.claim == ">" else Range(high=part.bound)
+    ours = part.value, part.low, part.high, part.models
+    item = f"disparity_figure_{SHOWN_IN[part.finding]}"
+    found = WeighedTest(
+        part.quantity, test, part.published, *ours, _outcome(part.part_verdict), item
+    )
+    return replace(found, needed=part.needed, doubtful=test.fails(part.value, part.value))
+
+
+def _outcome(verdict: str) -> str:
+    return verdict if verdict in (REPRODUCED, NOT_REPRODUCED) else UNDECIDED
