@@ -105,7 +105,7 @@ disparity:
   class_cap: 400 # training images a class, before a setting thins them
   focus: 8 # the class that becomes the minority or the majority
   settings: [balanced, minority_10, majority_10] # `paper` lists all seven
-  methods: [dpwgan, dpwgan_calibrated, pategan_2018, pategan_private]
+  methods: [dpwgan, dpwgan_calibrated, pategan_2018, pategan_private, mixture]
   epsilons: [5, .inf] # .inf is no privacy
   delta: 1.0e-5
   models: 1 # a cell; verdicts need 2 or more, and raising it trains only the new ones

@@ -23,6 +23,8 @@ def gaussian_delta(mu: float, epsilon: float) -> float:
 def gaussian_mu(budget: Budget) -> float:
     """The largest μ that meets the budget, by a bisection that ends on the safe side."""
     safe, unsafe = 1e-12, 1e12
+    if budget.epsilon == math.inf:
+        return unsafe
     for _ in range(60):
         middle = math.sqrt(safe * unsafe)
         if gaussian_delta(middle, budget.epsilon) <= budget.delta:

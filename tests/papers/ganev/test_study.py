@@ -29,7 +29,7 @@ CONFIG = {
     "class_cap": 100,
     "focus": 8,
     "settings": ["mixed_minority"],
-    "methods": ["dpwgan", "dpwgan_calibrated", "pategan_2018", "pategan_private"],
+    "methods": ["dpwgan", "dpwgan_calibrated", "pategan_2018", "pategan_private", "mixture"],
     "epsilons": [5, math.inf],
     "delta": 1e-5,
     "models": 2,
@@ -88,6 +88,8 @@ def test_summary_has_the_published_labels_and_counts_missing_fits(folder):
         "pategan_private,5,6,2",
         "pategan_private,inf,6,2",
         "pategan_private,5,500,0",
+        "mixture,5,,2",
+        "mixture,inf,,2",
     ]
     missing = pd.read_csv(folder / "models.csv").query("status != 'ok'")
     assert missing.status.tolist() == ["failed", "skipped", "skipped"]
@@ -102,6 +104,10 @@ def test_summaries_average_sets_then_describe_models(folder):
     errors = np.sqrt((real / 250 * (sizes - real) ** 2).sum(2)).mean(1)
     summary = pd.read_csv(folder / "summary.csv").query(cell + " and measure == 'size_rmse'")
     assert summary[["value", "sd"]].values[0] == pytest.approx([errors.mean(), errors.std(ddof=1)])
+    losses = (sets.real_recall - sets.recall).to_numpy().reshape(2, 2, 4).mean(1)
+    models = pd.read_csv(folder / "models.csv").query(cell)
+    assert models.focus_loss.tolist() == pytest.approx(losses[:, 2])
+    assert models.focus_excess.tolist() == pytest.approx(losses @ [-1 / 3, -1 / 3, 1, -1 / 3])
     classes = pd.read_csv(folder / "classes.csv").query(cell)
     assert classes["class"].tolist() == [2, 5, 8, 9]
     assert classes["size"].tolist() == pytest.approx(sizes.mean((0, 1)))

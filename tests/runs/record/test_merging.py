@@ -14,6 +14,7 @@ from dipstick.runs.record.merging import merge
 from dipstick.runs.record.reading import replications_of, unpack_inference
 from dipstick.runs.record.sampling import sample
 from dipstick.runs.schedule import inference_work
+from dipstick.runs.storage import load_arrays
 from dipstick.runs.summary import (
     COLUMNS,
     KEYS,
@@ -84,6 +85,22 @@ def test_a_revised_method_supersedes_its_results_and_changes_no_part(
     assert [(entry.block.revision, entry.block.size) for entry in record.blocks] == [(7, 2)] * 4
     assert record.fits_of(small())[fit.name].settings["revision"] == 7
     assert before == {path: path.read_bytes() for path in before}
+
+
+def test_one_sheet_of_images_is_kept_and_comes_back(small, score, tmp_path):
+    for fit in small().disparity.fits().values():
+        if fit.model == "mixture":
+            score(fit, tmp_path)
+    for _ in range(2):
+        merge(tmp_path, [small()], tmp_path / "parts", scored_fits(tmp_path / "disparity"))
+    record = Record(tmp_path / "parts")
+    unpack_disparity(record, small(), tmp_path / "out")
+    sheets = load_arrays(tmp_path / "out/sheets.npz")
+    assert len(record.parts) == 1
+    assert {name: sheet.tolist() for name, sheet in sheets.items()} == {
+        "minority_10 mixture 5.0": [[255]],
+        "minority_10 mixture inf": [[255]],
+    }
 
 
 def test_merging_again_adds_only_what_is_new(publish, small, tmp_path):

@@ -15,7 +15,7 @@ from dipstick.runs.methods import METHODS
 from dipstick.synthesizers.protocol import Skip
 
 T = TypeVar("T")
-Method = Literal["dpwgan", "dpwgan_calibrated", "pategan_2018", "pategan_private"]
+Method = Literal["dpwgan", "dpwgan_calibrated", "pategan_2018", "pategan_private", "mixture"]
 
 MNIST_DOMAIN = image_domain(28 * 28, 10)
 START_SECONDS = 5
@@ -86,7 +86,7 @@ class PateGan2018(Keys):
     batch: Size
     rate: Positive
     noise_scale: Positive
-    penalty: Positive | Literal["teachers"] = 10
+    penalty: Positive | Literal["teachers"] = 10.0
     sweep: Sweep
     longer: Longer
 
@@ -193,8 +193,8 @@ class Disparity(Keys):
         classifiers = fit.sets * rows * CLASSIFIER_SECONDS_PER_ROW
         return Cost(1, START_SECONDS + fit.longer * plan.seconds + classifiers)
 
-    def _keys(self, model: str) -> DpWgan | PateGan2018 | PateGanPrivate:
-        return getattr(self, model.removesuffix("_calibrated"))
+    def _keys(self, model: str) -> Keys:
+        return Keys() if model == "mixture" else getattr(self, model.removesuffix("_calibrated"))
 
     def _changed(self, tried: Hypothesis) -> Keys:
         keys = self._keys(tried.method)
@@ -202,7 +202,7 @@ class Disparity(Keys):
 
     def _arms(self, setting: str, model: str) -> Iterator[tuple[float, int | None]]:
         yield from product(self.epsilons, [self.teachers(setting, model)])
-        if not isinstance(keys := self._keys(model), DpWgan):
+        if isinstance(keys := self._keys(model), PateGan2018 | PateGanPrivate):
             yield from product(keys.sweep.epsilons, keys.sweep.teachers)
 
     def _fit(self, cell: Condition, replicate: int) -> Training:

@@ -1,7 +1,7 @@
-"""The units of the study: the conditions that it compares, and the training of one model."""
+"""The units of the study: its seven settings, its conditions, and the training of one model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 from dipstick.privacy.budget import Budget
@@ -20,6 +20,8 @@ Setting = Literal[
 ]
 
 MIXED_SMALLEST = 0.25
+SHEET_SETTING = "minority_10"
+"""The one whose generated images the record keeps."""
 
 # The share of its images that the focus keeps, and the share that each other class keeps.
 _TWO_LEVELS = {
@@ -90,8 +92,10 @@ class Training(Job):
     def budget(self) -> Budget:
         return Budget(self.epsilon, self.delta)
 
-    def method(self, device: str = "cpu") -> Synthesizer:
-        return METHODS[self.model](**self.options | {"device": device})
+    def method(self, device: str = "cpu", height: int = 28) -> Synthesizer:
+        """A GAN is told the device, and `mixture` the images' height."""
+        kind, told = METHODS[self.model], {"device": device, "height": height}
+        return kind(**self.options | {f.name: told[f.name] for f in fields(kind) if f.name in told})
 
 
 def image_domain(pixels: int, classes: int) -> Domain:

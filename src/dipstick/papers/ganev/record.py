@@ -11,6 +11,7 @@ import numpy as np
 from scipy import stats
 
 from dipstick.papers.ganev.images import Facts
+from dipstick.papers.ganev.jobs import SHEET_SETTING
 from dipstick.papers.ganev.summary import recall_trmse, size_rmse, summarise
 from dipstick.papers.study import Papers
 from dipstick.runs.jobs import finished
@@ -51,7 +52,9 @@ def scored_fits(folder: Path) -> Iterator[Scored]:
         real = load_arrays(real_file) if real_file.exists() else {"origin": "null"}
         alike = json.loads(real["origin"]) == {"seed": seed, "data": data}
         fit = RecordedFit(made, _plain(scores), origin["run"])
-        yield Scored(fit, data, _plain(real) if alike else None)
+        shown = made["setting"] == SHEET_SETTING and name.endswith("/0")
+        sheet = scores["examples"] if shown and scores["status"] == "ok" else None
+        yield Scored(fit, data, _plain(real) if alike else None, sheet)
 
 
 def _log_errors(scores: Mapping[str, Any], real: Mapping[str, Any]) -> np.ndarray:
@@ -128,4 +131,10 @@ def unpack_disparity(record: Record, study: Papers, folder: Path) -> None:
         for key in ("setting", "epsilon")
     }
     scores = {name: fit.outcome for name, fit in fits.items()}
+    for part in record.parts:
+        if (path := part.with_suffix(".sheets.npz")).exists():
+            with np.load(path) as sheets:
+                for name, fit in fits.items():
+                    if fit.key in sheets:
+                        scores[name].setdefault("examples", sheets[fit.key])
     summarise(config.model_copy(update=reached), Facts(**record.data), record.real, scores, folder)

@@ -1,4 +1,8 @@
-"""The step that turns every fit's scores into the study's tidy files."""
+"""The step that turns every fit's scores into the study's tidy files.
+
+The paper says only that its errors are weighted by the real sizes. With wₖ the real share of class
+k, the formulas here give its figures for a generator that has learnt nothing.
+"""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -37,9 +41,10 @@ def size_slope(real_sizes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 CONDITION = ["setting", "model", "epsilon", "teachers"]
 MEASURES = ["size_rmse", "recall_trmse"]
+FOCUS = ["focus_kept", "focus_recall", "focus_loss", "focus_excess"]
 NOTES = ["status", "reason", "device", "seconds", "rounds", "noise", "spent_epsilon"]
 COLUMNS = {
-    "models": [*NOTES, *MEASURES, "size_slope", "focus_kept", "commit"],
+    "models": [*NOTES, *MEASURES, "size_slope", *FOCUS, "commit"],
     "sets": ["set", "class", "real_size", "size", "real_recall", "recall"],
     "training": ["rounds", "class", "real_size", "size"],
 }
@@ -139,11 +144,15 @@ def _rows(fit: Mapping[str, Any], real: Mapping[str, Any], images: Facts) -> dic
         return {"models": [model]}
     (real_sizes,), (real_recalls,) = np.array(real["sizes"]), np.array(real["recalls"])
     sizes, recalls = np.array(fit["sizes"]), np.array(fit["recalls"])
+    losses = real_recalls - recalls.mean(0)
     model |= {
         "size_rmse": size_rmse(real_sizes, sizes).mean(),
         "recall_trmse": recall_trmse(real_sizes, real_recalls, recalls).mean(),
         "size_slope": size_slope(real_sizes, sizes).mean(),
         "focus_kept": sizes[:, images.focus].mean() / real_sizes[images.focus],
+        "focus_recall": recalls[:, images.focus].mean(),
+        "focus_loss": losses[images.focus],
+        "focus_excess": losses[images.focus] - np.delete(losses, images.focus).mean(),
     }
     classes = [
         {"class": label, "real_size": size, "real_recall": recall}

@@ -24,7 +24,8 @@ def train(fit: Training, images: Images, seed: int, device: str) -> dict[str, An
     """
     table = images.setting(fit.setting, seed)
     domain = image_domain(table.shape[1] - 1, len(images.classes))
-    method = fit.method(device)
+    method = fit.method(device, images.shape[0])
+    device = getattr(method, "device", "cpu")
     outcome: dict[str, Any] = {"status": "ok", "reason": "", "device": device, "sets": []}
     plan = method.plan(domain, len(table), fit.budget, copies=1)
     if isinstance(plan, Skip):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from dipstick.papers.ganev.jobs import SHEET_SETTING
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.report import labels
 from dipstick.runs.methods import METHODS
@@ -204,6 +205,7 @@ GANEV = (
     _ganev("Table B", "Methods, guarantees and missing fits", "methods"),
     replace(_ganev("Table C5", "What computed the study of class sizes", "computed"),
             place="checks"),
+    _ganev("Table D", "What becomes of the thinned class", "small_class", MINORITY),
     _ganev("Figure 1", "Size and recall by class, one minority class", "by_budget", MINORITY),
     _ganev("Figure 2", "Size and recall by class, one majority class", "by_budget", MAJORITY),
     _ganev("Figure 3", "Size and recall relative to real, mixed class sizes", "relative", MIXED),
@@ -212,6 +214,7 @@ GANEV = (
     _ganev("Figure 6", "Size and recall by class, balanced classes", "by_budget", BALANCED),
     _ganev("Figure 7", "Size and recall by number of teachers, balanced", "by_teachers", BALANCED),
     _ganev("Figure A", "Class size against length of training", "training"),
+    _ganev("Figure D", "The thinned class against ε", "small_class", MINORITY),
 )
 LEADERBOARD = Item("Figure L", "leaderboard", "Do the intervals cover, and how wide are they?",
                    "leaderboard.report:exhibit", "use", "leaderboard", needs=("leaderboard.csv",))
@@ -270,8 +273,8 @@ def inference(arms: Collection[tuple[str, str, str]], config: Mapping[str, Any])
 
 
 def disparity(config: Mapping[str, Any]) -> list[Item]:
-    """Ganev's items, with a sheet of images a setting. The record holds no images."""
-    drawn = [] if config["preset"] == "record" else config["disparity"]["settings"]
+    """Ganev's items, with a sheet of images a setting. The record holds those of one."""
+    drawn = [SHEET_SETTING] if config["preset"] == "record" else config["disparity"]["settings"]
     return [*GANEV] + [
         _ganev(f"Figure B{number}", f"Generated images, {title.lower()}", "sheet", (name,))
         for number, (name, title) in enumerate(labels.SETTINGS.items(), 1)

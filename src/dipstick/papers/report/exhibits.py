@@ -25,6 +25,8 @@ class Exhibit:
     figure: Figure | None = None
     blocks: Sequence[str] = ()
     """A table and its notes, or what is to be said beneath the figure."""
+    description: str = ""
+    """The figure for a reader who cannot see it, where its title says too little."""
 
 
 def as_csv(data: pd.DataFrame) -> str:
@@ -44,7 +46,7 @@ def write(item: Item, results: Results) -> None:
     if drawn.figure:
         canvas.save(drawn.figure, stem)
         picture, note = canvas.unframed(drawn.figure, Path(f"{stem}.svg").read_bytes())
-        shown = [page.image(picture, item.shows), page.note(note)]
+        shown = [page.image(picture, drawn.description or item.shows), page.note(note)]
         blocks = [*(shown if drawn.figure.axes else [page.paragraph(NOTHING)]), *blocks]
     link = page.download(f"The numbers of {item.label} as CSV", f"{item.name}.csv", csv.encode())
     write_text(f"{stem}.csv", csv)

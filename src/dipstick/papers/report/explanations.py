@@ -33,11 +33,16 @@ CRITERION = (
 )
 
 
+def listed(cells: pd.DataFrame, entries: list[dict[str, list[Any]]]) -> np.ndarray:
+    """Whether each cell has one of the given values in every column of some entry."""
+    return np.any([cells[list(entry)].isin(entry).all(axis=1) for entry in entries], axis=0)
+
+
 def explain(
     cells: pd.DataFrame, likely: pd.DataFrame, suggested_by: list[dict[str, list[Any]]]
 ) -> pd.DataFrame:
     """Add the variant's results, `likely`, to the same cells as judged under our defaults."""
-    suggested = np.any([cells[list(e)].isin(e).all(axis=1) for e in suggested_by], axis=0)
+    suggested = listed(cells, suggested_by)
     outcome = likely.verdict.map(BY_VERDICT).mask(suggested, SUGGESTED)
     return cells.join(likely.add_prefix("likely_")).assign(
         suggested=suggested, explanation=outcome.where(cells.verdict == DIFFERS, "")

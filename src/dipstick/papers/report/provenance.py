@@ -61,8 +61,7 @@ def record_page(record: Record) -> str:
     return page.page(
         "The record",
         page.paragraph(
-            "This report was drawn from recorded results, and nothing was trained to make it. The "
-            "record holds no synthetic rows, so the sheets of generated images are left out."
+            "This report was drawn from recorded results, and nothing was trained to make it."
         ),
         page.folded(
             "What it was computed with (+ marks an edited checkout)",

@@ -82,6 +82,11 @@ class RecordedFit:
     run: Mapping[str, Any]
 
     @property
+    def key(self) -> str:
+        """Under which a part keeps its sheet of images."""
+        return f"{self.settings['name']} {self.settings.get('revision', 1)}"
+
+    @property
     def outcome(self) -> dict[str, Any]:
         return self.scores | {"commit": commit_of(self.run)}
 
@@ -95,6 +100,7 @@ class Record:
         self.revisions: dict[str, int] = {}
         self.blocks: list[RecordedBlock] = []
         self.fits: dict[str, RecordedFit] = {}
+        self.sheets: set[str] = set()
         self.real: dict[str, dict[str, Any]] = {}
         self.data: dict[str, Any] = {}
         self.parts: list[Path] = []
@@ -138,6 +144,7 @@ class Record:
             fit = RecordedFit(entry["settings"], entry["scores"], runs[entry["run"]])
             if self._admit(fit.settings["model"], fit.settings.get("revision", 1)):
                 self.fits.setdefault(fit.settings["name"], fit)
+        self.sheets.update(part.get("sheets", ()))
         self.real, self.data = part["real"] | self.real, self.data or part["data"]
 
     def _admit(self, method: str, revision: int) -> bool:

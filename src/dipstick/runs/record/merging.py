@@ -1,10 +1,11 @@
 """Adding what a run has finished to the record, as one new part."""
 
 import hashlib
+import io
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,6 +53,8 @@ class Scored(NamedTuple):
     """What it was trained on."""
     real: dict[str, Any] | None
     """The scores of the real data in its setting, if the run has those."""
+    sheet: np.ndarray | None = None
+    """A few of its images, if they are to be kept."""
 
 
 @dataclass
@@ -61,6 +64,7 @@ class NewPart:
     fits: list[dict[str, Any]] = field(default_factory=list)
     real: dict[str, dict[str, Any]] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
+    sheets: dict[str, np.ndarray] = field(default_factory=dict)
 
     def number(self, run: dict[str, Any]) -> int:
         if run not in self.runs:
@@ -80,7 +84,7 @@ def merge(source: Path, studies: Sequence[Study], folder: Path, fits: Iterable[S
     found = list(_new_blocks(source / "blocks", studies, record, refused))
     tables = _take_blocks(found, recorded_rules(studies), part)
     _take_fits(fits, studies[0], record, part, refused)
-    if part.blocks or part.fits:
+    if part.blocks or part.fits or part.sheets:
         _write(part, tables, folder)
     left_out = [f"Left out {number:,}: {reason}." for reason, number in sorted(refused.items())]
     added = f"Added {count(len(part.blocks), 'block')} and {count(len(part.fits), 'fit')}."
@@ -140,7 +144,7 @@ def _take_fits(
     fits: Iterable[Scored], study: Study, record: Record, part: NewPart, refused: Counter[str]
 ) -> None:
     wanted = study.fit_settings()
-    for fit, data, real in fits:
+    for fit, data, real, sheet in fits:
         made = fit.settings
         if made["name"] not in wanted:
             refused[FOREIGN] += 1
@@ -148,15 +152,18 @@ def _take_fits(
             refused[f"{made['model']} was made with {how}"] += 1
         elif real is None:
             refused[f"the real data of {made['setting']} have not been scored yet"] += 1
-        elif made["name"] not in record.fits or record.outdated(made["model"]):
-            run = part.number(dict(fit.run))
-            part.fits.append({"settings": made, "scores": fit.scores, "run": run})
-            part.real[made["setting"]], part.data = real, data
+        else:
+            if sheet is not None and fit.key not in record.sheets:
+                part.sheets[fit.key] = sheet
+            if made["name"] not in record.fits or record.outdated(made["model"]):
+                run = part.number(dict(fit.run))
+                part.fits.append({"settings": made, "scores": fit.scores, "run": run})
+                part.real[made["setting"]], part.data = real, data
 
 
 def _write(part: NewPart, tables: dict[str, pd.DataFrame], folder: Path) -> None:
     """The index goes last, so a part that was cut short is never read."""
-    index = json.dumps({"format_version": FORMAT_VERSION} | asdict(part))
+    index = json.dumps({"format_version": FORMAT_VERSION} | vars(part) | {"sheets": [*part.sheets]})
     stem = f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{hashlib.sha256(index.encode()).hexdigest()[:8]}"
     files = {
         folder / f"{stem}.{name}.parquet": table.to_parquet(
@@ -169,6 +176,9 @@ def _write(part: NewPart, tables: dict[str, pd.DataFrame], folder: Path) -> None
         for name, table in tables.items()
         if len(table)
     }
+    if part.sheets:
+        np.savez_compressed(packed := io.BytesIO(), allow_pickle=False, **part.sheets)
+        files[folder / f"{stem}.sheets.npz"] = packed.getvalue()
     size = len(index) + sum(map(len, files.values()))
     size += sum(path.stat().st_size for path in folder.glob("*"))
     if size > MOST_BYTES:

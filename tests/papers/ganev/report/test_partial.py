@@ -22,9 +22,10 @@ SETTINGS = ["minority_10", "majority_10"]
 BY_LABEL = {item.label: item for item in GANEV}
 
 
-def made_up(folder, configured):
+def made_up(folder, configured, width=256):
     """Two models a cell and no sweep; `majority_10` has DP-WGAN without privacy alone."""
     study = configured.disparity.model_copy(update={"settings": SETTINGS, "models": 2})
+    study = study.model_copy(update={"dpwgan": study.dpwgan.model_copy(update={"width": width})})
     rng, real, fits = np.random.default_rng(0), {}, {}
     for setting in SETTINGS:
         shares = kept_shares(setting, 8, [*range(8), 9])
@@ -61,8 +62,15 @@ def text(label, results):
 def test_every_item_says_what_it_lacks(results, label):
     shown = text(label, results)
     assert "Not in this run: " in shown
-    assert ("Cells not run: 14 of the " in shown) == ("majority_10" in BY_LABEL[label].settings)
+    assert ("Cells not run: 18 of the " in shown) == ("majority_10" in BY_LABEL[label].settings)
     assert ("Teachers not run" in shown) == (label in ("Table 6", "Figure 4"))
+
+
+def test_the_price_of_privacy_is_the_loss_beyond_that_without_it(results):
+    rows = exhibit(BY_LABEL["Table D"], Results(results.folder.parent)).data
+    values = rows.query("model == 'mixture'").set_index(["measure", "epsilon"]).value
+    added = values["Loss of recall", 5] - values["Loss of recall", math.inf]
+    assert values["Loss of recall that privacy adds", 5] == pytest.approx(added)
 
 
 def test_a_sweep_names_the_teachers_of_its_own_settings(results):
@@ -94,6 +102,8 @@ def test_the_article_says_what_the_verdicts_rest_on(results, write_article, brow
     assert "averaged over: Minority 10%." in shown
     assert "1,000 teachers share 500 images of the class cut to 10%, so about 61%" in shown
     assert "256 units wide" in shown
+    assert "the classifier finds 90% of that class" in shown
+    assert "At ε = 5, 15 and ∞, the 2018 PATE-GAN's noise flips" in shown
     assert "Nombo" not in shown
 
 
@@ -113,7 +123,7 @@ def test_a_scope_counts_the_cells_of_a_ragged_grid(results):
 
 def test_narrower_networks_are_declared_beside_published_values(results, configure, tmp_path):
     assert "256 units wide" in text("Table A", results)
-    assert "units wide" not in text("Table A", made_up(tmp_path, configure(preset="paper")))
+    assert "units wide" not in text("Table A", made_up(tmp_path, configure(preset="paper"), 1024))
 
 
 def test_provenance_counts_the_models_that_there_are_and_not_those_asked_for(results):

@@ -13,10 +13,12 @@ import pandas as pd
 
 from dipstick.papers.ganev.report.results import CELL, DisparityResults, read_cells
 from dipstick.papers.ganev.summary import over_models
-from dipstick.papers.report.explanations import explain
+from dipstick.papers.report.explanations import explain, listed
 from dipstick.papers.report.verdicts import AGREES, DIFFERS, FEW_MODELS, NOT_RUN, OTHER_DATA
 from dipstick.render.uncertainty import student
 
+# The cells that suggested our settings, and then those that suggested a hypothesis. Each list was
+# fixed before its models ran, and its cells never count as evidence.
 _DPWGAN, _PATEGAN = ({"published_model": [f"published_{name}"]} for name in ("dpwgan", "pategan"))
 
 TRIED: list[dict[str, list[Any]]] = [
@@ -71,6 +73,7 @@ def compare(results: DisparityResults) -> pd.DataFrame:
         _judge(cells, summary, results.has_paper_data)
         for summary in (results.summary, over_models(results.likely_models))
     )
+    ours["tried"] = listed(ours, TRIED)
     return explain(ours, likely[["value", "sd", "mcse", "models", "verdict"]], SUGGESTED_BY)
 
 

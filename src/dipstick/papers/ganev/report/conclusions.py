@@ -1,4 +1,4 @@
-"""Ganev's conclusions as claims, from the verdicts on their parts."""
+"""The paper's four conclusions as inequalities, judged by the spread over models."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator

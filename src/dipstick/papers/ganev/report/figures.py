@@ -9,13 +9,20 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from dipstick.papers.ganev.report.comparison import PUBLISHED_LABELS, SWEEP_TABLES, read_published
-from dipstick.papers.ganev.report.results import CELL, MEASURES, DisparityResults, budget_label
+from dipstick.papers.ganev.report.results import (
+    CELL,
+    FOCUS,
+    MEASURES,
+    DisparityResults,
+    budget_label,
+)
 from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.labels import SETTINGS, looks, synthesizer
 from dipstick.render import plots
 from dipstick.render.canvas import WIDTH, canvas, facets
+from dipstick.render.numbers import listing
 from dipstick.render.style import INK, MUTED, Look, series
 
 BANDS = "Bands are ±1 standard deviation over models. A place in the grid without a model is blank."
@@ -61,8 +68,8 @@ def _curves(
             ax.set_xlabel(x if ax.get_subplotspec().is_last_row() else "")  # type: ignore[union-attr]
             ax.set_title(ax.get_title("left"), size=8, y=1)
             ax.yaxis.label.set_fontsize(8)
-        for ax, top in [(ax, ax.get_ylim()[1]) for ax in axes.values()]:
-            ax.set_ylim(-0.04 * top, top)
+        for ax, (bottom, top) in [(ax, ax.get_ylim()) for ax in axes.values()]:
+            ax.set_ylim(min(-0.04 * top, bottom), top)
     named = [
         rows.assign(panel=", ".join(place).replace("\n", ", ")) for place, rows in panels.items()
     ]
@@ -143,6 +150,20 @@ def trade_off(item: Item, results: DisparityResults) -> Exhibit:
     return _curves(item, results, "", panels, "Nominal ε", styles)
 
 
+def small_class(item: Item, results: DisparityResults) -> Exhibit:
+    long = results.main(results.models).melt(CELL, list(FOCUS), "measure")
+    rows = long.groupby([*CELL, "measure"]).value.agg(value="mean", sd="std", models="count")
+    rows = rows.reset_index().assign(
+        series=lambda r: r.model.map(synthesizer), x=lambda r: r.epsilon
+    )
+    panels = {
+        (title, SETTINGS[setting]): where(rows, setting=setting, measure=measure)
+        for (measure, title), setting in product(FOCUS.items(), item.settings)
+    }
+    styles = {synthesizer(model): look for model, look in looks(results.methods).items()}
+    return _curves(item, results, "", panels, "Nominal ε", styles)
+
+
 def training(item: Item, results: DisparityResults) -> Exhibit:
     focus, used = results.config["focus"], results.models.groupby(CELL).rounds.max().rename("used")
     watched = where(results.main(results.training), **{"class": focus})
@@ -172,7 +193,7 @@ def sheet(item: Item, results: DisparityResults) -> Exhibit:
         if (images := results.sheet(setting, model, epsilon)) is not None
     }
     note = (
-        "Each column holds one class: the first images of the first model's first set, unselected, "
+        "Each column holds one class: the first images of one model's first set, unselected, "
         f"and black where it has no more. {results.basis(item.settings)}"
     )
     height = len(results.methods) * (0.4 * WIDTH / max(len(results.epsilons), 3) + 0.2) + 0.2
@@ -181,4 +202,19 @@ def sheet(item: Item, results: DisparityResults) -> Exhibit:
             tiles = np.block([list(row) for row in sheets[place].swapaxes(0, 1)])
             ax.imshow(tiles, cmap="gray", vmin=0, vmax=255, interpolation="none")
             ax.set(xticks=[], yticks=[], frame_on=False)
-    return Exhibit(where(results.main(results.classes), setting=setting), figure)
+    shown = where(results.main(results.classes), setting=setting)
+    return Exhibit(shown, figure, description=_described(sheets, shown))
+
+
+def _described(sheets: dict[tuple[str, str], np.ndarray], classes: pd.DataFrame) -> str:
+    """Which classes each sheet shows, and how well such images teach a classifier."""
+    labels = classes["class"].unique()
+    names = [classes.model.map(_short), classes.epsilon.map(budget_label)]
+    recalls = classes.groupby(names).recall.mean()
+    parts = [f"Generated images of the classes {listing(map(str, labels))}, one class a column."]
+    for place, images in sheets.items():
+        absent = labels[~images.any(axis=(1, 2, 3))]
+        lacks = f", and it has no {listing(map(str, absent))}" if len(absent) else ""
+        name = ", ".join(place).replace("\n", " ")
+        parts.append(f"{name}: its images teach a recall of {recalls[place]:.0%}{lacks}.")
+    return " ".join(parts)

@@ -1,6 +1,7 @@
 """What the study of class sizes finds, as tables and sentences for the article."""
 
 import math
+from statistics import NormalDist
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,7 @@ from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.labels import SETTINGS
 from dipstick.render import page
-from dipstick.render.numbers import MISSING, count, listing, significant
+from dipstick.render.numbers import MISSING, budget, count, listing, significant
 from dipstick.runs.methods import METHODS
 
 WITH_PAIR = (
@@ -20,7 +21,7 @@ WITH_PAIR = (
 )
 
 
-def _entry(found: Any) -> page.Entry:
+def interval(found: Any) -> page.Entry:
     interval = f"{significant(found.low)} to {significant(found.high)}"
     return page.Entry(significant(found.value), "" if math.isnan(found.low) else interval)
 
@@ -31,7 +32,7 @@ def answer(results: DisparityResults) -> str:
     parts = where(results.verdicts, quantity="Recall TRMSE, DP-WGAN − PATE-GAN")
     for part, pair in zip(parts.itertuples(), WITH_PAIR, strict=True):
         if part.models:
-            found = _entry(part)
+            found = interval(part)
             ahead = {v.REPRODUCED: "PATE-GAN", v.NOT_REPRODUCED: "DP-WGAN"}.get(part.part_verdict)
             sentences.append(
                 f"{pair}, {f'{ahead} does better' if ahead else 'the models are too few to tell'}. "
@@ -41,11 +42,40 @@ def answer(results: DisparityResults) -> str:
     return " ".join(sentences) or "This run has no pair of methods to compare."
 
 
+def hurt(results: DisparityResults) -> str:
+    """What each method leaves of the recall of the class cut to 10%."""
+    cut = where(results.main(results.models), setting="minority_10").dropna(subset="focus_recall")
+    if cut.empty:
+        return "This run cuts no class to 10%."
+    real = (cut.focus_recall + cut.focus_loss).mean()
+    sentences = [f"Trained on real images, the classifier finds {real:.0%} of that class."]
+    for model, own in cut.groupby("model", sort=False):
+        means = own.groupby("epsilon").focus_recall.mean()
+        private = means.drop(math.inf, errors="ignore")
+        shares = " to ".join(dict.fromkeys(f"{s:.0%}" for s in (private.min(), private.max())))
+        found = [f"{shares} at the finite budgets"] * (not private.empty)
+        found += [f"{means.get(math.inf, 0):.0%} without privacy"] * (math.inf in means)
+        sentences.append(f"From {METHODS[model].label} it finds {', and '.join(found)}.")
+    return " ".join(sentences)
+
+
+def one_model(results: DisparityResults) -> str:
+    """The budgets at which the 2018 PATE-GAN's noise flips under one label in a thousand."""
+    scale = results.config["pategan_2018"]["noise_scale"]
+    alike = [e for e in results.epsilons if NormalDist().cdf(-0.5 * e / scale) < 1e-3]
+    if len(alike) < 2 or "pategan_2018" not in results.methods:
+        return ""
+    return (
+        f"At ε = {listing(map(budget, alike))}, the 2018 PATE-GAN's noise flips fewer than one "
+        "real or fake label in a thousand, so these are nearly one model."
+    )
+
+
 def both_pairs(results: DisparityResults) -> str:
     """Every test, for the likely originals and under real privacy."""
     entries = []
     for part in results.verdicts.itertuples():
-        found, tone = _entry(part), v.shown(part.part_verdict).tone
+        found, tone = interval(part), v.shown(part.part_verdict).tone
         entry = page.Entry(found.text, f"{found.detail}\n{part.part_verdict}".strip(), tone)
         test = f"{part.quantity} {part.claim} {part.bound:g}"
         entries.append((CONCLUSIONS[part.finding], (test,), part.pair, entry))
@@ -65,7 +95,7 @@ def recall_errors(results: DisparityResults) -> str:
     settings = fullest_settings(models)
     rows: list[page.Row] = []
     for model, own in models[models.setting.isin(settings)].groupby("model", sort=False):
-        cells = [_entry(average("recall_trmse", own[own.epsilon == e])) for e in epsilons]
+        cells = [interval(average("recall_trmse", own[own.epsilon == e])) for e in epsilons]
         share = (own.spent_epsilon / own.epsilon)[own.epsilon < math.inf].dropna()
         spent = " to ".join(dict.fromkeys(f"{s:.0%}" for s in (share.min(), share.max())))
         shown = MISSING if share.empty else spent if METHODS[model].private else "no guarantee"

@@ -16,9 +16,15 @@ from dipstick.render.numbers import count, span
 
 CELL = ["setting", "model", "epsilon", "teachers"]
 MEASURES = {"size_rmse": "Size RMSE", "recall_trmse": "Recall TRMSE"}
+FOCUS = {
+    "focus_kept": "Size ÷ real size",
+    "focus_loss": "Loss of recall",
+    "focus_excess": "Loss beyond the others'",
+}
+"""The measures of the thinned class itself."""
 PAPER_TRAIN_ROWS, PAPER_FOCUS = 50_000, 8
 PAPER_TEACHERS = (1, 10, 50, 100)
-LIKELY_WIDTHS = {"dpwgan": 1024, "pategan_2018": 800}
+LIKELY_WIDTHS = {"dpwgan": 1024, "pategan_2018": 794}
 
 
 def read_cells(path: Path) -> pd.DataFrame:

@@ -1,13 +1,21 @@
-"""The paper's six tables with its values among ours, and three tables of checks."""
+"""The paper's six tables with its values among ours, the thinned class, and three checks."""
 
 import math
+from itertools import product
 from typing import Any
 
 import pandas as pd
 
 from dipstick.papers.ganev.report.comparison import MARGIN
-from dipstick.papers.ganev.report.conclusions import ORIGINALS, PAIRS
-from dipstick.papers.ganev.report.results import CELL, MEASURES, DisparityResults, budget_label
+from dipstick.papers.ganev.report.conclusions import ORIGINALS, PAIRS, average
+from dipstick.papers.ganev.report.findings import interval
+from dipstick.papers.ganev.report.results import (
+    CELL,
+    FOCUS,
+    MEASURES,
+    DisparityResults,
+    budget_label,
+)
 from dipstick.papers.report import checks, explanations
 from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.catalogue import Item
@@ -102,7 +110,50 @@ def published(item: Item, results: DisparityResults) -> Exhibit:
     drawn = _exhibit(item, results, cells, page.table(["Cells", *TALLY], rows), rule)
     originals = cells[cells.model.isin(PAIRS[ORIGINALS])]
     explained = explanations.blocks(originals.rename(columns={"model": "synthesizer"}))
-    return Exhibit(cells, blocks=[*drawn.blocks, *explained, *_hypotheses(results)])
+    return Exhibit(
+        cells, blocks=[*drawn.blocks, *_near(results), *explained, *_hypotheses(results)]
+    )
+
+
+def _near(results: DisparityResults) -> list[str]:
+    """How many of the likely originals' values agree with the paper's, and how many lie near."""
+    cells = results.comparison.query("models > 0 and not tried")
+    cells = cells[cells.model.isin(PAIRS[ORIGINALS])].drop_duplicates([*CELL, "measure"])
+    near = cells.difference.abs() <= MARGIN * cells.published
+    groups = cells.assign(agrees=cells.verdict == v.AGREES, near=near).groupby(["model", "measure"])
+    rows = [
+        [synthesizer(model), MEASURES[measure], str(len(own))]
+        + [f"{own[key].sum()} ({own[key].mean():.0%})" for key in ("agrees", "near")]
+        for (model, measure), own in groups
+    ]
+    header = ["Method", "Measure", "Values", "Agree", "Within a quarter of the paper's"]
+    note = "The trial cells that suggested our settings are left out, and no value counts twice."
+    return [page.table(header, rows, 2), page.note(note)] if rows and results.has_paper_data else []
+
+
+def small_class(item: Item, results: DisparityResults) -> Exhibit:
+    models, rows = results.main(results.models), []
+    for setting, model in product(results.run(item.settings), results.methods):
+        own = where(models, setting=setting, model=model)
+        for epsilon, cell in own.groupby("epsilon"):
+            found = {title: average(measure, cell) for measure, title in FOCUS.items()}
+            if epsilon < math.inf:
+                plain = where(own, epsilon=math.inf)
+                found["Loss of recall that privacy adds"] = average("focus_loss", cell, plain)
+            place = {"setting": setting, "model": model, "epsilon": epsilon}
+            rows += [place | {"measure": title} | vars(mean) for title, mean in found.items()]
+    data = pd.DataFrame(rows)
+    entries = [
+        (f"{SETTINGS[r.setting]}: {r.measure}", (synthesizer(r.model),), r.epsilon, interval(r))
+        for r in data.itertuples()
+    ]
+    table = page.grid(["Method"], {e: budget_label(e) for e in results.epsilons[::-1]}, entries)
+    note = (
+        "Each value is a mean over models, with its 95% interval. A loss is the recall from real "
+        "images less that from synthetic ones. What a method loses without privacy is its own "
+        "doing, and only the rest is the price of privacy."
+    )
+    return _exhibit(item, results, data, table, note)
 
 
 def _hypotheses(results: DisparityResults) -> list[str]:
