@@ -53,11 +53,11 @@ def test_the_variant_explains_a_cell_off_the_list_and_never_replaces_ours(
 def test_a_hypothesis_changes_only_its_own_fits(configure):
     plain = configure(preset="record", disparity={"likely_authors": None}).disparity.fits()
     fits = configure(preset="record").disparity.fits()
-    assert {name: fits[name] for name in plain} == plain and len(fits) == len(plain) + 21 + 3 + 3
-    ours = plain["minority_25/dpwgan/epsiloninf/0"]
-    wide = "minority_25/dpwgan_likely_authors/epsiloninf/0"
+    assert {name: fits[name] for name in plain} == plain and len(fits) == len(plain) + 21
+    ours = plain["minority_25/dpwgan/epsilon0.5/0"]
+    stopped = "minority_25/dpwgan_likely_authors/epsilon0.5/0"
     assert "original_stop" not in ours.options
-    assert fits[wide].options == ours.options | {"width": 1024}
+    assert fits[stopped].options == ours.options | {"original_stop": True}
 
 
 @pytest.mark.parametrize(
@@ -69,6 +69,8 @@ def test_a_hypothesis_changes_only_its_own_fits(configure):
     ],
 )
 def test_a_bad_hypothesis_is_refused(configure, change, message):
+    wide = {"method": "dpwgan", "changes": {"width": 9}, "settings": ["balanced"], "epsilons": [5]}
+    change = wide | {"models": 1} | change
     with pytest.raises(ValueError, match=message):
         configure(preset="record", disparity={"likely_authors": {"wide_dpwgan": change}})
 

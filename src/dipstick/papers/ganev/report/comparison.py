@@ -63,7 +63,7 @@ def compare(results: DisparityResults) -> pd.DataFrame:
     """A row for each published cell and each of our methods that stands for it."""
     names = {"model": "published_model", "teachers": "published_teachers", "value": "published"}
     candidates = pd.DataFrame(
-        [(model, PUBLISHED_AS[model]) for model in results.methods],
+        [pair for pair in PUBLISHED_AS.items() if pair[0] in results.methods],
         columns=["model", "published_model"],
     )
     cells = read_published().rename(columns=names).merge(candidates)
