@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dipstick.analyst.entrances import combine, pool, pool_means
-    from dipstick.coverage.checking import check
-    from dipstick.coverage.performance import performance
+    from dipstick.checks.checking import check
+    from dipstick.experiment.performance import performance
     from dipstick.pooling.result import Pooled
     from dipstick.releases.releasing import release
 
@@ -19,9 +19,9 @@ __all__ = ["Pooled", "check", "combine", "performance", "pool", "pool_means", "r
 
 _HOMES = {
     "Pooled": "pooling.result",
-    "check": "coverage.checking",
+    "check": "checks.checking",
     "combine": "analyst.entrances",
-    "performance": "coverage.performance",
+    "performance": "experiment.performance",
     "pool": "analyst.entrances",
     "pool_means": "analyst.entrances",
     "release": "releases.releasing",

@@ -9,7 +9,7 @@ from dipstick.analyses.design import design_for
 from dipstick.analyses.errors import FitError
 from dipstick.analyses.models import FAMILIES
 from dipstick.analyses.models.pinball import minimise
-from dipstick.tables.schema import load_schema
+from dipstick.schemas.schema import load_schema
 
 pytestmark = pytest.mark.filterwarnings("error")
 

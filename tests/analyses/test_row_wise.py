@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dipstick.analyses.design import design_for
-from dipstick.tables.schema import load_schema
+from dipstick.schemas.schema import load_schema
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import snakemake
 
-from dipstick.coverage.estimator import Estimator
+from dipstick.experiment.estimator import Estimator
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.report import exhibits
 from dipstick.papers.report.article import article

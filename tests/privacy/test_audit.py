@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from dipstick.privacy.audit import audit, epsilon_bound
+from dipstick.papers.audit.bounds import audit, epsilon_bound
 
 
 def test_the_bound_uses_clopper_pearson_limits():

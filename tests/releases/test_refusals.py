@@ -8,8 +8,8 @@ from dipstick.privacy.budget import Budget
 from dipstick.releases import advice
 from dipstick.releases.refusals import admitted
 from dipstick.releases.request import Request
-from dipstick.tables.identifiers import identifying
-from dipstick.tables.schema import load_schema
+from dipstick.schemas.identifiers import identifying
+from dipstick.schemas.schema import load_schema
 
 pytestmark = pytest.mark.filterwarnings("ignore:For the steward", "ignore:The schema is used")
 SETTINGS = {"epsilon": 20, "delta": 1e-6, "copies": 2, "method": "moments", "seed": 1}

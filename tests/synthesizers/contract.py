@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from dipstick.coverage.copies import synthesize
+from dipstick.experiment.copies import synthesize
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.privacy.budget import Budget
 from dipstick.runs.methods import METHODS

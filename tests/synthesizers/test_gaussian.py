@@ -13,11 +13,11 @@ from dipstick.pooling.rules import apply_rule, summarise
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.composition import gaussian_mu
 from dipstick.privacy.noise import Noise, OpenDPNoise
+from dipstick.schemas.schema import load_schema
 from dipstick.synthesizers.counts import project, repair
 from dipstick.synthesizers.marginals import Marginals
 from dipstick.synthesizers.moments import Moments
 from dipstick.synthesizers.protocol import Column, Skip
-from dipstick.tables.schema import load_schema
 
 TOTAL, NO_NOISE = Budget(2, 1e-6), Budget(1e7, 1e-6)
 MIXED = (Column("x", -1, 3), Column("y", 0, 10), Column.categorical("g", 3))

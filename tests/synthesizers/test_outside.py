@@ -10,10 +10,10 @@ import pytest
 from dipstick.analyses.analysis import Analysis
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
+from dipstick.schemas.schema import load_schema
+from dipstick.schemas.values import to_frame
 from dipstick.synthesizers.outside import Outside, calling, zcdp
 from dipstick.synthesizers.protocol import Failure
-from dipstick.tables.schema import load_schema
-from dipstick.tables.values import to_frame
 
 DAYS = {"minimum": "1960-01-01", "maximum": "2030-01-01"}
 SCHEMA = load_schema(

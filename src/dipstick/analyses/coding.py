@@ -22,7 +22,7 @@ from dipstick.analyses.response import Response
 from dipstick.analyses.settling import check_against, settled
 from dipstick.analyses.survey import Sampling, domain
 from dipstick.analyses.template import Template
-from dipstick.tables.schema import Schema
+from dipstick.schemas.schema import Schema
 
 
 class Coding:

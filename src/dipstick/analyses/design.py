@@ -15,7 +15,7 @@ from dipstick.analyses.fits import Fit, fit_model
 from dipstick.analyses.levels import Declared
 from dipstick.analyses.linearisation import Linearisation
 from dipstick.analyses.survey import describe_design
-from dipstick.tables.schema import Schema
+from dipstick.schemas.schema import Schema
 
 
 @dataclass(frozen=True)

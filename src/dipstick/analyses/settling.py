@@ -10,7 +10,7 @@ from dipstick.analyses.analysis import Analysis
 from dipstick.analyses.columns import as_level, match_level, number_of
 from dipstick.analyses.dates import day_of
 from dipstick.analyses.formula import Formula
-from dipstick.tables.schema import Field, Schema
+from dipstick.schemas.schema import Field, Schema
 
 
 def settled(analysis: Analysis, formula: Formula, schema: Schema | None) -> Analysis:

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
+from dipstick.formats.compression import capped
 from dipstick.releases.manifest import FILE_NAME
-from dipstick.tables.compression import capped
 
 MAX_MEMBERS = 10_000
 

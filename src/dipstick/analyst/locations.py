@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from dipstick.analyst.archive import Archive
+from dipstick.formats.limits import MAX_BYTES
 from dipstick.pooling.copies import check_count, some
 from dipstick.releases.manifest import FILE_NAME, Manifest, parse_manifest, read_manifest
-from dipstick.tables.limits import MAX_BYTES
-from dipstick.tables.schema import MOST_JSON_BYTES, read_json
+from dipstick.schemas.schema import MOST_JSON_BYTES, read_json
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ import pandas as pd
 
 from dipstick.analyst.locations import locate
 from dipstick.analyst.stored import read_stored
+from dipstick.formats.read import Dialect, read_table
 from dipstick.pooling.copies import MAX_COPIES, named, some, split
 from dipstick.pooling.inspection import COPY_COLUMNS
 from dipstick.pooling.tabulated import TERMS, headed
 from dipstick.releases.manifest import Manifest, parse_manifest
-from dipstick.tables.read import Dialect, read_table
 
 LARGE_BYTES = 200 * 10**6
 

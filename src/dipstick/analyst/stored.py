@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from dipstick.formats.read import Dialect, read_table
 from dipstick.releases.manifest import Manifest
-from dipstick.tables.read import Dialect, read_table
 
 
 def read_stored(

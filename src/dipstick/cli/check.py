@@ -59,12 +59,12 @@ def check(
     The output is not private: run on the confidential table, it is as confidential as that table.
     """
     from dipstick.analyses.analysis import analyses_of, read_analyses
+    from dipstick.checks.checking import COPIES, rehearse, stand_in
+    from dipstick.checks.result import check_output
     from dipstick.cli import checking
-    from dipstick.coverage.checking import COPIES, rehearse, stand_in
-    from dipstick.coverage.result import check_output
+    from dipstick.schemas.schema import load_schema
+    from dipstick.schemas.values import read_data
     from dipstick.synthesizers.outside import Outside
-    from dipstick.tables.schema import load_schema
-    from dipstick.tables.values import read_data
 
     outputs = out or [Path("check.html")]
     for path in outputs:

@@ -6,9 +6,9 @@ from typing import Any
 
 import typer
 
-from dipstick.coverage import wording
-from dipstick.coverage.decision import named, recommendations
-from dipstick.coverage.result import NOT_PRIVATE, Check
+from dipstick.checks import wording
+from dipstick.checks.decision import named, recommendations
+from dipstick.checks.result import NOT_PRIVATE, Check
 from dipstick.render.page import Entry
 from dipstick.render.text import printable
 

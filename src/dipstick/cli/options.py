@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 if TYPE_CHECKING:
-    from dipstick.tables.read import Dialect
+    from dipstick.formats.read import Dialect
 
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="The text encoding if not UTF-8, such as cp1252.")
@@ -23,6 +23,6 @@ Missing = Annotated[
 def dialect(
     encoding: str | None, decimal: str | None, sheet: str | None, missing: list[str] | None
 ) -> "Dialect":
-    from dipstick.tables.read import Dialect
+    from dipstick.formats.read import Dialect
 
     return Dialect(encoding, decimal, sheet, tuple(missing or ()))

@@ -11,11 +11,11 @@ import pandas as pd
 from dipstick.cli import pool_flags
 from dipstick.destinations import check_destination, same_file
 from dipstick.files import write_text
+from dipstick.formats.read import Dialect, read_table
 from dipstick.pooling import display
 from dipstick.pooling.joint import JointTest
 from dipstick.pooling.result import Pooled, announced
 from dipstick.render.text import printable
-from dipstick.tables.read import Dialect, read_table
 
 SAID_BESIDE_CSV = ("Event", "Dates", "Release")
 

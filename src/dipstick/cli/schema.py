@@ -31,7 +31,7 @@ def schema(
     For example: dipstick schema data.csv --out schema.json
     """
     from dipstick.files import write_text
-    from dipstick.tables.template import as_json, draft
+    from dipstick.schemas.template import as_json, draft
 
     if out and out.exists():
         raise FileExistsError(f"{out} already exists, and may be filled in. Choose a new name.")

@@ -9,10 +9,10 @@ from functools import partial
 
 import numpy as np
 
+from dipstick.formats.limits import MAX_ROWS
 from dipstick.privacy.table import PrivateTable
 from dipstick.releases.coded import Missing, incomplete
-from dipstick.tables.limits import MAX_ROWS
-from dipstick.tables.schema import Schema
+from dipstick.schemas.schema import Schema
 
 ROWS_SHARE = 0.02
 MISSINGNESS_SHARE = 0.08

@@ -11,11 +11,11 @@ import numpy as np
 from dipstick.privacy.noise import Uniform
 from dipstick.releases.keeps import Keeps
 from dipstick.releases.request import Request, usable
+from dipstick.schemas.schema import Field, Schema
 from dipstick.synthesizers.counts import round_at_random
 from dipstick.synthesizers.gaussian import MISSING_FLAG, GaussianSynthesizer, maximal
 from dipstick.synthesizers.marginals import GRID_POINTS
 from dipstick.synthesizers.protocol import Column, Domain
-from dipstick.tables.schema import Field, Schema
 
 MOST_EXACT_INTEGERS = 32
 

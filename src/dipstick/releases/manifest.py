@@ -17,7 +17,7 @@ from dipstick.releases.details import FORMAT_VERSION, MOST_COPIES, Declared, Det
 from dipstick.releases.spans import Levels
 from dipstick.releases.spelling import restore
 from dipstick.releases.support import Complete, Support, as_declared, judge
-from dipstick.tables.schema import Constraints, read_json, validated
+from dipstick.schemas.schema import Constraints, read_json, validated
 
 FILE_NAME = DESCRIPTION
 

@@ -9,7 +9,7 @@ from dipstick.releases.keeps import Keeps
 from dipstick.releases.manifest import Manifest, parse_manifest
 from dipstick.releases.request import Request
 from dipstick.releases.spelling import escape
-from dipstick.tables.schema import Field
+from dipstick.schemas.schema import Field
 
 SEEDED = "Not for publication: whoever finds the seed can subtract the noise."
 REPLACING = "The row count was declared public, so the noise also covers replacing a row."

@@ -12,9 +12,9 @@ from dipstick.analyses.collinearity import Collinearity
 from dipstick.analyses.design import design_for
 from dipstick.releases.advice import trial_rows
 from dipstick.releases.request import Request
-from dipstick.tables.identifiers import repeats
-from dipstick.tables.schema import Schema
-from dipstick.tables.values import examine, tell_steward, to_frame
+from dipstick.schemas.identifiers import repeats
+from dipstick.schemas.schema import Schema
+from dipstick.schemas.values import examine, tell_steward, to_frame
 
 LARGEST_DELTA = 1e-3
 MOST_REASONS = 20

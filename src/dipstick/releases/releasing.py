@@ -17,9 +17,9 @@ from dipstick.releases.folder import reserved
 from dipstick.releases.package import describe
 from dipstick.releases.request import DEFAULT_METHOD, Request, check_range
 from dipstick.releases.synthesis import synthesise
+from dipstick.schemas.schema import load_schema
+from dipstick.schemas.values import mention_lost_levels, to_frame
 from dipstick.seeds import stream
-from dipstick.tables.schema import load_schema
-from dipstick.tables.values import mention_lost_levels, to_frame
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,15 +7,15 @@ from typing import TypeVar
 
 from dipstick.analyses.analysis import Analysis
 from dipstick.analyses.design import Design, design_for
+from dipstick.formats.limits import MAX_ROWS
 from dipstick.privacy.budget import Budget, Neighbours
 from dipstick.releases.details import MOST_ANALYSES, MOST_COPIES
+from dipstick.schemas.conditions.rules import check_satisfiable
+from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.marginals import Marginals
 from dipstick.synthesizers.moments import Moments
 from dipstick.synthesizers.protocol import Failure, Skip, Synthesizer
 from dipstick.synthesizers.tailored import Tailored
-from dipstick.tables.limits import MAX_ROWS
-from dipstick.tables.rules import check_satisfiable
-from dipstick.tables.schema import Schema
 
 METHODS: dict[str, type[Synthesizer]] = {
     method.name: method for method in (Tailored, Moments, Marginals)

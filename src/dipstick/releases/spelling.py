@@ -2,8 +2,8 @@
 
 import re
 
+from dipstick.formats.cells import PLAIN_NUMBER
 from dipstick.render.text import spreadsheet_safe
-from dipstick.tables.cells import PLAIN_NUMBER
 
 
 def _would_run(text: str) -> bool:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from dipstick.coverage.released import Released
-from dipstick.coverage.scenario import Scenario
+from dipstick.experiment.released import Released
+from dipstick.experiment.scenario import Scenario
 from dipstick.privacy.budget import Budget
 from dipstick.runs.jobs import Cost, Job, tuples
 from dipstick.runs.methods import METHODS

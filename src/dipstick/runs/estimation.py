@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.coverage.copies import Gap, Place
-from dipstick.coverage.estimator import Estimator
-from dipstick.coverage.replications import estimate_copies
-from dipstick.coverage.scenario import Scenario
+from dipstick.experiment.copies import Gap, Place
+from dipstick.experiment.estimator import Estimator
+from dipstick.experiment.replications import estimate_copies
+from dipstick.experiment.scenario import Scenario
 from dipstick.runs.blocks import Block
 from dipstick.runs.originals import described, read_originals
 from dipstick.runs.synthesis import read_copies
@@ -34,7 +34,7 @@ def _fidelity(
     copies: Iterable[tuple[Place, np.ndarray | Gap]],
 ) -> pd.DataFrame:
     """Measures of each copy as rows of estimates without variance, so that q̄ is their mean."""
-    from dipstick.coverage.fidelity import Fidelity  # needs pydantic, which is slow to import
+    from dipstick.experiment.fidelity import Fidelity  # needs pydantic, which is slow to import
 
     fidelity = Fidelity(scenario.schema, scenario.population.array, **keys)  # type: ignore[union-attr]
     observed = [fidelity.of(original, original) for original in originals]

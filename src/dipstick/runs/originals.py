@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from dipstick.analyses.analysis import Analysis
-from dipstick.coverage.copies import draw_original
-from dipstick.coverage.scenario import Scenario, Table
+from dipstick.experiment.copies import draw_original
+from dipstick.experiment.scenario import Scenario, Table
 from dipstick.files import atomic
 from dipstick.runs.blocks import ORIGINALS_PER_FILE, Block
 from dipstick.synthesizers.protocol import Column

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from dipstick.coverage.estimator import Estimator
-from dipstick.coverage.fidelity import Fidelity
-from dipstick.coverage.scenario import Table
+from dipstick.experiment.estimator import Estimator
+from dipstick.experiment.fidelity import Fidelity
+from dipstick.experiment.scenario import Table
 from dipstick.files import atomic, write_text
 from dipstick.runs.config.own_tables import OwnTable, file_digest
-from dipstick.tables.values import read_data, to_array
+from dipstick.schemas.values import read_data, to_array
 
 
 def read_population(own: OwnTable, folder: Path) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import fields, replace
 from pathlib import Path
 
-from dipstick.coverage.scenario import Scenario
+from dipstick.experiment.scenario import Scenario
 from dipstick.runs.blocks import Block
 from dipstick.runs.config import Study
 from dipstick.runs.config.arms import Arm

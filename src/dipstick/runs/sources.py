@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from dipstick.analyses.models import FAMILIES
-from dipstick.coverage.released import Released
-from dipstick.coverage.scenario import Scenario
+from dipstick.experiment.released import Released
+from dipstick.experiment.scenario import Scenario
 from dipstick.runs.blocks import Block
 from dipstick.runs.methods import METHODS
 from dipstick.synthesizers.gaussian import GaussianSynthesizer
@@ -20,10 +20,15 @@ from dipstick.synthesizers.gaussian import GaussianSynthesizer
 SOURCE = Path(__file__).parents[2]
 # It imports every method, but a job runs only the one that it names.
 REGISTRY = "dipstick.runs.methods"
-SCHEMA_AND_MODELS = ("dipstick.analyses", "dipstick.tables")
+SCHEMA_AND_MODELS = ("dipstick.analyses", "dipstick.schemas", "dipstick.formats")
 # The built-in simulations are arrays from the start, and are fitted without formulas.
-OWN_TABLES = ("dipstick.tables", "dipstick.coverage.formulas", "dipstick.coverage.fidelity")
-DRAWING = ("dipstick.coverage.estimator", "dipstick.releases", "dipstick.runs.blocks")
+OWN_TABLES = (
+    "dipstick.schemas",
+    "dipstick.formats",
+    "dipstick.experiment.formulas",
+    "dipstick.experiment.fidelity",
+)
+DRAWING = ("dipstick.experiment.estimator", "dipstick.releases", "dipstick.runs.blocks")
 
 
 def _file(root: Path, module: str) -> Path | None:
@@ -121,7 +126,7 @@ def synthesis_sources(block: Block, designs: str) -> list[str]:
         "dipstick.releases": isinstance(method, Released),
         "dipstick.synthesizers.outside": bool(block.function),
         "dipstick.synthesizers.gaussian": gaussian or isinstance(method, Released),
-        "dipstick.coverage.estimator": False,
+        "dipstick.experiment.estimator": False,
     } | dict.fromkeys(SCHEMA_AND_MODELS, listens)
     modules = ["dipstick.runs.synthesis", method.backend.module]
     if isinstance(method, Released):

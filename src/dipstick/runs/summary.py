@@ -10,7 +10,7 @@ from textwrap import shorten
 
 import pandas as pd
 
-from dipstick.coverage.replications import combine_copies, score
+from dipstick.experiment.replications import combine_copies, score
 from dipstick.runs.blocks import CELL
 from dipstick.runs.provenance import commit_of
 from dipstick.runs.schedule import Work

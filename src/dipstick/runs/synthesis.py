@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from dipstick.coverage.copies import Gap, Place, synthesize
-from dipstick.coverage.scenario import Scenario
+from dipstick.experiment.copies import Gap, Place, synthesize
+from dipstick.experiment.scenario import Scenario
 from dipstick.files import atomic, write_text
 from dipstick.runs.blocks import Block
 from dipstick.runs.machine import clock

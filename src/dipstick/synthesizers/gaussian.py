@@ -13,7 +13,7 @@ from dipstick.synthesizers.protocol import Domain, Plan, Skip, Synthesizer
 
 if TYPE_CHECKING:
     from dipstick.analyses.analysis import Analysis
-    from dipstick.tables.schema import Schema
+    from dipstick.schemas.schema import Schema
 
 Group = tuple[str, ...]
 MISSING_FLAG = "\0missing"

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from dipstick.analyses.analysis import Analysis
     from dipstick.privacy.noise import Noise
-    from dipstick.tables.schema import Schema
+    from dipstick.schemas.schema import Schema
 
 
 @dataclass(frozen=True)

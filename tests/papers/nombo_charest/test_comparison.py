@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dipstick.coverage import measures
+from dipstick.experiment import measures
 from dipstick.papers.nombo_charest import comparison
 from dipstick.papers.report.catalogue import NOMBO_CHAREST
 from dipstick.papers.report.frames import read_table, where

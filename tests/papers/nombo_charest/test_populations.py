@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from dipstick.coverage.estimator import Estimator
+from dipstick.experiment.estimator import Estimator
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.nombo_charest.populations import POPULATIONS, Binary
 

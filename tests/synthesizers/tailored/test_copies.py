@@ -9,10 +9,10 @@ import dipstick
 from dipstick.analyses.analysis import Analysis
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
+from dipstick.schemas.conditions.rules import compile_rules
+from dipstick.schemas.schema import load_schema
+from dipstick.schemas.values import to_array, to_frame
 from dipstick.synthesizers.tailored import Tailored
-from dipstick.tables.rules import compile_rules
-from dipstick.tables.schema import load_schema
-from dipstick.tables.values import to_array, to_frame
 
 
 def number(name, low, high, kind="number"):

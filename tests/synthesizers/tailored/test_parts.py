@@ -4,11 +4,11 @@ import pytest
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.privacy.table import PrivateTable
+from dipstick.schemas.schema import load_schema
 from dipstick.synthesizers.tailored.features.bins import Lattice, _roundest
 from dipstick.synthesizers.tailored.generate.copies import deviations
 from dipstick.synthesizers.tailored.generate.weights import Tilt, select
 from dipstick.synthesizers.tailored.measure.columns import measure_margins
-from dipstick.tables.schema import load_schema
 
 
 def redrawn(values, low, high, kind="number", seed=0):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dipstick.papers.audit import CLAIM, COPIES, MAGNIFIER, SCORES, SUBJECTS
-from dipstick.privacy.audit import SEARCH_SHARE, audit
+from dipstick.papers.audit.bounds import SEARCH_SHARE, audit
 from dipstick.render import canvas, page, plots
 from dipstick.render.numbers import number
 from dipstick.render.style import series

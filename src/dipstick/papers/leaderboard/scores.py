@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from dipstick.coverage import measures
-from dipstick.coverage.measures import Measure
+from dipstick.experiment import measures
+from dipstick.experiment.measures import Measure
 from dipstick.papers.leaderboard.tables import COIN, SOURCES
 from dipstick.pooling.rules import apply_rule
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.coverage.copies import draw_original, synthesize
-from dipstick.coverage.estimator import Estimator
-from dipstick.coverage.replications import combine_copies, estimate_copies
-from dipstick.coverage.scenario import Scenario
+from dipstick.experiment.copies import draw_original, synthesize
+from dipstick.experiment.estimator import Estimator
+from dipstick.experiment.replications import combine_copies, estimate_copies
+from dipstick.experiment.scenario import Scenario
 from dipstick.papers.leaderboard.tables import COIN
 from dipstick.pooling.rules import apply_rule
 from dipstick.privacy.budget import Budget

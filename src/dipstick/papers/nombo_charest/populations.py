@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import log_ndtr
 
-from dipstick.coverage.scenario import Population, Table
+from dipstick.experiment.scenario import Population, Table
 
 
 @dataclass(frozen=True)

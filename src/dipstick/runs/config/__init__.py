@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, model_validator
 
-from dipstick.coverage.scenario import Scenario
+from dipstick.experiment.scenario import Scenario
 from dipstick.runs.config.arms import FOR_TABLES, Arm, Bounds, check_function, method_settings
 from dipstick.runs.config.keys import (
     Copies,

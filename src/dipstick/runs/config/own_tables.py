@@ -10,10 +10,10 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from dipstick.analyses.analysis import Analysis, analyses_of
-from dipstick.coverage.scenario import Scenario
+from dipstick.experiment.scenario import Scenario
 from dipstick.runs.config.keys import Rows, Section, locate, reads_files
-from dipstick.tables.descriptors import unwrap
-from dipstick.tables.schema import load_schema, read_json
+from dipstick.schemas.descriptors import unwrap
+from dipstick.schemas.schema import load_schema, read_json
 
 USE = {"rows", "synthesizers"}
 """The keys that say how a table is used, and not what it is."""

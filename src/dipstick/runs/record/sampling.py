@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from dipstick.coverage.scenario import Scenario
+from dipstick.experiment.scenario import Scenario
 from dipstick.runs.blocks import Block, Cell
 from dipstick.runs.config import Study
 from dipstick.runs.record.index import Record, RecordedBlock, first_blocks

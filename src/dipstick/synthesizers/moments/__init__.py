@@ -12,7 +12,7 @@ from dipstick.synthesizers.protocol import Domain, Engine
 
 if TYPE_CHECKING:
     from dipstick.analyses.analysis import Analysis
-    from dipstick.tables.schema import Schema
+    from dipstick.schemas.schema import Schema
 
 FEW_CELLS = 64
 MOST_CELLS = 2_000

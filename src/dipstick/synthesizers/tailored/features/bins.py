@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dipstick.analyses.arrays import Floats
-from dipstick.tables.schema import Schema
+from dipstick.schemas.schema import Schema
 
 DIGITS = 12
 """The significant digits that are told apart, counted from the larger bound."""

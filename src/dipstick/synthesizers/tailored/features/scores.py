@@ -7,9 +7,9 @@ import pandas as pd
 
 from dipstick.analyses.arrays import Arrays, Floats
 from dipstick.analyses.design import Design
+from dipstick.schemas.schema import Schema
+from dipstick.schemas.values import to_frame
 from dipstick.synthesizers.tailored.numerics import single, whitener
-from dipstick.tables.schema import Schema
-from dipstick.tables.values import to_frame
 
 LARGEST = 1e9
 """A whitened score is held to this, so that its square is still a finite float32."""

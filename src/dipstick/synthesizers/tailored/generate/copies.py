@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dipstick.analyses.arrays import Floats
+from dipstick.formats.limits import MAX_ROWS
 from dipstick.privacy.budget import Answer
+from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.features.questions import Last, Pilot
 from dipstick.synthesizers.tailored.features.scores import Rows, SyntheticRows
@@ -15,8 +17,6 @@ from dipstick.synthesizers.tailored.generate.chain import Chain
 from dipstick.synthesizers.tailored.generate.findings import Findings
 from dipstick.synthesizers.tailored.generate.weights import Tilt, select
 from dipstick.synthesizers.tailored.numerics import beside, lengths, quantile, single
-from dipstick.tables.limits import MAX_ROWS
-from dipstick.tables.schema import Schema
 
 BATCH_ROWS = 12_000
 """A copy's rows that come from one batch of candidates. A larger copy takes fresh batches."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.tailored.features.bins import Margin
-from dipstick.tables.schema import Schema
 
 LEAST_VALUES = 40
 """Times a count's noise. A number that is mostly missing and has fewer values is not located, so

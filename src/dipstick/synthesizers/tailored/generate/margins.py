@@ -15,8 +15,8 @@ from scipy.interpolate import make_interp_spline
 
 from dipstick.analyses.arrays import Floats
 from dipstick.privacy.budget import Answer
+from dipstick.schemas.schema import Field
 from dipstick.synthesizers.tailored.features.bins import UNITS, Bins, Lattice, Margin
-from dipstick.tables.schema import Field
 
 BRANCHES = 32
 MOST_FOLLOWED = 24

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from dipstick.analyses.arrays import Floats
+from dipstick.schemas.conditions.contradictions import may_be_missing
+from dipstick.schemas.conditions.rules import Rule, check_satisfiable, compile_rules
+from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.tailored.generate.dependence import Classes
-from dipstick.tables.contradictions import may_be_missing
-from dipstick.tables.rules import Rule, check_satisfiable, compile_rules
-from dipstick.tables.schema import Schema
 
 MOST_REDRAWS = 10
 LEAST_SURVIVORS = 0.25

@@ -7,6 +7,7 @@ import numpy as np
 from dipstick.analyses.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.privacy.table import PrivateTable
+from dipstick.schemas.schema import Field
 from dipstick.synthesizers.tailored.features.bins import UNITS, Lattice, Margin
 from dipstick.synthesizers.tailored.generate.dependence import Classes, Dependence, Products
 from dipstick.synthesizers.tailored.generate.margins import (
@@ -23,7 +24,6 @@ from dipstick.synthesizers.tailored.measure import (
     UNITS_SHARE,
     ZOOM_SHARE,
 )
-from dipstick.tables.schema import Field
 
 
 def _points(table: PrivateTable, j: int, lattice: Lattice) -> PrivateTable:

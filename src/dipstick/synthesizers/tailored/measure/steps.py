@@ -10,6 +10,7 @@ from dipstick.analyses.arrays import Floats
 from dipstick.analyses.design import Design, design_for
 from dipstick.privacy.budget import Answer
 from dipstick.privacy.table import PrivateTable
+from dipstick.schemas.schema import Schema
 from dipstick.synthesizers import private
 from dipstick.synthesizers.protocol import Domain
 from dipstick.synthesizers.tailored import Tailored
@@ -26,7 +27,6 @@ from dipstick.synthesizers.tailored.generate.weights import Tilt
 from dipstick.synthesizers.tailored.measure import COUNT_SHARE, MARGINS_SHARE, PILOT_SHARES
 from dipstick.synthesizers.tailored.measure.columns import measure_dependence, measure_margins
 from dipstick.synthesizers.tailored.numerics import beside, single
-from dipstick.tables.schema import Schema
 
 LEAST_ROWS = 10
 POOL_ROWS = (12_000, 40_000)

@@ -1,0 +1,1 @@
+"""The steward's rehearsal, its decision and its page."""

@@ -1,0 +1,80 @@
+"""A check as one self-contained HTML page."""
+
+import textwrap
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from dipstick.checks import wording
+from dipstick.checks.decision import named, recommendations, standings
+from dipstick.checks.result import NOT_PRIVATE, Check
+from dipstick.render import canvas, page, plots
+from dipstick.render.numbers import number
+from dipstick.render.page import Entry, Tone
+from dipstick.render.style import series
+from dipstick.render.uncertainty import binomial
+
+MOST_PLOTTED_TERMS = 40
+
+
+def _figure(title: str, terms: pd.DataFrame) -> bytes:
+    """One analysis under one method and ε: coverage, bias and width by term and m."""
+    names = list(dict.fromkeys(terms.term))[:MOST_PLOTTED_TERMS]
+    by_copies = terms[terms.term.isin(names)].groupby("m")
+    note = "Bars are 95% Monte Carlo intervals."
+    if len(names) < terms.term.nunique():
+        note += f" The first {len(names)} terms are drawn; the tables have them all."
+    height = 0.7 + len(names) * (0.12 + 0.07 * len(by_copies))
+    with canvas.canvas(title, note, height) as figure:
+        titles = ["Coverage, %", "Bias ÷ original's width", "Width ÷ original's width"]
+        axes = canvas.panels(figure, titles, sharey=True)
+        for position, (copies, part) in enumerate(by_copies):
+            y = np.arange(len(names)) + (position + 0.5) * 0.7 / len(by_copies) - 0.35
+            percent = 100 * part.coverage
+            drawn = [(percent, *binomial(percent, part.fitted))]
+            for measure in ("bias", "width"):
+                value, error = part[measure], 1.96 * part[f"{measure}_mcse"]
+                ends = value, value - error, value + error
+                drawn.append(tuple(end / part.original_width for end in ends))
+            for ax, (value, low, high) in zip(axes, drawn, strict=True):
+                plots.intervals(ax, series(position), f"m = {copies}", y, value, low, high)
+        for ax, ideal in zip(axes, (95, 0, 1), strict=True):
+            plots.reference(ax, ideal, "Ideal", vertical=True)
+            ax.grid(False)
+        plots.category_axis(axes[0], [textwrap.fill(name[:60], 30) for name in names])
+    return canvas.svg(figure)
+
+
+def _standings(table: pd.DataFrame) -> Iterator[list[str | Entry]]:
+    for position, option in enumerate(standings(table).itertuples()):
+        tone: Tone = "bad" if option.misleading else "muted" if option.unclear else "good"
+        yield [
+            page.link(named(option), f"candidate-{position}"),
+            Entry(f"{option.covering} of {option.terms}", tone=tone),
+            number(100 * option.lowest, 1),
+            number(option.width_ratio, 1),
+        ]
+
+
+def render(check: Check) -> str:
+    table = check.table
+    figures: dict[str, list[tuple[bytes, str]]] = {}
+    for (method, epsilon, analysis), terms in table.groupby(
+        ["method", "epsilon", "analysis"], sort=False
+    ):
+        if terms.fitted.any():
+            group = f"{method} at ε = {epsilon:g}"
+            title = f"{group}: {analysis}"
+            figures.setdefault(group, []).append((_figure(title, terms), title))
+    return page.render(
+        "checks/templates/check.html",
+        title="Rehearsal of a private release",
+        check=check,
+        not_private=NOT_PRIVATE,
+        wording=wording,
+        named=named,
+        standings=list(_standings(table)),
+        recommendations=recommendations(table),
+        figures=figures,
+    )

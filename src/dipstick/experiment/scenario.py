@@ -1,0 +1,94 @@
+"""What the experiment runs on: a population, its schema and its analyses.
+
+Importing this needs only the standard library, because a study is planned before any env exists
+and a synthesizer's env may hold nothing but NumPy and its backend.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+from dipstick.analyses.analysis import Analysis
+from dipstick.synthesizers.protocol import Column, Domain, Synthesizer, domain_of
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from dipstick.schemas.schema import Schema
+
+
+class Population(Protocol):
+    """A distribution of rows."""
+
+    @property
+    def truth(self) -> Mapping[str, float]:
+        """The exact value of each estimand."""
+
+    def draw(self, rows: int, rng: np.random.Generator) -> np.ndarray: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A population that is a table: rows are drawn with replacement, and its fit is the truth."""
+
+    array: np.ndarray
+
+    def draw(self, rows: int, rng: np.random.Generator) -> np.ndarray:
+        return rng.choice(self.array, rows)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    domain: Domain
+    declared: tuple[Analysis, ...]
+    load: Callable[[], Population | Table]
+    """Called on first use, so that planning and synthesis never read the population."""
+    undeclared: tuple[Analysis, ...] = ()
+    """Scored, but not told to the synthesizer."""
+    table_schema: Schema | Mapping[str, Any] | None = None
+    """The Table Schema. Without one, the domain says all: numbers, and levels 0, 1, and so on."""
+    estimands: tuple[str, ...] = ()
+    """A name for every term of every analysis, in order. By default it is "analysis: term"."""
+
+    @classmethod
+    def of(
+        cls,
+        schema: Schema,
+        declared: Sequence[Analysis],
+        load: Callable[[], Population | Table],
+        undeclared: Sequence[Analysis] = (),
+    ) -> Scenario:
+        return cls(domain_of(schema), tuple(declared), load, tuple(undeclared), schema)
+
+    @property
+    def analyses(self) -> tuple[Analysis, ...]:
+        return self.declared + self.undeclared
+
+    @cached_property
+    def population(self) -> Population | Table:
+        return self.load()
+
+    @cached_property
+    def schema(self) -> Schema:
+        from dipstick.schemas.schema import load_schema
+
+        given = self.table_schema or {"fields": list(map(_field, self.domain))}
+        return load_schema(given) if isinstance(given, Mapping) else given
+
+    def tell(self, method: Synthesizer) -> Synthesizer:
+        """The method, knowing the schema and the declared analyses."""
+        return method.told(self.schema, self.declared) if method.listens else method
+
+
+def _field(column: Column) -> dict[str, Any]:
+    values: dict[str, Any] = {"minimum": column.lower, "maximum": column.upper}
+    if column.levels:
+        values = {"enum": list(range(column.levels))}
+    return {
+        "name": column.name,
+        "type": "integer" if column.levels else "number",
+        "constraints": {"required": not column.missing, **values},
+    }

@@ -1,0 +1,192 @@
+"""The cells of a CSV or TSV file, as text.
+
+In a confidential file, the header alone gives the separator and the columns' places, and nothing
+in one row can reach into the next. Where the rows do not agree on their layout, it is refused.
+"""
+
+import codecs
+import csv
+import io
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from dipstick.formats import layout, records
+from dipstick.formats.compression import is_compressed, open_bytes
+from dipstick.formats.limits import check_shape
+from dipstick.formats.quotations import check_lines
+
+SEPARATORS = "\t;,|"
+BLOCK_BYTES = 2**21
+# In these, a sequence in one line changes the meaning of the bytes in the lines after it.
+SHIFTING_ENCODINGS = ("iso2022", "utf-7", "hz")
+
+
+def read_delimited(
+    path: Path,
+    wanted: Collection[str] | None,
+    encoding: str | None,
+    separators: str | None = None,
+    *,
+    confidential: bool = False,
+    levels: Collection[str] = (),
+) -> tuple[pa.Table, list[str], str, list[str]]:
+    """The wanted columns, the names of all columns, the separator, and the notes left out.
+
+    A confidential row that holds only one of the schema's `levels` is not taken for a note.
+    """
+    if confidential and codecs.lookup(encoding or "utf-8").name.startswith(SHIFTING_ENCODINGS):
+        raise ValueError(f"in {encoding}, one line can change the next. Save it as CSV UTF-8.")
+    with _open_text(path, encoding) as file:
+        top = list(islice(file, 2 * layout.SEARCHED_ROWS + 1))
+        separator, names, end = _header(top, wanted or (), separators or SEPARATORS, confidential)
+        check_shape(0, len(names))
+        where = layout.positions(names, wanted)
+        # Rows may lack the header's last empty cells, or have one cell more, if all of them do.
+        widths = range(max(j for j, name in enumerate(names) if name) + 1, len(names) + 2)
+        if confidential:
+            blocks = chain([top[end - 1 :]], iter(lambda: file.readlines(BLOCK_BYTES), []))
+            check_lines(pa.chunked_array(blocks, pa.string()), end, separator, widths)
+    if end == len(top):
+        raise ValueError("it has a header but no rows.")
+    counts = Counter(len(cells) for cells, _ in _split(top[end:], separator) if any(cells))
+    width = next((count for count, _ in counts.most_common() if count in widths), len(names))
+    extra = width > len(names)
+    kept = {0, *where.values(), *([width - 1, *(j + 1 for j in where.values())] if extra else ())}
+    rows, notes = _read_rows(
+        path, file.encoding, separator, end, width, sorted(kept), widths if confidential else ()
+    )
+    rows, lone = (
+        records.without_notes(rows, width, levels)
+        if confidential
+        else records.without_footnotes(rows, width)
+    )
+    shift = extra and _has_row_names(rows["0"], rows[str(width - 1)])
+    cells = pa.table({name: rows[str(j + shift)] for name, j in where.items()})
+    return cells, names, separator, notes + lone
+
+
+def _open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
+    if not encoding or codecs.lookup(encoding).name == "utf-8":
+        with open_bytes(path) as raw:
+            encoding = json.detect_encoding(raw.read(4))  # by the byte-order mark
+    return io.TextIOWrapper(open_bytes(path), encoding, newline="")
+
+
+def _split(lines: Sequence[str], separator: str) -> Iterator[tuple[list[str], int]]:
+    """Each row's cells, and the number of its last line."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):  # a cell of enormous length, as under the wrong separator
+        for cells in reader:
+            yield [cell.strip() for cell in cells], reader.line_num
+
+
+def _header(
+    top: list[str], wanted: Collection[str], separators: str, confidential: bool
+) -> tuple[str, list[str], int]:
+    """The separator, the columns' names, and the number of the header's last line."""
+    if confidential:
+        alone = {s: [next(_split([line], s), ([], 0))[0] for line in top] for s in separators}
+        separator, row = layout.sole_header(alone, wanted)
+        return separator, alone[separator][row], row + 1
+    split = {s: list(islice(_split(top, s), layout.SEARCHED_ROWS)) for s in separators}
+    readings = {s: [cells for cells, _ in rows] for s, rows in split.items()}
+    separator, header = layout.likeliest_header(readings, wanted)
+    return separator, header.names, split[separator][header.row][1]
+
+
+def _read_rows(
+    path: Path,
+    encoding: str,
+    separator: str,
+    skipped: int,
+    width: int,
+    kept: Sequence[int],
+    record_widths: Collection[int],
+) -> tuple[pa.Table, list[str]]:
+    """The rows under the header, `records.summarised`, and the lines that are notes.
+
+    A line with one of `record_widths` cells is never taken for a note.
+    """
+    ragged: list[pyarrow.csv.InvalidRow] = []
+    notes = []
+
+    def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
+        if not row.text.replace(separator, "").strip():
+            return "skip"
+        one_odd_line = "\n" not in row.text and row.actual_columns not in record_widths
+        if one_odd_line and records.is_note_line(row.text, row.actual_columns, width):
+            notes.append(row.text.strip().strip('"'))
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    keys = [str(j) for j in range(width)]
+    blocks, rows, last_cell = [], 0, ""
+    try:
+        with (
+            _source(path) as file,
+            pyarrow.csv.open_csv(
+                file,
+                pyarrow.csv.ReadOptions(
+                    skip_rows=skipped,
+                    column_names=keys,
+                    encoding=encoding.removesuffix("-sig"),  # Arrow skips UTF-8's mark itself
+                    use_threads=False,  # or it cannot tell a ragged row's number
+                    block_size=BLOCK_BYTES,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,  # so that rows are numbered as lines are
+                    invalid_row_handler=on_ragged,
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
+            ) as batches,
+        ):
+            for batch in filter(len, batches):
+                last_cell = batch.columns[-1][-1].as_py()
+                blocks.append(records.summarised(pa.table(batch), kept))
+                rows += len(batch)
+                check_shape(rows, width)
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise
+        row = ragged[0]
+        raise ValueError(
+            f"row {row.number} has {row.actual_columns} cells, but the header has "
+            f"{row.expected_columns}: {row.text[:80]!r}. Mend or delete that row."
+        ) from error
+    if not rows:
+        raise ValueError("it has a header but no rows.")
+    if last_cell.endswith("\n") and last_cell.count(separator) >= width - 1:
+        raise ValueError(f"a quotation mark in data row {rows} is never closed. Remove it.")
+    return pa.concat_tables(blocks), notes
+
+
+def _source(path: Path) -> pa.NativeFile:
+    """Not a Python file, which Arrow's own thread could still be reading when Python exits."""
+    if not is_compressed(path):
+        return pa.OSFile(str(path))
+    with open_bytes(path) as file:
+        return pa.BufferReader(file.read())
+
+
+def _has_row_names(first: pa.ChunkedArray, last: pa.ChunkedArray) -> bool:
+    """Which cell has no heading: R's row name in front, or the empty one after a last separator.
+
+    The cases lie at least two rows apart, with refusals between them, so no one row decides.
+    """
+    filled = pc.sum(pc.not_equal(last, "")).as_py()
+    if not filled:
+        return False
+    if filled < min(max(2, len(last) / 2), len(last)) or len(first.unique()) < len(first):
+        raise ValueError("its rows have one more cell than its header. Give every column a name.")
+    return True

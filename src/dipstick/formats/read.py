@@ -1,0 +1,201 @@
+"""One entrance for every kind of table file."""
+
+import lzma
+import warnings
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dipstick.formats import cells, compression, dates, labels
+from dipstick.formats.delimited import read_delimited
+from dipstick.formats.limits import MAX_BYTES, MAX_CODES
+from dipstick.formats.records import describe_notes
+from dipstick.formats.rfiles import R_FILES, read_r
+from dipstick.formats.stored import READSTAT, Stored, read_parquet, read_spss_or_sas, read_stata
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+UNREAD = (".json", ".pkl", ".feather", ".zip", ".tar", ".zst", ".pdf", ".docx")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What a file cannot say about itself."""
+
+    encoding: str | None = None  # UTF-8, unless a byte-order mark says otherwise
+    decimal: str | None = None
+    sheet: str | None = None
+    missing: tuple[str, ...] = ()  # cells that mean "missing", besides empty ones
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"The decimal mark is . or , but {self.decimal!r} was given.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"There is no encoding {self.encoding!r}. Try cp1252.") from None
+
+
+def read_table(
+    path: str | Path,
+    columns: Collection[str] | None = None,
+    *,
+    text: Collection[str] = (),
+    codes: Collection[str] = (),
+    scales: Collection[str] = (),
+    find_dates: bool = False,
+    dialect: Dialect | None = None,
+) -> pd.DataFrame:
+    """Read `columns` (by default every named one) as numbers, or else as labels.
+
+    Columns in `text` stay as they are written, so that 007 is not 7. Columns in `codes` become
+    factors whose levels agree between files: 2 is the same level with or without "3+" beside it,
+    and 1.1 and 1.10 stay apart. Columns in `scales` are their codes even if all have labels. With
+    `find_dates`, other columns' dates are respelt in ISO 8601. The names of all the file's columns
+    are in the result's `attrs["columns"]`. Any fault is a ValueError that names the file.
+    """
+    path, dialect = Path(path), dialect or Dialect()
+    with reading(path, dialect):
+        frame, names = _read(path, columns, text, codes, scales, dialect)
+        if not len(frame):
+            raise ValueError("it has a header but no rows.")
+        for name in set(codes) - set(text):
+            frame[name] = _as_factor(frame[name])
+        for name in frame.columns.difference([*text, *codes]) if find_dates else ():
+            if isinstance(frame[name].dtype, pd.StringDtype):
+                frame[name] = dates.in_iso(name, frame[name])
+            elif frame[name].dtype.kind in "if":
+                dates.refuse_serials(name, frame[name])
+    frame.attrs["columns"] = tuple(name for name in names if name)
+    return frame
+
+
+@contextmanager
+def reading(path: Path, dialect: Dialect) -> Iterator[None]:
+    """Refuse what is no table, and turn any fault in reading into a ValueError that names it."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is larger than the limit of {MAX_BYTES // 10**9} GB.")
+        suffix = compression.suffix(path)
+        if suffix in UNREAD or not path.is_file():
+            raise ValueError(
+                "it is not a CSV, TSV, Parquet, Excel, Stata, SPSS, SAS or R file. Save it as one."
+            )
+        if suffix != path.suffix.lower() and suffix in (*WORKBOOKS, *PARQUET, *READSTAT, ".dta"):
+            raise ValueError("only text and R files are read while compressed. Unpack it first.")
+        yield
+    except MemoryError:  # of which Arrow has its own
+        raise
+    except (ValueError, pa.ArrowException) as error:
+        cause = str(error)
+        if isinstance(error, UnicodeError) or "invalid UTF8" in cause:
+            cause = (
+                f"its text is not {dialect.encoding or 'UTF-8'}. Save it as CSV UTF-8, or name its "
+                "encoding, such as --encoding cp1252."
+            )
+        raise ValueError(f"Cannot read {path}: {cause}") from error
+    except (EOFError, zlib.error, lzma.LZMAError) as error:
+        raise ValueError(f"Cannot read {path}: it is cut short or damaged ({error}).") from error
+    except OSError as error:
+        raise ValueError(f"Cannot read {path}: {error.strerror or error}.") from error
+    pa.default_memory_pool().release_unused()  # the cells as text, which Arrow would hold on to
+
+
+def read_stored(path: Path, wanted: Collection[str] | None, dialect: Dialect) -> Stored | None:
+    """None if the file is not of a format that stores its columns' types."""
+    suffix = compression.suffix(path)
+    if suffix in PARQUET:
+        return read_parquet(path, wanted)
+    if suffix in READSTAT:
+        return read_spss_or_sas(path, wanted, dialect.encoding)
+    if suffix in R_FILES:
+        return read_r(path, wanted, dialect.sheet, dialect.encoding)
+    return read_stata(path, wanted) if suffix == ".dta" else None
+
+
+def _read(
+    path: Path,
+    wanted: Collection[str] | None,
+    text: Collection[str],
+    codes: Collection[str],
+    scales: Collection[str],
+    dialect: Dialect,
+) -> tuple[pd.DataFrame, list[str]]:
+    if stored := read_stored(path, wanted, dialect):
+        tidied = {}
+        for name in stored.frame:
+            column = _without_missing(_widened(stored.frame[name]), dialect.missing)
+            if known := stored.labels.get(name):
+                factor = name in codes or name in text
+                column = labels.for_analysis(column, known, dialect.missing, factor, name in scales)
+            if name in text:
+                column = column.astype(object).map(cells.as_text, na_action="ignore")
+            tidied[name] = column
+        return pd.DataFrame(tidied, copy=False), stored.names
+    if compression.suffix(path) in WORKBOOKS:
+        from dipstick.formats.workbook import read_workbook
+
+        (table, names, notes), separator = read_workbook(path, wanted, dialect.sheet), ""
+        # Numbers are stored as numbers, whichever mark the spreadsheet shows.
+        decimal: str | None = dialect.decimal and "."
+    else:
+        table, names, separator, notes = read_delimited(path, wanted, dialect.encoding)
+        decimal = dialect.decimal
+    if notes:
+        warnings.warn(describe_notes(notes), stacklevel=3)
+    columns, usual = {}, cells.usual_mark(table, separator)
+    for name in table.column_names:
+        column = cells.labels(table[name], dialect.missing)
+        values = None if name in text else cells.numbers(name, column, decimal, usual)
+        if values is not None and name in codes and _merges_codes(column, values):
+            values, column = None, cells.labels(column, cells.MISSING_NUMBERS)
+        if values is None:
+            columns[name] = (column if name in text else cells.composed(column)).to_pandas()
+        else:  # -99 is missing also where it is written -99.0
+            columns[name] = _without_missing(values.to_pandas(), dialect.missing)
+    return pd.DataFrame(columns, copy=False), names
+
+
+def _merges_codes(written: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:
+    """Whether two spellings became one number. TRUE and true are not two."""
+    spellings = pc.utf8_lower(written.filter(values.is_valid()))
+    return len(spellings.unique()) > len(values.drop_null().unique())
+
+
+def _as_factor(column: pd.Series) -> pd.Series:
+    """Numbers first, then labels, each in order. A declared order stands."""
+    if not (pd.api.types.is_numeric_dtype(column) or isinstance(column.dtype, pd.StringDtype)):
+        return column
+    at, distinct = pd.factorize(column)
+    if len(distinct) > MAX_CODES:
+        return column
+    levels = [cells.as_code(v) if isinstance(v, str) else v for v in distinct.tolist()]
+    ordered = sorted(levels, key=lambda level: (isinstance(level, str), level))
+    factor = pd.Categorical.from_codes(at, pd.Index(levels, dtype=object))
+    return pd.Series(factor.reorder_categories(pd.Index(ordered, dtype=object)), column.index)
+
+
+def _widened(column: pd.Series) -> pd.Series:
+    """Single precision as its program shows it: 0.1, and not 0.10000000149."""
+    if column.dtype != "float32":
+        return column
+    shown = pa.array(column).cast(pa.string()).cast(pa.float64())
+    return pd.Series(shown.to_numpy(zero_copy_only=False), column.index, name=column.name)
+
+
+def _without_missing(column: pd.Series, missing: Collection[str]) -> pd.Series:
+    if pd.api.types.is_numeric_dtype(column):
+        codes = pd.to_numeric(pd.Series(list(missing), dtype=object), errors="coerce").dropna()
+        return column.mask(column.isin(codes)) if len(codes) else column
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        absent = [
+            level for level in column.cat.categories if cells.as_text(level) in ("", *missing)
+        ]
+        return column.cat.remove_categories(absent) if absent else column
+    return column.mask(column.isin(["", *missing]))

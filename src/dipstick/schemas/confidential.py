@@ -1,0 +1,113 @@
+"""Reading the table of a release, in which no row may change how another is read.
+
+Layout and types come from the schema and the header, and each row is then read by itself. What
+other rows show can get the file refused, but never changes a reading.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dipstick.formats import compression
+from dipstick.formats.cells import MISSING_NUMBERS, as_text
+from dipstick.formats.delimited import read_delimited
+from dipstick.formats.read import WORKBOOKS, Dialect, read_stored, reading
+from dipstick.schemas.field import Field
+from dipstick.schemas.parsing import parse
+from dipstick.schemas.schema import Schema
+
+
+def read_confidential(
+    path: Path, schema: Schema, dialect: Dialect, others: Sequence[str] = ()
+) -> pd.DataFrame:
+    """The schema's columns and any `others`, as text unless the file stores types.
+
+    In its `attrs` are the names of all "columns", and any "separator" and "notes" left out.
+    """
+    levels = {str(level) for field in schema.fields for level in (*field.levels, *field.labels)}
+    wanted, separator = [*schema.names, *others], ""
+    notes: list[str] = []
+    with reading(path, dialect):
+        if stored := read_stored(path, wanted, dialect):
+            frame, names = stored.frame, stored.names
+            for field in schema.fields:
+                if field.type == "date" and field.name in stored.local:
+                    _refuse_doubtful_days(field.name, frame[field.name].dropna())
+                if known := stored.labels.get(field.name):
+                    column = frame[field.name]
+                    frame[field.name] = _labels_or_codes(column, known, field, schema.blanks(field))
+        elif compression.suffix(path) in WORKBOOKS:
+            from dipstick.formats.workbook import read_cells
+
+            frame, names, notes = read_cells(path, wanted, levels, dialect.sheet)
+        else:
+            cells, names, separator, notes = read_delimited(
+                path,
+                wanted,
+                dialect.encoding,
+                schema.storage.delimiter,
+                confidential=True,
+                levels=levels,
+            )
+            frame = pd.DataFrame({n: pd.array(cells[n], "string[pyarrow]") for n in wanted})
+        if not len(frame):
+            raise ValueError("it has a header but no rows.")
+    frame.attrs = {"columns": tuple(filter(None, names)), "separator": separator, "notes": notes}
+    return frame
+
+
+def _labels_or_codes(
+    column: pd.Series, labels: Mapping[Any, str], field: Field, missing: Collection[str]
+) -> pd.Series:
+    """Each cell's label if the field can hold it, and otherwise its code. Either can be missing.
+
+    A label can be a number: Stata's `encode` labels the code 1 with the 2005 that it replaced.
+    """
+    codes = pd.Series(list(labels), dtype=object)
+    texts = pd.Series([labels[code].strip() for code in codes], dtype=object)
+    blanks = {*missing, *(MISSING_NUMBERS if field.numeric and not field.levels else ())} - {""}
+    absent = texts.isin(blanks) | codes.map(as_text).isin(missing)
+    column = column.mask(column.isin(codes[absent]))
+    meant = pd.Series([field.labels.get(text, text) for text in texts], dtype=object)
+    bare = field.model_copy(update={"bare_number": True})  # "1-9 years" is not a number
+    by_label, by_code = parse(meant, bare, missing)[0], parse(codes, field, missing)[0]
+    used = codes.isin(column.dropna().unique()).to_numpy()
+    _refuse_doubtful_codes(field, codes[used], texts[used], by_label[used], by_code[used])
+    listed = ~np.isnan(by_label)
+    if not listed.any():
+        return column
+    chosen = column.map(dict(zip(codes[listed], meant[listed], strict=True)))
+    return chosen.astype(object).where(chosen.notna(), column)
+
+
+def _refuse_doubtful_codes(
+    field: Field, codes: pd.Series, texts: pd.Series, by_label: np.ndarray, by_code: np.ndarray
+) -> None:
+    """Refuse to read some cells by their codes where others show that the codes are not meant."""
+    coded = np.isnan(by_label) & ~np.isnan(by_code)
+    against = np.abs(by_label - by_code) > 0
+    remedy = '"categories" with their labels'
+    if field.type == "boolean":
+        remedy = '"trueValues" and "falseValues"'
+        # Under the codes 1 and 2, the 1 would be true even if it is labelled No.
+        if len(set(np.fmax(by_label, by_code)) & {0, 1}) < 2:
+            against |= np.isnan(by_label) & np.isnan(by_code)
+    if coded.any() and against.any():
+        first, second = sorted((coded.argmax(), against.argmax()))
+        pairs = (f"{as_text(codes.iloc[j])} is {texts.iloc[j][:40]!r}" for j in (first, second))
+        raise ValueError(
+            f"in column {field.name!r}, {' and '.join(pairs)}, so neither its codes nor its labels "
+            f'clearly fit the schema. Give that field {remedy}, or list a label in "missingValues".'
+        )
+
+
+def _refuse_doubtful_days(name: str, times: pd.Series) -> None:
+    """Days that were saved in another time zone are not midnight here, and may be a day out."""
+    if times.dt.hour.any() or times.dt.minute.any():
+        raise ValueError(
+            f"column {name!r} has times with no time zone, so their day depends on where they are "
+            "read. In R, make them dates with as.Date(format(x))."
+        )

@@ -1,1 +1,0 @@
-"""Tables as people save them, and the public schemas that describe them."""
