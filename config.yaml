@@ -383,7 +383,7 @@ presets:
             simulations: *tables
             replications: &for_peers { 0.5: 10, 2: 30, 8: 10 }
             block: 10
-          function: workflow/peers/mechanisms.py:aim
+          function: src/dipstick/replicas/peers/mechanisms.py:aim
           settings:
             skewed: &skewed # columns whose bins grow with their values
               [wage, family, mdu, kappa, lam, creatinine, nettfa, inc, fsize, bmi, waist, systolic,
@@ -397,7 +397,7 @@ presets:
             nhanes: { bins: 5 }
         aim_default:
           <<: *dpmm
-          function: workflow/peers/mechanisms.py:aim_default
+          function: src/dipstick/replicas/peers/mechanisms.py:aim_default
           settings:
             skewed: *skewed
             max_model_size: 0.25
@@ -410,13 +410,13 @@ presets:
         # As one would run it for the likeness of its marginals: on a fine grid, and not tuned.
         aim_fine:
           <<: *dpmm
-          function: workflow/peers/mechanisms.py:aim_default
+          function: src/dipstick/replicas/peers/mechanisms.py:aim_default
           epsilons: [2]
           replications: 10
           settings: { skewed: *skewed, max_model_size: 0.25, bins: 32, spread: true }
         mst_dpmm:
           <<: *dpmm
-          function: workflow/peers/mechanisms.py:mst
+          function: src/dipstick/replicas/peers/mechanisms.py:mst
           settings:
             skewed: *skewed
             cps: { bins: 12 }
@@ -427,7 +427,7 @@ presets:
             nhanes: { bins: 5 }
         privbayes:
           <<: *dpmm
-          function: workflow/peers/mechanisms.py:privbayes
+          function: src/dipstick/replicas/peers/mechanisms.py:privbayes
           settings:
             skewed: *skewed
             cps: { bins: 5, degree: 3 }
@@ -437,7 +437,7 @@ presets:
             sipp: { bins: 5, degree: 3 }
             nhanes: { bins: 5, degree: 3 }
         napsu_mq: &napsu_mq
-          function: workflow/peers/napsu_mq.py:synthesize
+          function: src/dipstick/replicas/peers/napsu_mq.py:synthesize
           env: envs/twinify.yaml
           rule: tf
           simulations: [binary, meps]

@@ -11,11 +11,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from dipstick.replicas.peers import mechanisms
+
 WORKFLOW = Path(__file__).parents[1] / "workflow"
-sys.path.append(str(WORKFLOW / "peers"))
-
-import mechanisms  # noqa: E402
-
 ROWS, EPSILON = 10_000, 0.8413  # one of five copies that share a total of 2
 DECLARED = [{"formula": "log(wage) ~ education + experience + ethnicity"}]
 PEERS = {

@@ -5,7 +5,6 @@ Usage: peers_twinify.py OUTPUT
 
 import sys
 import time
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -14,9 +13,7 @@ from twinify.napsu_mq import maximum_entropy_inference as inference
 from twinify.napsu_mq.markov_network import MarkovNetwork
 from twinify.napsu_mq.privacy_accounting import sigma
 
-sys.path.append(str(Path(__file__).parents[1] / "workflow/peers"))
-
-import napsu_mq
+from dipstick.replicas.peers import napsu_mq
 
 ROWS, SIZES, MARGINALS = 10_000, (2, 2, 2), ((0, 1, 2),)
 DRAWS = 1000

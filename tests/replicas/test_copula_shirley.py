@@ -6,21 +6,21 @@ import pyvinecopulib as pv
 from scipy import stats
 
 from dipstick.papers.nombo_charest.populations import POPULATIONS
-from dipstick.replicas.copula_shirley import CopulaShirley, fast, library
+from dipstick.replicas.copula_shirley import CopulaShirley, fast, library, parametric
 from dipstick.replicas.copula_shirley.algorithm import (
     EDGE,
     StepMargin,
     VineModel,
     split_and_rank,
 )
-from dipstick.replicas.copula_shirley.compiled import grids, student
-from dipstick.replicas.copula_shirley.compiled.ranks import Ranked, kendall_tau
 from dipstick.replicas.copula_shirley.nonparametric import (
     AXIS,
     NonparametricPair,
     fit_nonparametric,
+    smooth,
 )
 from dipstick.replicas.copula_shirley.old_bb7 import OldBB7
+from dipstick.replicas.copula_shirley.pairs import Ranked, kendall_tau
 from dipstick.replicas.copula_shirley.parametric import FAMILIES, ParametricPair
 from dipstick.replicas.copula_shirley.screening import Points
 from dipstick.synthesizers.protocol import Failure
@@ -93,8 +93,8 @@ def test_h_functions_are_inverted_at_the_bounds_of_the_parameters(name):
 def test_students_quantiles_are_scipys(nu):
     scores = np.linspace(-6.4, 0, 50)
     exact = stats.t.ppf(stats.norm.cdf(scores), nu)
-    assert student.from_scores(scores, nu) == pytest.approx(exact, rel=1e-4)
-    assert student.to_scores(-exact, nu) == pytest.approx(-scores, rel=1e-4)
+    assert parametric.from_scores(scores, nu) == pytest.approx(exact, rel=1e-4)
+    assert parametric.to_scores(-exact, nu) == pytest.approx(-scores, rel=1e-4)
 
 
 @pytest.mark.parametrize("decimals", [0, 1, 9])
@@ -124,9 +124,7 @@ def test_narrow_kernels_and_points_beyond_the_grid_are_summed_exactly(variance, 
     kernel = stats.multivariate_normal(cov=variance * np.array([[1, rho], [rho, 1]]))
     nodes = np.stack(np.meshgrid(AXIS, AXIS, indexing="ij"), -1)
     expected = sum(kernel.pdf(nodes - point) for point in points)
-    assert grids.smooth(*points.T.copy(), AXIS, variance, float(rho)) == pytest.approx(
-        expected, abs=1e-4
-    )
+    assert smooth(*points.T.copy(), AXIS, variance, float(rho)) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("simulation", ["normal", "skewed"])

@@ -5,7 +5,7 @@ from dp_accounting.rdp import RdpAccountant
 
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.composition import gaussian_mu
-from dipstick.replicas.accountants.poisson import PoissonAccountant
+from dipstick.replicas.accountants import PoissonAccountant
 
 BUDGET = Budget(2, 1e-5)
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dipstick.privacy.budget import Budget
-from dipstick.replicas.accountants.stopping import dpsgd_epochs, dpsgd_epsilon, pate_rounds
+from dipstick.replicas.smartnoise import dpsgd_epochs, dpsgd_epsilon, pate_rounds
 
 ROWS, DELTA = 10_000, 1e-6
 SHARES = [total / 5 for total in (0.005, 0.05, 0.5, 2.5, 5, 8, 10, 50, 250, 5e6)]

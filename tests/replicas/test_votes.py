@@ -4,7 +4,7 @@ import dp_accounting
 import pytest
 
 from dipstick.privacy.budget import Budget
-from dipstick.replicas.accountants.votes import vote_noise, votes_epsilon
+from dipstick.replicas.accountants import vote_noise, votes_epsilon
 
 
 @pytest.mark.parametrize("epsilon", [0.01, 0.5, 15, 100])

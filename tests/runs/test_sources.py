@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from dipstick.papers.nombo_charest import designs
+from dipstick.replicas import compiled, peers
 from dipstick.runs.schedule import inference_work
 from dipstick.runs.sources import (
     SOURCE,
@@ -27,11 +28,10 @@ def block_of(configure):
 
 def test_a_job_depends_on_its_own_engine_and_on_no_other(block_of):
     found = names(synthesis_sources(block_of("copula_shirley"), DESIGNS))
-    modules = "__init__", "algorithm", "fast", "nonparametric", "parametric", "screening"
-    own = {f"synthesizers/copula_shirley/{name}.py" for name in modules}
-    own.add("synthesizers/compiled/kernels.py")
-    assert {n for n in found if n.startswith("synthesizers/") and n.count("/") == 2} == own
-    assert {"seeds.py", "papers/nombo_charest/designs.py"} <= found
+    engines = {name.split("/")[1] for name in found if name.startswith("replicas/")}
+    assert engines == {"__init__.py", "compiled", "copula_shirley"}
+    assert not [name for name in found if "library" in name]
+    assert designs.__file__ in synthesis_sources(block_of("copula_shirley"), DESIGNS)
 
 
 def test_editing_the_schema_or_a_model_retrains_no_gan(block_of):
@@ -57,3 +57,8 @@ def test_a_users_file_brings_the_modules_that_it_runs(tmp_path):
     for name, text in (files | {"types_only.py": "", "unused.py": ""}).items():
         (tmp_path / name).write_text(text)
     assert with_imports(tmp_path / "mine.py") == sorted(str(tmp_path / name) for name in files)
+
+
+def test_a_peer_brings_the_library_code_that_it_runs():
+    found = with_imports(Path(peers.__file__).with_name("mechanisms.py"))
+    assert {peers.__file__, compiled.__file__} < set(found)

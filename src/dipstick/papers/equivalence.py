@@ -15,9 +15,8 @@ from matplotlib.figure import Figure
 
 from dipstick.papers.report import labels
 from dipstick.papers.report.catalogue import Item
-from dipstick.papers.report.exhibits import Exhibit
+from dipstick.papers.report.exhibits import Exhibit, by_synthesizer
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.marks import by_synthesizer
 from dipstick.papers.report.results import Results
 from dipstick.render import page, plots
 from dipstick.render.canvas import canvas, panels

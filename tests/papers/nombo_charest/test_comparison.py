@@ -6,8 +6,7 @@ from dipstick.experiment import measures
 from dipstick.papers.nombo_charest import comparison
 from dipstick.papers.report.catalogue import NOMBO_CHAREST
 from dipstick.papers.report.frames import read_table, where
-from dipstick.papers.report.intervals import coverage_verdicts
-from dipstick.papers.report.verdicts import AGREES, DIFFERS, NOT_RUN
+from dipstick.papers.report.verdicts import AGREES, DIFFERS, NOT_RUN, coverage_verdicts
 from dipstick.papers.report.verdicts import FEW_REPLICATIONS as TOO_FEW
 
 KEY = {"simulation": "normal", "synthesizer": "dpgan", "estimand": "slope_y2", "rule": ""}

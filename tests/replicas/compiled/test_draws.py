@@ -4,7 +4,7 @@ import torch
 from scipy import stats
 
 from dipstick.replicas.compiled import draws
-from dipstick.replicas.compiled.streams import compiled_streams
+from dipstick.replicas.compiled.draws import compiled_streams
 from dipstick.replicas.stacked.streams import streams_for
 
 

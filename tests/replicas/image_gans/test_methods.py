@@ -9,7 +9,7 @@ from scipy import stats
 from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
-from dipstick.replicas.accountants.poisson import PoissonAccountant
+from dipstick.replicas.accountants import PoissonAccountant
 from dipstick.replicas.image_gans import DPWGAN, PATEGAN2018, CalibratedDPWGAN, PrivatePATEGAN
 from dipstick.replicas.image_gans.dpwgan import PADDING, DpWganRun, poisson_batch
 from dipstick.replicas.image_gans.pategan_private import PrivatePateganRun

@@ -19,10 +19,10 @@ from dipstick.replicas.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN
 from dipstick.replicas.smartnoise.ctgan_draws import Chance
 from dipstick.replicas.smartnoise.dpctgan import DpctganRun
 from dipstick.replicas.smartnoise.dpgan import DpganRun
-from dipstick.replicas.smartnoise.encoding import Encoding
 from dipstick.replicas.smartnoise.library import _transformer
 from dipstick.replicas.smartnoise.patectgan import PatectganRun
 from dipstick.replicas.smartnoise.pategan import PateganRun
+from dipstick.replicas.smartnoise.training import Encoding
 from dipstick.synthesizers.protocol import Column
 
 ROWS, SAMPLED, UPDATES = 3001, 60, 2

@@ -6,9 +6,9 @@ import torch
 
 from dipstick.replicas.compiled import draws
 from dipstick.replicas.smartnoise import DPGAN, PATEGAN, pategan
-from dipstick.replicas.smartnoise.compiled import pategan as compiled_pategan
-from dipstick.replicas.smartnoise.compiled.dpgan import CompiledDpgan
-from dipstick.replicas.smartnoise.encoding import Encoding
+from dipstick.replicas.smartnoise.compiled import gans
+from dipstick.replicas.smartnoise.compiled.gans import CompiledDpgan
+from dipstick.replicas.smartnoise.training import Encoding
 from dipstick.replicas.stacked.optimisers import Adam
 from dipstick.synthesizers.protocol import Column
 
@@ -63,9 +63,9 @@ def test_dpgan_follows_the_stacked_steps_into_a_second_epoch(width, noise_factor
 @pytest.mark.parametrize("width", WIDTHS)
 def test_pategan_follows_the_stacked_steps(width, monkeypatch):
     # At the true scale of 1,000, hardly a label would depend on the teachers' votes.
-    for module in (pategan, compiled_pategan):
+    for module in (pategan, gans):
         monkeypatch.setattr(module, "VOTE_GAMMA", 0.5)
-    compiled, stacked = twins(compiled_pategan.CompiledPategan, PATEGAN(), width, rows=2001)
+    compiled, stacked = twins(gans.CompiledPategan, PATEGAN(), width, rows=2001)
     start = state(stacked)
     list(compiled.train([(0, 1), (1, 2)]))
     for _ in range(2):

@@ -5,10 +5,9 @@ import pytest
 import torch
 
 from dipstick.replicas.smartnoise import DPCTGAN, PATECTGAN, patectgan
-from dipstick.replicas.smartnoise.compiled.dpctgan import CompiledDpctgan
-from dipstick.replicas.smartnoise.compiled.patectgan import CompiledPatectgan
+from dipstick.replicas.smartnoise.compiled.ctgans import CompiledDpctgan, CompiledPatectgan
 from dipstick.replicas.smartnoise.dpctgan import DpctganRun
-from dipstick.replicas.smartnoise.encoding import Encoding
+from dipstick.replicas.smartnoise.training import Encoding
 from dipstick.replicas.stacked.optimisers import Adam
 from dipstick.replicas.stacked.streams import streams_for
 from dipstick.synthesizers.protocol import Column

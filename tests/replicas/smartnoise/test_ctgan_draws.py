@@ -6,7 +6,7 @@ import torch
 
 from dipstick.replicas.smartnoise.compiled import twister
 from dipstick.replicas.smartnoise.ctgan_draws import Conditions, masks
-from dipstick.replicas.smartnoise.encoding import Encoding
+from dipstick.replicas.smartnoise.training import Encoding
 from dipstick.replicas.stacked.streams import streams_for
 from dipstick.synthesizers.protocol import Column
 

@@ -10,7 +10,8 @@ from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.replicas.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN
 from dipstick.replicas.smartnoise.dpgan import DpganRun
-from dipstick.replicas.smartnoise.encoding import Encoding
+from dipstick.replicas.smartnoise.training import Encoding
+from dipstick.runs.config.arms import method_settings
 from dipstick.synthesizers.protocol import Column, Failure, Plan
 
 ROWS = 1000
@@ -149,17 +150,17 @@ def test_only_the_pate_factor_moves_the_stopping_step():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"device": "gpu"}, "choose cpu or cuda"),
+        ({"device": "gpu"}, "'cpu' or 'cuda'"),
         ({"noise_factor": -1}, "must be a number, 0 or more"),
         ({"noise_factor": float("nan")}, "must be a number"),
-        ({"noise_factor": "2"}, "must be a number"),
-        ({"reset_seed": "no"}, "must be true or false"),
-        ({"release": "0.2"}, "choose 1.0.8 or 0.2.5"),
+        ({"noise_factor": "two"}, "valid number"),
+        ({"reset_seed": "maybe"}, "valid boolean"),
+        ({"release": "0.2"}, "'1.0.8' or '0.2.5'"),
     ],
 )
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
-        DPCTGAN(**settings)
+        method_settings("dpctgan", settings)
 
 
 def test_a_missing_gpu_is_named(monkeypatch):

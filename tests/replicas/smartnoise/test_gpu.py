@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from dipstick.replicas.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN
-from dipstick.replicas.smartnoise.encoding import Encoding
+from dipstick.replicas.smartnoise.training import Encoding
 from dipstick.replicas.stacked import devices
 from dipstick.replicas.stacked.optimisers import Adam
 from dipstick.replicas.stacked.streams import streams_for

@@ -8,7 +8,7 @@ import numpy as np
 from numpy import float32
 from scipy.optimize import minimize
 
-from dipstick.replicas.compiled.kernels import kernel
+from dipstick.replicas.compiled import kernel
 from dipstick.replicas.compiled.products import product
 
 BLOCK = 32

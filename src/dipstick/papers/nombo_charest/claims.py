@@ -20,9 +20,16 @@ from dipstick.papers.report.claims import (
     tabulate,
 )
 from dipstick.papers.report.frames import read_table, where
-from dipstick.papers.report.intervals import DIFFERENCE_LEVEL, LOWEST_NEAR_NOMINAL, limits
 from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, PAPER_ROWS, Results
-from dipstick.papers.report.verdicts import EXPLAINED, NOT_REPRODUCED, REPRODUCED, UNDECIDED
+from dipstick.papers.report.verdicts import (
+    DIFFERENCE_LEVEL,
+    EXPLAINED,
+    LOWEST_NEAR_NOMINAL,
+    NOT_REPRODUCED,
+    REPRODUCED,
+    UNDECIDED,
+    limits,
+)
 from dipstick.render.numbers import budget
 
 NAME, TOPIC = (

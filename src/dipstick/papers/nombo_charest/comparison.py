@@ -13,9 +13,16 @@ from dipstick.papers.nombo_charest.likely_authors import REVISED, SUGGESTED_BY, 
 from dipstick.papers.report import labels
 from dipstick.papers.report.explanations import explain
 from dipstick.papers.report.frames import read_table, where
-from dipstick.papers.report.intervals import DIFFERENCE_LEVEL, EQUIVALENCE_LEVEL, limits
 from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, PAPER_ROWS, Results
-from dipstick.papers.report.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
+from dipstick.papers.report.verdicts import (
+    AGREES,
+    DIFFERENCE_LEVEL,
+    DIFFERS,
+    EQUIVALENCE_LEVEL,
+    FEW_REPLICATIONS,
+    NOT_RUN,
+    limits,
+)
 
 PUBLISHED = Path(__file__).with_name("nombo-charest.csv")
 FEWEST = 10

@@ -11,14 +11,12 @@ from dataclasses import replace
 import pandas as pd
 
 from dipstick.papers.nombo_charest.figures import headline_cells
-from dipstick.papers.report import labels, marks
+from dipstick.papers.report import exhibits, labels
 from dipstick.papers.report.catalogue import Item
-from dipstick.papers.report.exhibits import Exhibit
+from dipstick.papers.report.exhibits import Exhibit, Series, arm, by_synthesizer, chart, percent
 from dipstick.papers.report.frames import extreme, where
-from dipstick.papers.report.intervals import shortfall
-from dipstick.papers.report.marks import Series, arm, by_synthesizer, chart, percent
 from dipstick.papers.report.results import Results
-from dipstick.papers.report.verdicts import COVERS, UNDERCOVERS
+from dipstick.papers.report.verdicts import COVERS, UNDERCOVERS, shortfall
 from dipstick.render import page, plots
 from dipstick.render.canvas import canvas, facets
 from dipstick.render.numbers import budget, count, listing, number, significant, span
@@ -169,7 +167,7 @@ def real_data(item: Item, results: Results) -> Exhibit:
         "one of any visit."
     )
     measures = {("", TRADE_OFF[name]): own for name, own in rows.groupby("measure")}
-    note = marks.note(rows, remark, results.setting)
+    note = exhibits.note(rows, remark, results.setting)
     with canvas(item.title, note, 1 + 0.33 * len(terms)) as figure:
         for place, ax in facets(figure, list(measures)).items():
             for i, (key, cells) in enumerate(arms):
@@ -177,7 +175,7 @@ def real_data(item: Item, results: Results) -> Exhibit:
                 y = own.estimand.map(terms.index) + 0.7 * ((i + 0.5) / len(arms) - 0.5)
                 plots.intervals(ax, looks[key[0]], arm(*key), y, own.value, own.low, own.high)
             plots.category_axis(ax, [labels.estimand(term) for term in terms])
-            marks.scale(ax, measures[place], "x")
+            exhibits.scale(ax, measures[place], "x")
 
     findings = []
     for key, cells in arms:

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, SymmetricalLogLocator
 
-from dipstick.papers.report import labels, marks
+from dipstick.papers.report import exhibits, labels
 from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
@@ -42,21 +42,21 @@ def curves(item: Item, results: Results) -> Exhibit:
     ridges = []
     if item.densities:
         drawn = where(results.estimates, simulation=item.simulation, estimand=item.densities)
-        ridges = marks.by_synthesizer(drawn)
+        ridges = exhibits.by_synthesizer(drawn)
     if ridges:
         heights.append(2.4 if len(ridges) <= 6 else 1.75 * math.ceil(len(ridges) / 6))
-    note = marks.note(data, results.setting) + (f" {RIDGES}" if ridges else "")
+    note = exhibits.note(data, results.setting) + (f" {RIDGES}" if ridges else "")
     with canvas(item.title, note, sum(heights)) as figure:
         bands = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
         for ax, rows in zip(panels(bands[0], [*shown], columns), shown.values(), strict=True):
-            marks.against(ax, marks.by_synthesizer(rows), measures.epsilon)
-            marks.scale(ax, rows)
+            exhibits.against(ax, exhibits.by_synthesizer(rows), measures.epsilon)
+            exhibits.scale(ax, rows)
         if ridges:
             _densities(bands[1], ridges, sorted(set(measures.epsilon)))
     return Exhibit(data, figure)
 
 
-def _densities(figure: Any, ridges: list[marks.Series], epsilons: list[float]) -> None:
+def _densities(figure: Any, ridges: list[exhibits.Series], epsilons: list[float]) -> None:
     columns = math.ceil(len(ridges) / math.ceil(len(ridges) / 6))
     axes = panels(figure, [label for _, label, _ in ridges], columns, sharey=True)
     axes[0].set_ylabel("Total ε")
@@ -84,7 +84,7 @@ def headline_cells(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def headline(item: Item, results: Results) -> Exhibit:
     shown = headline_cells(where(results.measures, measure="coverage_pct", rule="tp"))
-    return marks.chart(item, results.setting, {("Coverage (%)", t): r for t, r in shown.items()})
+    return exhibits.chart(item, results.setting, {("Coverage (%)", t): r for t, r in shown.items()})
 
 
 def published(item: Item, results: Results) -> Exhibit:
@@ -102,7 +102,7 @@ def published(item: Item, results: Results) -> Exhibit:
 
 
 def _scatter(ax: Axes, measure: str, cells: pd.DataFrame) -> None:
-    for style, label, own in marks.by_synthesizer(cells):
+    for style, label, own in exhibits.by_synthesizer(cells):
         shape: dict[str, Any] = {"c": style.colour, "marker": style.marker, "ls": "", "ms": 4.2}
         same, apart, unsure = (where(own, verdict=v) for v in (AGREES, DIFFERS, FEW_REPLICATIONS))
         ax.plot(unsure.published, unsure.value, mfc="none", mew=0.6, **shape)

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from dipstick.papers.report import labels, marks
+from dipstick.papers.report import exhibits, labels
 from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.intervals import limits
 from dipstick.papers.report.results import Results
+from dipstick.papers.report.verdicts import limits
 from dipstick.render import page
 from dipstick.render.numbers import count, listing, number, significant, span
 from dipstick.runs.blocks import CELL
@@ -83,7 +83,7 @@ def answers(results: Results) -> Iterator[tuple[str, str, str]]:
 def scoreboard(results: Results) -> str:
     rows: list[page.Row] = []
     widths = where(results.measures, measure="relative_width", judged=True)
-    for _, label, own in marks.by_synthesizer(coverage(results)):
+    for _, label, own in exhibits.by_synthesizer(coverage(results)):
         name = own.synthesizer.iloc[0]
         private = "yes" if labels.is_private(name) else "no"
         counts = (
@@ -98,7 +98,7 @@ def scoreboard(results: Results) -> str:
 def advice(results: Results) -> Iterator[str]:
     """A sentence on each private synthesizer, at the budgets that the goal speaks of."""
     rows = coverage(results).loc[lambda rows: rows.epsilon >= LEAST_EPSILON]
-    for _, label, own in marks.by_synthesizer(
+    for _, label, own in exhibits.by_synthesizer(
         rows[rows.synthesizer.map(labels.is_private).astype(bool)]
     ):
         if (own.verdict == v.UNDERCOVERS).mean() > MOST_FAILURES:

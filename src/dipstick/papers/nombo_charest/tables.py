@@ -11,9 +11,8 @@ from dipstick.papers.report import explanations, labels
 from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.catalogue import Item, Panel
 from dipstick.papers.report.claims import TALLY, tally_row
-from dipstick.papers.report.exhibits import Exhibit
+from dipstick.papers.report.exhibits import LEGEND, Exhibit, by_synthesizer, entry
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.marks import LEGEND, by_synthesizer, entry
 from dipstick.papers.report.results import PAPER_COPIES, PAPER_ROWS, Results, controls
 from dipstick.render import page
 from dipstick.render.numbers import budget, count, listing, number, significant

@@ -12,7 +12,7 @@ from dipstick.papers.ganev.report.conclusions import scope
 from dipstick.papers.leaderboard import report as leaderboard
 from dipstick.papers.nombo_charest import findings as nombo_charest
 from dipstick.papers.nombo_charest.designs import DESIGNS
-from dipstick.papers.report import checks, claims, labels, marks, own, verdicts
+from dipstick.papers.report import checks, claims, exhibits, labels, own, verdicts
 from dipstick.papers.report.exhibits import as_csv
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.judging import reproduction
@@ -71,7 +71,7 @@ def points(results: Results) -> pd.DataFrame:
     rows = where(results.judged, measure="coverage_pct").join(widths, on=key)
     order = [*results.config["inference"]["scenarios"], *DESIGNS, *rows.simulation.unique()]
     rows = rows.assign(table=rows.simulation.map(order.index), changed=rows.variant != "default")
-    rows = marks.ordered(rows).sort_values(["table", "changed"], kind="stable")
+    rows = exhibits.ordered(rows).sort_values(["table", "changed"], kind="stable")
     # A variant is named only where the same table was also run without it.
     rows["changed"] &= rows.simulation.isin(where(rows, variant="default").simulation)
     methods = [

@@ -4,14 +4,13 @@ from textwrap import shorten
 
 import pandas as pd
 
-from dipstick.papers.report import labels, marks
+from dipstick.papers.report import exhibits, labels
 from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import extreme, where
-from dipstick.papers.report.intervals import FALSE_ALARM
 from dipstick.papers.report.results import Results
 from dipstick.papers.report.results import controls as control_rows
-from dipstick.papers.report.verdicts import COVERS, FAILS, shown
+from dipstick.papers.report.verdicts import COVERS, FAILS, FALSE_ALARM, shown
 from dipstick.render import page
 from dipstick.render.numbers import budget, count, significant, span
 from dipstick.runs.methods import METHODS
@@ -30,7 +29,7 @@ def controls_outcome(rows: pd.DataFrame) -> str:
     failed, covering = ((rows.verdict == verdict).sum() for verdict in (FAILS, COVERS))
     return (
         f"The controls cover {span(rows.value, 1)}% in {count(len(rows), 'case')} of "
-        f"{span(rows.replications)} replications; the lowest is {marks.percent(extreme(rows))}. "
+        f"{span(rows.replications)} replications; the lowest is {exhibits.percent(extreme(rows))}. "
     ) + (
         f"They are inconsistent with 95% in {count(failed, 'case')}. Do not trust this run."
         if failed
@@ -44,7 +43,12 @@ def controls(item: Item, results: Results) -> Exhibit:
     for (name, simulation, m), own in rows.groupby(["synthesizer", "simulation", "m"], sort=False):
         lines.append(f"{labels.synthesizer(name)}, m = {m}: {labels.simulation(simulation)}")
         lines += [
-            [labels.estimand(r.estimand), marks.entry(r), f"{r.replications:,}", shown(r.verdict)]
+            [
+                labels.estimand(r.estimand),
+                exhibits.entry(r),
+                f"{r.replications:,}",
+                shown(r.verdict),
+            ]
             for r in own.itertuples()
         ]
     header = ["Estimand", "Coverage (%)", "Replications", "Verdict"]
@@ -122,7 +126,7 @@ def provenance(cells: pd.DataFrame, unit: str) -> Exhibit:
         return ", ".join(sorted({part for text in texts for part in text.split("; ")} - {""}))
 
     rows = []
-    for _, label, own in marks.by_synthesizer(cells[cells.runs > 0]):
+    for _, label, own in exhibits.by_synthesizer(cells[cells.runs > 0]):
         made = distinct(own.device), distinct(own.commit) or "unknown"
         hours = significant(own.seconds.sum() / 3600, 2)
         rows.append([label, *made, len(own), span(own.runs), hours])

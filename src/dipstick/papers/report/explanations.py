@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dipstick.papers.report.exhibits import by_synthesizer
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.marks import by_synthesizer
 from dipstick.papers.report.verdicts import (
     AGREES,
     DIFFERS,

@@ -11,7 +11,7 @@ from dipstick.papers.ganev.report.conclusions import verdicts
 from dipstick.papers.nombo_charest import claims
 from dipstick.papers.nombo_charest.comparison import compare
 from dipstick.papers.nombo_charest.findings import judge_goals
-from dipstick.papers.report import intervals
+from dipstick.papers.report import verdicts as intervals
 from dipstick.papers.report.claims import Reproduction, markdown
 from dipstick.papers.report.results import Results
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from dipstick.papers.report import checks, labels, marks
+from dipstick.papers.report import checks, exhibits, labels
 from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
@@ -41,13 +41,13 @@ def _select(item: Item, results: Results) -> tuple[pd.DataFrame, pd.DataFrame, l
     rows = cells[CELL].merge(results.judged[results.judged.measure.isin(COLUMNS)])
     terms = results.table("estimands")[["simulation", "estimand", "role", "truth"]]
     rows = rows.merge(terms, "left").fillna({"role": "declared"})
-    rows = marks.ordered(rows.assign(arm=[*map(_arm, rows[ARM].to_numpy())]))
+    rows = exhibits.ordered(rows.assign(arm=[*map(_arm, rows[ARM].to_numpy())]))
     return cells, rows, [page.warning(NOT_PRIVATE)] if own else []
 
 
 def _arm(values: np.ndarray) -> str:
     synthesizer, variant, epsilon, m = values
-    name = marks.arm(synthesizer, epsilon) + (f" (m = {m})" if m > 1 else "")
+    name = exhibits.arm(synthesizer, epsilon) + (f" (m = {m})" if m > 1 else "")
     return name if variant == "default" else f"{name}, {variant}"
 
 
@@ -66,7 +66,7 @@ def figure(item: Item, results: Results) -> Exhibit:
                 look, y = looks[name], own.arm.map(arms.index)
                 ax.plot(own.value, y, look.marker, c=look.colour, alpha=0.7)
             category_axis(ax, arms)
-            marks.scale(ax, rows[rows.measure.map(COLUMNS) == place[1]], "x")
+            exhibits.scale(ax, rows[rows.measure.map(COLUMNS) == place[1]], "x")
     lines: list[page.Row | str] = []
     for role, part in rows.groupby("role"):
         lines += [ROLES[role], *(_outcome(*pair) for pair in part.groupby("arm", sort=False))]
@@ -94,7 +94,7 @@ def table(item: Item, results: Results) -> Exhibit:
     for role, part in rows.groupby("role"):
         entries = []
         for row in part.itertuples():
-            found = {row.measure: marks.entry(row)}
+            found = {row.measure: exhibits.entry(row)}
             if row.measure == "bias":
                 # A user's coefficient may be of any size.
                 found["bias"] = page.Entry(significant(row.value), found["bias"].detail)
@@ -104,7 +104,7 @@ def table(item: Item, results: Results) -> Exhibit:
                 found["runs"] = page.Entry(f"{row.replications:,}")
             entries += [(row.arm, (labels.estimand(row.estimand),), *x) for x in found.items()]
         blocks += [page.paragraph("", f"{ROLES[role]}."), page.grid(["Term"], columns, entries)]
-    return Exhibit(rows, blocks=[*blocks, page.note(marks.LEGEND)])
+    return Exhibit(rows, blocks=[*blocks, page.note(exhibits.LEGEND)])
 
 
 def answer(item: Item, results: Results) -> str:

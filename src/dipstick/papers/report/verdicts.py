@@ -1,6 +1,15 @@
-"""The words of every verdict, and the tone that a table gives each."""
+"""The words of every verdict, and the Monte Carlo intervals that decide those on a measure."""
 
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from dipstick.papers.report import labels
+from dipstick.papers.report.frames import where
+from dipstick.papers.report.results import controls
+from dipstick.render import uncertainty
 from dipstick.render.page import Entry, Tone
+from dipstick.runs.blocks import CELL
 
 # A published cell. The paper's own unit of repetition is named when it is undecided.
 AGREES, DIFFERS, NOT_RUN, OTHER_DATA = "agrees", "differs", "not run", "other data"
@@ -23,6 +32,15 @@ KEY = (
     "“paper” gives the published value, with ✓ if ours agrees, ✗ if it differs and ? if there are "
     "too few runs to tell."
 )
+DIFFERENCE_LEVEL = 0.997
+"""Three standard errors: about 3 of 1,080 equal cells would differ by chance."""
+EQUIVALENCE_LEVEL = 0.90
+"""Two one-sided tests at 5%."""
+LOWEST_NEAR_NOMINAL = 90.0
+ROUNDING = 1e-12
+"""A standard error below this share of its value is the arithmetic's, and not the replications'."""
+FALSE_ALARM = 0.01
+"""The chance that any cell of a sound control fails."""
 
 
 def shown(verdict: str) -> Entry:
@@ -33,3 +51,72 @@ def beside(ours: Entry, published: str, verdict: str, hint: str = "") -> Entry:
     """Our entry, with the published value and the verdict beneath it."""
     detail = f"{ours.detail}\npaper {published}{SIGNS.get(verdict, '')}".strip()
     return Entry(ours.text, detail, TONES.get(verdict, ours.tone), hint or ours.hint)
+
+
+def limits(rows: pd.DataFrame, level: float = 0.95) -> uncertainty.Limits:
+    """The Monte Carlo interval of each row, in the form that suits its measure.
+
+    Replications that all agree show no spread, so they give no interval, unless it is exact.
+    """
+    mcse = rows.mcse.where(rows.mcse > ROUNDING * rows.value.abs())
+    scale = rows.measure.map({name: m.scale for name, m in labels.MEASURES.items()}).to_numpy()
+    shares = uncertainty.binomial(rows.value, rows.replications, level)
+    positive = uncertainty.logarithmic(rows.value, mcse, rows.replications, level)
+    signed = uncertainty.student(rows.value, mcse, rows.replications, level)
+    low, high = np.select([scale == "share", scale == "positive"], [shares, positive], signed)
+    return low, high
+
+
+def shortfall(rows: pd.DataFrame, total: float, measure: str) -> pd.DataFrame:
+    """What each value lacks of `total`, as a measure of its own."""
+    flipped = {"value": total - rows.value, "low": total - rows.high, "high": total - rows.low}
+    return rows.assign(measure=measure, **flipped)
+
+
+def coverage_verdicts(rows: pd.DataFrame) -> np.ndarray:
+    """Whether each coverage is shown to be below 95%, shown to be at least 90%, or neither."""
+    under = limits(rows, DIFFERENCE_LEVEL)[1] < labels.NOMINAL
+    near = limits(rows, EQUIVALENCE_LEVEL)[0] >= LOWEST_NEAR_NOMINAL
+    return np.select([under, near], [UNDERCOVERS, COVERS], FEW_REPLICATIONS)
+
+
+def judge(summary: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+    """The summary with 95% limits, two derived measures, and a verdict where a measure has one."""
+    rows = summary.astype({"value": float, "mcse": float})
+    rows["low"], rows["high"] = limits(rows)
+    # When no replication, or every one, is lost to bias, the standard error is zero.
+    alike = where(rows, measure="coverage_lost_to_bias_pct", mcse=0)
+    unseen = uncertainty.binomial(0, alike.replications)[1]
+    rows.loc[alike.index, "low"] = alike.value - unseen
+    rows.loc[alike.index, "high"] = np.minimum(alike.value + unseen, 100)
+    centred = where(rows, measure="bias_eliminated_coverage_pct")
+    lost = shortfall(centred, labels.NOMINAL, "coverage_lost_to_variance_pct")
+    rows = pd.concat([rows, lost, _relative_widths(rows)], ignore_index=True)
+
+    own = rows[CELL].merge(cells[[*CELL, "rule"]].drop_duplicates(CELL), "left").rule
+    rows["judged"] = (rows.rule == "") | (rows.rule == own)
+    ratio = (rows.measure == "ratio_bias_pct") & (rows.replications >= labels.FEW)
+    low, high = limits(rows, DIFFERENCE_LEVEL)
+    rows["verdict"] = np.select(
+        [rows.measure.str.endswith("coverage_pct"), ratio & (high < 100), ratio & (low > 100)],
+        [coverage_verdicts(rows), UNDERSTATED, OVERSTATED],
+        "",
+    )
+    # A control is also wrong if it covers too often.
+    checked = controls(where(rows, measure="coverage_pct", judged=True))
+    low, high = limits(checked, 1 - FALSE_ALARM / max(len(checked), 1))
+    rows.loc[checked.index, "verdict"] = np.select(
+        [(low > labels.NOMINAL) | (high < labels.NOMINAL), checked.verdict == COVERS],
+        [FAILS, COVERS],
+        FEW_REPLICATIONS,
+    )
+    return rows
+
+
+def _relative_widths(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each mean width over that of a normal interval with the original samples' mean variance."""
+    variances = where(rows, measure="u_obs").set_index([*CELL, "estimand"]).value.rename("u")
+    widths = where(rows, measure="interval_width").join(variances, on=[*CELL, "estimand"])
+    usual = 2 * special.ndtri(0.975) * np.sqrt(widths.pop("u").where(lambda u: u > 0))
+    scaled = {column: widths[column] / usual for column in ("value", "mcse", "low", "high")}
+    return widths.assign(measure="relative_width", **scaled)

@@ -1,11 +1,15 @@
 """Random draws from many SFC64 generators side by side, in loops that a compiler can vectorise."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
+import torch
 from numpy import float32, int32, uint64
+from torch import Tensor
 
-from dipstick.replicas.compiled.kernels import kernel
+from dipstick.replicas.compiled import kernel
+from dipstick.replicas.stacked.streams import CpuStreams, Streams, streams_for
 
 LANES = 32
 ROOT_OF_HALF = 0x3F3504F3
@@ -99,3 +103,17 @@ def deal(stream: np.ndarray, data: np.ndarray, deck: np.ndarray, rows: int) -> n
         for feature in range(len(data)):
             batch[feature, row] = data[feature, deck[row]]
     return batch
+
+
+class _CompiledNormals(CpuStreams):
+    def __init__(self, rngs: Sequence[np.random.Generator]) -> None:
+        super().__init__(rngs)
+        (self._stream,) = map(new_stream, rngs)
+
+    def normal(self, *shape: int) -> Tensor:
+        return torch.from_numpy(normal(self._stream, 1, math.prod(shape))).view(1, *shape)
+
+
+def compiled_streams(rngs: Sequence[np.random.Generator], device: torch.device) -> Streams:
+    """`streams_for` a stack of one, with the fast normal draws that noise on every weight needs."""
+    return _CompiledNormals(rngs) if device.type == "cpu" else streams_for(rngs, device)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32
 from torch import Tensor
 
-from dipstick.replicas.compiled.kernels import kernel
+from dipstick.replicas.compiled import kernel
 from dipstick.replicas.stacked.optimisers import Adam, RMSProp
 
 Learner = tuple[np.ndarray, np.ndarray, np.ndarray, float, tuple[float, float], float]

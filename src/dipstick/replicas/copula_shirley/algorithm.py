@@ -6,9 +6,11 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
+from dipstick.replicas import each_table
 from dipstick.replicas.copula_shirley import CopulaShirley
-from dipstick.synthesizers.protocol import Failure, Fits, Plan
+from dipstick.synthesizers.protocol import Domain, Failure, Fits
 
 MOST_SPLITS = 100
 EDGE = 1e-10  # copula densities are not defined at 0 and 1
@@ -71,23 +73,18 @@ def split_and_rank(
     return Failure("a column is constant")
 
 
-def fit_with(
-    select_vine: Callable[[np.ndarray, bool], Copula],
-    method: CopulaShirley,
-    tables: Sequence[np.ndarray],
-    plan: Plan,
-    noise: Sequence[Noise],
-) -> Fits:
-    scale = method.noise_factor * 2 / plan.share.epsilon
-    for position, table in enumerate(tables):
-        halves = split_and_rank(table, scale, noise[position].rng)
+def engine(select_vine: Callable[[np.ndarray, bool], Copula]) -> Callable[..., Fits]:
+    @each_table
+    def fit(
+        method: CopulaShirley, table: np.ndarray, _: Domain, share: Budget, noise: Noise
+    ) -> VineModel | Failure:
+        halves = split_and_rank(table, method.noise_factor * 2 / share.epsilon, noise.rng)
         if isinstance(halves, Failure):
-            yield position, plan, halves
-            continue
+            return halves
         margins, pseudo_observations = halves
         try:
-            vine = select_vine(pseudo_observations, method.tawn)
+            return VineModel(margins, select_vine(pseudo_observations, method.tawn))
         except RuntimeError as error:
-            yield position, plan, Failure(f"pyvinecopulib raised: {error}")
-        else:
-            yield position, plan, VineModel(margins, vine)
+            return Failure(f"pyvinecopulib raised: {error}")
+
+    return fit

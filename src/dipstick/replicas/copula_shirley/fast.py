@@ -1,44 +1,19 @@
 """The library's vine selection and sampling on three columns, with every family a candidate."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
-from dipstick.privacy.noise import Noise
-from dipstick.replicas.copula_shirley import CopulaShirley
-from dipstick.replicas.copula_shirley.algorithm import EDGE, fit_with
-from dipstick.replicas.copula_shirley.compiled.ranks import Ranked, kendall_tau
+from dipstick.replicas.copula_shirley.algorithm import EDGE, engine
 from dipstick.replicas.copula_shirley.nonparametric import fit_nonparametric
+from dipstick.replicas.copula_shirley.pairs import Pair, Ranked, kendall_tau
 from dipstick.replicas.copula_shirley.parametric import INDEPENDENCE
 from dipstick.replicas.copula_shirley.screening import fit_parametric
-from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
 FEWEST_ROWS = 10  # below which the library fits nothing
 PRIOR = 0.9**2  # that the second tree is needed, in the criterion mBICV (Nagler et al., 2019)
-
-
-class Pair(Protocol):
-    """A fitted pair copula of u and v."""
-
-    @property
-    def degrees(self) -> float:
-        """The number of parameters."""
-
-    @property
-    def merit(self) -> float:
-        """Minus half the AIC: the log likelihood, less `degrees`."""
-
-    def transposed(self) -> "Pair":
-        """The copula of v and u."""
-
-    def conditional(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
-        """The h-function, P(V ≤ v | U = u)."""
-
-    def quantile(self, u: np.ndarray, h: np.ndarray) -> np.ndarray:
-        """Its inverse in v."""
 
 
 def _inside(uniforms: np.ndarray) -> np.ndarray:
@@ -97,12 +72,4 @@ def select_vine(
     return Vine((left, centre, right), to_left, to_right, across if needed else INDEPENDENCE)
 
 
-def fit(
-    method: CopulaShirley,
-    tables: Sequence[np.ndarray],
-    domain: Domain,
-    plans: Sequence[Plan],
-    noise: Sequence[Noise],
-) -> Fits:
-    (plan,) = plans
-    return fit_with(select_vine, method, tables, plan, noise)
+fit = engine(select_vine)

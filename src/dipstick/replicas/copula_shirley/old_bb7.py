@@ -5,22 +5,19 @@ it won on a likelihood that was not real. Whether a fit finds that spot depends 
 library's optimiser, so this calls the old library itself.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pyvinecopulib as pv
 
-from dipstick.privacy.noise import Noise
-from dipstick.replicas.copula_shirley import CopulaShirley, fast
-from dipstick.replicas.copula_shirley.algorithm import fit_with
-from dipstick.replicas.copula_shirley.compiled.ranks import Ranked
-from dipstick.synthesizers.protocol import Domain, Fits, Plan
+from dipstick.replicas.copula_shirley import fast
+from dipstick.replicas.copula_shirley.algorithm import engine
+from dipstick.replicas.copula_shirley.pairs import Pair, Ranked
 
 
 @dataclass(frozen=True)
-class OldBB7:
+class OldBB7(Pair):
     copula: pv.Bicop
     log_likelihood: float
     swapped: bool = False
@@ -32,10 +29,6 @@ class OldBB7:
         copula.fit(pairs)
         return cls(copula, copula.loglik())
 
-    @property
-    def merit(self) -> float:
-        return self.log_likelihood - self.degrees
-
     def transposed(self) -> "OldBB7":
         return replace(self, swapped=not self.swapped)
 
@@ -46,7 +39,7 @@ class OldBB7:
         return self.copula.hinv2(np.c_[h, u]) if self.swapped else self.copula.hinv1(np.c_[u, h])
 
 
-def select_pair(u: Ranked, v: Ranked, tau: float, tawn: bool) -> fast.Pair:
+def select_pair(u: Ranked, v: Ranked, tau: float, tawn: bool) -> Pair:
     candidates = [fast.select_pair(u, v, tau, tawn)]
     if len(u.values) >= fast.FEWEST_ROWS:
         rotations = (0, 180) if tau > 0 else (90, 270)
@@ -54,12 +47,4 @@ def select_pair(u: Ranked, v: Ranked, tau: float, tawn: bool) -> fast.Pair:
     return max(candidates, key=lambda pair: pair.merit)
 
 
-def fit(
-    method: CopulaShirley,
-    tables: Sequence[np.ndarray],
-    domain: Domain,
-    plans: Sequence[Plan],
-    noise: Sequence[Noise],
-) -> Fits:
-    (plan,) = plans
-    return fit_with(partial(fast.select_vine, select=select_pair), method, tables, plan, noise)
+fit = engine(partial(fast.select_vine, select=select_pair))

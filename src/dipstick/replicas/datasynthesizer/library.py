@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.pool import ThreadPool
@@ -15,9 +14,11 @@ from DataSynthesizer.DataDescriber import DataDescriber
 from DataSynthesizer.DataGenerator import DataGenerator
 from DataSynthesizer.lib import PrivBayes
 
+from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
-from dipstick.replicas.datasynthesizer import BINS, PARENTS, DataSynthesizer
-from dipstick.synthesizers.protocol import Domain, Fits, Plan
+from dipstick.replicas import each_table
+from dipstick.replicas.datasynthesizer import BINS, PARENTS
+from dipstick.synthesizers.protocol import Domain
 
 # The network search would start a process on every core, and a job has one.
 PrivBayes.Pool = partial(ThreadPool, 1)
@@ -51,13 +52,6 @@ def _describe(table: np.ndarray, domain: Domain, epsilon: float, seed: int) -> N
     return Network(re.sub(r"np\.int64\((\d+)\)", r"\1", json.dumps(describer.data_description)))
 
 
-def fit(
-    method: DataSynthesizer,
-    tables: Sequence[np.ndarray],
-    domain: Domain,
-    plans: Sequence[Plan],
-    noise: Sequence[Noise],
-) -> Fits:
-    (plan,) = plans
-    for position, table in enumerate(tables):
-        yield position, plan, _describe(table, domain, plan.share.epsilon, noise[position].seed())
+@each_table
+def fit(_: object, table: np.ndarray, domain: Domain, share: Budget, noise: Noise) -> Network:
+    return _describe(table, domain, share.epsilon, noise.seed())

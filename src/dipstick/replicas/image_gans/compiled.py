@@ -5,7 +5,7 @@ import torch
 from numpy import float32
 from torch import Tensor
 
-from dipstick.replicas.compiled.kernels import kernel
+from dipstick.replicas.compiled import kernel
 
 
 @kernel

@@ -11,8 +11,8 @@ from torch.nn.functional import linear
 
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
+from dipstick.replicas.compiled.draws import compiled_streams
 from dipstick.replicas.compiled.optimisers import CompiledRMSProp
-from dipstick.replicas.compiled.streams import compiled_streams
 from dipstick.replicas.image_gans import DPWGAN, original
 from dipstick.replicas.image_gans.runs import ImageRun, by_rows, fit_runs, fooling_slope, layers
 from dipstick.replicas.stacked import devices
@@ -76,7 +76,7 @@ class DpWganRun(ImageRun):
 
     def _account(self, share: Budget) -> None:
         # dp-accounting takes seconds to import, which a run without privacy is spared.
-        from dipstick.replicas.accountants.poisson import PoissonAccountant
+        from dipstick.replicas.accountants import PoissonAccountant
 
         method = self.method
         self.accountant = PoissonAccountant(share, method.batch / self.rows)

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
-from dipstick.replicas.accountants.votes import vote_noise, votes_epsilon
+from dipstick.replicas.accountants import vote_noise, votes_epsilon
 from dipstick.replicas.image_gans import PrivatePATEGAN
 from dipstick.replicas.image_gans.compiled import learn_shards, share_of_heads
 from dipstick.replicas.image_gans.runs import ImageRun, fit_runs

@@ -1,6 +1,5 @@
 """MST as smartnoise-synth runs it. Its noise comes from OpenDP, so no seed repeats a fit."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import jax
@@ -8,9 +7,11 @@ import numpy as np
 from snsynth.mst import MSTSynthesizer
 from snsynth.transform import BinTransformer, TableTransformer
 
+from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
+from dipstick.replicas import each_table
 from dipstick.replicas.mst import MST
-from dipstick.synthesizers.protocol import Column, Domain, Failure, Fits, Plan
+from dipstick.synthesizers.protocol import Column, Domain, Failure
 
 
 @dataclass(frozen=True)
@@ -29,24 +30,18 @@ def _bins(column: Column, bins: int) -> BinTransformer:
     return BinTransformer(bins=bins, lower=column.lower, upper=column.upper)
 
 
+@each_table
 def fit(
-    method: MST,
-    tables: Sequence[np.ndarray],
-    domain: Domain,
-    plans: Sequence[Plan],
-    noise: Sequence[Noise],
-) -> Fits:
-    (plan,) = plans
-    for position, table in enumerate(tables):
-        np.random.seed(noise[position].seed())  # noqa: NPY002
-        # Every fit compiles its own programs, which JAX would otherwise keep for ever.
-        jax.clear_caches()
-        library = MSTSynthesizer(plan.share.epsilon, plan.share.delta)
-        transformer = TableTransformer([_bins(column, method.bins) for column in domain])
-        clipped = np.clip(table, [c.lower for c in domain], [c.upper for c in domain])
-        try:
-            library.fit([tuple(row) for row in clipped.tolist()], transformer=transformer)
-        except (RuntimeError, ValueError) as error:
-            yield position, plan, Failure(f"smartnoise-synth raised: {error}")
-        else:
-            yield position, plan, FittedTree(library)
+    method: MST, table: np.ndarray, domain: Domain, share: Budget, noise: Noise
+) -> FittedTree | Failure:
+    np.random.seed(noise.seed())  # noqa: NPY002
+    # Every fit compiles its own programs, which JAX would otherwise keep for ever.
+    jax.clear_caches()
+    library = MSTSynthesizer(share.epsilon, share.delta)
+    transformer = TableTransformer([_bins(column, method.bins) for column in domain])
+    clipped = np.clip(table, [c.lower for c in domain], [c.upper for c in domain])
+    try:
+        library.fit([tuple(row) for row in clipped.tolist()], transformer=transformer)
+    except (RuntimeError, ValueError) as error:
+        return Failure(f"smartnoise-synth raised: {error}")
+    return FittedTree(library)

@@ -1,11 +1,18 @@
-"""The four GANs of smartnoise-synth 1.0.8, at its default hyperparameters."""
+"""The four GANs of smartnoise-synth 1.0.8, at its default hyperparameters.
+
+Their two accountants count work and never look at the data, so a budget fixes the length of
+training, which is solved for ahead of time. The library compares the budget with what is already
+spent and then takes one more pass, which is why every run overspends. Only `math` is used: plans
+are made while Snakemake builds its DAG.
+"""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from typing import ClassVar, Literal
 
 from dipstick.privacy.budget import Budget
-from dipstick.replicas.accountants.stopping import dpsgd_epochs, pate_rounds
 from dipstick.synthesizers.protocol import Domain, Engine, Plan, Skip, Synthesizer
 
 ROWS_PER_TEACHER = 1000
@@ -14,6 +21,8 @@ STUDENT_STEPS = 5
 VOTE_GAMMA = 1e-3
 FREQUENCY_SHARE = 0.1
 """The share of ε that release 0.2.5 spends on the frequencies of categories."""
+RENYI_ORDERS = (*(1 + tenths / 10 for tenths in range(1, 100)), *range(12, 64))
+PATE_MOMENTS = range(1, 101)
 
 
 def _engines(fast: str) -> dict[str, Engine]:
@@ -35,13 +44,11 @@ class Gan(Synthesizer):
     step_seconds: ClassVar[dict[str, float]]
     """Rough cost of one generator update, by engine."""
 
-    device: str = "cpu"
-    """Where the fast engine trains: "cpu" or "cuda". The library always uses the CPU."""
+    device: Literal["cpu", "cuda"] = "cpu"
+    """Where the fast engine trains. The library always uses the CPU."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.device not in ("cpu", "cuda"):
-            raise ValueError(f"{self.name} has no device {self.device!r}; choose cpu or cuda")
         common = {setting.name for setting in fields(Gan)}
         for setting in fields(self):
             value = getattr(self, setting.name)
@@ -52,11 +59,7 @@ class Gan(Synthesizer):
                     f"the {self.engine} engine cannot run {self.name} with {setting.name} = "
                     f"{value}; remove the setting, or choose engine: fast"
                 )
-            if setting.type is bool and not isinstance(value, bool):
-                raise ValueError(f"{self.name}'s {setting.name} must be true or false")
-            if setting.type is float and not (
-                isinstance(value, int | float) and 0 <= value < math.inf
-            ):
+            if setting.type is float and not 0 <= value < math.inf:
                 raise ValueError(f"{self.name}'s {setting.name} must be a number, 0 or more")
 
     @property
@@ -123,7 +126,7 @@ class DPGAN(DpSgdGan):
         "Not the nominal one: the accountant assumes Poisson sampling but batches are shuffled, "
         "the last epoch overspends the budget, and the levels of a category are read from the data."
     )
-    engines = _engines("compiled.dpgan")
+    engines = _engines("compiled.gans")
     batch = 64
     sigma = 3.5
     most_epochs = 1000
@@ -138,7 +141,7 @@ class DPCTGAN(DpSgdGan):
         "Not the nominal one: batches are not Poisson samples, the last epoch overspends the "
         "budget, and categorical conditions are drawn with the data's exact frequencies."
     )
-    engines = _engines("compiled.dpctgan")
+    engines = _engines("compiled.ctgans")
     batch = 500
     sigma = 5.0
     most_epochs = 300
@@ -149,11 +152,6 @@ class DPCTGAN(DpSgdGan):
     release: Literal["1.0.8", "0.2.5"] = "1.0.8"
     """Of smartnoise-synth. 0.2.5 takes only categories, leaves their levels unsorted, and adds
     noise to their frequencies. Its training is the same."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.release not in ("1.0.8", "0.2.5"):
-            raise ValueError(f"{self.name} has no release {self.release!r}; choose 1.0.8 or 0.2.5")
 
     @property
     def sorts_levels(self) -> bool:
@@ -182,7 +180,7 @@ class PATEGAN(PateGanFamily):
         "Not the nominal one: the last round overspends the budget, and the levels of a category "
         "are read from the data."
     )
-    engines = _engines("compiled.pategan")
+    engines = _engines("compiled.gans")
     batch = 64
     step_seconds: ClassVar = {"library": 0.2, "fast": 1.5e-3}
 
@@ -198,7 +196,7 @@ class PATECTGAN(PateGanFamily):
         "None: the teachers and the student are one network, so the generator trains against a "
         "discriminator that saw real rows without noise."
     )
-    engines = _engines("compiled.patectgan")
+    engines = _engines("compiled.ctgans")
     batch = 500
     step_seconds: ClassVar = {"library": 1.8, "fast": 0.4}
 
@@ -214,3 +212,53 @@ class PATECTGAN(PateGanFamily):
     @property
     def shares_runs(self) -> bool:
         return self.seed_each_copy  # Else the start depends on how long the fit before it trained.
+
+
+@cache
+def _renyi_per_step(rate: float, sigma: float, order: float) -> float:
+    """Rényi divergence of one step of the subsampled Gaussian mechanism.
+
+    ln E[(1 − q + q·exp(z/σ − 1/2σ²))^α] / (α − 1) for standard normal z (Mironov, Talwar and
+    Zhang, 2019). The integrand is smooth, so the trapezoid rule is exact to rounding.
+    """
+    spacing, reach = 0.25, 10 + order / sigma
+    nodes = [i * spacing for i in range(-40, math.ceil(reach / spacing) + 1)]
+    excess = math.fsum(
+        math.exp(-z * z / 2)
+        * math.expm1(order * math.log1p(rate * math.expm1(z / sigma - 0.5 / sigma**2)))
+        for z in nodes
+    )
+    return math.log1p(excess * spacing / math.sqrt(2 * math.pi)) / (order - 1)
+
+
+def dpsgd_epsilon(steps: int, rate: float, sigma: float, delta: float) -> float:
+    """The ε that Opacus 0.14 reports after `steps` noisy steps at this sampling rate."""
+    return min(
+        steps * _renyi_per_step(rate, sigma, order)
+        + math.log1p(-1 / order)
+        - math.log(delta * order) / (order - 1)
+        for order in RENYI_ORDERS
+    )
+
+
+@cache
+def dpsgd_epochs(budget: Budget, rows: int, batch: int, sigma: float, most: int) -> int:
+    """Epochs that start within the budget, with two noisy steps (fake, then real) a batch."""
+
+    def spent(epochs: int) -> float:
+        return dpsgd_epsilon(2 * epochs * (rows // batch), batch / rows, sigma, budget.delta)
+
+    return bisect_right(range(most), budget.epsilon, key=spent)
+
+
+@cache
+def pate_rounds(budget: Budget, queries_per_round: int, gamma: float) -> int:
+    """Rounds that start within the budget.
+
+    After N queries with Laplace(1/γ) noise, ε = min over l of (2γ²·l(l + 1)·N + ln(1/δ)) / l.
+    """
+    affordable = max(
+        (budget.epsilon * moment + math.log(budget.delta)) / (2 * gamma**2 * moment * (moment + 1))
+        for moment in PATE_MOMENTS
+    )
+    return max(0, math.floor(affordable / queries_per_round) + 1)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from dipstick.replicas.smartnoise.ctgan_networks import BATCH, HIDDEN, LATENT
-from dipstick.replicas.smartnoise.encoding import Encoding
+from dipstick.replicas.smartnoise.training import Encoding
 from dipstick.replicas.stacked.pate import Shards
 from dipstick.replicas.stacked.streams import Streams
 

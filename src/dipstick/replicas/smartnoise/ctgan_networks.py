@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from dipstick.replicas.smartnoise.encoding import Encoding
-from dipstick.replicas.smartnoise.training import cross_entropy_slope
+from dipstick.replicas.smartnoise.training import Encoding, cross_entropy_slope
 from dipstick.replicas.stacked.dpsgd import clipped_sum
 from dipstick.replicas.stacked.layers import (
     VARIANCE_FLOOR,

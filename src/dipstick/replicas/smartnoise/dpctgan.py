@@ -4,17 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
-import numpy as np
 from torch import Tensor
 
-from dipstick.replicas.smartnoise import DPCTGAN, FREQUENCY_SHARE
+from dipstick.replicas.smartnoise import FREQUENCY_SHARE
 from dipstick.replicas.smartnoise.ctgan_draws import Chance, Conditions, SeedZero, fresh_chance
-from dipstick.replicas.smartnoise.ctgan_networks import (
-    BATCH,
-    Parts,
-    discriminator_widths,
-)
-from dipstick.replicas.smartnoise.encoding import Encoding
+from dipstick.replicas.smartnoise.ctgan_networks import BATCH, Parts, discriminator_widths
 from dipstick.replicas.smartnoise.training import Run
 from dipstick.replicas.stacked.devices import fused
 from dipstick.replicas.stacked.dpsgd import noisy_mean
@@ -27,22 +21,16 @@ class DpctganRun(Run):
     largest: ClassVar = {"cpu": 1, "cuda": 1000}
     parts: ClassVar = Parts()
 
-    def __init__(
-        self, method: DPCTGAN, encoding: Encoding, data: Tensor, rngs: Sequence[np.random.Generator]
-    ) -> None:
-        super().__init__(method, encoding, data, rngs)
-        self.deviation = method.sigma * method.noise_factor
-        self.rngs, self.streams = rngs, self.parts.streams(rngs, self.device)
-        self.conditions = Conditions(data, encoding)
-        self.generator = self.parts.generator(partial(uniform_layers, self.streams), encoding)
+    def __post_init__(self) -> None:
+        self.deviation = self.method.sigma * self.method.noise_factor
+        self.streams = self.parts.streams(self.rngs, self.device)
+        self.conditions = Conditions(self.data, self.encoding)
+        draw = partial(uniform_layers, self.streams)
+        self.generator = self.parts.generator(draw, self.encoding)
         # Opacus reseeds torch once the discriminator is built, so nothing else is frozen.
-        widths = discriminator_widths(encoding)
-        self.discriminator = self.parts.discriminator(
-            SeedZero(encoding, self.device).layers(widths)
-            if method.reset_seed
-            else uniform_layers(self.streams, widths),
-            data,
-        )
+        widths = discriminator_widths(self.encoding)
+        first = SeedZero(self.encoding, self.device).layers if self.method.reset_seed else draw
+        self.discriminator = self.parts.discriminator(first(widths), self.data)
         self.generator_adam = self.parts.adam(self.generator)
         self.discriminator_adam = self.parts.adam(self.discriminator)
 
@@ -83,9 +71,6 @@ class DpctganRun(Run):
         fakes = self.generator.forward(chance.latent, chance.gumbel, conditions)
         slope = self.generator.adversarial_slope(fakes, self.discriminator, chance.keep[:, 0])
         self.generator_adam.step(self.generator.gradient(fakes, slope))
-
-    def finite(self) -> Tensor:
-        return self.generator.flat.isfinite().all(1)
 
     def generate(self, model: int, rows: int, streams: Streams) -> Tensor:
         latent, gumbel, _ = fresh_chance(streams, self.encoding, 0, rows)

@@ -1,13 +1,11 @@
-"""DPGAN, stacked: the engine on a GPU, and the reference for `compiled.dpgan`."""
+"""DPGAN, stacked: the engine on a GPU, and the reference for `compiled.gans`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import ClassVar
 
-import numpy as np
 from torch import Tensor
 
 from dipstick.replicas.smartnoise import DPGAN
-from dipstick.replicas.smartnoise.encoding import Encoding
 from dipstick.replicas.smartnoise.gan_networks import LATENT, Generator, discriminators
 from dipstick.replicas.smartnoise.training import Run, cross_entropy_slope
 from dipstick.replicas.stacked.devices import fused, replayed
@@ -21,14 +19,11 @@ BATCH = DPGAN.batch
 class DpganRun(Run):
     largest: ClassVar = {"cpu": 50, "cuda": 5000}
 
-    def __init__(
-        self, method: DPGAN, encoding: Encoding, data: Tensor, rngs: Sequence[np.random.Generator]
-    ) -> None:
-        super().__init__(method, encoding, data, rngs)
-        self.deviation = method.sigma * method.noise_factor
-        self.streams = streams_for(rngs, self.device)
-        self.generator = Generator(self.streams, encoding.width)
-        self.discriminator = discriminators(self.streams, encoding.width)
+    def __post_init__(self) -> None:
+        self.deviation = self.method.sigma * self.method.noise_factor
+        self.streams = streams_for(self.rngs, self.device)
+        self.generator = Generator(self.streams, self.encoding.width)
+        self.discriminator = discriminators(self.streams, self.encoding.width)
         self.generator_adam = Adam(self.generator, 1e-4)
         self.discriminator_adam = Adam(self.discriminator, 4e-4)
 
@@ -57,9 +52,6 @@ class DpganRun(Run):
         trace = critic.forward(fake)
         deltas = critic.backward(trace, cross_entropy_slope(trace.output, 1).div_(BATCH))
         self.generator_adam.step(self.generator.gradient(stages, critic.input_slope(trace, deltas)))
-
-    def finite(self) -> Tensor:
-        return self.generator.flat.isfinite().all(1)
 
     def generate(self, model: int, rows: int, streams: Streams) -> Tensor:
         return self.generator.generate(model, streams.normal(LATENT, rows))

@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from dipstick.replicas.smartnoise import (
-    PATECTGAN,
     ROWS_PER_TEACHER,
     STUDENT_STEPS,
     TEACHER_STEPS,
@@ -23,8 +21,7 @@ from dipstick.replicas.smartnoise.ctgan_networks import (
     Parts,
     discriminator_widths,
 )
-from dipstick.replicas.smartnoise.encoding import Encoding
-from dipstick.replicas.smartnoise.training import Run
+from dipstick.replicas.smartnoise.training import Encoding, Run
 from dipstick.replicas.stacked.devices import fused
 from dipstick.replicas.stacked.optimisers import Adam
 from dipstick.replicas.stacked.pate import count_votes, noisy_labels
@@ -94,34 +91,29 @@ class PatectganRun(Run):
     largest: ClassVar = {"cpu": 20, "cuda": 2000}
     parts: ClassVar = Parts()
 
-    def __init__(
-        self,
-        method: PATECTGAN,
-        encoding: Encoding,
-        data: Tensor,
-        rngs: Sequence[np.random.Generator],
-    ) -> None:
-        super().__init__(method, encoding, data, rngs)
-        self.teachers = data.shape[2] // ROWS_PER_TEACHER + 1
+    def __post_init__(self) -> None:
+        self.teachers = self.data.shape[2] // ROWS_PER_TEACHER + 1
         self.frozen: SeedZero | None = None
-        if method.reset_seed:
+        if self.method.reset_seed:
             self.frozen, starts = self._seed_zero()
         self._peeked: dict[int, tuple[Tensor, Tensor]] = {}
-        widths = discriminator_widths(encoding)
-        self.size = 1 if self.device.type == "cpu" else len(data)
+        widths = discriminator_widths(self.encoding)
+        self.size = 1 if self.device.type == "cpu" else len(self.data)
         self.stacks = []
-        for first in range(0, len(data), self.size):
-            part = data[first : first + self.size]
-            streams = self.parts.streams(rngs[first : first + self.size], self.device)
+        for first in range(0, len(self.data), self.size):
+            part = self.data[first : first + self.size]
+            streams = self.parts.streams(self.rngs[first : first + self.size], self.device)
             networks = [
                 self.parts.discriminator(
                     starts[-1 - i] if self.frozen else uniform_layers(streams, widths, xavier=True),
                     part,
                 )
-                for i in range(1 if method.shared_teachers else 1 + self.teachers)
+                for i in range(1 if self.method.shared_teachers else 1 + self.teachers)
             ]
             teachers = networks[1:] or networks * self.teachers
-            self.stacks.append(Stack(self.parts, encoding, part, streams, networks[0], teachers))
+            self.stacks.append(
+                Stack(self.parts, self.encoding, part, streams, networks[0], teachers)
+            )
 
     def _seed_zero(self) -> tuple[SeedZero, list[list[Tensor]]]:
         """The stream as training finds it, and the discriminator's weights that it has given."""

@@ -1,12 +1,11 @@
-"""PATE-GAN, stacked: the engine on a GPU, and the reference for `compiled.pategan`.
+"""PATE-GAN, stacked: the engine on a GPU, and the reference for `compiled.gans`.
 
 The library computes in float64, and these engines in float32.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import ClassVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,7 +16,6 @@ from dipstick.replicas.smartnoise import (
     TEACHER_STEPS,
     VOTE_GAMMA,
 )
-from dipstick.replicas.smartnoise.encoding import Encoding
 from dipstick.replicas.smartnoise.gan_networks import LATENT, Generator, discriminators
 from dipstick.replicas.smartnoise.training import Run
 from dipstick.replicas.stacked.devices import fused, replayed
@@ -40,21 +38,17 @@ def _gradient(network: Perceptron, batch: Tensor, labels: Tensor) -> Tensor:
 class PateganRun(Run):
     largest: ClassVar = {"cpu": 10, "cuda": 2500}
 
-    def __init__(
-        self, method: PATEGAN, encoding: Encoding, data: Tensor, rngs: Sequence[np.random.Generator]
-    ) -> None:
-        super().__init__(method, encoding, data, rngs)
-        self.streams = streams_for(rngs, self.device)
-        self.shards = Shards(data.shape[2], data.shape[2] // ROWS_PER_TEACHER, self.device)
-        self.generator = Generator(self.streams, encoding.width, xavier=True)
-        self.student = discriminators(self.streams, encoding.width, xavier=True)
-        self.teachers = discriminators(
-            self.streams, encoding.width, self.shards.teachers, xavier=True
-        )
+    def __post_init__(self) -> None:
+        self.streams = streams_for(self.rngs, self.device)
+        _, width, rows = self.data.shape
+        self.shards = Shards(rows, rows // ROWS_PER_TEACHER, self.device)
+        self.generator = Generator(self.streams, width, xavier=True)
+        self.student = discriminators(self.streams, width, xavier=True)
+        self.teachers = discriminators(self.streams, width, self.shards.teachers, xavier=True)
         self.generator_adam = Adam(self.generator, RATE)
         self.student_adam = Adam(self.student, RATE)
         self.teacher_adam = Adam(self.teachers, RATE)
-        self._fake_then_real = data.new_tensor([0, 1]).repeat_interleave(BATCH)
+        self._fake_then_real = self.data.new_tensor([0, 1]).repeat_interleave(BATCH)
 
     def updates(self) -> Iterator[None]:
         teacher_step, student_step, generator_step = (

@@ -1,12 +1,12 @@
-"""What the four fast engines share: stacks of tables, and one run with a snapshot for each plan."""
+"""What the four fast engines share: encoded tables, and one run with a snapshot for each plan."""
 
 import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,10 +15,73 @@ from torch import Tensor
 
 from dipstick.privacy.noise import Noise
 from dipstick.replicas.smartnoise import Gan
-from dipstick.replicas.smartnoise.encoding import Encoding
 from dipstick.replicas.stacked import devices
 from dipstick.replicas.stacked.streams import Streams, streams_for
 from dipstick.synthesizers.protocol import Domain, Failure, Fits, Plan
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How the GANs see a table: numbers scaled to [−1, 1], and categories one-hot."""
+
+    domain: Domain
+    levels: tuple[tuple[int, ...], ...]
+    """Each column's categories, or none for a number. As in the library, only those that occur."""
+
+    @classmethod
+    def of(cls, table: np.ndarray, domain: Domain, *, sort: bool = True) -> "Encoding":
+        """Without `sort`, levels keep the order in which they first occur."""
+        levels = (
+            dict.fromkeys(values.astype(int).tolist() if column.levels else ())
+            for column, values in zip(domain, table.T, strict=True)
+        )
+        return cls(domain, tuple(tuple(sorted(seen) if sort else seen) for seen in levels))
+
+    @property
+    def spans(self) -> list[slice]:
+        """Each column's features."""
+        return _consecutive([len(levels) or 1 for levels in self.levels])
+
+    @property
+    def width(self) -> int:
+        return self.spans[-1].stop
+
+    @property
+    def categories(self) -> int:
+        return sum(map(len, self.levels))
+
+    @property
+    def categorical(self) -> list[tuple[slice, slice]]:
+        """Each categorical column's place among the features, and among all the categories."""
+        spans = [span for span, levels in zip(self.spans, self.levels, strict=True) if levels]
+        return list(zip(spans, _consecutive([s.stop - s.start for s in spans]), strict=True))
+
+    def encode(self, table: np.ndarray) -> np.ndarray:
+        """(rows, columns) to (features, rows)."""
+        features = []
+        for column, levels, values in zip(self.domain, self.levels, table.T, strict=True):
+            if levels:
+                features.append(np.equal.outer(levels, values))
+            else:
+                share = (values - column.lower) / (column.upper - column.lower)
+                features.append(2 * share.clip(0, 1)[None] - 1)
+        return np.concatenate(features, dtype=np.float32)
+
+    def decode(self, features: np.ndarray) -> np.ndarray:
+        """(features, rows) to (rows, columns): numbers clipped, and the highest category."""
+        table = np.empty((len(self.domain), features.shape[1]))
+        for i, (column, span) in enumerate(zip(self.domain, self.spans, strict=True)):
+            if self.levels[i]:
+                table[i] = np.take(self.levels[i], features[span].argmax(0))
+            else:
+                share = (features[span.start].astype(float) + 1) / 2
+                values = column.lower + share * (column.upper - column.lower)
+                table[i] = values.clip(column.lower, column.upper)
+        return table.T
+
+
+def _consecutive(widths: list[int]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
 
 
 def cross_entropy_slope(logits: Tensor, labels: Tensor | float) -> Tensor:
@@ -31,25 +94,35 @@ def cross_entropy_slope(logits: Tensor, labels: Tensor | float) -> Tensor:
     return chance.sub_(labels).mul_(alive)
 
 
+@dataclass(eq=False)
 class Run(ABC):
     """A stack of models in training."""
 
     largest: ClassVar[Mapping[str, int]]
     """The most models in one run, by device: what fits a CPU's cache or a GPU's memory."""
 
-    def __init__(
-        self, method: Any, encoding: Encoding, data: Tensor, rngs: Sequence[np.random.Generator]
-    ) -> None:
-        """`data` is (models, features, rows), on the device that is to train."""
-        self.method, self.encoding, self.data, self.device = method, encoding, data, data.device
+    method: Any
+    encoding: Encoding
+    data: Tensor
+    """(models, features, rows), on the device that is to train."""
+    rngs: Sequence[np.random.Generator]
+    generator: Any = field(init=False, repr=False)
+
+    @property
+    def device(self) -> torch.device:
+        return self.data.device
+
+    @abstractmethod
+    def __post_init__(self) -> None:
+        """Build the networks and their optimisers."""
 
     @abstractmethod
     def updates(self) -> Iterator[None]:
         """Train without end, pausing after each update of the generator."""
 
-    @abstractmethod
     def finite(self) -> Tensor:
         """For each model, whether its weights are finite."""
+        return self.generator.flat.isfinite().all(1)
 
     @abstractmethod
     def generate(self, model: int, rows: int, streams: Streams) -> Tensor:

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy import float32
 
-from dipstick.replicas.compiled.kernels import kernel
+from dipstick.replicas.compiled import kernel
 from dipstick.replicas.compiled.products import product, weight_gradient
-from dipstick.replicas.smartnoise.compiled.layers import gate
+from dipstick.replicas.smartnoise.compiled import gate
 
 Layers = tuple[np.ndarray, np.ndarray, np.ndarray]
 """A batch for each of the three layers: their inputs, or their deltas."""

@@ -9,7 +9,7 @@ import torch
 from numpy import uint32
 from torch import Tensor
 
-from dipstick.replicas.compiled.kernels import kernel
+from dipstick.replicas.compiled import kernel
 
 SIZE, SHIFT = 624, 397
 # How torch.Generator.get_state lays out its first bytes. A test compares with torch's own draws.

@@ -1,12 +1,13 @@
-"""The privacy of DP-SGD on Poisson batches, by dp-accounting's privacy loss distributions."""
+"""What the image GANs spend: DP-SGD on Poisson batches, and PATE's votes under Gaussian noise."""
 
+import math
 from bisect import bisect_right
 from dataclasses import dataclass
 
-from dp_accounting import GaussianDpEvent, PoissonSampledDpEvent
-from dp_accounting.pld import PLDAccountant
+from scipy.optimize import brentq
 
 from dipstick.privacy.budget import Budget
+from dipstick.privacy.composition import gaussian_delta, noise_scale
 
 LEAST_MULTIPLIER = 0.2
 """Below it the accountant's grid grows past what is worth computing."""
@@ -24,7 +25,9 @@ class PoissonAccountant:
 
     def spent(self, multiplier: float, steps: int) -> float:
         """An upper bound on ε at the budget's δ, tight on the scale of the budget."""
-        accountant = PLDAccountant(value_discretization_interval=1e-4 * self.budget.epsilon)
+        from dp_accounting import GaussianDpEvent, PoissonSampledDpEvent, pld  # slow to import
+
+        accountant = pld.PLDAccountant(value_discretization_interval=1e-4 * self.budget.epsilon)
         if steps:
             accountant.compose(PoissonSampledDpEvent(self.rate, GaussianDpEvent(multiplier)), steps)
         return float(accountant.get_epsilon(self.budget.delta))
@@ -46,3 +49,22 @@ class PoissonAccountant:
             within = self.spent(middle, steps) <= self.budget.epsilon
             low, high = (low, middle) if within else (middle, high)
         return high
+
+
+def vote_noise(budget: Budget, queries: int) -> float:
+    """The σ at which this many counts spend the budget; 0 if ε is infinite.
+
+    A row reaches one teacher, so it moves each count by one at most, whatever the votes are. N
+    counts with noise of standard deviation σ are then one Gaussian mechanism with μ = √N / σ.
+    """
+    return noise_scale(budget, queries, sensitivity=1) if budget.epsilon < math.inf else 0.0
+
+
+def votes_epsilon(noise: float, queries: int, delta: float) -> float:
+    if not noise:
+        return math.inf
+    mu = math.sqrt(queries) / noise
+    if gaussian_delta(mu, 0) <= delta:
+        return 0.0
+    most = mu * (mu / 2 + math.sqrt(-2 * math.log(delta)))
+    return brentq(lambda epsilon: gaussian_delta(mu, epsilon) - delta, 0, most)

@@ -5,14 +5,13 @@ comes from a seeded NumPy generator in place of OpenDP, so that a study repeats.
 is false, its counting and its graphical model are replaced by faster ones with the same answers.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 from unittest.mock import patch
 
-import graphical
 import numpy as np
 import pandas as pd
 from dpmm.models import aim as aim_module
@@ -20,8 +19,11 @@ from dpmm.models import mst as mst_module
 from dpmm.models import priv_bayes
 from dpmm.models.base.mbi import Dataset, Domain
 from dpmm.models.base.mechanisms import cdp2adp, mechanism
-from grids import Coding
 from scipy.optimize import brentq
+
+from dipstick.replicas.peers import Coding, graphical
+
+Schema = Mapping[str, Any]
 
 
 @cache
@@ -71,62 +73,43 @@ def _swapped(rng: np.random.Generator, fast: bool) -> Iterator[None]:
 def _copy(
     model: type,
     table: pd.DataFrame,
-    coding: Coding,
-    workload: Sequence[tuple[int, ...]] | None,
+    schema: Schema,
+    workload: Callable[[Coding], list[graphical.Columns]] | None = None,
     *,
     rows: int,
     seed: int,
+    bins: int = 16,
+    skewed: Collection[str] = (),
     spread: bool = False,
     fast: bool = True,
     **settings: Any,
 ) -> pd.DataFrame:
+    coding = Coding(schema, bins, skewed)
     if len(coding.sizes) > graphical.MOST_COLUMNS:
         raise ValueError(f"The peers take at most {graphical.MOST_COLUMNS} columns.")
     rng = np.random.default_rng(seed)
     state = np.random.RandomState(rng.integers(2**32))
     with _swapped(rng, fast):
         made = model(domain=dict(enumerate(coding.sizes)), random_state=state, n_jobs=1, **settings)
-        told = {"W": [(columns, 1.0) for columns in workload]} if workload else {}
+        told = {"W": [(columns, 1.0) for columns in workload(coding)]} if workload else {}
         made.generator.fit(coding.encode(table), **told)
         return coding.decode(made.generate(rows).to_numpy(), rng, spread)
 
 
 def aim(
-    table: pd.DataFrame,
-    schema: Mapping[str, Any],
-    *,
-    analyses: Sequence[Mapping[str, Any]],
-    bins: int = 16,
-    skewed: Collection[str] = (),
-    degree: int = 2,
-    **rest: Any,
+    table: pd.DataFrame, schema: Schema, *, analyses: Sequence[Any], degree: int = 2, **rest: Any
 ) -> pd.DataFrame:
     """AIM, with a workload of every column, and every `degree` columns of a declared analysis."""
-    coding = Coding(schema, bins, skewed)
-    return _copy(aim_module.AIMGM, table, coding, coding.workload(analyses, degree), **rest)
+    return _copy(aim_module.AIMGM, table, schema, lambda c: c.workload(analyses, degree), **rest)
 
 
-def aim_default(
-    table: pd.DataFrame,
-    schema: Mapping[str, Any],
-    *,
-    bins: int = 16,
-    skewed: Collection[str] = (),
-    **rest: Any,
-) -> pd.DataFrame:
+def aim_default(table: pd.DataFrame, schema: Schema, **rest: Any) -> pd.DataFrame:
     """AIM with its default workload, which is all pairs of columns."""
-    return _copy(aim_module.AIMGM, table, Coding(schema, bins, skewed), None, **rest)
+    return _copy(aim_module.AIMGM, table, schema, **rest)
 
 
-def mst(
-    table: pd.DataFrame,
-    schema: Mapping[str, Any],
-    *,
-    bins: int = 16,
-    skewed: Collection[str] = (),
-    **rest: Any,
-) -> pd.DataFrame:
-    return _copy(mst_module.MSTGM, table, Coding(schema, bins, skewed), None, **rest)
+def mst(table: pd.DataFrame, schema: Schema, **rest: Any) -> pd.DataFrame:
+    return _copy(mst_module.MSTGM, table, schema, **rest)
 
 
 @cache
@@ -143,16 +126,6 @@ def privbayes_epsilon(epsilon: float, delta: float, columns: int) -> float:
     return brentq(lambda given: spent(given) - _rho(epsilon, delta), epsilon / 2, 2 * epsilon)
 
 
-def privbayes(
-    table: pd.DataFrame,
-    schema: Mapping[str, Any],
-    *,
-    epsilon: float,
-    delta: float,
-    bins: int = 16,
-    skewed: Collection[str] = (),
-    **rest: Any,
-) -> pd.DataFrame:
-    coding = Coding(schema, bins, skewed)
-    given = privbayes_epsilon(epsilon, delta, len(coding.sizes))
-    return _copy(priv_bayes.PrivBayesGM, table, coding, None, epsilon=given, delta=delta, **rest)
+def privbayes(table: pd.DataFrame, schema: Schema, *, epsilon: float, **rest: Any) -> pd.DataFrame:
+    given = privbayes_epsilon(epsilon, rest["delta"], len(schema["fields"]))
+    return _copy(priv_bayes.PrivBayesGM, table, schema, epsilon=given, **rest)

@@ -7,15 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
-sys.path.append(str(Path(__file__).parents[3] / "workflow/peers"))
-
-import graphical
-import mechanisms
 from dpmm.models import aim, priv_bayes
 from dpmm.models.base.mbi import Domain, FactoredInference
 from dpmm.models.base.mechanisms import cdp_rho
 from scipy import sparse
+
+from dipstick.replicas.peers import graphical, mechanisms
 
 table, schema = pd.read_csv(sys.argv[1]), json.loads(Path(sys.argv[2]).read_bytes())
 found = {}

@@ -7,13 +7,11 @@ from pathlib import Path
 import jax
 import numpy as np
 import pandas as pd
-
-sys.path.append(str(Path(__file__).parents[3] / "workflow/peers"))
-
-import napsu_mq
 from numpyro.infer.util import log_density
 from twinify.napsu_mq.markov_network import MarkovNetwork
 from twinify.napsu_mq.maximum_entropy_model import normal_prior_model_numpyro
+
+from dipstick.replicas.peers import napsu_mq
 
 jax.config.update("jax_enable_x64", True)
 table, schema = pd.read_csv(sys.argv[1]), json.loads(Path(sys.argv[2]).read_bytes())

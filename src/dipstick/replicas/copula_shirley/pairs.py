@@ -1,11 +1,36 @@
-"""Ranks, and Kendall's τ from them."""
+"""Pairs of columns: their ranks, Kendall's τ, and what any copula that is fitted to them offers."""
 
+from abc import ABC, abstractmethod
 from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from dipstick.replicas.compiled.kernels import kernel
+from dipstick.replicas.compiled import kernel
+
+
+class Pair(ABC):
+    """A fitted pair copula of u and v, with `degrees` parameters."""
+
+    log_likelihood: float
+    degrees: float
+
+    @property
+    def merit(self) -> float:
+        """Minus half the AIC."""
+        return self.log_likelihood - self.degrees
+
+    @abstractmethod
+    def transposed(self) -> "Pair":
+        """The copula of v and u."""
+
+    @abstractmethod
+    def conditional(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """The h-function, P(V ≤ v | U = u)."""
+
+    @abstractmethod
+    def quantile(self, u: np.ndarray, h: np.ndarray) -> np.ndarray:
+        """Its inverse in v."""
 
 
 class Ranked(NamedTuple):

@@ -1,11 +1,9 @@
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 
-Coding = runpy.run_path(Path(__file__).parents[3] / "workflow/peers/grids.py")["Coding"]
+from dipstick.replicas.peers import Coding
+
 FIELDS = [
     {"name": "age", "type": "integer", "constraints": {"minimum": -5, "maximum": 65}},
     {"name": "wage", "type": "number", "constraints": {"minimum": 50, "maximum": 20_000}},

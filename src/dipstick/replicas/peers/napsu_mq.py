@@ -16,11 +16,12 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-from grids import Coding
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.special import softmax
 from twinify.napsu_mq import privacy_accounting
 from twinify.napsu_mq.marginal_query import FullMarginalQuerySet
+
+from dipstick.replicas.peers import Coding
 
 PRIOR_SD = 10
 MOST_CELLS = 100_000  # of the columns that marginals tie together, since each cell is listed

@@ -1,4 +1,7 @@
-"""Public grids, which turn a table into the integer codes that the peers take, and back."""
+"""The leaderboard's peers, as functions under the public contract. Each runs in its own env.
+
+This file has the public grids, which turn a table into the integer codes that they take, and back.
+"""
 
 import math
 import re

@@ -1,20 +1,81 @@
-"""PATE-GAN, compiled."""
+"""DPGAN and PATE-GAN, compiled."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32
-from torch import Tensor
 
-from dipstick.replicas.compiled import draws
-from dipstick.replicas.compiled.kernels import kernel
+from dipstick.replicas.compiled import draws, kernel
 from dipstick.replicas.compiled.optimisers import Learner, adam_step, learner
-from dipstick.replicas.smartnoise import PATEGAN, STUDENT_STEPS, TEACHER_STEPS, VOTE_GAMMA
+from dipstick.replicas.smartnoise import DPGAN, PATEGAN, STUDENT_STEPS, TEACHER_STEPS, VOTE_GAMMA
 from dipstick.replicas.smartnoise.compiled import discriminator, generator
-from dipstick.replicas.smartnoise.encoding import Encoding
+from dipstick.replicas.smartnoise.dpgan import DpganRun
 from dipstick.replicas.smartnoise.gan_networks import LATENT
-from dipstick.replicas.smartnoise.pategan import BATCH, PateganRun
+from dipstick.replicas.smartnoise.pategan import PateganRun
+from dipstick.replicas.smartnoise.training import Run
+from dipstick.synthesizers.protocol import Fits
+
+
+@kernel
+def _dpgan_slope(logits: np.ndarray, label: float32, weight: float32) -> np.ndarray:
+    """Each row's slope of cross-entropy, times a weight."""
+    slope = np.empty_like(logits)
+    for row in range(len(logits)):
+        slope[row] = weight * discriminator.cross_entropy_slope(logits[row], label)
+    return slope
+
+
+@kernel
+def _train_dpgan(
+    maker: Learner,
+    critic: Learner,
+    data: np.ndarray,
+    deck: np.ndarray,
+    stream: np.ndarray,
+    deviation: float32,
+    shape: tuple[int, int],
+    steps: tuple[int, int],
+) -> None:
+    """`DpganRun.step` for a range of steps. `shape` is that of a batch of latents."""
+    (features, rows), flat, share = shape, critic[0], float32(1 / shape[1])
+    for step in range(*steps):
+        real = draws.deal(stream, data, deck[step % (len(deck) // rows) * rows :], rows)
+        fake, stages = generator.forward(maker[0], draws.normal(stream, features, rows), len(data))
+        noise = draws.normal(stream, np.int64(2), len(flat))
+        for label in range(2):
+            logits, inputs = discriminator.forward(flat, real if label else fake)
+            deltas = discriminator.backward(
+                flat, inputs, _dpgan_slope(logits, float32(label), float32(1))
+            )
+            discriminator.clip(inputs, deltas)
+            gradient = discriminator.gradient(flat, inputs, deltas)
+            for i in range(len(flat)):
+                gradient[i] = share * (gradient[i] + deviation * noise[label, i])
+            adam_step(critic, gradient, 2 * step + label + 1)
+        logits, inputs = discriminator.forward(flat, fake)
+        slope = discriminator.input_slope(flat, inputs, _dpgan_slope(logits, float32(1), share))
+        adam_step(maker, generator.gradient(maker[0], stages, slope), step + 1)
+
+
+class _Dealing(Run):
+    """Gives each model its own compiled draws, and a deck of its rows."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()  # type: ignore[safe-super]
+        self.draws = [draws.new_stream(rng) for rng in self.rngs]
+        self.decks = [np.arange(self.data.shape[2]) for _ in self.rngs]
+
+
+class CompiledDpgan(_Dealing, DpganRun):
+    def train(self, stretches: Iterable[tuple[int, int]]) -> Iterator[None]:
+        deviation, data = float32(self.deviation), self.data.numpy()
+        for stretch in stretches:
+            for model, own in enumerate(zip(data, self.decks, self.draws, strict=True)):
+                maker = learner(self.generator_adam, model)
+                critic = learner(self.discriminator_adam, model)
+                _train_dpgan(maker, critic, *own, deviation, (LATENT, DPGAN.batch), stretch)
+            yield
 
 
 class Round(NamedTuple):
@@ -54,7 +115,7 @@ def _noisy_labels(teachers: np.ndarray, fake: np.ndarray, votes: np.ndarray) -> 
 
 
 @kernel
-def _train(
+def _train_pategan(
     maker: Learner,
     student: Learner,
     teachers: Learner,
@@ -74,10 +135,8 @@ def _train(
             for i in range(len(flats)):
                 real = draws.deal(stream, data, deck[edges[i] : edges[i + 1]], rows)
                 fake, _ = generator.forward(maker[0], draws.uniform(stream, features, rows), width)
-                gradient, of_real = (
-                    _gradient(flats[i], fake, zeros),
-                    _gradient(flats[i], real, ones),
-                )
+                gradient = _gradient(flats[i], fake, zeros)
+                of_real = _gradient(flats[i], real, ones)
                 for parameter in range(len(gradient)):
                     gradient[parameter] += of_real[parameter]
                 adam_step((flats[i], means[i], squares[i], rate, betas, decay), gradient, step + 1)
@@ -94,16 +153,9 @@ def _train(
         adam_step(maker, generator.gradient(maker[0], stages, slope), number + 1)
 
 
-class CompiledPategan(PateganRun):
-    def __init__(
-        self, method: PATEGAN, encoding: Encoding, data: Tensor, rngs: Sequence[np.random.Generator]
-    ) -> None:
-        super().__init__(method, encoding, data, rngs)
-        self.draws = [draws.new_stream(rng) for rng in rngs]
-        self.decks = [np.arange(data.shape[2]) for _ in rngs]
-
+class CompiledPategan(_Dealing, PateganRun):
     def train(self, stretches: Iterable[tuple[int, int]]) -> Iterator[None]:
-        each = Round(LATENT, BATCH, TEACHER_STEPS, STUDENT_STEPS, VOTE_GAMMA)
+        each = Round(LATENT, PATEGAN.batch, TEACHER_STEPS, STUDENT_STEPS, VOTE_GAMMA)
         data, count = self.data.numpy(), self.shards.teachers
         edges = np.append(self.shards.starts.numpy(), data.shape[2])
         for stretch in stretches:
@@ -111,8 +163,9 @@ class CompiledPategan(PateganRun):
                 maker = learner(self.generator_adam, model)
                 student = learner(self.student_adam, model)
                 teachers = learner(self.teacher_adam, slice(model * count, (model + 1) * count))
-                _train(maker, student, teachers, *own, edges, each, stretch)
+                _train_pategan(maker, student, teachers, *own, edges, each, stretch)
             yield
 
 
-fit = CompiledPategan.fit
+def fit(method: DPGAN | PATEGAN, *rest: Any) -> Fits:
+    return (CompiledDpgan if isinstance(method, DPGAN) else CompiledPategan).fit(method, *rest)

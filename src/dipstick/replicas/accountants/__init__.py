@@ -1,1 +1,0 @@
-"""How the papers' GANs count what they spend."""

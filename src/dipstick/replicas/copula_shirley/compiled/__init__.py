@@ -1,1 +1,0 @@
-"""The arithmetic of pair copulas, compiled by numba. `fast.Pair` defines the terms."""
