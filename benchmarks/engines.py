@@ -11,7 +11,6 @@ run. Times are processor seconds, child processes included, after a warm-up on a
 
 import csv
 import json
-import os
 import re
 import sys
 import time
@@ -29,6 +28,7 @@ from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.replicas.smartnoise import Gan
+from dipstick.runs.machine import clock
 from dipstick.runs.methods import METHODS
 from dipstick.synthesizers.protocol import Failure, Plan
 
@@ -57,25 +57,23 @@ CASES = {
 
 
 def draw(path):
-    from dipstick.papers.nombo_charest.populations import (
-        POPULATIONS,  # needs scipy, which some envs lack
-    )
-
     rng = np.random.default_rng(0)
     with atomic(path) as scratch:
-        np.savez(scratch, **{n: POPULATIONS[n].draw(ROWS, rng) for n in ("normal", "binary")})
+        np.savez(
+            scratch, **{n: DESIGNS[n].population.draw(ROWS, rng) for n in ("normal", "binary")}
+        )
 
 
 def make_copies(method, original, domain, plan, copies, rows=ROWS):
     """The processor seconds that these copies take."""
     rng = np.random.default_rng(0)
     noise = [Noise(source) for source in rng.spawn(copies)]
-    start = time.process_time() + sum(os.times()[2:4])
+    start = clock("cpu")
     for _, _, model in method.fit([original] * copies, domain, [plan], noise):
         if isinstance(model, Failure):
             sys.exit(f"{method.name} failed: {model.reason}")
         model.sample(rows, rng)
-    return time.process_time() + sum(os.times()[2:4]) - start
+    return clock("cpu") - start
 
 
 def peak_mb():

@@ -1,6 +1,6 @@
 """DP-CTGAN from smartnoise-synth 0.2.5, under the public contract.
 
-That release needs Python 3.8, which cannot import dipstick, so it cannot be a library engine. This
+That release needs Python 3.8, which cannot import dipstick, so it lies outside the library. This
 function is the reference for the fast engine's setting `release: 0.2.5`.
 """
 

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from dipstick.render.page import Tone
@@ -71,17 +72,26 @@ def limits(coverage: Any, fitted: Any) -> tuple[Any, Any]:
     return low / 100, high / 100
 
 
+def undercovers(coverage: Any, fitted: Any) -> Any:
+    return limits(coverage, fitted)[1] < TOO_LOW
+
+
+def covers(coverage: Any, fitted: Any) -> Any:
+    """For `check` and for the study. With few replications, a term neither covers nor undercovers."""
+    low, high = limits(coverage, fitted)
+    return (np.round(coverage, 12) >= ENOUGH) & (low >= ENOUGH_LIMIT) & (high >= TOO_LOW)
+
+
 def verdict(term: Any) -> str:
     if term.failed > MOST_FAILURES * (term.fitted + term.failed):
         return "fits fail"
-    low, high = limits(term.coverage, term.fitted)
-    if high < TOO_LOW:
-        _, original_high = limits(term.original_coverage, term.fitted + term.failed)
-        if original_high < TOO_LOW and term.original_coverage <= high:
+    if undercovers(term.coverage, term.fitted):
+        no_better = term.original_coverage <= limits(term.coverage, term.fitted)[1]
+        if no_better and undercovers(term.original_coverage, term.fitted + term.failed):
             return "bad model"
         halfway = (term.coverage + 0.95) / 2
         return "biased" if term.unbiased_coverage > halfway else "too narrow"
-    if round(term.coverage, 12) < ENOUGH or low < ENOUGH_LIMIT:
+    if not covers(term.coverage, term.fitted):
         return "unclear"
     return "wide" if term.width > WIDE * term.original_width else "covers"
 

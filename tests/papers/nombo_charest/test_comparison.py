@@ -96,6 +96,6 @@ def test_our_tables_hold_what_the_papers_tables_hold():
 
 
 def test_coverage_verdicts():
-    rows = pd.DataFrame({"value": [95, 90, 100, 0], "replications": [1000, 1000, 4, 4]})
+    rows = pd.DataFrame({"value": [95, 91, 89, 100, 0], "replications": [1000] * 3 + [4, 4]})
     judged = coverage_verdicts(rows.assign(measure="coverage_pct", mcse=0))
-    assert list(judged) == ["covers", "undercovers", TOO_FEW, "undercovers"]
+    assert list(judged) == ["covers", "covers", "undercovers", TOO_FEW, "undercovers"]

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from dipstick.coverage.verdicts import ENOUGH
 from dipstick.papers.nombo_charest import comparison
 from dipstick.papers.report import labels
 from dipstick.papers.report.claims import (
@@ -24,7 +25,6 @@ from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, PAP
 from dipstick.papers.report.verdicts import (
     DIFFERENCE_LEVEL,
     EXPLAINED,
-    LOWEST_NEAR_NOMINAL,
     NOT_REPRODUCED,
     REPRODUCED,
     UNDECIDED,
@@ -84,8 +84,8 @@ ACCURATE = "ratio_bias_pct", Range(67, 150), "tp"  # within a factor of 1.5
 FAR_TOO_SMALL = "ratio_bias_pct", Range(high=67), "tp"
 FAR_TOO_LARGE = "ratio_bias_pct", Range(low=1000), "tp"
 SIMPLE_RULES_TOO_SMALL = "ratio_bias_pct", Range(high=100), "ts_ppd"  # the largest of the three
-COVERING = "coverage_pct", Range(low=LOWEST_NEAR_NOMINAL), "tp"
-UNDERCOVERING = "coverage_pct", Range(high=LOWEST_NEAR_NOMINAL), "tp"
+COVERING = "coverage_pct", Range(low=100 * ENOUGH), "tp"
+UNDERCOVERING = "coverage_pct", Range(high=100 * ENOUGH), "tp"
 UNBIASED = "relative_bias_pct", Range(-5, 5), ""
 BIASED = "relative_bias_pct", Range(-5, 5, outside=True), ""
 ERRATIC = "mc_variance", Range(low=0.1), ""

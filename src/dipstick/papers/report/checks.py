@@ -33,7 +33,7 @@ def controls_outcome(rows: pd.DataFrame) -> str:
     ) + (
         f"They are inconsistent with 95% in {count(failed, 'case')}. Do not trust this run."
         if failed
-        else f"None is inconsistent with 95%, and {covering} are shown to be at least 90%."
+        else f"None is inconsistent with 95%, and {covering} are shown to cover."
     )
 
 

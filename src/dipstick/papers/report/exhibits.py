@@ -20,8 +20,8 @@ from dipstick.papers.report import labels
 from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.results import Results
-from dipstick.render import canvas, page, plots
-from dipstick.render.canvas import canvas, facets
+from dipstick.render import page, plots
+from dipstick.render.canvas import canvas, facets, save, unframed
 from dipstick.render.numbers import budget, number, significant, span
 from dipstick.render.style import Look
 from dipstick.render.text import spreadsheet_safe
@@ -66,8 +66,8 @@ def write(item: Item, results: Results) -> None:
     drawn, stem = exhibit(item, results), results.folder / item.stem
     csv, blocks = as_csv(drawn.data), [*drawn.blocks]
     if drawn.figure:
-        canvas.save(drawn.figure, stem)
-        picture, note = canvas.unframed(drawn.figure, Path(f"{stem}.svg").read_bytes())
+        save(drawn.figure, stem)
+        picture, note = unframed(drawn.figure, Path(f"{stem}.svg").read_bytes())
         shown = [page.image(picture, drawn.description or item.shows), page.note(note)]
         blocks = [*(shown if drawn.figure.axes else [page.paragraph(NOTHING)]), *blocks]
     link = page.download(f"The numbers of {item.label} as CSV", f"{item.name}.csv", csv.encode())

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from dipstick.coverage.verdicts import covers, undercovers
 from dipstick.papers.report import labels
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.results import controls
@@ -36,7 +37,6 @@ DIFFERENCE_LEVEL = 0.997
 """Three standard errors: about 3 of 1,080 equal cells would differ by chance."""
 EQUIVALENCE_LEVEL = 0.90
 """Two one-sided tests at 5%."""
-LOWEST_NEAR_NOMINAL = 90.0
 ROUNDING = 1e-12
 """A standard error below this share of its value is the arithmetic's, and not the replications'."""
 FALSE_ALARM = 0.01
@@ -74,10 +74,8 @@ def shortfall(rows: pd.DataFrame, total: float, measure: str) -> pd.DataFrame:
 
 
 def coverage_verdicts(rows: pd.DataFrame) -> np.ndarray:
-    """Whether each coverage is shown to be below 95%, shown to be at least 90%, or neither."""
-    under = limits(rows, DIFFERENCE_LEVEL)[1] < labels.NOMINAL
-    near = limits(rows, EQUIVALENCE_LEVEL)[0] >= LOWEST_NEAR_NOMINAL
-    return np.select([under, near], [UNDERCOVERS, COVERS], FEW_REPLICATIONS)
+    found = (test(rows.value / 100, rows.replications) for test in (undercovers, covers))
+    return np.select([*found], [UNDERCOVERS, COVERS], FEW_REPLICATIONS)
 
 
 def judge(summary: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:

@@ -75,9 +75,8 @@ class Model:
             self._children[parent].append(clique)
         self._beneath: dict[Columns, set[int]] = {}
         for clique in reversed(self.cliques):
-            self._beneath[clique] = set(clique).union(
-                *map(self._beneath.get, self._children[clique])
-            )
+            below = (self._beneath[child] for child in self._children[clique])
+            self._beneath[clique] = set(clique).union(*below)
         waiting = [t for t in dict.fromkeys([*measured, *self._separator.values()]) if t]
         self._links: list[tuple[Columns, Columns, bool]] = []
         for clique in self.cliques:
@@ -139,10 +138,8 @@ class Model:
         if (clique, wanted) not in self._known:
             separator = self._separator[clique]
             columns = wanted + separator
-            self._known[clique, wanted] = (
-                self._joint(clique, columns) / self._table(separator),
-                columns,
-            )
+            given = self._joint(clique, columns) / self._table(separator)
+            self._known[clique, wanted] = given, columns
         return self._known[clique, wanted]
 
     def counts(self, wanted: Columns) -> np.ndarray:
@@ -157,7 +154,7 @@ class Model:
 
     def synthetic_data(self, rows: int, condition_records: None = None) -> Dataset:
         """Column by column, round each group's expected counts at random, as dpmm does."""
-        codes, done = np.zeros((len(self.order), rows), np.int64), []
+        codes, done = np.zeros((len(self.order), rows), np.int64), list[int]()
         for column in reversed(self.order):
             near = set().union(*(clique for clique in self.cliques if column in clique))
             given = tuple(sorted(near.intersection(done)))

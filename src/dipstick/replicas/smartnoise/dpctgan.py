@@ -60,12 +60,9 @@ class DpctganRun(Run):
         """A private step on fakes, then another on real rows."""
         fakes = self.generator.forward(chance.latent, chance.gumbel, conditions)
         for label, batch in enumerate([fakes.rows, real]):
-            clipped = self.discriminator.loss_gradient(
-                batch, label, chance.keep[:, label], clip=True
-            )
-            self.discriminator_adam.step(
-                noisy_mean(clipped, noise[:, label], self.deviation, BATCH)
-            )
+            keep, drawn = chance.keep[:, label], noise[:, label]
+            clipped = self.discriminator.loss_gradient(batch, label, keep, clip=True)
+            self.discriminator_adam.step(noisy_mean(clipped, drawn, self.deviation, BATCH))
 
     def generator_step(self, chance: Chance, conditions: Tensor) -> None:
         fakes = self.generator.forward(chance.latent, chance.gumbel, conditions)

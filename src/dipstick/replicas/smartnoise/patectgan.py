@@ -50,18 +50,13 @@ class Stack:
         self.teacher_adams = [parts.adam(teacher) for teacher in teachers]
 
     def teacher_step(
-        self,
-        teacher: Discriminator,
-        optimiser: Adam,
-        chance: Chance,
-        conditions: Tensor,
-        real: Tensor,
+        self, teacher: Discriminator, adam: Adam, chance: Chance, conditions: Tensor, real: Tensor
     ) -> None:
         fakes = self.generator.forward(chance.latent, chance.gumbel, conditions)
         # Without categorical columns, the library shows its teachers the output before tanh.
         fake = fakes.rows if self.generator.categorical else fakes.logits
         gradient = teacher.loss_gradient(fake, 0, chance.keep[:, 0])
-        optimiser.step(gradient.add_(teacher.loss_gradient(real, 1, chance.keep[:, 1])).div_(2))
+        adam.step(gradient.add_(teacher.loss_gradient(real, 1, chance.keep[:, 1])).div_(2))
 
     def student_step(self, chance: Chance, conditions: Tensor, laplace: Tensor) -> None:
         fake = self.generator.forward(chance.latent, chance.gumbel, conditions).rows
@@ -80,9 +75,8 @@ class Stack:
         generator = self.generator
         fakes = generator.forward(chance.latent, chance.gumbel, conditions)
         slope = generator.adversarial_slope(fakes, self.student, chance.keep[:, 0])
-        self.generator_adam.step(
-            generator.gradient(fakes, slope + generator.conditional_slope(fakes))
-        )
+        slope = slope + generator.conditional_slope(fakes)
+        self.generator_adam.step(generator.gradient(fakes, slope))
 
 
 class PatectganRun(Run):
