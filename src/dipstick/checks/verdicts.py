@@ -77,7 +77,7 @@ def undercovers(coverage: Any, fitted: Any) -> Any:
 
 
 def covers(coverage: Any, fitted: Any) -> Any:
-    """For `check` and for the study. With few replications, a term neither covers nor undercovers."""
+    """For `check` and for the study. A term may neither cover nor undercover."""
     low, high = limits(coverage, fitted)
     return (np.round(coverage, 12) >= ENOUGH) & (low >= ENOUGH_LIMIT) & (high >= TOO_LOW)
 

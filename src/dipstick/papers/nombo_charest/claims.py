@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from dipstick.coverage.verdicts import ENOUGH
+from dipstick.checks.verdicts import ENOUGH
 from dipstick.papers.nombo_charest import comparison
 from dipstick.papers.report import labels
 from dipstick.papers.report.claims import (

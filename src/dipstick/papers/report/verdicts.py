@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from dipstick.coverage.verdicts import covers, undercovers
+from dipstick.checks.verdicts import covers, undercovers
 from dipstick.papers.report import labels
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.results import controls
