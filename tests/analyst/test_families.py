@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import dipstick
-from dipstick.analyses.models import FAMILIES
+from dipstick.models import FAMILIES
 from dipstick.pooling.forest import draw_forest
 
 TABLE = pd.read_csv(Path(__file__).parents[1] / "pooling/from_r/copies.csv").dropna()

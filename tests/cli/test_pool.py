@@ -10,9 +10,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import dipstick
-from dipstick.analyses.models import FAMILIES
 from dipstick.cli import pool as command
 from dipstick.cli.main import main
+from dipstick.models import FAMILIES
 from dipstick.pooling import display, rules
 
 FILES = ["copy_0.csv", "copy_1.csv", "copy_2.csv"]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import dipstick
-from dipstick.analyses.analysis import Analysis
+from dipstick.formulas.analysis import Analysis
 from dipstick.releases.manifest import parse_manifest, read_manifest
 from dipstick.releases.spelling import escape, restore
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dipstick.analyses.analysis import Analysis
+from dipstick.formulas.analysis import Analysis
 from dipstick.releases.details import Declared, Details, Guarantee
 from dipstick.releases.keeps import Keeps
 from dipstick.releases.support import as_declared, judge

@@ -38,10 +38,10 @@ def test_editing_the_schema_or_a_model_retrains_no_gan(block_of):
     block = block_of("dpgan")
     images = sources("dipstick.papers.ganev.training", "dipstick.papers.ganev.images")
     training = names([*synthesis_sources(block, DESIGNS), *originals_sources(DESIGNS), *images])
-    assert not [name for name in training if name.startswith(("tables/", "analyses/"))]
+    assert not [name for name in training if name.startswith(("schemas/", "formulas/", "models/"))]
     # Its copies are not kept, so what its estimates rest on trains it again.
     estimating = names(estimation_sources(block, designs.DESIGNS[block.simulation]))
-    assert {"analyses/fits.py", "analyses/models/gaussian.py"} <= estimating
+    assert {"models/fits.py", "models/gaussian.py"} <= estimating
     assert not [n for n in estimating if n.startswith("tables/") or "cox" in n or "design" in n]
 
 

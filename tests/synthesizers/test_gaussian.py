@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dipstick.analyses.analysis import Analysis
-from dipstick.analyses.fits import fit
+from dipstick.formulas.analysis import Analysis
+from dipstick.models.fits import fit
 from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.pooling.rules import apply_rule, summarise
 from dipstick.privacy.budget import Budget

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dipstick.analyses.analysis import Analysis
+from dipstick.formulas.analysis import Analysis
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.schemas.schema import load_schema

@@ -6,9 +6,9 @@ from functools import partial
 
 import pandas as pd
 
-from dipstick.analyses.analysis import Analysis
-from dipstick.analyses.design import design_for
 from dipstick.analyst.sources import Lazy, OnDisk, Source
+from dipstick.formulas.analysis import Analysis
+from dipstick.formulas.design import design_for
 from dipstick.pooling.inspection import doubtful_levels
 from dipstick.pooling.means import Means, group_means
 from dipstick.pooling.orders import Orders, in_orders

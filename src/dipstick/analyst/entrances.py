@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from dipstick.analyses.analysis import Analysis
 from dipstick.analyst import asking
 from dipstick.analyst.sources import InMemory, open_copies
+from dipstick.formulas.analysis import Analysis
 from dipstick.pooling.copies import named
 from dipstick.pooling.estimates import from_numbers
 from dipstick.pooling.fitted import from_fitted

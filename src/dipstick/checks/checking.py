@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from dipstick.analyses.analysis import Analysis, analyses_of
 from dipstick.checks import cautions
 from dipstick.checks.decision import decide
 from dipstick.checks.rehearsal import Candidate, Rehearsal, Track
@@ -22,6 +21,7 @@ from dipstick.experiment.estimator import Estimator, Unfit
 from dipstick.experiment.released import Released
 from dipstick.experiment.scenario import Scenario, Table
 from dipstick.formats.limits import MAX_ROWS
+from dipstick.formulas.analysis import Analysis, analyses_of
 from dipstick.privacy.budget import Budget
 from dipstick.releases.request import DEFAULT_METHOD, Request, check_range
 from dipstick.schemas.schema import Schema, load_schema

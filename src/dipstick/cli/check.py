@@ -58,10 +58,10 @@ def check(
 
     The output is not private: run on the confidential table, it is as confidential as that table.
     """
-    from dipstick.analyses.analysis import analyses_of, read_analyses
     from dipstick.checks.checking import COPIES, rehearse, stand_in
     from dipstick.checks.result import check_output
     from dipstick.cli import checking
+    from dipstick.formulas.analysis import analyses_of, read_analyses
     from dipstick.schemas.schema import load_schema
     from dipstick.schemas.values import read_data
     from dipstick.synthesizers.outside import Outside

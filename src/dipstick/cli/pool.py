@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from dipstick.analyses.models import FAMILIES
 from dipstick.cli import options
 from dipstick.cli import pool_flags as flags
+from dipstick.models import FAMILIES
 
 Family = StrEnum("Family", FAMILIES)  # type: ignore[misc]
 Rule = StrEnum("Rule", "tp ts ts_ppd naive tf")
@@ -176,10 +176,10 @@ def pool(
             "--exponentiate": exponentiate,
         }
     )
-    from dipstick.analyses.analysis import Analysis
     from dipstick.analyst import asking
     from dipstick.analyst.sources import OnDisk
     from dipstick.cli import pooling
+    from dipstick.formulas.analysis import Analysis
     from dipstick.pooling.means import Means
 
     dialect = options.dialect(encoding, decimal, sheet, missing)

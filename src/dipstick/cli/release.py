@@ -71,8 +71,8 @@ def release(
     """
     if out is None and not dry_run:
         raise ValueError("Name the release's folder with --out.")
-    from dipstick.analyses.analysis import read_analyses
     from dipstick.cli import releasing
+    from dipstick.formulas.analysis import read_analyses
     from dipstick.privacy.budget import Budget
     from dipstick.releases import refusals
     from dipstick.releases.folder import check_vacant

@@ -9,9 +9,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from dipstick.analyses.analysis import Analysis, labels
 from dipstick.experiment.plain import Plain
 from dipstick.experiment.scenario import Scenario, Table
+from dipstick.formulas.analysis import Analysis, labels
 from dipstick.seeds import stream
 
 REFERENCE_ROWS = 10_000

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses.analysis import Analysis
-from dipstick.analyses.design import design_for
 from dipstick.experiment.plain import Plain
+from dipstick.formulas.analysis import Analysis
+from dipstick.formulas.design import design_for
 from dipstick.schemas.schema import Schema
 from dipstick.schemas.values import to_frame
 from dipstick.synthesizers.protocol import Domain

@@ -13,8 +13,9 @@ from typing import Self
 
 import numpy as np
 
-from dipstick.analyses.analysis import Analysis
-from dipstick.analyses.fits import FitError, fit
+from dipstick.formulas.analysis import Analysis
+from dipstick.models.base import FitError
+from dipstick.models.fits import fit
 from dipstick.synthesizers.protocol import Domain
 
 _FAMILIES = ("gaussian", "binomial", "poisson")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
-from dipstick.analyses.analysis import Analysis
+from dipstick.formulas.analysis import Analysis
 from dipstick.synthesizers.protocol import Column, Domain, Synthesizer, domain_of
 
 if TYPE_CHECKING:

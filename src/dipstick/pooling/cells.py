@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from dipstick.analyses.arrays import Floats
-from dipstick.analyses.predictors import MAX_CELLS
-from dipstick.analyses.survey import Sampling
+from dipstick.formulas.matrices import MAX_CELLS
+from dipstick.models.arrays import Floats
+from dipstick.models.survey import Sampling
 
 Group = tuple[Hashable, ...]
 Outcome: TypeAlias = Floats | pd.Categorical

@@ -7,7 +7,7 @@ from numbers import Real
 
 import numpy as np
 
-from dipstick.analyses.arrays import Floats
+from dipstick.models.arrays import Floats
 from dipstick.pooling.copies import some
 
 Contrast = str | Mapping[str, float]

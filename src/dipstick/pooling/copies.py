@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from dipstick.analyses.columns import as_level
+from dipstick.formulas.columns import as_level
 from dipstick.render.text import printable
 
 MAX_COPIES = 1000

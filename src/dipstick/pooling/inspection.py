@@ -8,7 +8,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses.columns import as_level
+from dipstick.formulas.columns import as_level
 from dipstick.pooling.copies import some
 
 # "None" is left out: it is nearly always an answer.

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses.arrays import Floats
-from dipstick.analyses.columns import is_text
-from dipstick.analyses.dates import as_days
-from dipstick.analyses.design import Arrays, Design
+from dipstick.formulas.columns import as_days, is_text
+from dipstick.formulas.design import Arrays, Design
+from dipstick.models.arrays import Floats
 from dipstick.pooling.copies import blaming, some, with_progress
 from dipstick.pooling.per_copy import PerCopy
 from dipstick.pooling.predictions import scale

@@ -8,11 +8,11 @@ from math import prod
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses import columns
-from dipstick.analyses.analysis import Analysis, describe_subgroup
-from dipstick.analyses.dates import ORIGIN_NOTE, as_days
-from dipstick.analyses.formula import MAX_TERMS
-from dipstick.analyses.survey import Sampling, describe_design, domain
+from dipstick.formulas import columns
+from dipstick.formulas.analysis import Analysis, describe_subgroup
+from dipstick.formulas.columns import ORIGIN_NOTE, as_days
+from dipstick.formulas.formula import MAX_TERMS
+from dipstick.formulas.sample import describe_design, domain, sampling_of
 from dipstick.pooling.cells import Cells, simple_cells, survey_cells
 from dipstick.pooling.copies import blaming, some, with_progress
 from dipstick.pooling.inspection import Inspection, doubtful_levels
@@ -96,7 +96,7 @@ class _Reader:
             raise ValueError(f"there would be {count:,} cells. The limit is {MAX_TERMS:,}.")
         outcome = keys.pop() if values is None else values
         if means.survey:
-            sampling = Sampling.of(frame, means.analysis)
+            sampling = sampling_of(frame, means.analysis)
             cells = survey_cells(outcome, keys, weights, sampling, table.index.to_numpy())
         else:
             cells = simple_cells(outcome, keys)

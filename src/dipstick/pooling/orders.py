@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import pandas as pd
 
-from dipstick.analyses.columns import factorise, match_level
+from dipstick.formulas.columns import factorise, match_level
 from dipstick.pooling.copies import blaming, some
 
 Orders = Mapping[str, Sequence[Hashable]]

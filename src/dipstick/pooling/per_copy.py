@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import block_diag
 
-from dipstick.analyses.arrays import Flags, Floats
+from dipstick.models.arrays import Flags, Floats
 
 SUPPORT = ("declared", "general", "unsupported")  # from the strongest to the weakest
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses.columns import as_level
-from dipstick.analyses.design import Design
-from dipstick.analyses.formula import MAX_TERMS
+from dipstick.formulas.columns import as_level
+from dipstick.formulas.design import Design
+from dipstick.formulas.formula import MAX_TERMS
 from dipstick.pooling.copies import blaming, some
 from dipstick.pooling.per_copy import PerCopy
 from dipstick.pooling.regression import Fits

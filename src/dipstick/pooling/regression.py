@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses.arrays import Floats
-from dipstick.analyses.columns import declared_order
-from dipstick.analyses.design import Design
-from dipstick.analyses.fits import Fit, FitError
-from dipstick.analyses.python_code import Statistics
+from dipstick.formulas.columns import declared_order
+from dipstick.formulas.design import Design
+from dipstick.formulas.python_code import Statistics
+from dipstick.models.arrays import Floats
+from dipstick.models.base import FitError
+from dipstick.models.fits import Fit
 from dipstick.pooling.copies import blaming, some, with_progress
 from dipstick.pooling.inspection import Inspection, doubtful_levels, overdispersed
 from dipstick.pooling.per_copy import PerCopy

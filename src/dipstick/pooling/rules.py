@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from dipstick.analyses.arrays import Floats
+from dipstick.models.arrays import Floats
 
 RULES = ("tp", "ts", "ts_ppd", "naive", "tf")
 USES_BETWEEN_VARIANCE = ("tp", "tf")

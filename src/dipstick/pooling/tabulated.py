@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses.columns import as_level
+from dipstick.formulas.columns import as_level
 from dipstick.pooling.copies import blaming, some
 from dipstick.pooling.estimates import from_numbers
 from dipstick.pooling.per_copy import PerCopy

@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses.analysis import Analysis
-from dipstick.analyses.design import design_for
+from dipstick.formulas.analysis import Analysis
+from dipstick.formulas.design import design_for
 from dipstick.releases.coded import Coded, Missing, incomplete
 from dipstick.releases.package import Contents
 from dipstick.releases.request import Request

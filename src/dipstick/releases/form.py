@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from dipstick.analyses.analysis import Analysis
-from dipstick.analyses.expression import Expression
-from dipstick.analyses.formula import Formula, parse_expression, parse_formula
-from dipstick.analyses.settling import settled
+from dipstick.formulas.analysis import Analysis
+from dipstick.formulas.design import settled
+from dipstick.formulas.formula import Expression, Formula, parse_expression, parse_formula
 from dipstick.releases.spans import (
     Levels,
     Part,

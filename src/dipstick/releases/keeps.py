@@ -5,7 +5,7 @@ from itertools import combinations
 
 import pydantic
 
-from dipstick.analyses.design import Design
+from dipstick.formulas.design import Design
 from dipstick.releases.form import Form
 from dipstick.releases.spans import span_of
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import pydantic
 
-from dipstick.analyses.analysis import Analysis
 from dipstick.destinations import DESCRIPTION
+from dipstick.formulas.analysis import Analysis
 from dipstick.releases.details import FORMAT_VERSION, MOST_COPIES, Declared, Details
 from dipstick.releases.spans import Levels
 from dipstick.releases.spelling import restore

@@ -7,9 +7,9 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses.analysis import Analysis
-from dipstick.analyses.collinearity import Collinearity
-from dipstick.analyses.design import design_for
+from dipstick.formulas.analysis import Analysis
+from dipstick.formulas.design import design_for
+from dipstick.models.whitening import Collinearity
 from dipstick.releases.advice import trial_rows
 from dipstick.releases.request import Request
 from dipstick.schemas.identifiers import repeats

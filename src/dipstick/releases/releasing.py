@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses.analysis import analyses_of
+from dipstick.formulas.analysis import analyses_of
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise, OpenDPNoise
 from dipstick.releases import advice, refusals

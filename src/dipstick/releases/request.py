@@ -5,9 +5,9 @@ from functools import cached_property
 from numbers import Integral, Real
 from typing import TypeVar
 
-from dipstick.analyses.analysis import Analysis
-from dipstick.analyses.design import Design, design_for
 from dipstick.formats.limits import MAX_ROWS
+from dipstick.formulas.analysis import Analysis
+from dipstick.formulas.design import Design, design_for
 from dipstick.privacy.budget import Budget, Neighbours
 from dipstick.releases.details import MOST_ANALYSES, MOST_COPIES
 from dipstick.schemas.conditions.rules import check_satisfiable

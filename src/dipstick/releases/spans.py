@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
-from dipstick.analyses.expression import Expression
+from dipstick.formulas.formula import Expression
 
 Levels = Mapping[str, Sequence[Any]]
 """The levels of each column that has them: as text if a formula takes it as a factor."""

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from dipstick.analyses.analysis import Analysis
-from dipstick.analyses.design import design_for
+from dipstick.formulas.analysis import Analysis
+from dipstick.formulas.design import design_for
 from dipstick.releases.details import Declared, Details
 from dipstick.releases.form import Form, family_of
 from dipstick.releases.keeps import listed

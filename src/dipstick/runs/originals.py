@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from dipstick.analyses.analysis import Analysis
 from dipstick.experiment.copies import draw_original
 from dipstick.experiment.scenario import Scenario, Table
 from dipstick.files import atomic
+from dipstick.formulas.analysis import Analysis
 from dipstick.runs.blocks import ORIGINALS_PER_FILE, Block
 from dipstick.synthesizers.protocol import Column
 

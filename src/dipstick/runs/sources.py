@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from dipstick.analyses.models import FAMILIES
 from dipstick.experiment.released import Released
 from dipstick.experiment.scenario import Scenario
+from dipstick.models import FAMILIES
 from dipstick.runs.blocks import Block
 from dipstick.runs.methods import METHODS
 from dipstick.synthesizers.gaussian import GaussianSynthesizer
@@ -20,7 +20,7 @@ from dipstick.synthesizers.gaussian import GaussianSynthesizer
 SOURCE = Path(__file__).parents[2]
 # It imports every method, but a job runs only the one that it names.
 REGISTRY = "dipstick.runs.methods"
-SCHEMA_AND_MODELS = ("dipstick.analyses", "dipstick.schemas", "dipstick.formats")
+SCHEMA_AND_MODELS = ("dipstick.formulas", "dipstick.models", "dipstick.schemas", "dipstick.formats")
 # The built-in simulations are arrays from the start, and are fitted without formulas.
 OWN_TABLES = (
     "dipstick.schemas",
@@ -110,7 +110,7 @@ def check_unedited(function: str, code: str) -> None:
 
 def _models(families: Iterable[str | None] = FAMILIES) -> list[str]:
     """They are imported by name, so no import statement leads to them."""
-    return [f"dipstick.analyses.models.{family}" for family in families]
+    return [f"dipstick.models.{family}" for family in families]
 
 
 def originals_sources(designs: str) -> list[str]:

@@ -12,7 +12,7 @@ from dipstick.privacy.budget import Budget
 from dipstick.synthesizers.protocol import Domain, Plan, Skip, Synthesizer
 
 if TYPE_CHECKING:
-    from dipstick.analyses.analysis import Analysis
+    from dipstick.formulas.analysis import Analysis
     from dipstick.schemas.schema import Schema
 
 Group = tuple[str, ...]
@@ -53,7 +53,7 @@ class GaussianSynthesizer(Synthesizer):
         """Takes each analysis's columns, and evaluates no formula."""
         if not analyses:
             return self
-        from dipstick.analyses.design import design_for  # Snakemake reads this module without it.
+        from dipstick.formulas.design import design_for  # Snakemake reads this module without it.
 
         groups = (tuple(design_for(analysis, schema).columns) for analysis in analyses)
         return replace(self, analyses=(*self.analyses, *groups))

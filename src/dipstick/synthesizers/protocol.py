@@ -19,7 +19,7 @@ from dipstick.privacy.budget import Budget
 if TYPE_CHECKING:
     import numpy as np
 
-    from dipstick.analyses.analysis import Analysis
+    from dipstick.formulas.analysis import Analysis
     from dipstick.privacy.noise import Noise
     from dipstick.schemas.schema import Schema
 

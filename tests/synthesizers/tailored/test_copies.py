@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import dipstick
-from dipstick.analyses.analysis import Analysis
+from dipstick.formulas.analysis import Analysis
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.schemas.conditions.rules import compile_rules

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from dipstick.analyses.analysis import Analysis
+from dipstick.formulas.analysis import Analysis
 from dipstick.papers.audit import CLAIM, COPIES, Subject
 from dipstick.privacy.noise import Noise
 from dipstick.schemas.schema import Schema, load_schema

@@ -5,8 +5,8 @@ Standard library only, so that a config can be checked before any env exists.
 
 from functools import partial
 
-from dipstick.analyses.analysis import Analysis
 from dipstick.experiment.scenario import Population, Scenario, Table
+from dipstick.formulas.analysis import Analysis
 from dipstick.synthesizers.protocol import Column, Domain
 
 SUBGROUP_PERCENTAGES = (50, 20, 10, 5, 2, 1)

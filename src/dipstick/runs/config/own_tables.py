@@ -9,8 +9,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
-from dipstick.analyses.analysis import Analysis, analyses_of
 from dipstick.experiment.scenario import Scenario
+from dipstick.formulas.analysis import Analysis, analyses_of
 from dipstick.runs.config.keys import Rows, Section, locate, reads_files
 from dipstick.schemas.descriptors import unwrap
 from dipstick.schemas.schema import load_schema, read_json

@@ -11,7 +11,7 @@ from dipstick.synthesizers.gaussian import MISSING_FLAG, GaussianSynthesizer, Gr
 from dipstick.synthesizers.protocol import Domain, Engine
 
 if TYPE_CHECKING:
-    from dipstick.analyses.analysis import Analysis
+    from dipstick.formulas.analysis import Analysis
     from dipstick.schemas.schema import Schema
 
 FEW_CELLS = 64

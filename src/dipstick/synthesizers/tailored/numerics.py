@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import optimize
 
-from dipstick.analyses.arrays import Floats
+from dipstick.models.arrays import Floats
 
 
 def single(values: np.ndarray) -> np.ndarray:

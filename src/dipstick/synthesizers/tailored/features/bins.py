@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dipstick.analyses.arrays import Floats
+from dipstick.models.arrays import Floats
 from dipstick.schemas.schema import Schema
 
 DIGITS = 12

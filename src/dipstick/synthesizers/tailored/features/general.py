@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dipstick.analyses.arrays import Floats
+from dipstick.models.arrays import Floats
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.numerics import covariance, inverse_root, single
 

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from scipy import optimize
 
-from dipstick.analyses.arrays import Floats
+from dipstick.models.arrays import Floats
 from dipstick.synthesizers.tailored.features.general import General
 from dipstick.synthesizers.tailored.features.scores import Linearised, Rows, tail_shares
 from dipstick.synthesizers.tailored.numerics import beside, cut, lengths, quantile, single

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from dipstick.analyses.arrays import Arrays, Floats
-from dipstick.analyses.design import Design
+from dipstick.formulas.design import Design
+from dipstick.models.arrays import Arrays, Floats
 from dipstick.schemas.schema import Schema
 from dipstick.schemas.values import to_frame
 from dipstick.synthesizers.tailored.numerics import single, whitener

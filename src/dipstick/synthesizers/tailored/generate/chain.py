@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from dipstick.analyses.arrays import Floats
+from dipstick.models.arrays import Floats
 from dipstick.synthesizers.tailored.generate.dependence import Dependence
 from dipstick.synthesizers.tailored.generate.rules import Keeper
 from dipstick.synthesizers.tailored.numerics import minimise, single

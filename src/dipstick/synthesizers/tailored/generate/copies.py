@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dipstick.analyses.arrays import Floats
 from dipstick.formats.limits import MAX_ROWS
+from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.tailored.features.bins import Margin

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import linalg, special
 
-from dipstick.analyses.arrays import Floats
+from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.numerics import covariance, single

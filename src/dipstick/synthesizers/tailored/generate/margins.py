@@ -13,7 +13,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.interpolate import make_interp_spline
 
-from dipstick.analyses.arrays import Floats
+from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.schemas.schema import Field
 from dipstick.synthesizers.tailored.features.bins import UNITS, Bins, Lattice, Margin

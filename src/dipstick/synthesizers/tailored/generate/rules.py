@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from dipstick.analyses.arrays import Floats
+from dipstick.models.arrays import Floats
 from dipstick.schemas.conditions.contradictions import may_be_missing
 from dipstick.schemas.conditions.rules import Rule, check_satisfiable, compile_rules
 from dipstick.schemas.schema import Schema

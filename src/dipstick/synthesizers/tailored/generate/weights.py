@@ -8,7 +8,7 @@ takes over. A ridge on λ lets a noisy target be missed by about its noise.
 import numpy as np
 from scipy import linalg
 
-from dipstick.analyses.arrays import Floats
+from dipstick.models.arrays import Floats
 from dipstick.synthesizers.tailored.numerics import covariance, minimise, single
 
 KNEE = 0.5

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dipstick.analyses.arrays import Floats
+from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.privacy.table import PrivateTable
 from dipstick.schemas.schema import Field

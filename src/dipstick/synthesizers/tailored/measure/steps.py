@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from dipstick.analyses.analysis import Analysis
-from dipstick.analyses.arrays import Floats
-from dipstick.analyses.design import Design, design_for
+from dipstick.formulas.analysis import Analysis
+from dipstick.formulas.design import Design, design_for
+from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.privacy.table import PrivateTable
 from dipstick.schemas.schema import Schema

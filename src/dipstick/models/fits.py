@@ -1,0 +1,167 @@
+"""An estimator as a sum over rows, to first order: what a private synthesizer measures.
+
+Near a fit on weighted reference rows, the estimate on any other table is about
+parameters + curvature⁻¹ · (the mean of that table's scores).
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from dipstick.models import model_for
+from dipstick.models.arrays import Arrays, Floats
+from dipstick.models.base import FitError, Model, Solution
+from dipstick.models.whitening import Whitening
+
+
+@dataclass(frozen=True)
+class Fit:
+    terms: list[str]
+    estimates: Floats
+    covariance: Floats
+    dispersion: float = np.nan
+    """Pearson's statistic over its degrees of freedom, for the three GLMs."""
+    df: float = np.inf
+    """A survey design's degrees of freedom."""
+    blocks: dict[str, list[int]] = field(default_factory=dict)
+    """The estimates that belong to each term of the formula."""
+    nuisance: dict[str, float] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    """What the analyst should be warned of."""
+
+    @property
+    def variances(self) -> Floats:
+        return np.diagonal(self.covariance)
+
+
+def fit(
+    x: Floats,
+    y: Floats,
+    family: str = "gaussian",
+    *,
+    offset: Floats | None = None,
+    weights: Floats | None = None,
+    robust: bool = False,
+    terms: Sequence[str] | None = None,
+    allow_aliased: bool = False,
+) -> Fit:
+    """`fit_model` for a family whose outcome is a number, on finite `x` (rows × terms) and `y`."""
+    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    names = list(terms) if terms is not None else [f"column {j}" for j in range(x.shape[1])]
+    return fit_model(model_for(family), Arrays(x, y, offset, weights, names), robust, allow_aliased)
+
+
+def fit_model(model: Model, rows: Arrays, robust: bool, allow_aliased: bool) -> Fit:
+    """Estimates and their covariance.
+
+    `robust` gives the sandwich covariance. Weights are sampling weights: their scale does not
+    matter, and they imply `robust`. With strata or clusters the sandwich is the design's. A
+    coefficient that the rows do not determine is a FitError, or NaN if `allow_aliased`.
+    """
+    if rows.weights is not None and len(rows.y):
+        rows = replace(rows, weights=rows.weights / rows.weights.mean())
+    whitening = Whitening(model, rows)
+    lost = whitening.aliased
+    if lost.all() or (lost.any() and not allow_aliased):
+        raise whitening.refusal()
+    solution, white = whitening.solve()
+    if robust or rows.weights is not None or rows.sampling is not None:
+        inner = _sandwich(solution, white, whitening.rank if model.hc1 else 1)
+    else:
+        inner = solution.covariance()
+    back = whitening.back(len(solution.parameters))[: len(lost)]
+    back = np.where(lost[:, None], np.nan, back)
+    estimates = back @ solution.parameters
+    starts = [j * len(rows.terms) for j in range(len(model.equations(rows)))]
+    return Fit(
+        whitening.terms,
+        estimates if lost.any() else model.choose(estimates, rows),
+        back @ inner @ back.T,
+        solution.dispersion(),
+        np.inf if rows.sampling is None else rows.sampling.df(rows.positions),
+        {term: [s + j for s in starts for j in at] for term, at in rows.blocks.items()},
+        solution.nuisance(),
+        solution.notes,
+    )
+
+
+def _sandwich(solution: Solution, rows: Arrays, spent: int) -> Floats:
+    scores = solution.scores(rows)
+    if rows.weights is not None:
+        scores *= rows.weights[:, None]
+    if rows.sampling is None:
+        meat = scores.T @ scores * len(scores) / (len(scores) - spent)
+    else:
+        meat = rows.sampling.covariance(scores, rows.positions)
+    bread = solution.bread()
+    return bread @ meat @ bread
+
+
+NEGLIGIBLE = 1e-16  # of the mean weight; such a row adds nothing, but could overflow
+
+
+class Linearisation:
+    """A model's fit on reference rows, whose `weights` multiply their own survey weights.
+
+    Columns that earlier ones explain in the reference, such as an absent level, are left out.
+    Survey weights enter divided by their mean in the reference, so their scale does not matter.
+    """
+
+    def __init__(
+        self, model: Model, rows: Arrays, weights: Floats, start: Floats | None = None
+    ) -> None:
+        weights = np.asarray(weights, dtype=float)
+        if weights.shape != rows.y.shape or not (np.isfinite(weights) & (weights >= 0)).all():
+            raise ValueError("Give each row of the arrays one finite weight that is not negative.")
+        if not weights.any():
+            raise FitError("there are no rows to fit.")
+        weights = weights / weights.max()
+        self._unit = float(np.sum(weights * rows.prior) / weights.sum())
+        weights = weights * rows.prior
+        if not (matter := weights > NEGLIGIBLE * weights.mean()).all():
+            rows, weights = rows.take(matter), weights[matter]
+        rows = replace(rows, weights=weights / weights.mean())
+        self._columns: list[int] | None = None
+        self._whitening = Whitening(model, rows)
+        if self._whitening.aliased.any():
+            self._columns = self._whitening.independent_columns()
+            if not self._columns:
+                raise self._whitening.refusal()
+            self._whitening = Whitening(model, self._narrowed(rows))
+            if self._whitening.aliased.any():
+                raise self._whitening.refusal()
+        self.terms = self._whitening.terms
+        """The names of the first parameters. Any others are nuisance parameters."""
+        fits = start is not None and 0 <= len(start) - len(self.terms) <= model.nuisances
+        self._solution = self._solve(start if fits else None)
+        back = self._whitening.back(len(self._solution.parameters))
+        self._forward = np.linalg.inv(back)
+        self.parameters = back @ self._solution.parameters
+        self.curvature = self._forward.T @ self._solution.information @ self._forward / len(weights)
+        """Minus the derivative of the reference's weighted mean score."""
+
+    def _solve(self, start: Floats | None) -> Solution:
+        if start is not None and np.isfinite(start).all():
+            with suppress(FitError):  # a poor start can look like separation
+                return self._whitening.solve(np.asarray(start, dtype=float))[0]
+        return self._whitening.solve()[0]
+
+    def _narrowed(self, rows: Arrays) -> Arrays:
+        if self._columns is None:
+            return rows
+        terms = [rows.terms[j] for j in self._columns]
+        return replace(rows, x=rows.x[:, self._columns], terms=terms)
+
+    def scores(self, rows: Arrays) -> Floats:
+        """Rows × parameters, each from its own row and the reference. Extreme rows may overflow."""
+        with np.errstate(all="ignore"):
+            scores = self._solution.scores(self._whitening.apply(self._narrowed(rows)))
+            return scores @ self._forward * np.reshape(rows.prior / self._unit, (-1, 1))
+
+    def information_rows(self, rows: Arrays) -> Floats:
+        """Rows × parameters R, row by row too, whose weighted mean of R′R is near the curvature."""
+        with np.errstate(all="ignore"):
+            roots = self._solution.information_rows(self._whitening.apply(self._narrowed(rows)))
+            return roots @ self._forward * np.reshape(np.sqrt(rows.prior / self._unit), (-1, 1))
