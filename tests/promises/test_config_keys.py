@@ -102,7 +102,9 @@ def test_the_keys_that_254ee8d_added_keep_their_meaning(configure, stored, tmp_p
     "preset", ["quick", "paper", "record", "extend", "findings", "leaderboard", "test"]
 )
 def test_the_config_yaml_of_254ee8d_is_accepted(configure, later, preset):
-    keys = yaml.safe_load((later / "config.yaml").read_bytes())
+    text = (later / "config.yaml").read_text(encoding="utf-8")
+    # The step in CHANGELOG.md. The manual never showed these two files.
+    keys = yaml.safe_load(text.replace("workflow/peers/", "src/dipstick/replicas/peers/"))
     study = resolved(configure(**keys | {"preset": preset}))
     assert study["preset"] == preset
     for key in "equivalence", "record":

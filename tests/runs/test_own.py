@@ -1,6 +1,7 @@
 """A user's own table and synthesizer, from the config to the result files."""
 
 import json
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from dipstick.papers.study import Papers
 from dipstick.runs.schedule import inference_work
 from dipstick.runs.sources import synthesis_sources
 from dipstick.runs.summary import troubles, write_results
+from dipstick.synthesizers.moments import Moments
 
 BOOTSTRAP = """
 def synthesize(table, schema, *, epsilon, delta, rows, seed, shift=0):
@@ -181,7 +183,7 @@ def test_the_contents_of_each_file_enter_the_digest(names, tmp_path, file, old, 
 
 def test_a_release_is_run_again_when_its_engine_is_edited(configure):
     ((block, _),) = inference_work(configure(inference=keys(only="moments")), set())
-    assert any(file.endswith("moments/fast.py") for file in synthesis_sources(block, ""))
+    assert find_spec(Moments().backend.module).origin in synthesis_sources(block, "")
 
 
 def test_a_saved_study_plans_the_same_blocks_without_its_table(configure, tmp_path):

@@ -41,7 +41,7 @@ def test_editing_the_schema_or_a_model_retrains_no_gan(block_of):
     assert not [name for name in training if name.startswith(("schemas/", "formulas/", "models/"))]
     # Its copies are not kept, so what its estimates rest on trains it again.
     estimating = names(estimation_sources(block, designs.DESIGNS[block.simulation]))
-    assert {"models/fits.py", "models/gaussian.py"} <= estimating
+    assert [name for name in estimating if "gaussian" in name]
     assert not [n for n in estimating if n.startswith("tables/") or "cox" in n or "design" in n]
 
 

@@ -35,7 +35,7 @@ measurements = [
     for clique in [*cliques, (1, 2)]
     for size in [domain.size(clique)]
 ]
-kinds = graphical.Inference, FactoredInference
+kinds = graphical.MirrorDescent, FactoredInference
 engines = [kind(domain, iters=20, warm_start=True) for kind in kinds]
 found["gaps"], found["sizes"] = [], []
 for count in range(6, len(measurements) + 1):

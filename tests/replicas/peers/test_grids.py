@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dipstick.replicas.peers import Coding
+from dipstick.replicas.peers import Grids
 
 FIELDS = [
     {"name": "age", "type": "integer", "constraints": {"minimum": -5, "maximum": 65}},
@@ -14,16 +14,16 @@ FIELDS = [
 @pytest.mark.parametrize("spread", [False, True])
 @pytest.mark.parametrize(("bins", "skewed"), [(5, ()), (32, ("age", "wage")), (100, ())])
 def test_every_code_decodes_to_a_value_in_its_own_bin_and_the_schema(bins, skewed, spread):
-    coding, rng = Coding({"fields": FIELDS}, bins, skewed), np.random.default_rng(0)
-    codes = rng.integers(coding.sizes, size=(3000, 3))
-    table = coding.decode(codes, rng, spread)
-    np.testing.assert_array_equal(coding.encode(table), codes)
+    grids, rng = Grids({"fields": FIELDS}, bins, skewed), np.random.default_rng(0)
+    codes = rng.integers(grids.sizes, size=(3000, 3))
+    table = grids.decode(codes, rng, spread)
+    np.testing.assert_array_equal(grids.encode(table), codes)
     assert table.age.dropna().isin(range(-5, 66)).all()
     assert table.wage.dropna().between(50, 20_000).all()
     assert pd.isna(table).any().tolist() == [True, True, False]
 
 
 def test_a_workload_joins_only_the_columns_that_an_analysis_names():
-    coding = Coding({"fields": FIELDS}, 8, ())
+    grids = Grids({"fields": FIELDS}, 8, ())
     analyses = [{"formula": "log(wage) ~ 1", "subgroup": {"bit": 1}}]
-    assert coding.workload(analyses, 3) == [(0,), (1,), (2,), (1, 2)]
+    assert grids.workload(analyses, 3) == [(0,), (1,), (2,), (1, 2)]

@@ -55,7 +55,7 @@ def article(results: Results, studies: Sequence[str], plotter: Sequence[Path]) -
         scope=scope,
         leaderboard=leaderboard,
         **{"checks": checks, "ganev": ganev, "nombo_charest": nombo_charest, "own": own},
-        **{"labels": labels, "numbers": numbers, "claims": claims, "verdicts": verdicts},
+        **{"labels": labels, "numbers": numbers, "tally": claims.tally, "verdicts": verdicts},
     )
 
 

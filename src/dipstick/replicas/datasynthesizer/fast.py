@@ -16,7 +16,7 @@ from dipstick.synthesizers.protocol import Domain, Fits, Plan
 
 
 @dataclass(frozen=True)
-class Histogram:
+class JointHistogram:
     counts: np.ndarray
     corners: np.ndarray
     """Each cell's lower corner, as a (cells, columns) array."""
@@ -31,7 +31,7 @@ class Histogram:
         return self.corners.take(cells, axis=0) + rng.random((rows, len(self.widths))) * self.widths
 
 
-def _tabulate(table: np.ndarray, domain: Domain, public: bool) -> Histogram:
+def _tabulate(table: np.ndarray, domain: Domain, public: bool) -> JointHistogram:
     cells, edges, widths = np.zeros(len(table), dtype=int), [], []
     for values, column in zip(np.array(table.T, dtype=float, order="C"), domain, strict=True):
         lower, upper = (column.lower, column.upper) if public else (values.min(), values.max())
@@ -42,7 +42,7 @@ def _tabulate(table: np.ndarray, domain: Domain, public: bool) -> Histogram:
         widths.append(0 if column.levels else step)
     corners = np.stack(np.meshgrid(*edges, indexing="ij", copy=False), axis=-1)
     corners = corners.reshape(-1, len(domain))
-    return Histogram(np.bincount(cells, minlength=len(corners)), corners, np.array(widths))
+    return JointHistogram(np.bincount(cells, minlength=len(corners)), corners, np.array(widths))
 
 
 def fit(

@@ -78,7 +78,7 @@ def _edges(low: float, high: float, bins: int, skewed: bool) -> np.ndarray:
     return unit * np.sinh(np.linspace(np.arcsinh(low / unit), np.arcsinh(high / unit), bins + 1))
 
 
-class Coding:
+class Grids:
     """A table as codes, in columns numbered from 0."""
 
     def __init__(self, schema: Mapping[str, Any], bins: int, skewed: Collection[str]) -> None:

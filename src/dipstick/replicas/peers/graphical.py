@@ -58,7 +58,7 @@ def _members(shape: tuple[int, ...], kept: tuple[int, ...]) -> np.ndarray:
     return np.moveaxis(cells, kept, range(len(kept))).ravel()
 
 
-class Model:
+class TreeModel:
     """A junction tree with the marginal of each clique, and of each measured set of columns."""
 
     def __init__(self, domain: Domain, measured: Sequence[Columns], prng: Any) -> None:
@@ -186,7 +186,7 @@ def _contract(kept: Columns, *factors: tuple[np.ndarray, Columns]) -> np.ndarray
     return np.einsum(*operands, [labels[column] for column in kept])
 
 
-class Inference:
+class MirrorDescent:
     """dpmm's `FactoredInference`, for measurements whose query matrix is diagonal, as its are."""
 
     def __init__(
@@ -214,14 +214,14 @@ class Inference:
         for sums, values in ((self._weights, scales), (self._pulls, answer)):
             sums[table] += (scales * values / sigma**2).reshape(shape).transpose(axes).ravel()
 
-    def estimate(self, measurements: list[tuple[Any, np.ndarray, float, Columns]]) -> Model:
+    def estimate(self, measurements: list[tuple[Any, np.ndarray, float, Columns]]) -> TreeModel:
         """With a warm start, each call's measurements must begin with those of the last."""
         if not self.warm_start:
             self._forget()
         for measurement in measurements[self._seen :]:
             self._absorb(*measurement)
         self._seen = len(measurements)
-        model = Model(self.domain, list(self._weights), self.prng)
+        model = TreeModel(self.domain, list(self._weights), self.prng)
         total = max(1, self._weighted_total / self._precision)
         for place in model.places.values():
             model.marginals[place] = total / (place.stop - place.start)

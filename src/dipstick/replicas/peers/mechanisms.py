@@ -21,7 +21,7 @@ from dpmm.models.base.mbi import Dataset, Domain
 from dpmm.models.base.mechanisms import cdp2adp, mechanism
 from scipy.optimize import brentq
 
-from dipstick.replicas.peers import Coding, graphical
+from dipstick.replicas.peers import Grids, graphical
 
 Schema = Mapping[str, Any]
 
@@ -61,7 +61,7 @@ def _swapped(rng: np.random.Generator, fast: bool) -> Iterator[None]:
     swaps: dict[str, Any] = {"gaussian_noise": lambda sigma, size: rng.normal(0, sigma, size)}
     if fast:
         swaps["cdp_rho"], swaps["project"] = _rho, _project
-        swaps["FactoredInference"] = graphical.Inference
+        swaps["FactoredInference"] = graphical.MirrorDescent
         swaps["hypothetical_model_size"] = graphical.megabytes
     with ExitStack() as stack:
         for home in (aim_module, mst_module, priv_bayes, mechanism, Dataset):
@@ -74,7 +74,7 @@ def _copy(
     model: type,
     table: pd.DataFrame,
     schema: Schema,
-    workload: Callable[[Coding], list[graphical.Columns]] | None = None,
+    workload: Callable[[Grids], list[graphical.Columns]] | None = None,
     *,
     rows: int,
     seed: int,
@@ -84,23 +84,23 @@ def _copy(
     fast: bool = True,
     **settings: Any,
 ) -> pd.DataFrame:
-    coding = Coding(schema, bins, skewed)
-    if len(coding.sizes) > graphical.MOST_COLUMNS:
+    grids = Grids(schema, bins, skewed)
+    if len(grids.sizes) > graphical.MOST_COLUMNS:
         raise ValueError(f"The peers take at most {graphical.MOST_COLUMNS} columns.")
     rng = np.random.default_rng(seed)
     state = np.random.RandomState(rng.integers(2**32))
     with _swapped(rng, fast):
-        made = model(domain=dict(enumerate(coding.sizes)), random_state=state, n_jobs=1, **settings)
-        told = {"W": [(columns, 1.0) for columns in workload(coding)]} if workload else {}
-        made.generator.fit(coding.encode(table), **told)
-        return coding.decode(made.generate(rows).to_numpy(), rng, spread)
+        made = model(domain=dict(enumerate(grids.sizes)), random_state=state, n_jobs=1, **settings)
+        told = {"W": [(columns, 1.0) for columns in workload(grids)]} if workload else {}
+        made.generator.fit(grids.encode(table), **told)
+        return grids.decode(made.generate(rows).to_numpy(), rng, spread)
 
 
 def aim(
     table: pd.DataFrame, schema: Schema, *, analyses: Sequence[Any], degree: int = 2, **rest: Any
 ) -> pd.DataFrame:
     """AIM, with a workload of every column, and every `degree` columns of a declared analysis."""
-    return _copy(aim_module.AIMGM, table, schema, lambda c: c.workload(analyses, degree), **rest)
+    return _copy(aim_module.AIMGM, table, schema, lambda g: g.workload(analyses, degree), **rest)
 
 
 def aim_default(table: pd.DataFrame, schema: Schema, **rest: Any) -> pd.DataFrame:

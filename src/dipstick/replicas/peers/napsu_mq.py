@@ -21,7 +21,7 @@ from scipy.special import softmax
 from twinify.napsu_mq import privacy_accounting
 from twinify.napsu_mq.marginal_query import FullMarginalQuerySet
 
-from dipstick.replicas.peers import Coding
+from dipstick.replicas.peers import Grids
 
 PRIOR_SD = 10
 MOST_CELLS = 100_000  # of the columns that marginals tie together, since each cell is listed
@@ -138,9 +138,9 @@ def synthesize(
     degree: int = 2,
 ) -> list[pd.DataFrame]:
     """Measure every `degree` columns of a declared analysis, and each other column alone."""
-    coding, rng = Coding(schema, bins, skewed), np.random.default_rng(seed)
-    sizes, codes = tuple(coding.sizes), coding.encode(table).to_numpy()
-    workload = coding.workload(analyses, degree)
+    grids, rng = Grids(schema, bins, skewed), np.random.default_rng(seed)
+    sizes, codes = tuple(grids.sizes), grids.encode(table).to_numpy()
+    workload = grids.workload(analyses, degree)
     marginals = tuple(a for a in workload if not any(set(a) < set(b) for b in workload))
     # A row that is added or removed changes one count of each marginal. twinify, which guards
     # against a replaced row, would add √2 times this noise.
@@ -156,4 +156,4 @@ def synthesize(
         for copy, parameters in zip(made, posterior.draw(copies, rng), strict=True):
             drawn = rng.choice(len(counted), rows, p=posterior.cells(parameters))
             copy[:, columns] = np.column_stack(np.unravel_index(drawn, shape))
-    return [coding.decode(copy, rng) for copy in made]
+    return [grids.decode(copy, rng) for copy in made]
