@@ -8,9 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dipstick.analyst.entrances import combine, pool, pool_means
     from dipstick.checks.checking import check
     from dipstick.experiment.performance import performance
+    from dipstick.pooling.entrances import combine, pool, pool_means
     from dipstick.pooling.result import Pooled
     from dipstick.releases.releasing import release
 
@@ -20,10 +20,10 @@ __all__ = ["Pooled", "check", "combine", "performance", "pool", "pool_means", "r
 _HOMES = {
     "Pooled": "pooling.result",
     "check": "checks.checking",
-    "combine": "analyst.entrances",
+    "combine": "pooling.entrances",
     "performance": "experiment.performance",
-    "pool": "analyst.entrances",
-    "pool_means": "analyst.entrances",
+    "pool": "pooling.entrances",
+    "pool_means": "pooling.entrances",
     "release": "releases.releasing",
 }
 

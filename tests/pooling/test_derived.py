@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import dipstick
-from dipstick.pooling.contrasts import read_contrasts
+from dipstick.pooling.derived.contrasts import read_contrasts
 
 TERMS = ["x", "g[T.a + b]", "x:g[T.a + b]", "(Intercept)", "1|2"]
 
@@ -23,6 +23,7 @@ def numbers(result):
         ("x-g[T.a + b]", "x-g[T.a + b]", [1, -1, 0, 0, 0]),
         ("-(x + 2*x:g[T.a + b]) / 4", None, [-0.25, 0, -0.5, 0, 0]),
         ("(Intercept) + `x` * 1e1 − 1|2", None, [10, 0, 0, 1, -1]),
+        ("x / -2 * 3 + -1e-7 * (Intercept) - -1|2", None, [-1.5, 0, 0, -1e-7, 1]),
         ({"x": -1, "1|2": 0.5}, "- x + 0.5 * 1|2", [-1, 0, 0, 0, 0.5]),
         ({"decade": "10 * x"}, "decade", [10, 0, 0, 0, 0]),
         ([{"one": {"x": 1}}], "one", [1, 0, 0, 0, 0]),
@@ -38,7 +39,7 @@ def test_a_contrast_is_read(given, name, weights):
     [
         ("x - z", "at 'z'"),
         ("xx", "at 'xx'"),
-        ("(x", "at its end"),
+        ("(x", "Cannot read"),
         ("x * x", "sum of multiples"),
         ("x + 1", "sum of multiples"),
         ("x / 0", "sum of multiples"),

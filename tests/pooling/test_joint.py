@@ -4,7 +4,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import dipstick
-from dipstick.pooling.joint import joint_test
+from dipstick.pooling.rules import joint_test
 
 REPLICATIONS = 4000
 

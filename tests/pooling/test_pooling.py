@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import dipstick
-from dipstick.analyst import entrances
+from dipstick.pooling import entrances
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dipstick.pooling.tabulated import from_tables
+from dipstick.pooling.inputs.estimates import from_tables
 
 
 def read(text):

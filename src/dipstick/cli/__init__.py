@@ -1,1 +1,1 @@
-"""The command line. Each command imports its library when it runs, so that --help is quick."""
+"""One file a command. Each imports the library only when it runs, so that --help is quick."""

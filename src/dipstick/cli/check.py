@@ -1,58 +1,54 @@
 """`dipstick check`: rehearse a release, and say which analyses it would support."""
 
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+import typer
+from typer import Argument
 
 from dipstick.cli import options
-from dipstick.cli.release import Analyses, Delta, SchemaFile
+from dipstick.cli.options import option
+from dipstick.render.text import printable
+
+if TYPE_CHECKING:
+    from dipstick.checks.result import Check
+    from dipstick.checks.wording import Rows
+
+COLOURS = {"good": "green", "warn": "yellow", "bad": "red"}
 
 
 def check(
     data: Annotated[Path, Argument(metavar="STAND-IN", help="A table like the confidential one.")],
-    schema: SchemaFile,
-    epsilon: Annotated[list[float], Option(metavar="NUMBER", help="A total ε to try. Repeatable.")],
-    delta: Delta = 1e-6,
-    copies: Annotated[
-        list[int] | None,
-        Option(metavar="M", help="A number of copies to try. Repeatable.  [default: 3, 5, 10]"),
-    ] = None,
-    method: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="A method of `release`. Repeatable.  [default: as there]"),
-    ] = None,
-    synthesizer: Annotated[
-        list[str] | None,
-        Option(metavar="FILE.py:FUNCTION", help="A synthesizer of your own. Repeatable."),
-    ] = None,
-    analysis: Analyses = None,
-    analyses: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="A YAML or JSON list of analyses, which may have options."),
-    ] = None,
-    family: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Of analyses that name none.  [default: by the outcome]"),
-    ] = None,
-    subgroup: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN=LEVEL", help="Also fit each analysis to these rows. Repeatable."),
-    ] = None,
-    rows: Annotated[
-        int | None,
-        Option(metavar="N", help="The confidential table's size.  [default: the stand-in's]"),
-    ] = None,
-    rehearsals: Annotated[int, Option(metavar="N", help="Releases of each candidate.")] = 200,
-    seed: Annotated[int, Option(metavar="N", help="The rehearsals' seed.")] = 0,
-    out: Annotated[
-        list[Path] | None,
-        Option(
-            metavar="FILE", help="An HTML, CSV or JSON file. Repeatable.  [default: check.html]"
-        ),
-    ] = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
+    schema: Path = options.SCHEMA,
+    epsilon: list[float] = option("NUMBER", "A total ε to try. Repeatable.", ...),
+    delta: float = option("NUMBER", options.DELTA_HELP, 1e-6),
+    copies: list[int] | None = option(
+        "M", "A number of copies to try. Repeatable.  [default: 3, 5, 10]"
+    ),
+    method: list[str] | None = option(
+        "NAME", "A method of `release`. Repeatable.  [default: as there]"
+    ),
+    synthesizer: list[str] | None = option(
+        "FILE.py:FUNCTION", "A synthesizer of your own. Repeatable."
+    ),
+    analysis: list[str] | None = options.ANALYSIS,
+    analyses: Path | None = option(
+        "FILE", "A YAML or JSON list of analyses, which may have options."
+    ),
+    family: str | None = option("NAME", "Of analyses that name none.  [default: by the outcome]"),
+    subgroup: list[str] | None = option(
+        "COLUMN=LEVEL", "Also fit each analysis to these rows. Repeatable."
+    ),
+    rows: int | None = option("N", "The confidential table's size.  [default: the stand-in's]"),
+    rehearsals: int = option("N", "Releases of each candidate.", 200),
+    seed: int = option("N", "The rehearsals' seed.", 0),
+    out: list[Path] | None = option(
+        "FILE", "An HTML, CSV or JSON file. Repeatable.  [default: check.html]"
+    ),
+    encoding: str | None = options.ENCODING,
+    sheet: str | None = options.SHEET,
 ) -> None:
     """Rehearse a release on a stand-in table, to see which intervals would cover.
 
@@ -60,7 +56,6 @@ def check(
     """
     from dipstick.checks.checking import COPIES, rehearse, stand_in
     from dipstick.checks.result import check_output
-    from dipstick.cli import checking
     from dipstick.formulas.analysis import analyses_of, read_analyses
     from dipstick.schemas.schema import load_schema
     from dipstick.schemas.values import read_data
@@ -80,8 +75,61 @@ def check(
     scenario = stand_in(frame, public, declared, undeclared, family, subgroup or ())
     methods = [*(method or ()), *(synthesizer or ())] or None
     settings = epsilon, delta, copies or COPIES, rows, rehearsals, seed
-    found = rehearse(scenario, methods, *settings, checking.with_progress)
-    checking.show(found)
+    found = rehearse(scenario, methods, *settings, with_progress)
+    show(found)
     for path in outputs:
         found.write(path)
         print(f"Wrote {path}.")
+
+
+def show(check: "Check") -> None:
+    """The evidence first, so that the decision is what stays on the screen."""
+    from dipstick.checks import wording
+    from dipstick.checks.decision import named, recommendations
+    from dipstick.checks.result import NOT_PRIVATE
+
+    paragraphs = [
+        list(_table(named(candidate), wording.TERM_HEADER, rows, labels=2))
+        for candidate, rows in wording.terms(check.table)
+    ]
+    key = [f"{word}: {meaning}." for word, meaning in wording.key(check.table).items()]
+    paragraphs.append([wording.method_note(check), *key])
+    if check.columns:
+        title, rows = wording.columns_title(check), wording.columns(check)
+        paragraphs.append([*_table(title, wording.COLUMN_HEADER, rows, 3), wording.COLUMN_NOTE])
+    headline = typer.style(printable(check.decision.headline), bold=True)
+    paragraphs += [
+        list(map(printable, check.cautions)),
+        list(map(printable, recommendations(check.table))),
+        [headline, *map(printable, check.decision.details)],
+        [NOT_PRIVATE],
+    ]
+    typer.echo("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
+
+
+def _table(title: str, header: list[str], rows: "Rows", labels: int) -> Iterator[str]:
+    from dipstick.render.page import Entry
+
+    def text(entry: Entry) -> str:
+        return printable(f"{entry.text} {entry.detail}".strip())
+
+    yield typer.style(printable(title), bold=True)
+    rows = [list(map(Entry, header)), *rows]
+    entries = [row for row in rows if not isinstance(row, str)]
+    widths = [max(len(text(entry)) for entry in column) for column in zip(*entries, strict=True)]
+    for row in rows:
+        if isinstance(row, str):
+            yield printable(row)
+            continue
+        padded = [
+            typer.style(
+                f"{text(entry):{'<' if j < labels else '>'}{width}}", COLOURS.get(entry.tone)
+            )
+            for j, (entry, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        yield "  " + "  ".join(padded)
+
+
+def with_progress(batches: Iterable[Any], length: int) -> Iterator[Any]:
+    with typer.progressbar(batches, length, label="Rehearsing", file=sys.stderr) as done:
+        yield from done

@@ -1,223 +1,40 @@
-"""`dipstick pool`: its options."""
+"""`dipstick pool`: pool one analysis of a release or of copies, and write the result."""
 
+import csv
+import re
+import sys
+import warnings
+from collections import Counter
+from collections.abc import Sequence
 from enum import StrEnum
+from itertools import chain
+from os.path import isfile
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context
 
 from dipstick.cli import options
-from dipstick.cli import pool_flags as flags
+from dipstick.cli.options import flag, option
+from dipstick.destinations import check_destination, same_file
+from dipstick.files import write_text
 from dipstick.models import FAMILIES
+from dipstick.render.text import printable
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from dipstick.formats.read import Dialect
+    from dipstick.pooling.result import Pooled
+    from dipstick.pooling.rules import JointTest
+
+BOUNDS = {">=": "minimum", "<=": "maximum"}
+SAID_BESIDE_CSV = ("Event", "Dates", "Release")
 Family = StrEnum("Family", FAMILIES)  # type: ignore[misc]
 Rule = StrEnum("Rule", "tp ts ts_ppd naive tf")
 Format = StrEnum("Format", "table csv json latex")
+FAMILY_HELP = f"One of {', '.join(FAMILIES)}.  [default: gaussian, or cox for Surv]"
 ENDINGS = {".csv": "csv", ".json": "json", ".tex": "latex"}
-
-
-def pool(
-    paths: Annotated[
-        list[Path],
-        Argument(
-            metavar="COPIES",
-            help="A release's folder or zip, or a file for each copy, such as CSV or Stata.",
-        ),
-    ],
-    formula: Annotated[
-        str | None,
-        Option(
-            metavar="TEXT", help='A regression, such as "y ~ x + g". Put `odd names` in backticks.'
-        ),
-    ] = None,
-    mean: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="Instead, the mean of this column. Repeatable."),
-    ] = None,
-    proportion: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="Instead, the proportion of each of its levels. Repeatable."),
-    ] = None,
-    by: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="Groups for --mean or --proportion. Repeatable."),
-    ] = None,
-    estimates: Annotated[
-        bool,
-        Option("--estimates", help="Instead, the files hold copy, term, estimate and std_error."),
-    ] = False,
-    family: Annotated[
-        Family | None,
-        Option(
-            metavar="NAME",
-            help=f"One of {', '.join(FAMILIES)}.  [default: gaussian, or cox for Surv]",
-        ),
-    ] = None,
-    quantile: Annotated[
-        float | None, Option(metavar="P", help="The quantile to model, such as 0.5 for the median.")
-    ] = None,
-    event: Annotated[
-        str | None, Option(metavar="LEVEL", help="The level of the outcome to model.")
-    ] = None,
-    reference: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN=LEVEL", help="A factor's reference level. Repeatable."),
-    ] = None,
-    levels: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN=A,B,C", help="The order of a column's levels. Repeatable."),
-    ] = None,
-    offset: Annotated[
-        str | None, Option(metavar="TEXT", help='An offset, such as "log(years)".')
-    ] = None,
-    weights: Annotated[
-        str | None, Option(metavar="COLUMN", help="Sampling weights. They imply --robust.")
-    ] = None,
-    strata: Annotated[str | None, Option(metavar="COLUMN", help="A survey's strata.")] = None,
-    cluster: Annotated[str | None, Option(metavar="COLUMN", help="A survey's clusters.")] = None,
-    lonely_cluster: Annotated[
-        str | None,
-        Option(metavar="adjust", help="Centre a stratum's only cluster on the mean of all."),
-    ] = None,
-    subgroup: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN=LEVEL", help='Only these rows; "age>=65" works too. Repeatable.'),
-    ] = None,
-    robust: Annotated[bool, Option("--robust", help="Sandwich standard errors.")] = False,
-    contrast: Annotated[
-        list[str] | None,
-        Option(metavar="TEXT", help='Report a contrast, such as "g[T.b] - g[T.c]". Repeatable.'),
-    ] = None,
-    predict: Annotated[
-        list[str] | None,
-        Option(
-            metavar="ROWS",
-            help='Report predictions at a file\'s rows, or at "x=1, g=b". Repeatable.',
-        ),
-    ] = None,
-    margins: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="Report a column's average marginal effect. Repeatable."),
-    ] = None,
-    name: Annotated[
-        str | None, Option(metavar="TEXT", help="A name for the regression, to head the result.")
-    ] = None,
-    test: Annotated[
-        list[str] | None,
-        Option(
-            metavar="TERMS", help='Test jointly that terms such as "g + g:x" are zero. Repeatable.'
-        ),
-    ] = None,
-    rule: Annotated[
-        Rule | None,
-        Option(
-            help="The combining rule. Name it to get limits that a release does not support.  "
-            "[default: a release's own, or tp]"
-        ),
-    ] = None,
-    level: Annotated[float, Option(help="The confidence level.")] = 0.95,
-    n_original: Annotated[
-        int | None, Option(metavar="ROWS", help="The original's size, if not that of a copy.")
-    ] = None,
-    n_copy: Annotated[
-        int | None, Option(metavar="ROWS", help="A copy's size, for --estimates with --n-original.")
-    ] = None,
-    exponentiate: Annotated[
-        bool, Option("--exponentiate", help="Report odds, rate or hazard ratios.")
-    ] = False,
-    format: Annotated[
-        Format | None,
-        Option(help="How to write the result.  [default: by --out's ending, or table]"),
-    ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the result here, not to standard output.")
-    ] = None,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Save a forest plot as .png, .pdf or .svg.")
-    ] = None,
-    copy_column: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="In one long file, the column that numbers the copies."),
-    ] = None,
-    missing: options.Missing = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
-) -> None:
-    """Pool an analysis of synthetic copies into honest intervals.
-
-    For example: dipstick pool copy_*.csv --formula "y ~ x + g"
-    """
-    _check_combination(
-        {
-            "--formula": formula,
-            "--mean": mean,
-            "--proportion": proportion,
-            "--estimates": estimates,
-            "--by": by,
-            "--family": family,
-            "--event": event,
-            "--reference": reference,
-            "--offset": offset,
-            "--weights": weights,
-            "--strata": strata,
-            "--cluster": cluster,
-            "--lonely-cluster": lonely_cluster,
-            "--subgroup": subgroup,
-            "--quantile": quantile,
-            "--levels": levels,
-            "--robust": robust,
-            "--contrast": contrast,
-            "--predict": predict,
-            "--margins": margins,
-            "--name": name,
-            "--test": test,
-            "--n-copy": n_copy,
-            "--exponentiate": exponentiate,
-        }
-    )
-    from dipstick.analyst import asking
-    from dipstick.analyst.sources import OnDisk
-    from dipstick.cli import pooling
-    from dipstick.formulas.analysis import Analysis
-    from dipstick.pooling.means import Means
-
-    dialect = options.dialect(encoding, decimal, sheet, missing)
-    source = OnDisk(paths, flags.column(copy_column), dialect)
-    pooling.check_outputs([*source.in_use, *pooling.files(predict or [])], out, plot)
-    settings = asking.settings_for(source, rule and str(rule), level, n_original, exponentiate)
-    orders = flags.orders(levels or [])
-    rows: dict[str, Any] = {
-        "weights": flags.column(weights),
-        "strata": flags.column(strata),
-        "cluster": flags.column(cluster),
-        "lonely_cluster": lonely_cluster,
-        "subgroup": flags.subgroup(subgroup or []),
-    }
-    if formula:
-        analysis = Analysis(
-            formula,
-            family and str(family),
-            robust=robust,
-            offset=offset,
-            quantile=quantile,
-            reference=flags.references(reference or []),
-            event=event,
-            name=name,
-            **rows,
-        )
-        result = asking.regression(source, analysis, settings, orders)
-    elif columns := flags.columns(mean or proportion):
-        asked = [Means(name, flags.columns(by), bool(proportion), **rows) for name in columns]
-        result = asking.means(source, asked, settings, orders)
-    else:
-        result = asking.estimates(source, n_copy, settings)
-    joint = [result.test(terms) for terms in test or []]
-    result = pooling.derived(result, contrast, predict, margins, dialect)
-    form = format or ENDINGS.get(out.suffix.lower() if out else "", "table")
-    pooling.write(result, joint, form, out, plot)
-
-
 OF_ROWS = ("--weights", "--strata", "--cluster", "--lonely-cluster", "--subgroup", "--levels")
 INSTEAD_OF_TERMS = ("--contrast", "--predict", "--margins")
 ANALYSES = {
@@ -231,10 +48,144 @@ ANALYSES = {
 }
 
 
+def pool(
+    context: Context,
+    paths: Annotated[
+        list[Path],
+        Argument(
+            metavar="COPIES",
+            help="A release's folder or zip, or a file for each copy, such as CSV or Stata.",
+        ),
+    ],
+    formula: str | None = option(
+        "TEXT", 'A regression, such as "y ~ x + g". Put `odd names` in backticks.'
+    ),
+    mean: list[str] | None = option("COLUMN", "Instead, the mean of this column. Repeatable."),
+    proportion: list[str] | None = option(
+        "COLUMN", "Instead, the proportion of each of its levels. Repeatable."
+    ),
+    by: list[str] | None = option("COLUMN", "Groups for --mean or --proportion. Repeatable."),
+    estimates: bool = flag(
+        "--estimates", "Instead, the files hold copy, term, estimate and std_error."
+    ),
+    family: Family | None = option("NAME", FAMILY_HELP),
+    quantile: float | None = option("P", "The quantile to model, such as 0.5 for the median."),
+    event: str | None = option("LEVEL", "The level of the outcome to model."),
+    reference: list[str] | None = option("COLUMN=LEVEL", "A factor's reference level. Repeatable."),
+    levels: list[str] | None = option(
+        "COLUMN=A,B,C", "The order of a column's levels. Repeatable."
+    ),
+    offset: str | None = option("TEXT", 'An offset, such as "log(years)".'),
+    weights: str | None = option("COLUMN", "Sampling weights. They imply --robust."),
+    strata: str | None = option("COLUMN", "A survey's strata."),
+    cluster: str | None = option("COLUMN", "A survey's clusters."),
+    lonely_cluster: str | None = option(
+        "adjust", "Centre a stratum's only cluster on the mean of all."
+    ),
+    subgroup: list[str] | None = option(
+        "COLUMN=LEVEL", 'Only these rows; "age>=65" works too. Repeatable.'
+    ),
+    robust: bool = flag("--robust", "Sandwich standard errors."),
+    contrast: list[str] | None = option(
+        "TEXT", 'Report a contrast, such as "g[T.b] - g[T.c]". Repeatable.'
+    ),
+    predict: list[str] | None = option(
+        "ROWS", 'Report predictions at a file\'s rows, or at "x=1, g=b". Repeatable.'
+    ),
+    margins: list[str] | None = option(
+        "COLUMN", "Report a column's average marginal effect. Repeatable."
+    ),
+    name: str | None = option("TEXT", "A name for the regression, to head the result."),
+    test: list[str] | None = option(
+        "TERMS", 'Test jointly that terms such as "g + g:x" are zero. Repeatable.'
+    ),
+    rule: Rule | None = option(
+        None,
+        "The combining rule. Name it to get limits that a release does not support.  "
+        "[default: a release's own, or tp]",
+    ),
+    level: float = option(None, "The confidence level.", 0.95),
+    n_original: int | None = option("ROWS", "The original's size, if not that of a copy."),
+    n_copy: int | None = option("ROWS", "A copy's size, for --estimates with --n-original."),
+    exponentiate: bool = flag("--exponentiate", "Report odds, rate or hazard ratios."),
+    format: Format | None = option(
+        None, "How to write the result.  [default: by --out's ending, or table]"
+    ),
+    out: Path | None = option("FILE", "Write the result here, not to standard output."),
+    plot: Path | None = option("FILE", "Save a forest plot as .png, .pdf or .svg."),
+    copy_column: str | None = option(
+        "COLUMN", "In one long file, the column that numbers the copies."
+    ),
+    missing: list[str] | None = options.MISSING,
+    decimal: str | None = options.DECIMAL,
+    encoding: str | None = options.ENCODING,
+    sheet: str | None = options.SHEET,
+) -> None:
+    """Pool an analysis of synthetic copies into honest intervals.
+
+    For example: dipstick pool copy_*.csv --formula "y ~ x + g"
+    """
+    _check_combination(context.params)
+    from dipstick.formulas.analysis import Analysis
+    from dipstick.pooling import entrances
+    from dipstick.pooling.inputs import OnDisk
+    from dipstick.pooling.means import Means
+
+    dialect = options.dialect(encoding, decimal, sheet, missing)
+    source = OnDisk(paths, copy_column and _unquoted(copy_column), dialect)
+    _check_outputs([*source.in_use, *map(Path, filter(_is_file, predict or ()))], out, plot)
+    settings = entrances.settings_for(source, rule and str(rule), level, n_original, exponentiate)
+    # The levels are one line of CSV, so that one with a comma can be quoted.
+    lines = _by_column(levels, "--levels", "levels as COLUMN=A,B,C, such as health=poor,fair,good")
+    orders = {column: _cells(line) for column, line in lines.items()}
+    rows: dict[str, Any] = {
+        "weights": weights and _unquoted(weights),
+        "strata": strata and _unquoted(strata),
+        "cluster": cluster and _unquoted(cluster),
+        "lonely_cluster": lonely_cluster,
+        "subgroup": _subgroup(subgroup or []),
+    }
+    if formula:
+        example = "a reference level as COLUMN=LEVEL, such as health=good"
+        analysis = Analysis(
+            formula,
+            family and str(family),
+            robust=robust,
+            offset=offset,
+            quantile=quantile,
+            reference=_by_column(reference, "--reference", example),
+            event=event,
+            name=name,
+            **rows,
+        )
+        result = entrances.regression(source, analysis, settings, orders)
+    elif columns := _columns(mean or proportion):
+        asked = [Means(name, _columns(by), bool(proportion), **rows) for name in columns]
+        result = entrances.means(source, asked, settings, orders)
+    else:
+        result = entrances.estimates(source, n_copy, settings)
+    joint = [result.test(terms) for terms in test or []]
+    shown = result
+    with warnings.catch_warnings(action="ignore"):  # `_write` says them all
+        if contrast:
+            shown = result.contrast(*contrast)
+        elif predict:
+            shown = result.predict(_new_rows(predict, dialect))
+        elif margins:
+            shown = result.margins(*margins)
+    if exponentiate and not shown._report().ratio_name:
+        raise ValueError("--exponentiate does not go with this model's predictions or margins.")
+    form = format or ENDINGS.get(out.suffix.lower() if out else "", "table")
+    _write(shown, joint, form, out, plot)
+
+
 def _check_combination(values: dict[str, object]) -> None:
     """An option that would be ignored is refused."""
+    flags = {f"--{name.replace('_', '-')}": value for name, value in values.items()}
     given = [
-        name for name, value in values.items() if value not in (None, "", []) and value is not False
+        name
+        for name in dict.fromkeys(chain(ANALYSES, *ANALYSES.values()))
+        if flags[name] not in (None, "", [], ()) and flags[name] is not False
     ]
     chosen = [name for name in given if name in ANALYSES]
     if len(chosen) != 1:
@@ -244,3 +195,112 @@ def _check_combination(values: dict[str, object]) -> None:
             raise ValueError(f"{name} does not go with {chosen[0]}.")
     if len(both := [name for name in given if name in INSTEAD_OF_TERMS]) > 1:
         raise ValueError(f"{both[0]} and {both[1]} each make a table. Ask for one at a time.")
+
+
+def _check_outputs(in_use: Sequence[Path], out: Path | None, plot: Path | None) -> None:
+    if out and plot and same_file(out, plot):
+        raise ValueError(f"--out and --plot would both write {out}. Choose another name.")
+    for path in filter(None, (out, plot)):
+        check_destination(path, in_use)
+    if plot:
+        from dipstick.pooling.forest import check_ending
+
+        check_ending(plot)
+
+
+def _write(
+    result: "Pooled", joint: Sequence["JointTest"], form: str, out: Path | None, plot: Path | None
+) -> None:
+    from dipstick.pooling import display
+    from dipstick.pooling.result import announced
+
+    if form != "table" or out or not sys.stdout.isatty():  # a table on the screen ends with them
+        announced(result)
+    report = result._report(joint)
+    text = display.FORMATS[form](report) + "\n"
+    if out:
+        write_text(out, text)
+    else:
+        sys.stdout.write(text)
+    if form == "csv":  # which has no place for these
+        lines = [f"{k}: {value}" for k, value in report.heading().items() if k in SAID_BESIDE_CSV]
+        for line in [*lines, *map(display.describe_test, joint)]:
+            print(printable(line), file=sys.stderr)
+    if plot:
+        result.plot(plot)
+
+
+def _is_file(rows: str) -> bool:
+    # Unlike Path.is_file, isfile takes a row that is too long to be a name.
+    return "=" not in rows or isfile(rows)  # noqa: PTH113
+
+
+def _new_rows(given: Sequence[str], dialect: "Dialect") -> "DataFrame":
+    import pandas as pd
+
+    from dipstick.formats.read import read_table
+
+    def rows(text: str) -> pd.DataFrame:
+        if _is_file(text):
+            return read_table(text, dialect=dialect)
+        # A comma starts a new column only before a name and an equals sign.
+        cells = re.split(r",(?=[^,=]+=)", text)
+        example = 'a row to predict as "x=1, g=b", or name a file'
+        return pd.DataFrame([_by_column(cells, "A row of --predict", example)])
+
+    return pd.concat(map(rows, given))
+
+
+def _subgroup(given: Sequence[str]) -> dict[str, Any] | None:
+    """Levels of one column are alternatives. A row must meet the conditions of every column."""
+    levels: dict[str, list[str]] = {}
+    bounds: dict[str, dict[str, float | str]] = {}
+    for text in given:
+        name, value = _pair(text, 'a subgroup as sex=female, "age>=65" or "age<=80"')
+        if end := BOUNDS.get(name[-1] + "="):
+            ends = bounds.setdefault(_unquoted(name[:-1]), {})
+            if end in ends:
+                raise ValueError(f"--subgroup gives {name}= twice. Give each bound once.")
+            ends[end] = _number(value)
+        else:
+            levels.setdefault(name, []).append(value)
+    if both := levels.keys() & bounds.keys():
+        raise ValueError(f"Give levels or bounds for the subgroup's {both.pop()!r}, not both.")
+    chosen = {name: values if values[1:] else values[0] for name, values in levels.items()}
+    return {**chosen, **bounds} or None
+
+
+def _by_column(given: Sequence[str] | None, subject: str, example: str) -> dict[str, str]:
+    pairs = [_pair(text, example) for text in given or ()]
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"{subject} names {name!r} {count} times. Name each column once.")
+    return dict(pairs)
+
+
+def _pair(text: str, wanted: str) -> tuple[str, str]:
+    match = re.fullmatch(r"(\s*`[^`]*`[^=]*|[^=]*)=(.*)", text)
+    if not (match and _unquoted(match[1]) and match[2].strip()):
+        raise ValueError(f"Write {wanted}. This is {text!r}.")
+    return _unquoted(match[1]), match[2].strip()
+
+
+def _unquoted(name: str) -> str:
+    """Backticks are needed only in a formula, but they do no harm elsewhere."""
+    return name.strip().strip("`")
+
+
+def _columns(names: Sequence[str] | None) -> list[str]:
+    return list(dict.fromkeys(map(_unquoted, names or ())))
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], skipinitialspace=True))]
+
+
+def _number(text: str) -> float | str:
+    """A bound that is not a number may be a date."""
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        return text

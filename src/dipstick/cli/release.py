@@ -1,69 +1,49 @@
-"""`dipstick release`: its options."""
+"""`dipstick release`: make a release or its dry run, and say what was done."""
 
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 from dipstick.cli import options
+from dipstick.cli.options import flag, option
+from dipstick.render.text import printable
 
-SchemaFile = Annotated[
-    Path,
-    Option(metavar="FILE", help="A Frictionless Table Schema, written from public knowledge."),
-]
-Delta = Annotated[float, Option(metavar="NUMBER", help="The total δ, for all copies together.")]
-Analyses = Annotated[
-    list[str] | None,
-    Option(metavar="FORMULA", help='An analysis to support, such as "y ~ x + g". Repeatable.'),
-]
+if TYPE_CHECKING:
+    from numpy import ndarray
+
+    from dipstick.releases.request import Request
 
 
 def release(
     data: Annotated[
         Path, Argument(metavar="DATA", help="A table: CSV, Excel, Parquet, Stata, SPSS, SAS or R.")
     ],
-    schema: SchemaFile,
-    epsilon: Annotated[
-        float, Option(metavar="NUMBER", help="The total ε, for all copies together.")
-    ],
-    delta: Delta,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="A new or empty folder. A dry run needs none.")
-    ] = None,
-    copies: Annotated[int, Option(metavar="M", help="How many copies to make.")] = 5,
-    method: Annotated[
-        str | None,
-        Option(metavar="NAME", help="tailored, moments or marginals.  [default: tailored]"),
-    ] = None,
-    analysis: Analyses = None,
-    analyses: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="A YAML or JSON list of formulas, or of pool's options."),
-    ] = None,
-    rows: Annotated[
-        int | None,
-        Option(
-            metavar="N",
-            help="A row count that is public. It takes more noise.  [default: a noisy count]",
-        ),
-    ] = None,
-    seed: Annotated[
-        int | None,
-        Option(metavar="N", help="For trials: repeatable, and marked as not for publication."),
-    ] = None,
-    accept: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="A column or rule that the table need not fit. Repeatable."),
-    ] = None,
-    one_row_each: Annotated[
-        bool,
-        Option("--one-row-each", help="Each row is another person, though an identifier repeats."),
-    ] = False,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Read and report, but measure and write nothing.")
-    ] = False,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
+    schema: Path = options.SCHEMA,
+    epsilon: float = option("NUMBER", "The total ε, for all copies together.", ...),
+    delta: float = option("NUMBER", options.DELTA_HELP, ...),
+    out: Path | None = option("DIR", "A new or empty folder. A dry run needs none."),
+    copies: int = option("M", "How many copies to make.", 5),
+    method: str | None = option("NAME", "tailored, moments or marginals.  [default: tailored]"),
+    analysis: list[str] | None = options.ANALYSIS,
+    analyses: Path | None = option(
+        "FILE", "A YAML or JSON list of formulas, or of pool's options."
+    ),
+    rows: int | None = option(
+        "N", "A row count that is public. It takes more noise.  [default: a noisy count]"
+    ),
+    seed: int | None = option("N", "For trials: repeatable, and marked as not for publication."),
+    accept: list[str] | None = option(
+        "NAME", "A column or rule that the table need not fit. Repeatable."
+    ),
+    one_row_each: bool = flag(
+        "--one-row-each", "Each row is another person, though an identifier repeats."
+    ),
+    dry_run: bool = flag("--dry-run", "Read and report, but measure and write nothing."),
+    encoding: str | None = options.ENCODING,
+    sheet: str | None = options.SHEET,
 ) -> None:
     """Release differentially private copies of a table.
 
@@ -71,7 +51,6 @@ def release(
     """
     if out is None and not dry_run:
         raise ValueError("Name the release's folder with --out.")
-    from dipstick.cli import releasing
     from dipstick.formulas.analysis import read_analyses
     from dipstick.privacy.budget import Budget
     from dipstick.releases import refusals
@@ -91,12 +70,84 @@ def release(
     noise_source(seed)  # so that a bad seed or a missing library shows before a long read
     if out:
         check_vacant(out)
-    releasing.note(f"Reading {data} …")
+    note(f"Reading {data} …")
     frame = read_data(data, public, encoding, sheet)
     people = frame if one_row_each else read_identifiers(frame, data, public, encoding, sheet)
     array = refusals.admitted(frame, request, people)
     del frame, people  # the cells as text take more memory than the release does
     if out and not dry_run:
-        releasing.publish(array, request, seed, out)
+        publish(array, request, seed, out)
     else:
-        releasing.report(array, request)
+        report(array, request)
+
+
+def publish(array: "ndarray", request: "Request", seed: int | None, out: Path) -> None:
+    from dipstick.releases.folder import reserved
+    from dipstick.releases.manifest import parse_manifest
+    from dipstick.releases.releasing import prepare
+
+    with reserved(out) as write:
+        note(f"Measuring by {request.method} …")
+        package, copies = prepare(array, request, seed)
+        write(package, _counted(copies, request.copies))
+
+    details = parse_manifest(package, "The manifest").details
+    lines = [f"Wrote {out}: {details.summary}."]
+    if request.rows:
+        lines.append("The row count is declared, so the noise covers replacing a row.")
+    if details.keeps.general is None:
+        lines += [f"Kept together: {', '.join(g)}." for g in details.keeps.groups if g[1:]]
+    for analysis, declared in zip(request.declared, details.declared, strict=True):
+        if declared.tail_terms:
+            terms = ", ".join(declared.tail_terms)
+            lines.append(f"In {analysis.label}, these lean on an extrapolated tail: {terms}.")
+    if unbounded := details.keeps.linear_only:
+        lines.append(f"Not clipped, so may fall outside their bounds: {', '.join(unbounded)}.")
+    _show(lines)
+
+
+def report(array: "ndarray", request: "Request") -> None:
+    import numpy as np
+
+    from dipstick.releases import advice
+    from dipstick.releases.details import UNIT
+
+    advice.before_measuring(array, request)
+    advice.instead_of_measuring(array, request)
+    rows = [("column", "type", "missing", "values as read")]
+    for field, values in zip(request.schema.fields, array.T, strict=True):
+        present = values[~np.isnan(values)]
+        if field.levels:
+            seen = f"{len(np.unique(present))} of {len(field.levels)} levels"
+        elif len(present):
+            seen = f"{field.value(present.min())} to {field.value(present.max())}"
+        else:
+            seen = "none"
+        rows.append((printable(field.name), field.type, f"{len(values) - len(present):,}", seen))
+    width = max(len(row[0]) for row in rows)
+    _show(
+        [
+            f"Read {len(array):,} rows. This report is not private: take no bound from it.",
+            *(f"  {a:<{width}}  {b:<8}  {c:>9}  {d}" for a, b, c, d in rows),
+            *(f"Declared: {a.label} ({a.family})" for a in request.declared),
+            f"Would release {request.copies} copies by {request.method}, with "
+            f"ε = {request.total.epsilon:g} and δ = {request.total.delta:g} in total.",
+            UNIT,
+            "Nothing was measured or written, and no budget was spent.",
+        ]
+    )
+
+
+def note(progress: str) -> None:
+    if sys.stderr.isatty():
+        print(printable(progress), file=sys.stderr)
+
+
+def _counted(copies: Iterable[Any], total: int) -> Iterator[Any]:
+    for number, copy in enumerate(copies, 1):
+        note(f"Made copy {number} of {total}.")
+        yield copy
+
+
+def _show(lines: Iterable[str]) -> None:
+    print("\n".join(map(printable, lines)))

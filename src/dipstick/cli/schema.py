@@ -4,9 +4,10 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from dipstick.cli import options
+from dipstick.cli.options import flag, option
 
 
 def schema(
@@ -14,17 +15,12 @@ def schema(
         Path,
         Argument(metavar="TABLE", help="A CSV, Excel, Parquet, Stata, SPSS, SAS or R file."),
     ],
-    public: Annotated[
-        bool,
-        Option("--public", help="The table is public, so take the bounds and levels from it."),
-    ] = False,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="A new file.  [default: standard output]")
-    ] = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
-    missing: options.Missing = None,
+    public: bool = flag("--public", "The table is public, so take the bounds and levels from it."),
+    out: Path | None = option("FILE", "A new file.  [default: standard output]"),
+    encoding: str | None = options.ENCODING,
+    decimal: str | None = options.DECIMAL,
+    sheet: str | None = options.SHEET,
+    missing: list[str] | None = options.MISSING,
 ) -> None:
     """Draft a table's schema, with blanks for its bounds and levels.
 

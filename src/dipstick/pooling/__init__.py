@@ -1,1 +1,1 @@
-"""Combining rules, joint tests and the pooled result."""
+"""The analyst's act: open the copies, wherever they are, and pool one analysis of them."""

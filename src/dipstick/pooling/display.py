@@ -14,8 +14,8 @@ from typing import Any
 import pandas as pd
 
 from dipstick.pooling.copies import some
-from dipstick.pooling.joint import JointTest
 from dipstick.pooling.per_copy import PerCopy
+from dipstick.pooling.rules import JointTest
 from dipstick.render.text import latex_safe, printable, spreadsheet_safe
 
 WIDTH = 100

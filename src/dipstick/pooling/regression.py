@@ -13,8 +13,14 @@ from dipstick.formulas.python_code import Statistics
 from dipstick.models.arrays import Floats
 from dipstick.models.base import FitError
 from dipstick.models.fits import Fit
-from dipstick.pooling.copies import blaming, some, with_progress
-from dipstick.pooling.inspection import Inspection, doubtful_levels, overdispersed
+from dipstick.pooling.copies import (
+    Inspection,
+    blaming,
+    doubtful_levels,
+    overdispersed,
+    some,
+    with_progress,
+)
 from dipstick.pooling.per_copy import PerCopy
 
 LARGE_CELLS = 10**6

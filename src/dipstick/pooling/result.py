@@ -12,19 +12,19 @@ import numpy as np
 import pandas as pd
 
 from dipstick.pooling import display
-from dipstick.pooling.contrasts import Contrast, read_contrasts
 from dipstick.pooling.copies import some
-from dipstick.pooling.joint import JointTest, find_terms, joint_test
-from dipstick.pooling.margins import marginal_effects
+from dipstick.pooling.derived.contrasts import Contrast, find_terms, read_contrasts
+from dipstick.pooling.derived.predictions import marginal_effects, predictions
 from dipstick.pooling.per_copy import PerCopy
-from dipstick.pooling.predictions import predictions
 from dipstick.pooling.regression import Fits
 from dipstick.pooling.rules import (
     USES_BETWEEN_VARIANCE,
     Floats,
     Interval,
+    JointTest,
     apply_rule,
     check_rule,
+    joint_test,
     summarise,
 )
 

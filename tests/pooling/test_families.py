@@ -11,7 +11,7 @@ import dipstick
 from dipstick.models import FAMILIES
 from dipstick.pooling.forest import draw_forest
 
-TABLE = pd.read_csv(Path(__file__).parents[1] / "pooling/from_r/copies.csv").dropna()
+TABLE = pd.read_csv(Path(__file__).parent / "from_r/copies.csv").dropna()
 pytestmark = pytest.mark.filterwarnings("ignore:The copies differ in size")
 ANALYSES = {
     "gaussian": ("y", "exp(estimate)"),

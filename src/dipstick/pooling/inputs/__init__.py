@@ -1,7 +1,7 @@
 """Copies as DataFrames, from memory, from files or from a release."""
 
 import sys
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,14 +13,14 @@ from warnings import catch_warnings
 
 import pandas as pd
 
-from dipstick.analyst.locations import locate
-from dipstick.analyst.stored import read_stored
 from dipstick.formats.read import Dialect, read_table
-from dipstick.pooling.copies import MAX_COPIES, named, some, split
-from dipstick.pooling.inspection import COPY_COLUMNS
-from dipstick.pooling.tabulated import TERMS, headed
+from dipstick.formulas.columns import factorise, match_level
+from dipstick.pooling.copies import COPY_COLUMNS, MAX_COPIES, blaming, named, some, split
+from dipstick.pooling.inputs.estimates import TERMS, headed
+from dipstick.pooling.inputs.files import locate
 from dipstick.releases.manifest import Manifest, parse_manifest
 
+Orders = Mapping[str, Sequence[Hashable]]
 LARGE_BYTES = 200 * 10**6
 
 
@@ -139,3 +139,61 @@ def open_copies(given: Any, copy_column: str | None) -> Source:
     if paths and all(isinstance(path, str | PathLike) for path in paths):
         return OnDisk([Path(path).expanduser() for path in paths], copy_column, Dialect())
     return InMemory(given, copy_column)
+
+
+def checked(orders: Orders | None) -> Orders:
+    orders = {} if orders is None else orders
+    if not (isinstance(orders, Mapping) and all(map(pd.api.types.is_list_like, orders.values()))):
+        raise ValueError('Give levels by column, such as {"health": ["poor", "fair", "good"]}.')
+    for name, levels in orders.items():
+        if len(set(levels)) < len(levels):
+            raise ValueError(f"The levels given for {name} repeat one. List each once.")
+    return orders
+
+
+def in_orders(name: str, frame: pd.DataFrame, orders: Orders) -> pd.DataFrame:
+    """The copy, with these columns as ordered factors."""
+    if not isinstance(frame, pd.DataFrame):
+        return frame  # which the analysis refuses, as it does a column that is absent
+    with blaming(name):
+        ordered = {c: _ordered(frame[c], levels) for c, levels in orders.items() if c in frame}
+    return frame.assign(**ordered)
+
+
+def _ordered(column: pd.Series, levels: Sequence[Hashable]) -> pd.Categorical:
+    _, seen = factorise(str(column.name), column.dropna())
+    matches = [match_level(level, seen) for level in levels]
+    if unlisted := [repr(level) for level in seen if level not in matches]:
+        raise ValueError(f"{column.name} has {some(unlisted)}, which its given levels lack.")
+    order = [
+        level if found is None else found for level, found in zip(levels, matches, strict=True)
+    ]
+    return pd.Categorical(column.astype(object), pd.Index(order, dtype=object), ordered=True)
+
+
+def read_stored(
+    path: Path, manifest: Manifest, columns: Sequence[str], codes: Sequence[str], dialect: Dialect
+) -> pd.DataFrame:
+    """Undo what kept the file safe in a spreadsheet, such as the apostrophe in '+."""
+    # A column may also be asked for as the file spells it.
+    known = {field.header: field for field in manifest.fields.values()} | dict(manifest.fields)
+    fields = {name: known[name] for name in columns if name in known}
+    headers = {name: fields[name].header if name in fields else name for name in columns}
+    levels = (pair for field in fields.values() for pair in field.levels.items())
+    missing = (*dialect.missing, *(written for written, own in levels if own in dialect.missing))
+    table = read_table(
+        path,
+        list(headers.values()),
+        text=[field.header for field in fields.values() if field.type == "string"],
+        codes=[headers[name] for name in codes],
+        dialect=replace(dialect, missing=missing),
+    )
+    frame = pd.DataFrame({name: table[header] for name, header in headers.items()}, copy=False)
+    for name, field in fields.items():
+        if field.type == "string":
+            written = dict.fromkeys([*field.levels, *frame[name].dropna().unique()])
+            frame[name] = pd.Categorical(frame[name], list(written)).map(
+                {level: field.levels.get(level, level) for level in written}, na_action="ignore"
+            )
+    frame.attrs["columns"] = table.attrs["columns"]
+    return frame

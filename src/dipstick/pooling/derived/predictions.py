@@ -1,24 +1,97 @@
-"""Average marginal effects: how a prediction changes with one column, over a copy's own rows.
+"""What each copy's fit predicts at new rows, and how its predictions change with one column.
 
-The standard errors are those of the delta method, which takes the rows as given.
+Average marginal effects are taken over a copy's own rows. Their standard errors are those of the
+delta method, which takes the rows as given.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dipstick.formulas.columns import as_days, is_text
+from dipstick.formulas.columns import as_days, as_level, is_text
 from dipstick.formulas.design import Arrays, Design
+from dipstick.formulas.formula import MAX_TERMS
 from dipstick.models.arrays import Floats
 from dipstick.pooling.copies import blaming, some, with_progress
 from dipstick.pooling.per_copy import PerCopy
-from dipstick.pooling.predictions import scale
 from dipstick.pooling.regression import Fits
 
+SCALES = {
+    "binomial": "probability",
+    "multinomial": "probabilities",
+    "ordinal": "probabilities",
+    "quantile": "quantile",
+    "cox": "log hazard",
+}
 BLOCK_CELLS = 10**6  # of the gradients that are held at once
 STEP = 1e-4  # of a column's standard deviation
+
+
+def predictions(per_copy: PerCopy, fits: Fits, newdata: Any) -> PerCopy:
+    design = fits.design
+    with blaming("the new data"):
+        rows = _as_rows(newdata, design.predictor_columns)
+        first = design.encode_new(rows, fits.statistics[0])
+    labels = [
+        ", ".join(f"{name} = {_shown(value)}" for name, value in row.items())
+        for row in rows.to_dict("records") or [{}] * len(rows)
+    ]
+    if len(set(labels)) < len(labels) or "" in labels:
+        labels = [f"row {i}: {label}".removesuffix(": ") for i, label in enumerate(labels, 1)]
+    outcomes = design.predict(fits.estimates[0], first.take([0]), fits.on_log_scale).labels
+    if len(rows) * len(outcomes) > MAX_TERMS:
+        raise ValueError(
+            f"There would be {len(rows) * len(outcomes):,} predictions, and the limit is "
+            f"{MAX_TERMS:,}. Give fewer rows at a time."
+        )
+    with blaming("the new data"):
+        each = [
+            design.predict(
+                estimates, design.encode_new(rows, own) if own else first, fits.on_log_scale
+            )
+            for estimates, own in zip(fits.estimates, fits.statistics, strict=True)
+        ]
+    outcome = design.outcome.text
+    terms = [
+        f"{outcome} = {level} | {label}" if len(outcomes) > 1 else label
+        for label in labels
+        for level in outcomes
+    ]
+    what = f"predicted {scale(design)}"
+    derived = per_copy.derive(
+        what + (", relative to a row whose terms are all zero" if fits.on_log_scale else ""),
+        terms,
+        np.array([one.values.ravel() for one in each]),
+        np.array([one.gradient.reshape(len(terms), -1) for one in each]),
+        fits.covariances,
+    )
+    return replace(derived, effects=fits.on_log_scale)
+
+
+def scale(design: Design) -> str:
+    return SCALES.get(design.family, f"mean of {design.outcome.text}")
+
+
+def _as_rows(newdata: Any, columns: Sequence[str]) -> pd.DataFrame:
+    if isinstance(newdata, pd.Series):
+        newdata = newdata.to_dict()
+    if isinstance(newdata, Mapping) and not any(map(pd.api.types.is_list_like, newdata.values())):
+        newdata = [newdata]
+    if not isinstance(newdata, pd.DataFrame | Mapping | list | tuple):
+        raise ValueError('there is no table. Give a DataFrame, or a mapping such as {"x": [0, 1]}.')
+    rows = pd.DataFrame(newdata)
+    if lacking := [repr(name) for name in columns if name not in rows]:
+        raise ValueError(f"there is no column {some(lacking)}. Give a value of each predictor.")
+    if not len(rows):
+        raise ValueError("there are no rows.")
+    return rows[list(columns)].reset_index(drop=True)
+
+
+def _shown(value: Any) -> Hashable:
+    return as_level(float(f"{value:.10g}") if isinstance(value, float) else value)
 
 
 @dataclass(frozen=True)

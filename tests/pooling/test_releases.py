@@ -215,7 +215,7 @@ def test_a_bad_zip_is_explained(folder, monkeypatch):
     path = zipped(folder)
     with pytest.raises(ValueError, match=r"release\.zip/copy_1\.csv: it has no column 'z'"):
         dipstick.pool_means(path, "z")
-    monkeypatch.setattr("dipstick.analyst.locations.MAX_BYTES", 1000)
+    monkeypatch.setattr("dipstick.pooling.inputs.files.MAX_BYTES", 1000)
     refused(path, r"release\.zip/copy_1\.csv: it unpacks to more than")
     path.write_bytes(path.read_bytes()[:-100])
     refused(path, "Cannot unpack")

@@ -1,0 +1,1 @@
+"""Quantities that are functions of an analysis's estimates, by the delta method."""

@@ -1,0 +1,296 @@
+"""The entrances to pooling: one analysis of any copies, with what their release says of it."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from dipstick.formulas.analysis import Analysis
+from dipstick.formulas.design import design_for
+from dipstick.pooling.copies import doubtful_levels, named
+from dipstick.pooling.inputs import (
+    InMemory,
+    Lazy,
+    OnDisk,
+    Orders,
+    Source,
+    checked,
+    in_orders,
+    open_copies,
+)
+from dipstick.pooling.inputs.estimates import from_numbers, from_tables
+from dipstick.pooling.inputs.fitted import from_fitted
+from dipstick.pooling.means import Means, group_means
+from dipstick.pooling.per_copy import PerCopy
+from dipstick.pooling.regression import fit_copies
+from dipstick.pooling.result import Pooled, Settings, announced
+from dipstick.releases.manifest import Manifest
+
+if TYPE_CHECKING:
+    from dipstick.releases.releasing import Release
+
+
+def pool(
+    copies: "Iterable[Any] | str | PathLike[str] | Release",
+    formula: str | None = None,
+    family: str | None = None,
+    rule: str | None = None,
+    level: float = 0.95,
+    n_original: int | None = None,
+    *,
+    exponentiate: bool = False,
+    robust: bool = False,
+    offset: str | None = None,
+    weights: str | None = None,
+    strata: str | None = None,
+    cluster: str | None = None,
+    subgroup: Mapping[str, Any] | str | None = None,
+    quantile: float | None = None,
+    reference: Mapping[str, Hashable] | None = None,
+    event: Hashable | None = None,
+    levels: Orders | None = None,
+    name: str | None = None,
+    copy_column: str | None = None,
+    lonely_cluster: str | None = None,
+) -> Pooled:
+    """Fit a regression to each synthetic copy, and combine the fits.
+
+    Args:
+        copies: A release, as its folder, its zip or a `Release`; files; or DataFrames, in a list
+            or in a dict by name. Without a formula, statsmodels results.
+        formula: Such as "y ~ x + g". It is run as Python, so use only a formula that you trust.
+        family: gaussian, binomial, poisson, negative_binomial, multinomial, ordinal, quantile or
+            cox. By default it is cox for Surv(time, event), quantile if `quantile` is given, and
+            else gaussian, or binomial if the release declared this model as logistic.
+        rule: tp, ts, ts_ppd, naive or tf. By default it is a release's own, or tp. An analysis
+            that a release does not support gets limits and p-values only if a rule is named.
+        level: The confidence level.
+        n_original: The original's number of rows, if it differs from a copy's.
+        exponentiate: Report exp of the estimates and limits, such as odds or hazard ratios.
+        robust: Use sandwich variances within each copy.
+        offset: A column or a function of columns, such as "log(years)".
+        weights: A column of sampling weights. They imply `robust`.
+        strata: The column of a survey's strata.
+        cluster: The column of a survey's clusters.
+        subgroup: The rows to analyse, such as {"sex": "female", "age": {"minimum": 65}}.
+        quantile: The quantile to model, such as 0.5 for the median.
+        reference: Reference levels by column, such as {"g": "control"}.
+        event: The outcome's level to model. By default it is the later of two.
+        levels: The order of a column's levels, such as {"health": ["poor", "fair", "good"]}.
+        name: A name for the analysis, which heads the result.
+        copy_column: If `copies` is one long table, the column that tells them apart.
+        lonely_cluster: "adjust" centres a stratum's only cluster on the mean of all clusters.
+    """
+    options = {
+        "robust": bool(robust),
+        "offset": offset,
+        "weights": weights,
+        "strata": strata,
+        "cluster": cluster,
+        "lonely_cluster": lonely_cluster,
+        "subgroup": subgroup,
+        "quantile": quantile,
+        "reference": reference,
+        "event": event,
+    }
+    source = open_copies(copies, copy_column)
+    settings = settings_for(source, rule, level, n_original, exponentiate)
+    if formula is not None:
+        analysis = Analysis.of({"formula": formula, "family": family, "name": name, **options})
+        return announced(regression(source, analysis, settings, checked(levels)))
+    if not isinstance(source, InMemory):
+        raise ValueError('Copies need a formula, such as "y ~ x + g". For means, use pool_means.')
+    if levels or any(options.values()) or event is not None:
+        raise ValueError("Options of the fit need data and a formula, not fitted models.")
+    settings.check(list(source.copies()))
+    per_copy = from_fitted(source.copies())
+    per_copy.facts = ({"Name": name} if name else {}) | per_copy.facts
+    return announced(Pooled(per_copy, settings))
+
+
+def pool_means(
+    copies: "Iterable[Any] | str | PathLike[str] | Release",
+    column: str | Sequence[str],
+    by: str | Sequence[str] = (),
+    *,
+    proportions: bool = False,
+    weights: str | None = None,
+    strata: str | None = None,
+    cluster: str | None = None,
+    subgroup: Mapping[str, Any] | str | None = None,
+    levels: Orders | None = None,
+    rule: str | None = None,
+    level: float = 0.95,
+    n_original: int | None = None,
+    copy_column: str | None = None,
+    lonely_cluster: str | None = None,
+) -> Pooled:
+    """Pool a column's mean, or the `proportions` of its levels, in each group of `by`.
+
+    `column` may list several. The other arguments are those of `pool`.
+    """
+    groups = [by] if isinstance(by, str) else list(by)
+    names = column if isinstance(column, Iterable) and not isinstance(column, str) else [column]
+    rows = weights, strata, cluster, subgroup, lonely_cluster
+    asked = [Means(name, groups, proportions, *rows) for name in dict.fromkeys(names)]
+    source = open_copies(copies, copy_column)
+    settings = settings_for(source, rule, level, n_original, exponentiate=False)
+    return announced(means(source, asked, settings, checked(levels)))
+
+
+def combine(
+    estimates: Any,
+    variances: ArrayLike | None = None,
+    rule: str = "tp",
+    level: float = 0.95,
+    n_original: int | None = None,
+    *,
+    n_copy: int | None = None,
+    terms: Sequence[str] | None = None,
+    exponentiate: bool = False,
+) -> Pooled:
+    """Combine estimates and their variances (squared standard errors), from any model.
+
+    Both hold one number for each copy, or a row of numbers for each copy. Without `variances`,
+    `estimates` are statsmodels results. `n_copy` is the number of rows in a copy, which
+    `n_original` needs. The other arguments are those of `pool`.
+
+    >>> combine([13, 14, 15, 16, 17], [3, 4, 5, 6, 7]).table[["variance", "df"]]
+       variance     df
+    0       5.5  484.0
+    """
+    if variances is None:
+        per_copy = from_fitted(named(estimates))
+    else:
+        per_copy = from_numbers(estimates, variances, terms)
+    per_copy.rows = per_copy.rows if n_copy is None else n_copy
+    return announced(Pooled(per_copy, Settings(rule, level, n_original, exponentiate)))
+
+
+def settings_for(
+    source: Source, rule: str | None, level: float, n_original: int | None, exponentiate: bool
+) -> Settings:
+    own = source.manifest.rule if source.manifest else "tp"
+    return Settings(
+        own if rule is None else rule, level, n_original, exponentiate, rule is not None
+    )
+
+
+def regression(source: Source, analysis: Analysis, settings: Settings, orders: Orders) -> Pooled:
+    notes: list[str] = []
+    if source.manifest:
+        analysis, notes = source.manifest.as_declared(_unescaped(analysis, source.manifest))
+    fields = source.manifest.fields if source.manifest else {}
+    dates = [name for name, field in fields.items() if field.type in ("date", "datetime")]
+    design = design_for(analysis, dates=dates)
+    graded = design.model.outcome == "levels" and (
+        design.outcome.is_code or not design.outcome.code
+    )
+    outcome = design.outcome.columns if graded else []
+    orders = {**_coded(source, [*design.factors, *design.codes], outcome), **orders}
+    counted = design.model.outcome == "number" and analysis.event is None
+    scales = design.outcome.columns if counted and not design.outcome.code else []
+    copies = _copies(source, design.columns, design.codes, scales, orders, settings)
+    per_copy, fits = fit_copies(copies, design)
+    per_copy.warnings += notes
+    _add_release(per_copy, source, design.analysis, settings)
+    return Pooled(per_copy, _sized(settings, per_copy, source), fits)
+
+
+def means(source: Source, asked: Sequence[Means], settings: Settings, orders: Orders) -> Pooled:
+    if not asked:
+        raise ValueError("Name a column to summarise.")
+    columns = list(dict.fromkeys(name for one in asked for name in one.columns))
+    codes = list(dict.fromkeys(name for one in asked for name in one.codes))
+    orders = {**_coded(source, codes), **orders}
+    scales = [one.column for one in asked]
+    parts = group_means(_copies(source, columns, codes, scales, orders, settings), asked)
+    for per_copy, one in zip(parts, asked, strict=True):
+        _add_release(per_copy, source, one.analysis, settings)
+    per_copy = PerCopy.joined(parts)
+    return Pooled(per_copy, _sized(settings, per_copy, source))
+
+
+def estimates(source: OnDisk, n_copy: int | None, settings: Settings) -> Pooled:
+    per_copy = replace(from_tables(source.estimates()), rows=n_copy)
+    per_copy.warnings += source.warnings
+    return Pooled(per_copy, settings)
+
+
+def _sized(settings: Settings, per_copy: PerCopy, source: Source) -> Settings:
+    """Copies of a declared size get intervals for the table's noisy size."""
+    ratio = source.manifest.details.size_ratio if source.manifest else source.size_ratio
+    if ratio == 1 or settings.n_original is not None or per_copy.rows is None:
+        return settings
+    return replace(settings, n_original=max(round(per_copy.rows / ratio), 1))
+
+
+def _copies(
+    source: Source,
+    columns: Sequence[str],
+    codes: Sequence[str],
+    scales: Sequence[str],
+    orders: Orders,
+    settings: Settings,
+) -> Mapping[str, pd.DataFrame]:
+    if unused := [name for name in orders if name not in columns]:
+        raise ValueError(f"Levels are given for {unused[0]!r}, which the analysis does not use.")
+    copies = source.copies(columns, [*codes, *orders], scales)
+    settings.check(list(copies))
+    return Lazy(copies, lambda name: in_orders(name, copies[name], orders)) if orders else copies
+
+
+def _coded(source: Source, factors: Sequence[str], outcome: Sequence[str] = ()) -> Orders:
+    """A release's order for numbers that stand for levels. Text comes in its order already."""
+    fields = source.manifest.fields if source.manifest else {}
+    return {
+        name: list(field.levels.values())
+        for name, field in fields.items()
+        if field.levels and field.type != "string"
+        if name in outcome or (field.categorical and name in factors)
+    }
+
+
+def _unescaped(analysis: Analysis, manifest: Manifest) -> Analysis:
+    """A level may also be chosen as the files spell it, such as '+ for +."""
+
+    def level(column: str, wish: Hashable) -> Hashable:
+        field = manifest.fields.get(column)
+        if field is None or not isinstance(wish, str) or wish in field.levels.values():
+            return wish
+        return field.levels.get(wish, wish)
+
+    reference = {name: level(name, wish) for name, wish in (analysis.reference or {}).items()}
+    outcome = analysis.formula.partition("~")[0].strip().strip("`")
+    return replace(analysis, reference=reference or None, event=level(outcome, analysis.event))
+
+
+def _complete(source: Source, columns: Sequence[str]) -> bool:
+    """Whether the first copy has these columns in every row."""
+    if not columns:
+        return True
+    try:
+        first = next(iter(source.copies(columns, (), ()).values()))[list(columns)]
+    except (KeyError, ValueError):  # a column that the analyst did not ask for is no error
+        return False
+    return bool(first.notna().all(axis=None))
+
+
+def _add_release(per_copy: PerCopy, source: Source, analysis: Analysis, settings: Settings) -> None:
+    per_copy.warnings += source.warnings
+    if (manifest := source.manifest) is None:
+        return
+    # A release declares its levels, so one called NA is not in doubt.
+    settled = doubtful_levels({n: list(f.levels.values()) for n, f in manifest.fields.items()})
+    support = manifest.support(analysis, partial(_complete, source))
+    per_copy.warnings = [text for text in per_copy.warnings if text not in settled]
+    per_copy.warnings += support.warnings
+    per_copy.supports, per_copy.reasons = [support.kind] * len(per_copy.terms), support.reasons
+    if settings.rule != manifest.rule:
+        per_copy.warnings.append(
+            f"The release asks for the rule {manifest.rule}, not {settings.rule}."
+        )
