@@ -49,3 +49,4 @@ dependencies:
       - tzdata==2026.6
       - wrapt==2.5.2
       - xarray==2026.9.0
+      - z3-solver==5.5.0.0

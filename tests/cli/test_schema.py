@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from dipstick.cli.main import main
+from dipstick.schemas.arrays import to_array
+from dipstick.schemas.confidential import read_data
 from dipstick.schemas.schema import load_schema
-from dipstick.schemas.values import read_data, to_array
 
 TABLE = """age;pay;code;town;died;day;seen
 41;1.234,5;007;Secretville;TRUE;13/02/2020;2020-01-01 10:30

@@ -13,8 +13,8 @@ from dipstick.privacy.noise import Noise, OpenDPNoise
 from dipstick.releases.package import describe
 from dipstick.releases.request import METHODS, Request
 from dipstick.releases.synthesis import synthesise
+from dipstick.schemas.arrays import to_array
 from dipstick.schemas.schema import load_schema
-from dipstick.schemas.values import to_array
 
 TOTAL = Budget(2, 1e-6)
 # Each method's columns and analyses, and how much of μ the rows tried here must use up.

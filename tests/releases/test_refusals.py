@@ -8,7 +8,7 @@ from dipstick.privacy.budget import Budget
 from dipstick.releases import advice
 from dipstick.releases.refusals import admitted
 from dipstick.releases.request import Request
-from dipstick.schemas.identifiers import identifying
+from dipstick.schemas.confidential import identifying
 from dipstick.schemas.schema import load_schema
 
 pytestmark = pytest.mark.filterwarnings("ignore:For the steward", "ignore:The schema is used")

@@ -7,8 +7,8 @@ import pytest
 
 import dipstick
 from dipstick.releases.manifest import read_manifest
+from dipstick.schemas.arrays import to_array
 from dipstick.schemas.schema import load_schema
-from dipstick.schemas.values import to_array
 
 pytestmark = pytest.mark.filterwarnings("ignore:The noise rivals")
 METHODS = pytest.mark.parametrize("method", ["moments", "marginals"])

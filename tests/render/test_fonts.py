@@ -5,21 +5,21 @@ import pytest
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
-from dipstick.render import canvas, fonts
+from dipstick.render import canvas
 
 
 @pytest.fixture
 def installed(monkeypatch):
     """Stand in for the machine's fonts."""
-    fonts._cover.cache_clear()
+    canvas._cover.cache_clear()
     yield lambda *paths: monkeypatch.setattr(font_manager, "findSystemFonts", lambda: paths)
-    fonts._cover.cache_clear()
+    canvas._cover.cache_clear()
 
 
 def picture(label):
     figure = Figure(figsize=(2, 1))
     figure.subplots().set_yticks([0.5], [label])
-    with fonts.legible(figure):
+    with canvas.legible(figure):
         figure.savefig(buffer := io.BytesIO(), format="raw")
     return buffer.getvalue()
 

@@ -11,8 +11,9 @@ import pandas as pd
 import pytest
 
 from dipstick.formats.read import read_table
+from dipstick.schemas.arrays import to_array
+from dipstick.schemas.confidential import read_data
 from dipstick.schemas.schema import load_schema
-from dipstick.schemas.values import read_data, to_array
 
 pytestmark = pytest.mark.filterwarnings("ignore:For the steward")
 

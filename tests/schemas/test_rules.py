@@ -1,13 +1,15 @@
 import itertools
 import sqlite3
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from dipstick.schemas.conditions.rules import check_satisfiable, compile_rules
+from dipstick.schemas.arrays import to_array
+from dipstick.schemas.contradictions import check_satisfiable
+from dipstick.schemas.rules import compile_rules
 from dipstick.schemas.schema import Schema, load_schema
-from dipstick.schemas.values import to_array
 
 
 def bounded(name, kind, low, high, **more):
@@ -120,6 +122,10 @@ def test_rules_survive_a_dump():
         ["i < j", "j < i + 1"],
         ["2 * i == 2 * j + 1"],
         ["a * b > 10000"],
+        ["a * b > 26", "a + b <= 10"],
+        ["a * a + b * b < 2 * a * b"],
+        ["a / b > 2", "a < b"],
+        ["k * k == 2"],
         ["abs(a - b) < 1", "a > b + 2"],
         ["missing(k)"],
         [{"columns": ["i", "a"], "allowed": [[1, 0.5], [7, 2]]}, "a > i"],
@@ -142,6 +148,9 @@ def test_a_contradiction_is_refused_and_only_its_rules_are_named(rules):
         ["total == a + b", "a == 0.1", "b == 0.2", "total == 0.3"],
         ["a < b", "b < a + 1e-9"],
         ["a >= 100"],
+        ["a * b == 17", "a / b > 3"],
+        ["a * a == 2"],
+        ["a / b > 2", "a / b < 1"],
         [{"columns": ["i", "end"], "allowed": [[1, "2020-01-05"], [7, "2020-02-01"]]}, "i > 1"],
         ["i == 999983 * k", "k > 0"],
         ["abs(a - b - 30) <= 0.001", "dose * 10 == k", "end == start + 30"],
@@ -158,8 +167,18 @@ def test_a_row_is_found_for_rules_that_few_rows_meet(rules):
     )
 
 
-def test_rules_that_the_search_cannot_decide_are_not_refused():
-    assert check_satisfiable(schema_with("a * b == 17", "a / b > 3")) is None
+def test_rules_that_are_not_decided_in_time_are_not_refused(monkeypatch):
+    monkeypatch.setattr("dipstick.schemas.contradictions.MOST_SECONDS", 0.1)
+    # The smallest solution of this equation of Pell has 30 digits.
+    assert check_satisfiable(schema_with("i * i == 991 * j * j + 1", "j > 0")) is None
+
+
+def test_only_a_search_among_rules_needs_z3(monkeypatch):
+    monkeypatch.setitem(sys.modules, "z3", None)
+    check_satisfiable(schema_with())
+    ruled = schema_with("a < b")
+    with pytest.raises(ValueError, match=r"Install dipstick\[release\]"):
+        check_satisfiable(ruled)
 
 
 @pytest.mark.parametrize(
@@ -184,10 +203,8 @@ def random_condition(rng, depth=2):
     return f"{rng.choice(['', 'not '])}(({left}) {rng.choice(['and', 'or', '=='])} ({right}))"
 
 
-@pytest.mark.parametrize("listed", [0, 500], ids=["by inequalities", "by tables"])
-def test_random_rules_agree_with_sqlite_and_with_trying_every_row(listed, monkeypatch):
-    monkeypatch.setattr("dipstick.schemas.conditions.contradictions.MOST_LISTED_VALUES", listed)
-    rng, refused = np.random.default_rng(listed), 0
+def test_random_rules_agree_with_sqlite_and_with_trying_every_row():
+    rng, refused = np.random.default_rng(0), 0
     rows = list(itertools.product([0, 1, 2, 3, None], repeat=3))
     array = np.array(rows, float)
     base = sqlite3.connect(":memory:")
@@ -205,8 +222,7 @@ def test_random_rules_agree_with_sqlite_and_with_trying_every_row(listed, monkey
         needed = [f"missing({name})" not in "".join(texts) for name in "xyz"]
         possible = (np.all(met, axis=0) & ~np.isnan(array[:, needed]).any(axis=1)).any()
         try:
-            row = check_satisfiable(schema)
-            assert possible if row is not None else not listed, texts
+            assert check_satisfiable(schema) is not None and possible, texts
         except ValueError:
             assert not possible, texts
             refused += 1

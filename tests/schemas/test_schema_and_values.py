@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dipstick.schemas.arrays import to_array
+from dipstick.schemas.confidential import read_data
 from dipstick.schemas.schema import load_schema
-from dipstick.schemas.values import read_data, to_array
 
 BOUNDS = {"minimum": 0, "maximum": 5000}
 

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dipstick.schemas.arrays import to_array, to_frame
+from dipstick.schemas.confidential import read_data
 from dipstick.schemas.schema import load_schema
-from dipstick.schemas.values import read_data, to_array, to_frame
 
 NUMBER = {"name": "x", "type": "number", "constraints": {"minimum": -5000, "maximum": 5000}}
 DATE = {"type": "date", "constraints": {"minimum": "1970-01-01", "maximum": "1971-01-01"}}

@@ -10,8 +10,8 @@ import pytest
 from dipstick.formulas.analysis import Analysis
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
+from dipstick.schemas.arrays import to_frame
 from dipstick.schemas.schema import load_schema
-from dipstick.schemas.values import to_frame
 from dipstick.synthesizers.outside import Outside, calling, zcdp
 from dipstick.synthesizers.protocol import Failure
 

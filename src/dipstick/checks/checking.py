@@ -20,12 +20,12 @@ from dipstick.checks.verdicts import judge
 from dipstick.experiment.estimator import Estimator, Unfit
 from dipstick.experiment.released import Released
 from dipstick.experiment.scenario import Scenario, Table
-from dipstick.formats.limits import MAX_ROWS
+from dipstick.formats import MAX_ROWS
 from dipstick.formulas.analysis import Analysis, analyses_of
 from dipstick.privacy.budget import Budget
 from dipstick.releases.request import DEFAULT_METHOD, Request, check_range
+from dipstick.schemas.arrays import mention_lost_levels, to_array
 from dipstick.schemas.schema import Schema, load_schema
-from dipstick.schemas.values import mention_lost_levels, to_array
 from dipstick.synthesizers.outside import Outside, calling
 
 COPIES = (3, 5, 10)

@@ -7,8 +7,8 @@ import numpy as np
 
 from dipstick.experiment.scenario import Scenario, Table
 from dipstick.render.numbers import significant
+from dipstick.schemas.arrays import to_frame
 from dipstick.schemas.schema import Field, Schema
-from dipstick.schemas.values import to_frame
 
 MOST_BINS = 10
 

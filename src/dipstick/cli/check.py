@@ -57,8 +57,8 @@ def check(
     from dipstick.checks.checking import COPIES, rehearse, stand_in
     from dipstick.checks.result import check_output
     from dipstick.formulas.analysis import analyses_of, read_analyses
+    from dipstick.schemas.confidential import read_data
     from dipstick.schemas.schema import load_schema
-    from dipstick.schemas.values import read_data
     from dipstick.synthesizers.outside import Outside
 
     outputs = out or [Path("check.html")]

@@ -57,8 +57,8 @@ def release(
     from dipstick.releases.folder import check_vacant
     from dipstick.releases.releasing import noise_source
     from dipstick.releases.request import DEFAULT_METHOD, Request
+    from dipstick.schemas.confidential import read_data, read_identifiers
     from dipstick.schemas.schema import load_schema
-    from dipstick.schemas.values import read_data, read_identifiers
 
     public = load_schema(schema, data)
     declared = (*(analysis or ()), *(read_analyses(analyses) if analyses else ()))

@@ -10,8 +10,8 @@ import pandas as pd
 from dipstick.experiment.plain import Plain
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import design_for
+from dipstick.schemas.arrays import to_frame
 from dipstick.schemas.schema import Schema
-from dipstick.schemas.values import to_frame
 from dipstick.synthesizers.protocol import Domain
 
 

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import IO, Any
 
-from dipstick.formats.limits import MAX_BYTES
+from dipstick.formats import MAX_BYTES
 
 SUFFIXES = (".gz", ".bz2", ".xz")
 MOST_GROWTH = 200

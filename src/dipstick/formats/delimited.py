@@ -8,21 +8,23 @@ import codecs
 import csv
 import io
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from dipstick.formats import layout, records
+from dipstick.formats import check_shape, layout
 from dipstick.formats.compression import is_compressed, open_bytes
-from dipstick.formats.limits import check_shape
-from dipstick.formats.quotations import check_lines
 
+_QUOTED = '"([^"]|"")*"'
+_REMEDY = "Remove the mark or the line break, or save the table without its columns of free text."
 SEPARATORS = "\t;,|"
 BLOCK_BYTES = 2**21
 # In these, a sequence in one line changes the meaning of the bytes in the lines after it.
@@ -53,7 +55,7 @@ def read_delimited(
         widths = range(max(j for j, name in enumerate(names) if name) + 1, len(names) + 2)
         if confidential:
             blocks = chain([top[end - 1 :]], iter(lambda: file.readlines(BLOCK_BYTES), []))
-            check_lines(pa.chunked_array(blocks, pa.string()), end, separator, widths)
+            _check_quotations(pa.chunked_array(blocks, pa.string()), end, separator, widths)
     if end == len(top):
         raise ValueError("it has a header but no rows.")
     counts = Counter(len(cells) for cells, _ in _split(top[end:], separator) if any(cells))
@@ -64,9 +66,9 @@ def read_delimited(
         path, file.encoding, separator, end, width, sorted(kept), widths if confidential else ()
     )
     rows, lone = (
-        records.without_notes(rows, width, levels)
+        layout.without_notes(rows, width, levels)
         if confidential
-        else records.without_footnotes(rows, width)
+        else layout.without_footnotes(rows, width)
     )
     shift = extra and _has_row_names(rows["0"], rows[str(width - 1)])
     cells = pa.table({name: rows[str(j + shift)] for name, j in where.items()})
@@ -111,7 +113,7 @@ def _read_rows(
     kept: Sequence[int],
     record_widths: Collection[int],
 ) -> tuple[pa.Table, list[str]]:
-    """The rows under the header, `records.summarised`, and the lines that are notes.
+    """The rows under the header, `layout.summarised`, and the lines that are notes.
 
     A line with one of `record_widths` cells is never taken for a note.
     """
@@ -122,7 +124,7 @@ def _read_rows(
         if not row.text.replace(separator, "").strip():
             return "skip"
         one_odd_line = "\n" not in row.text and row.actual_columns not in record_widths
-        if one_odd_line and records.is_note_line(row.text, row.actual_columns, width):
+        if one_odd_line and layout.is_note_line(row.text, row.actual_columns, width):
             notes.append(row.text.strip().strip('"'))
             return "skip"
         ragged.append(row)
@@ -153,7 +155,7 @@ def _read_rows(
         ):
             for batch in filter(len, batches):
                 last_cell = batch.columns[-1][-1].as_py()
-                blocks.append(records.summarised(pa.table(batch), kept))
+                blocks.append(layout.summarised(pa.table(batch), kept))
                 rows += len(batch)
                 check_shape(rows, width)
     except pa.ArrowInvalid as error:
@@ -190,3 +192,70 @@ def _has_row_names(first: pa.ChunkedArray, last: pa.ChunkedArray) -> bool:
     if filled < min(max(2, len(last) / 2), len(last)) or len(first.unique()) < len(first):
         raise ValueError("its rows have one more cell than its header. Give every column a name.")
     return True
+
+
+def _check_quotations(lines: pa.ChunkedArray, number: int, separator: str, widths: range) -> None:
+    """Refuse a file in which one row's quotation marks could reach into another.
+
+    `lines` start with the header, which is line `number`. A row has one of `widths` cells.
+    docs/privacy.md says why one more row cannot change how the others are read if this passes.
+    """
+    s = re.escape(separator)
+    cell = rf'({_QUOTED})?([^"{s}][^{s}]*)?'  # as Arrow reads it: only a first quote opens
+    opened = ~_matches(lines, f"^{cell}({s}{cell})*$")
+    if opened[0]:
+        raise ValueError(f"its header leaves a quotation open. {_REMEDY}")
+    goes_on = np.zeros(len(lines), bool)
+    if opened.any():
+        goes_on = pc.count_substring(lines, '"').to_numpy().cumsum() % 2 == 1
+        if (fault := _malformed(lines, s, goes_on)) is not None:
+            raise ValueError(
+                f"a quotation that starts on line {number + opened.argmax():,} does not end on "
+                f"that line, and line {number + fault:,} has a stray quotation mark. {_REMEDY}"
+            )
+        if enclosed := _enclosed_row(lines, separator, goes_on, widths):
+            start, line = (number + index for index in enclosed)
+            raise ValueError(
+                f"a quotation that starts on line {start:,} runs on to line {line:,}, which has "
+                f"as many cells as a row, so its quotation mark may be a stray one. {_REMEDY}"
+            )
+    other_end = r"[^\r\n]\r?\n$" if lines[0].as_py().endswith("\r") else r"[^\r\n]\r$"
+    if (odd := _matches(lines, other_end) & ~goes_on).any():
+        raise ValueError(
+            f"line {number + odd.argmax():,} ends with another line break than the header's, so "
+            "it may be part of a row. Remove the break, or save the file again."
+        )
+
+
+def _matches(lines: pa.ChunkedArray, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(lines, pattern).to_numpy()
+
+
+def _malformed(lines: pa.ChunkedArray, s: str, goes_on: np.ndarray) -> int | None:
+    """The first line against RFC 4180, under which a cell is wholly quoted or has no quote."""
+    continued = np.append(False, goes_on[:-1])
+    before, after = (pc.if_else(inside, '"', "") for inside in (continued, goes_on))
+    closed, cell = pc.binary_join_element_wise(before, lines, after, ""), f'({_QUOTED}|[^"{s}]*)'
+    if not (strict := _matches(closed, rf"^{cell}({s}{cell})*\r?\n?$")).all():
+        return int(strict.argmin())
+    return int(np.flatnonzero(~continued)[-1]) if goes_on[-1] else None
+
+
+def _enclosed_row(
+    lines: pa.ChunkedArray, separator: str, goes_on: np.ndarray, widths: range
+) -> tuple[int, int] | None:
+    """The start of a record, and a later line of it that could be a row by itself.
+
+    Its last line may be, if the lines before it have too few separators to be another row.
+    """
+    later = np.flatnonzero(goes_on) + 1
+    firsts = np.flatnonzero(~goes_on[:-1]) + 1
+    starts = firsts[np.searchsorted(firsts, later) - 1]
+    alone = pc.replace_substring_regex(
+        lines.take(later), f"(^|{re.escape(separator)}){_QUOTED}", r"\1"
+    )
+    full = np.isin(pc.count_substring(alone, separator).to_numpy() + 1, widths)
+    separators = pc.count_substring(lines, separator).to_numpy().cumsum()
+    earlier_cells = separators[later - 1] - separators[starts - 1] + 1
+    found = np.flatnonzero(full & (goes_on[later] | (earlier_cells >= widths[0])))
+    return (int(starts[found[0]]), int(later[found[0]])) if len(found) else None

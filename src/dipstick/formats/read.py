@@ -10,14 +10,19 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from dipstick.formats import cells, compression, dates, labels
+from dipstick.formats import MAX_BYTES, cells, columns, compression
 from dipstick.formats.delimited import read_delimited
-from dipstick.formats.limits import MAX_BYTES, MAX_CODES
-from dipstick.formats.records import describe_notes
-from dipstick.formats.rfiles import R_FILES, read_r
-from dipstick.formats.stored import READSTAT, Stored, read_parquet, read_spss_or_sas, read_stata
+from dipstick.formats.layout import describe_notes
+from dipstick.formats.stored import (
+    R_FILES,
+    READSTAT,
+    Stored,
+    read_parquet,
+    read_r,
+    read_spss_or_sas,
+    read_stata,
+)
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
@@ -44,7 +49,7 @@ class Dialect:
 
 def read_table(
     path: str | Path,
-    columns: Collection[str] | None = None,
+    wanted: Collection[str] | None = None,
     *,
     text: Collection[str] = (),
     codes: Collection[str] = (),
@@ -52,7 +57,7 @@ def read_table(
     find_dates: bool = False,
     dialect: Dialect | None = None,
 ) -> pd.DataFrame:
-    """Read `columns` (by default every named one) as numbers, or else as labels.
+    """Read the `wanted` columns (by default all with names) as numbers, or else as labels.
 
     Columns in `text` stay as they are written, so that 007 is not 7. Columns in `codes` become
     factors whose levels agree between files: 2 is the same level with or without "3+" beside it,
@@ -62,16 +67,16 @@ def read_table(
     """
     path, dialect = Path(path), dialect or Dialect()
     with reading(path, dialect):
-        frame, names = _read(path, columns, text, codes, scales, dialect)
+        frame, names = _read(path, wanted, text, codes, scales, dialect)
         if not len(frame):
             raise ValueError("it has a header but no rows.")
         for name in set(codes) - set(text):
-            frame[name] = _as_factor(frame[name])
+            frame[name] = columns.as_factor(frame[name])
         for name in frame.columns.difference([*text, *codes]) if find_dates else ():
             if isinstance(frame[name].dtype, pd.StringDtype):
-                frame[name] = dates.in_iso(name, frame[name])
+                frame[name] = columns.in_iso(name, frame[name])
             elif frame[name].dtype.kind in "if":
-                dates.refuse_serials(name, frame[name])
+                columns.refuse_serials(name, frame[name])
     frame.attrs["columns"] = tuple(name for name in names if name)
     return frame
 
@@ -130,10 +135,12 @@ def _read(
     if stored := read_stored(path, wanted, dialect):
         tidied = {}
         for name in stored.frame:
-            column = _without_missing(_widened(stored.frame[name]), dialect.missing)
+            column = columns.without_missing(columns.widened(stored.frame[name]), dialect.missing)
             if known := stored.labels.get(name):
                 factor = name in codes or name in text
-                column = labels.for_analysis(column, known, dialect.missing, factor, name in scales)
+                column = columns.labelled_or_coded(
+                    column, known, dialect.missing, factor, name in scales
+                )
             if name in text:
                 column = column.astype(object).map(cells.as_text, na_action="ignore")
             tidied[name] = column
@@ -149,53 +156,14 @@ def _read(
         decimal = dialect.decimal
     if notes:
         warnings.warn(describe_notes(notes), stacklevel=3)
-    columns, usual = {}, cells.usual_mark(table, separator)
+    read, usual = {}, columns.usual_mark(table, separator)
     for name in table.column_names:
-        column = cells.labels(table[name], dialect.missing)
-        values = None if name in text else cells.numbers(name, column, decimal, usual)
-        if values is not None and name in codes and _merges_codes(column, values):
-            values, column = None, cells.labels(column, cells.MISSING_NUMBERS)
+        column = columns.masked(table[name], dialect.missing)
+        values = None if name in text else columns.numbers(name, column, decimal, usual)
+        if values is not None and name in codes and columns.merges_codes(column, values):
+            values, column = None, columns.masked(column, cells.MISSING_NUMBERS)
         if values is None:
-            columns[name] = (column if name in text else cells.composed(column)).to_pandas()
+            read[name] = (column if name in text else columns.composed(column)).to_pandas()
         else:  # -99 is missing also where it is written -99.0
-            columns[name] = _without_missing(values.to_pandas(), dialect.missing)
-    return pd.DataFrame(columns, copy=False), names
-
-
-def _merges_codes(written: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:
-    """Whether two spellings became one number. TRUE and true are not two."""
-    spellings = pc.utf8_lower(written.filter(values.is_valid()))
-    return len(spellings.unique()) > len(values.drop_null().unique())
-
-
-def _as_factor(column: pd.Series) -> pd.Series:
-    """Numbers first, then labels, each in order. A declared order stands."""
-    if not (pd.api.types.is_numeric_dtype(column) or isinstance(column.dtype, pd.StringDtype)):
-        return column
-    at, distinct = pd.factorize(column)
-    if len(distinct) > MAX_CODES:
-        return column
-    levels = [cells.as_code(v) if isinstance(v, str) else v for v in distinct.tolist()]
-    ordered = sorted(levels, key=lambda level: (isinstance(level, str), level))
-    factor = pd.Categorical.from_codes(at, pd.Index(levels, dtype=object))
-    return pd.Series(factor.reorder_categories(pd.Index(ordered, dtype=object)), column.index)
-
-
-def _widened(column: pd.Series) -> pd.Series:
-    """Single precision as its program shows it: 0.1, and not 0.10000000149."""
-    if column.dtype != "float32":
-        return column
-    shown = pa.array(column).cast(pa.string()).cast(pa.float64())
-    return pd.Series(shown.to_numpy(zero_copy_only=False), column.index, name=column.name)
-
-
-def _without_missing(column: pd.Series, missing: Collection[str]) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(column):
-        codes = pd.to_numeric(pd.Series(list(missing), dtype=object), errors="coerce").dropna()
-        return column.mask(column.isin(codes)) if len(codes) else column
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        absent = [
-            level for level in column.cat.categories if cells.as_text(level) in ("", *missing)
-        ]
-        return column.cat.remove_categories(absent) if absent else column
-    return column.mask(column.isin(["", *missing]))
+            read[name] = columns.without_missing(values.to_pandas(), dialect.missing)
+    return pd.DataFrame(read, copy=False), names

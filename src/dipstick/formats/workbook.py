@@ -10,9 +10,8 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
-from dipstick.formats import layout, records
+from dipstick.formats import MAX_SHEET_BYTES, MAX_WORKBOOK_BYTES, check_shape, layout
 from dipstick.formats.cells import as_text
-from dipstick.formats.limits import MAX_SHEET_BYTES, MAX_WORKBOOK_BYTES, check_shape
 
 
 def read_workbook(
@@ -23,7 +22,7 @@ def read_workbook(
     _, header = layout.likeliest_header({"": rows}, wanted or ())
     keep = layout.positions(header.names, wanted)
     body = _summarised(rows[header.row + 1 :], header.names, keep.values())
-    body, notes = records.without_footnotes(body, sum(map(bool, header.names)))
+    body, notes = layout.without_footnotes(body, sum(map(bool, header.names)))
     return pa.table({name: body[str(j)] for name, j in keep.items()}), header.names, notes
 
 
@@ -38,7 +37,7 @@ def read_cells(
     keep = layout.positions(names, wanted)
     body = _summarised(rows[header + 1 :], names, ())
     body = body.append_column("row", pa.array(np.arange(header + 1, len(rows))))
-    body, notes = records.without_notes(body, sum(map(bool, names)), levels)
+    body, notes = layout.without_notes(body, sum(map(bool, names)), levels)
     chosen = [cells[i] for i in body["row"].to_pylist()]
     columns = {name: [row[j] for row in chosen] for name, j in keep.items()}
     return pd.DataFrame(columns, dtype=object), names, notes
@@ -53,7 +52,7 @@ def _summarised(rows: list[list[str]], names: list[str], kept: Collection[int]) 
         raise ValueError("it has a header but no rows.")
     columns = {str(j): pa.array(c, pa.string()) for j, c in enumerate(zip(*rows, strict=True))}
     first = next(j for j, name in enumerate(names) if name or rows[0][j])
-    return records.summarised(pa.table(columns), sorted({first, *kept}))
+    return layout.summarised(pa.table(columns), sorted({first, *kept}))
 
 
 def _open(path: Path, wanted: Collection[str], sheet: str | None) -> list[list[Any]]:

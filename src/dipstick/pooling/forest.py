@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from dipstick.destinations import check_destination
 from dipstick.files import atomic
 from dipstick.pooling.display import RULES, Report
-from dipstick.render.fonts import legible
+from dipstick.render.canvas import legible
 from dipstick.render.text import printable
 
 ENDINGS = (".png", ".pdf", ".svg")

@@ -10,8 +10,8 @@ from dipstick.formulas.design import design_for
 from dipstick.releases.coded import Coded, Missing, incomplete
 from dipstick.releases.package import Contents
 from dipstick.releases.request import Request
+from dipstick.schemas.arrays import tell_steward, to_frame
 from dipstick.schemas.schema import Schema
-from dipstick.schemas.values import tell_steward, to_frame
 
 SIZE_TOLERANCE = 0.05
 TRIAL_ROWS = 40_000

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from dipstick.formats.limits import MAX_ROWS
+from dipstick.formats import MAX_ROWS
 from dipstick.privacy.table import PrivateTable
 from dipstick.releases.coded import Missing, incomplete
 from dipstick.schemas.schema import Schema

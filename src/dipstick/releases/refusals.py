@@ -12,9 +12,9 @@ from dipstick.formulas.design import design_for
 from dipstick.models.whitening import Collinearity
 from dipstick.releases.advice import trial_rows
 from dipstick.releases.request import Request
-from dipstick.schemas.identifiers import repeats
+from dipstick.schemas.arrays import examine, tell_steward, to_frame
+from dipstick.schemas.confidential import repeats
 from dipstick.schemas.schema import Schema
-from dipstick.schemas.values import examine, tell_steward, to_frame
 
 LARGEST_DELTA = 1e-3
 MOST_REASONS = 20

@@ -17,8 +17,8 @@ from dipstick.releases.folder import reserved
 from dipstick.releases.package import describe
 from dipstick.releases.request import DEFAULT_METHOD, Request, check_range
 from dipstick.releases.synthesis import synthesise
+from dipstick.schemas.arrays import mention_lost_levels, to_frame
 from dipstick.schemas.schema import load_schema
-from dipstick.schemas.values import mention_lost_levels, to_frame
 from dipstick.seeds import stream
 
 

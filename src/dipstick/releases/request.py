@@ -5,12 +5,12 @@ from functools import cached_property
 from numbers import Integral, Real
 from typing import TypeVar
 
-from dipstick.formats.limits import MAX_ROWS
+from dipstick.formats import MAX_ROWS
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import Design, design_for
 from dipstick.privacy.budget import Budget, Neighbours
 from dipstick.releases.details import MOST_ANALYSES, MOST_COPIES
-from dipstick.schemas.conditions.rules import check_satisfiable
+from dipstick.schemas.contradictions import check_satisfiable
 from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.marginals import Marginals
 from dipstick.synthesizers.moments import Moments

@@ -1,26 +1,30 @@
-"""A figure that carries its own title, legend and note, and the files it is saved to."""
+"""A figure that carries its own title, legend and note, its fonts, and its files."""
 
 import io
 import math
 import re
 import textwrap
+import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from dipstick.files import atomic
-from dipstick.render.fonts import legible
 from dipstick.render.style import MUTED, RC
 
+OWN_FONT = "DejaVu Sans"
 WIDTH = 9.0
 """Inches. Reduced to a journal's two columns, the smallest type is still 6 points."""
 MARGIN = 0.1
@@ -164,3 +168,46 @@ def _frame(figure: Figure, title: str, note: str) -> None:
     if figure.axes:
         area = (left / 2, below / height, 1 - left, body / height)
         ConstrainedLayoutEngine(rect=area, h_pad=0.06, w_pad=0.05).execute(figure)
+
+
+@contextmanager
+def legible(figure: Figure, warn: bool = True) -> Iterator[None]:
+    """Give a finished figure's words installed fonts that can draw them; save it inside the block.
+
+    Characters that no font has get one warning with the remedy, in place of matplotlib's many.
+    """
+    texts = figure.findobj(Text)
+    wanted = {ord(c) for text in texts for c in text.get_text() if c.isprintable()}
+    families, missing = _cover(frozenset(wanted - _characters(font_manager.findfont(OWN_FONT))))
+    for text in texts if families else ():
+        text.set_fontfamily([OWN_FONT, *families, "sans-serif"])
+    if missing and warn:
+        warnings.warn(
+            f"No installed font has {', '.join(map(chr, sorted(missing)[:5]))}, so the plot shows "
+            "boxes in their place. Install a font for that script, such as Noto Sans CJK for "
+            "Chinese, Japanese or Korean (fonts-noto-cjk on Debian), and draw the plot again.",
+            stacklevel=3,
+        )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from")
+        yield
+
+
+def _characters(path: str) -> set[int]:
+    return set(font_manager.get_font(path).get_charmap())
+
+
+@cache
+def _cover(missing: frozenset[int]) -> tuple[list[str], frozenset[int]]:
+    """Font families that have these characters, and the characters that none has."""
+    families = []
+    # matplotlib's cached list lacks the fonts that were installed after it was made.
+    paths = font_manager.findSystemFonts() if missing else []
+    for path in sorted(paths, key=lambda path: ("Sans" not in path, "Regular" not in path, path)):
+        # It refuses bitmap fonts, such as those of coloured emoji.
+        with suppress(RuntimeError):
+            if missing and (found := missing & _characters(path)):
+                font_manager.fontManager.addfont(path)
+                families.append(font_manager.get_font(path).family_name)
+                missing -= found
+    return families, missing

@@ -11,7 +11,8 @@ from dipstick.experiment.fidelity import Fidelity
 from dipstick.experiment.scenario import Table
 from dipstick.files import atomic, write_text
 from dipstick.runs.config.own_tables import OwnTable, file_digest
-from dipstick.schemas.values import read_data, to_array
+from dipstick.schemas.arrays import to_array
+from dipstick.schemas.confidential import read_data
 
 
 def read_population(own: OwnTable, folder: Path) -> None:

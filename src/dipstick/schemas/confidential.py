@@ -1,10 +1,12 @@
-"""Reading the table of a release, in which no row may change how another is read.
+"""Reading the file of a release, and the identifiers that show whether someone has several rows.
 
-Layout and types come from the schema and the header, and each row is then read by itself. What
-other rows show can get the file refused, but never changes a reading.
+No row may change how another is read. Layout and types come from the schema and the header, and
+each row is then read by itself. What other rows show can get the file refused, but never changes a
+reading.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +16,63 @@ import pandas as pd
 from dipstick.formats import compression
 from dipstick.formats.cells import MISSING_NUMBERS, as_text
 from dipstick.formats.delimited import read_delimited
+from dipstick.formats.layout import describe_notes
 from dipstick.formats.read import WORKBOOKS, Dialect, read_stored, reading
+from dipstick.schemas.arrays import mention_others, tell_steward
 from dipstick.schemas.field import Field
 from dipstick.schemas.parsing import parse
 from dipstick.schemas.schema import Schema
 
+_ROLE = "patient|person|subject|participant|respondent|individual"
+_NUMBERED = f"{_ROLE}|pat|subj|record|case|customer|client|member|student|employee|donor"
+_OWNER = (
+    f"{_NUMBERED}|pt|pers|resp|ind|indiv|rec|study|response|user|cust|pupil|emp|worker|child|"
+    "mother|beneficiary|bene|voter"
+)
+_ID = "id(entifier|_?(code|no|nr|num|number))?|uu?id|guid"
+_KNOWN = (
+    "[pe]id|pidp|ptid|rid|usubjid|seqn|hhidpn|dupersid|mergeid|cpsidp|mrn|ssn|"
+    "(nhs|social_?security)_?(no|number)"
+)
+_QUALIFIER = "unique|anon|anonymous|hash|hashed|pseudo|encrypted|original|orig|new|old|national|x|y"
+IDENTIFIER = re.compile(
+    rf"(({_QUALIFIER})_?)*"
+    rf"({_ID}|{_KNOWN}|id_?({_OWNER})|(\w+_)?({_OWNER})s?_?({_ID})"
+    rf"|(\w+_)?({_NUMBERED})_?(no|nr|nbr|num|number|code|key))"
+    rf"(_({_QUALIFIER}|\d+))*|{_ROLE}"
+)
+"""Of a name's words, joined by underscores. A site's or a household's identifier is none."""
+MOST_ANSWERS = 12
+"""A column called just `subject` or `patient` holds answers if it has no more values than this."""
 
-def read_confidential(
-    path: Path, schema: Schema, dialect: Dialect, others: Sequence[str] = ()
+
+def read_data(path: Path, schema: Schema, encoding: str | None, sheet: str | None) -> pd.DataFrame:
+    """The schema's columns of a file, as text unless the file itself declares their types."""
+    frame = _read(path, schema, _dialect(schema, encoding, sheet))
+    mention_others(frame.attrs["columns"], schema)
+    if notes := frame.attrs.pop("notes"):
+        tell_steward(describe_notes(notes))
+    return frame
+
+
+def read_identifiers(
+    frame: pd.DataFrame, path: Path, schema: Schema, encoding: str | None, sheet: str | None
 ) -> pd.DataFrame:
+    """The identifiers in the file that `read_data` gave this frame of, in its schema or not.
+
+    They get a reading of their own, so that they have no say in how the released cells are read.
+    """
+    names = identifying(frame.attrs["columns"], schema)
+    if others := [name for name in names if name not in schema.names]:
+        frame = _read(path, schema, _dialect(schema, encoding, sheet), others)
+    return frame[names]
+
+
+def _dialect(schema: Schema, encoding: str | None, sheet: str | None) -> Dialect:
+    return Dialect(encoding or schema.storage.encoding, sheet=sheet or schema.storage.sheet_name)
+
+
+def _read(path: Path, schema: Schema, dialect: Dialect, others: Sequence[str] = ()) -> pd.DataFrame:
     """The schema's columns and any `others`, as text unless the file stores types.
 
     In its `attrs` are the names of all "columns", and any "separator" and "notes" left out.
@@ -111,3 +161,44 @@ def _refuse_doubtful_days(name: str, times: pd.Series) -> None:
             f"column {name!r} has times with no time zone, so their day depends on where they are "
             "read. In R, make them dates with as.Date(format(x))."
         )
+
+
+def _words(name: str) -> str:
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name[:100])
+    return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def _named_so(name: str) -> bool:
+    return bool(IDENTIFIER.fullmatch(_words(name)))
+
+
+def identifying(names: Collection[str], schema: Schema) -> list[str]:
+    """Those of a table's columns that are in its primary key, or are named as identifiers are."""
+    return [name for name in dict.fromkeys(names) if name in schema.primary_key or _named_so(name)]
+
+
+def repeats(table: pd.DataFrame, schema: Schema) -> Iterator[str]:
+    """Not private: what shows that rows share a person. A blank cell identifies nobody."""
+    columns = {}
+    # pandas users keep an identifier in the index, too.
+    for place, name in enumerate(table.index.names):
+        if identifying([str(name)], schema):
+            columns[str(name)] = pd.Series(table.index.get_level_values(place))
+    for place, name in enumerate(map(str, table.columns)):
+        if identifying([name], schema):
+            columns[name] = table.iloc[:, place].reset_index(drop=True)
+    blanks = {field.name: schema.blanks(field) for field in schema.fields}
+    for name, column in columns.items():
+        text = column.astype("string").str.strip().str.removesuffix(".0")  # as a float shows 7
+        absent = ["", *MISSING_NUMBERS, *blanks.get(name, schema.missing_values)]
+        columns[name] = text.mask(text.isin(absent))
+
+    keys: dict[tuple[str, ...], str] = {(n,): f"column {n!r}" for n in columns if _named_so(n)}
+    if schema.primary_key and set(schema.primary_key) <= set(columns):
+        keys[schema.primary_key] = f'the "primaryKey" {", ".join(map(repr, schema.primary_key))}'
+    for key, subject in keys.items():
+        rows = pd.DataFrame({name: columns[name] for name in key}).dropna(how="all")
+        again = rows.duplicated().sum()
+        answers = key != schema.primary_key and re.fullmatch(_ROLE, _words(key[0]))
+        if again and not (answers and len(rows) - again <= MOST_ANSWERS):
+            yield f"{subject} repeats an earlier row's value in {again:,} of {len(rows):,} rows."

@@ -1,13 +1,20 @@
-"""Finding a Table Schema inside a Frictionless Data Resource or Data Package."""
+"""A schema's JSON as written: where it lies in a package, what is blank, and what is ignored.
 
-from collections.abc import Callable, Mapping
+What would change a cell's reading is supported or refused. What copies merely do not keep leaves
+the schema usable, and gets a warning.
+"""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pydantic
 
-from dipstick.schemas.field import Descriptor
+from dipstick.schemas.field import Descriptor, Field
 
+KEYS = ("primaryKey", "uniqueKeys", "foreignKeys")
 # The properties of a Table Dialect that would change how a file is read, and what is supported.
 _DIALECT: dict[str, tuple[Any, ...]] = {
     "header": (True,),
@@ -79,3 +86,62 @@ def _part(resource: Mapping[str, Any], name: str, read: Callable[[str], Any]) ->
     if not isinstance(part, Mapping):
         raise ValueError(f"its {name} is not a JSON object.")
     return part
+
+
+def blanks_left(content: Any) -> list[str]:
+    """What is still to be filled in, if this is a template from `dipstick schema`."""
+    fields = content.get("fields") if isinstance(content, Mapping) else None
+    left = []
+    for field in fields if isinstance(fields, list) else ():
+        given = field.get("constraints") if isinstance(field, Mapping) else None
+        if not isinstance(given, Mapping) or given.get("enum") or field.get("categories"):
+            continue
+        blanks = [
+            end
+            for end in ("minimum", "maximum")
+            if given.get(end, 0) is None and f"exclusive{end.title()}" not in given
+        ]
+        if given.get("enum") == [] and field.get("type") == "string":
+            blanks = ["enum, the list of its levels"]
+        if field.get("format", "") is None:
+            blanks.append('format, such as "%d/%m/%Y" or "%m/%d/%Y"')
+        if blanks:
+            left.append(f"  {field.get('name')!r}: {', '.join(blanks)}")
+    return left
+
+
+def ignored_in_table(content: Mapping[str, Any], key_is_released: bool) -> Iterator[str]:
+    for key in KEYS:
+        if content.get(key) and (key != "primaryKey" or key_is_released):
+            yield f'copies do not keep its "{key}". Leave out the columns that are identifiers'
+    if content.get("constraints"):
+        yield 'its "constraints" are ignored. Conditions on rows go under "rules"'
+
+
+def ignored_in_field(field: Field, content: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in (field.constraints.model_extra or {}).items():
+        if name != "unique":
+            yield f'the constraint "{name}" is not known, and is ignored'
+        elif value:
+            yield 'copies do not keep "unique". Leave the column out if it is an identifier'
+    if content.get("categories") and not field.categories:
+        yield 'its "categories" are ignored, because they do not list levels that it can have'
+    try:
+        if broken := [level for level in field.levels if not _allowed(field, level)]:
+            shown = broken[0] if field.type in ("string", "boolean") else field.value(broken[0])
+            yield f"copies can have the level {shown!r}, although its other constraints rule it out"
+    except (ValueError, re.error) as error:
+        yield f"its levels are not checked against its other constraints ({error})"
+
+
+def _allowed(field: Field, level: Any) -> bool:
+    given = field.constraints
+    if field.type == "boolean":
+        spellings = (str(level), *(field.true_values if level else field.false_values))
+        return not given.enum or any(str(value) in spellings for value in given.enum)
+    if field.type != "string":
+        low, high = field.declared_range()
+        return low <= level <= high
+    longest = math.inf if given.max_length is None else given.max_length
+    matches = given.pattern is None or re.fullmatch(given.pattern, level)
+    return bool(matches) and (given.min_length or 0) <= len(level) <= longest

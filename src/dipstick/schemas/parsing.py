@@ -17,7 +17,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dipstick.formats.cells import MISSING_NUMBERS, PLAIN_NUMBER, as_text, read_numbers
+from dipstick.formats.cells import MISSING_NUMBERS, PLAIN_NUMBER, as_text
+from dipstick.formats.columns import read_numbers
 from dipstick.schemas.field import Field
 
 _GROUPED = r"[-+−]?[1-9]\d{{0,2}}({0}\d{{3}})+"

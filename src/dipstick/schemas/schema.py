@@ -9,10 +9,14 @@ from typing import Annotated, Any, Self, TypeVar
 
 import pydantic
 
-from dipstick.schemas import unkept
-from dipstick.schemas.conditions.language import parse_combinations, parse_condition
-from dipstick.schemas.conditions.trees import Node
-from dipstick.schemas.descriptors import Storage, unwrap
+from dipstick.schemas.conditions import Node, parse_combinations, parse_condition
+from dipstick.schemas.descriptors import (
+    Storage,
+    blanks_left,
+    ignored_in_field,
+    ignored_in_table,
+    unwrap,
+)
 from dipstick.schemas.field import Constraints, Descriptor, Field, MissingValues, Value
 
 __all__ = ["Constraints", "Field", "Schema", "load_schema", "read_json", "validated"]
@@ -148,28 +152,6 @@ def validated(model: type[Parsed], content: Any, subject: str) -> Parsed:
         raise ValueError(f"{subject} cannot be used: " + "\n".join(listed[:10])) from None
 
 
-def _blanks_left(content: Any) -> list[str]:
-    """What is still to be filled in, if this is a template from `dipstick schema`."""
-    fields = content.get("fields") if isinstance(content, Mapping) else None
-    left = []
-    for field in fields if isinstance(fields, list) else ():
-        given = field.get("constraints") if isinstance(field, Mapping) else None
-        if not isinstance(given, Mapping) or given.get("enum") or field.get("categories"):
-            continue
-        blanks = [
-            end
-            for end in ("minimum", "maximum")
-            if given.get(end, 0) is None and f"exclusive{end.title()}" not in given
-        ]
-        if given.get("enum") == [] and field.get("type") == "string":
-            blanks = ["enum, the list of its levels"]
-        if field.get("format", "") is None:
-            blanks.append('format, such as "%d/%m/%Y" or "%m/%d/%Y"')
-        if blanks:
-            left.append(f"  {field.get('name')!r}: {', '.join(blanks)}")
-    return left
-
-
 def load_schema(source: str | Path | Mapping[str, Any], table: Path | None = None) -> Schema:
     """From a Table Schema, or from a resource or package that holds one.
 
@@ -183,16 +165,16 @@ def load_schema(source: str | Path | Mapping[str, Any], table: Path | None = Non
         content = unwrap(content, table, lambda name: read_json(folder / name))
     except ValueError as error:
         raise ValueError(f"{subject} cannot be used: {error}") from None
-    if left := _blanks_left(content):
+    if left := blanks_left(content):
         raise ValueError(
             f"{subject} still has blanks. Fill them in from public knowledge, never from the data, "
             "or delete the fields that should not be released:\n" + "\n".join(left[:MOST_FIELDS])
         )
     schema = validated(Schema, content, subject)
     if isinstance(content, Mapping):
-        for notice in unkept.of_table(content, bool({*schema.primary_key} & {*schema.names})):
+        for notice in ignored_in_table(content, bool({*schema.primary_key} & {*schema.names})):
             warnings.warn(f"{subject} is used, but {notice}.", stacklevel=3)
         for field, given in zip(schema.fields, content["fields"], strict=False):
-            for notice in unkept.of_field(field, given if isinstance(given, Mapping) else {}):
+            for notice in ignored_in_field(field, given if isinstance(given, Mapping) else {}):
                 warnings.warn(f"In the schema's column {field.name!r}, {notice}.", stacklevel=3)
     return schema

@@ -9,9 +9,9 @@ import dipstick
 from dipstick.formulas.analysis import Analysis
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
-from dipstick.schemas.conditions.rules import compile_rules
+from dipstick.schemas.arrays import to_array, to_frame
+from dipstick.schemas.rules import compile_rules
 from dipstick.schemas.schema import load_schema
-from dipstick.schemas.values import to_array, to_frame
 from dipstick.synthesizers.tailored import Tailored
 
 

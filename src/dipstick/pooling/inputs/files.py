@@ -11,8 +11,8 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
+from dipstick.formats import MAX_BYTES
 from dipstick.formats.compression import capped
-from dipstick.formats.limits import MAX_BYTES
 from dipstick.pooling.copies import check_count, some
 from dipstick.releases.manifest import FILE_NAME, Manifest, parse_manifest, read_manifest
 from dipstick.schemas.schema import MOST_JSON_BYTES, read_json

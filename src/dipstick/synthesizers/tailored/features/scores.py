@@ -7,8 +7,8 @@ import pandas as pd
 
 from dipstick.formulas.design import Design
 from dipstick.models.arrays import Arrays, Floats
+from dipstick.schemas.arrays import to_frame
 from dipstick.schemas.schema import Schema
-from dipstick.schemas.values import to_frame
 from dipstick.synthesizers.tailored.numerics import single, whitener
 
 LARGEST = 1e9

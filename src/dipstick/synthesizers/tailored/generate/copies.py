@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dipstick.formats.limits import MAX_ROWS
+from dipstick.formats import MAX_ROWS
 from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.schemas.schema import Schema

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from dipstick.models.arrays import Floats
-from dipstick.schemas.conditions.contradictions import may_be_missing
-from dipstick.schemas.conditions.rules import Rule, check_satisfiable, compile_rules
+from dipstick.schemas.contradictions import check_satisfiable
+from dipstick.schemas.rules import Rule, compile_rules, may_be_missing
 from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.tailored.generate.dependence import Classes
 

@@ -191,7 +191,7 @@ def test_a_fault_names_the_file_and_the_cause(read, content, message):
 def test_limits(read, monkeypatch):
     with pytest.raises(ValueError, match="10,001 columns"):
         read("\n".join([",".join(f"c{j}" for j in range(10_001))] * 2))
-    monkeypatch.setattr("dipstick.formats.limits.MAX_ROWS", 2)
+    monkeypatch.setattr("dipstick.formats.MAX_ROWS", 2)
     with pytest.raises(ValueError, match="more than 2 rows"):
         read(TEXT)
 

@@ -1,24 +1,66 @@
-"""The value of a rule's tree in each row of a coded table.
+"""A schema's rules, tried on the rows of a coded table.
 
 The logic is SQL's. A condition is 1, 0 or unknown (NaN), arithmetic and comparisons with a missing
 value are unknown, and a row breaks a rule only if the rule is 0.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
 from itertools import islice, product
 
 import numpy as np
 
-from dipstick.schemas.conditions.trees import Node
+from dipstick.schemas.conditions import Node
+from dipstick.schemas.field import Field
+from dipstick.schemas.schema import Schema
 
 ROUNDING = 1e-13
 """Results of arithmetic that differ by this share of their operands are equal: 0.1 + 0.2 == 0.3."""
 
 
-def evaluate(node: Node, columns: Mapping[int, np.ndarray]) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class Rule:
+    text: str
+    tree: Node
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        """The positions of its fields, in order."""
+        return self.tree.columns
+
+    def holds(self, array: np.ndarray) -> np.ndarray:
+        """Which rows of a coded table meet the rule. Only its own columns are looked at."""
+        return _evaluate(self.tree, {j: array[:, j] for j in self.columns}) != 0
+
+    def boundaries(self, array: np.ndarray, column: int) -> list[np.ndarray]:
+        """Values of a column without levels at which the rule can change, given the other columns.
+
+        Each array has a value for every row, or NaN. It need not be whole or within the bounds.
+        """
+        return _boundaries(self.tree, {j: array[:, j] for j in self.columns}, column)
+
+
+def compile_rules(schema: Schema) -> list[Rule]:
+    return [Rule(str(rule), schema.parsed(rule)) for rule in schema.rules]
+
+
+def may_be_missing(trees: Sequence[Node], fields: Sequence[Field]) -> set[int]:
+    """The optional columns whose absence a rule mentions.
+
+    Missing values meet any comparison, but rules that nothing else can meet are a mistake.
+    """
+    named = set()
+    for node in (node for tree in trees for node in tree.walk()):
+        if node.op == "missing":
+            named |= set(node.columns)
+        if node.op == "among":
+            named |= {a.value for i, a in enumerate(node.args) for r in node.table if r[i] is None}
+    return {j for j in named if not fields[j].constraints.required}
+
+
+def _evaluate(node: Node, columns: Mapping[int, np.ndarray]) -> np.ndarray:
     """`columns` has the codes or values at each position that the tree names."""
     if node.op == "number":
         return np.array(float(node.value))
@@ -27,7 +69,7 @@ def evaluate(node: Node, columns: Mapping[int, np.ndarray]) -> np.ndarray:
         if not node.table:
             return values
         return np.append(node.table, np.nan)[np.nan_to_num(values, nan=-1).astype(np.intp)]
-    args = (evaluate(arg, columns) for arg in node.args)
+    args = (_evaluate(arg, columns) for arg in node.args)
     with np.errstate(all="ignore"):
         match node.op:
             case "+":
@@ -69,8 +111,8 @@ def _magnitude(node: Node, columns: Mapping[int, np.ndarray]) -> np.ndarray:
         parts = (_magnitude(arg, columns) for arg in node.args)
         return reduce(np.multiply if node.op == "*" else np.add, parts)
     if node.op == "/":
-        return _magnitude(node.args[0], columns) / np.abs(evaluate(node.args[1], columns))
-    return np.abs(evaluate(node, columns))
+        return _magnitude(node.args[0], columns) / np.abs(_evaluate(node.args[1], columns))
+    return np.abs(_evaluate(node, columns))
 
 
 def _among(rows: np.ndarray, allowed: np.ndarray) -> np.ndarray:
@@ -99,12 +141,12 @@ def _locate(ordered: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.nda
     return at, ordered[at] == values
 
 
-def boundaries(tree: Node, columns: Mapping[int, np.ndarray], position: int) -> list[np.ndarray]:
+def _boundaries(tree: Node, columns: Mapping[int, np.ndarray], position: int) -> list[np.ndarray]:
     """Where each comparison is an equality, solved as if it were linear in the column."""
     rows, found = len(columns[position]), []
 
     def gap(node: Node, at: np.ndarray) -> np.ndarray:
-        left, right = (evaluate(side, {**columns, position: at}) for side in node.args)
+        left, right = (_evaluate(side, {**columns, position: at}) for side in node.args)
         return right - left
 
     for node in (node for node in tree.walk() if position in node.columns):

@@ -12,8 +12,9 @@ import pytest
 
 import dipstick
 from dipstick.formats.read import Dialect, read_table
+from dipstick.schemas.arrays import to_array
+from dipstick.schemas.confidential import read_data
 from dipstick.schemas.schema import load_schema
-from dipstick.schemas.values import read_data, to_array
 
 pyreadstat, rdata = map(pytest.importorskip, ("pyreadstat", "rdata"))
 

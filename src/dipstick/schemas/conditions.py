@@ -1,15 +1,57 @@
 """The language of a schema's rules, parsed into trees. Nothing here is evaluated as Python."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from fractions import Fraction
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 from unicodedata import normalize
 
-from dipstick.schemas.conditions.trees import MOST_DEPTH, Kind, Node
 from dipstick.schemas.field import LARGEST_BOUND, Constraints, Field, Value
+
+MOST_NODES = 5_000
+MOST_DEPTH = 40
+
+Kind = Literal["number", "date", "condition", "label", "text"]
+
+
+@dataclass(frozen=True)
+class Node:
+    """An operation. Conditions are the numbers 0 and 1, and dates are days since 1970.
+
+    `value` is the constant of a "number" or "text", and the position of a "column". A column with
+    levels has a `table`, which gives each code's number. That of "among" holds rows of codes.
+    """
+
+    op: str
+    kind: Kind
+    args: tuple["Node", ...] = ()
+    value: Any = None
+    table: tuple[Any, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.size > MOST_NODES or self.depth > MOST_DEPTH:
+            raise ValueError("it is too long or too deeply nested. Split it into several rules")
+
+    @cached_property
+    def size(self) -> int:
+        return 1 + sum(arg.size for arg in self.args)
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max((arg.depth for arg in self.args), default=0)
+
+    @cached_property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(sorted({node.value for node in self.walk() if node.op == "column"}))
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for arg in self.args:
+            yield from arg.walk()
+
 
 MOST_CHARACTERS = 20_000
 
