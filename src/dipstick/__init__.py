@@ -8,23 +8,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dipstick.checks.checking import check
-    from dipstick.experiment.performance import performance
+    from dipstick.checks.check import check
+    from dipstick.experiment.measures import performance
     from dipstick.pooling.entrances import combine, pool, pool_means
     from dipstick.pooling.result import Pooled
-    from dipstick.releases.releasing import release
+    from dipstick.releases.release import release
 
 __version__ = "0.1.0"
 __all__ = ["Pooled", "check", "combine", "performance", "pool", "pool_means", "release"]
 
 _HOMES = {
     "Pooled": "pooling.result",
-    "check": "checks.checking",
+    "check": "checks.check",
     "combine": "pooling.entrances",
-    "performance": "experiment.performance",
+    "performance": "experiment.measures",
     "pool": "pooling.entrances",
     "pool_means": "pooling.entrances",
-    "release": "releases.releasing",
+    "release": "releases.release",
 }
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import dipstick
 from dipstick.formulas.analysis import Analysis
-from dipstick.releases.manifest import parse_manifest, read_manifest
-from dipstick.releases.spelling import escape, restore
+from dipstick.releases.manifest import escape, parse_manifest, read_manifest, restore
+from dipstick.releases.support import judge
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def test_a_written_release_reads_back(folder):
     manifest = read_manifest(folder)
     assert manifest.paths == [folder / "copy_1.csv", folder / "copy_2.csv"]
     assert (manifest.rule, list(manifest.fields["g"].levels)) == ("tp", ["None", "NA", "b"])
-    (caution,) = manifest.support(Analysis("y ~ x * g")).warnings
+    (caution,) = judge(Analysis("y ~ x * g"), manifest).warnings
     assert "not for publication" in caution
 
 
@@ -38,9 +38,9 @@ def test_format_1_gives_the_stewards_own_names_and_its_declared_formulas():
     manifest = read_manifest(Path(__file__).parents[1] / "promises/stored/moments")
     assert manifest.fields["@visits"].header == "'@visits"
     assert manifest.fields["g"].levels["'=low"] == "=low"
-    assert manifest.support(Analysis("y ~ ill + g")).kind == "declared"
-    assert manifest.support(Analysis("y ~ `@visits`")).kind == "general"
-    assert manifest.support(Analysis("y ~ log(`@visits`)")).kind == "unsupported"
+    assert judge(Analysis("y ~ ill + g"), manifest).kind == "declared"
+    assert judge(Analysis("y ~ `@visits`"), manifest).kind == "general"
+    assert judge(Analysis("y ~ log(`@visits`)"), manifest).kind == "unsupported"
 
 
 def test_escaping_is_one_to_one():
@@ -97,5 +97,5 @@ def test_its_formulas_are_never_evaluated(folder):
     formula = f"y ~ I(open({str(folder / 'ran')!r}, 'w'))"
     declared = [{"analysis": a} for a in ({"formula": formula}, {"formula": "?"}, {"other": 1})]
     edit(folder, lambda package: package["dipstick"].update(declared=declared))
-    assert read_manifest(folder).support(Analysis("y ~ x")).kind == "general"
+    assert judge(Analysis("y ~ x"), read_manifest(folder)).kind == "general"
     assert not (folder / "ran").exists()

@@ -5,9 +5,9 @@ import pytest
 
 import dipstick
 from dipstick.privacy.budget import Budget
-from dipstick.releases import advice
-from dipstick.releases.refusals import admitted
+from dipstick.releases import screening
 from dipstick.releases.request import Request
+from dipstick.releases.screening import admitted
 from dipstick.schemas.confidential import identifying
 from dipstick.schemas.schema import load_schema
 
@@ -147,7 +147,7 @@ def tangled(frame, schema):
 def test_collinear_predictors_are_refused_and_absent_levels_are_not(
     tangled, monkeypatch, analysis, term
 ):
-    monkeypatch.setattr(advice, "TRIAL_ROWS", 1000)  # so that they miss the row that has `one`
+    monkeypatch.setattr(screening, "TRIAL_ROWS", 1000)  # so that they miss the row that has `one`
     said = refusal(*tangled, analysis)
     assert f" {term} is constant or collinear" in said if term else not said
 

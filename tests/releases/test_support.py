@@ -1,8 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.releases.details import Declared, Details, Guarantee
-from dipstick.releases.keeps import Keeps
+from dipstick.releases.manifest import Declared, Details, Guarantee, Keeps
 from dipstick.releases.support import as_declared, judge
 
 LEVELS = {"g": ["a", "b", "c"], "h": ["no", "yes"], "ill": [False, True], "dose": [1, 2, 5]}
@@ -12,14 +13,14 @@ PLAIN = {"for_publication": True, "guarantee": GUARANTEE, "method": "", "copies"
 PLAIN |= {"analyses": [], "bounds": {}, "may_fall_outside_bounds": []}
 
 
-def details_of(*declared, keeps=GENERAL, mostly_noise=False, **findings):
+def manifest_of(*declared, keeps=GENERAL, mostly_noise=False, **findings):
     entries = [Declared(analysis=Analysis.of(a).to_dict(), **findings) for a in declared]
-    return Details(**PLAIN, declared=entries, keeps=keeps, mostly_noise=mostly_noise)
+    details = Details(**PLAIN, declared=entries, keeps=keeps, mostly_noise=mostly_noise)
+    return SimpleNamespace(details=details, levels=LEVELS)
 
 
 def support(asked, *declared, **options):
-    details = details_of(*declared, **options)
-    return judge(Analysis.of(asked), details, LEVELS, {"gappy"}.isdisjoint)
+    return judge(Analysis.of(asked), manifest_of(*declared, **options), {"gappy"}.isdisjoint)
 
 
 def of(formula, **options):
@@ -117,7 +118,7 @@ def test_any_other_model_is_general_or_gets_a_warning(declared, asked, kind):
     ],
 )
 def test_a_bare_formula_means_what_was_declared(declared, asked, family, warns):
-    analysis, warnings = as_declared(Analysis.of(asked), details_of(declared), LEVELS)
+    analysis, warnings = as_declared(Analysis.of(asked), manifest_of(declared))
     assert (analysis.family, bool(warnings)) == (family, warns)
 
 

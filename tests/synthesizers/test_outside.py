@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.privacy.budget import Budget
+from dipstick.privacy.budget import Budget, zcdp_epsilon, zcdp_rho
 from dipstick.privacy.noise import Noise
 from dipstick.schemas.arrays import to_frame
 from dipstick.schemas.schema import load_schema
-from dipstick.synthesizers.outside import Outside, calling, zcdp
+from dipstick.synthesizers.outside import Outside, calling
 from dipstick.synthesizers.protocol import Failure
 
 DAYS = {"minimum": "1960-01-01", "maximum": "2030-01-01"}
@@ -167,8 +167,8 @@ def test_zcdp_is_converted_as_opendp_converts_it(rho, delta):
     space = dp.atom_domain(T=float, nan=False), dp.absolute_distance(T=float)
     gaussian = dp.m.make_gaussian(*space, scale=(2 * rho) ** -0.5)
     theirs = dp.c.make_zCDP_to_approxDP(gaussian).map(1.0).epsilon(delta)
-    assert zcdp.epsilon(rho, delta) == pytest.approx(theirs, rel=1e-6)
-    assert zcdp.rho(Budget(theirs, delta)) == pytest.approx(rho, rel=1e-6)
+    assert zcdp_epsilon(rho, delta) == pytest.approx(theirs, rel=1e-6)
+    assert zcdp_rho(Budget(theirs, delta)) == pytest.approx(rho, rel=1e-6)
 
 
 def test_zcdp_shares_rho_among_the_copies():

@@ -2,14 +2,22 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from dipstick.checks.rehearsal import Candidate
 from dipstick.checks.verdicts import COVERING, MISLEADING, VERDICTS
 from dipstick.render.numbers import count, number
+
+
+class Candidate(NamedTuple):
+    """A release that is being considered."""
+
+    method: str
+    epsilon: float
+    m: int
+
 
 CANDIDATE = list(Candidate._fields)
 MOST_LISTED = 8

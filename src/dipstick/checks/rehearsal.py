@@ -1,4 +1,4 @@
-"""Run the experiment on a stand-in table, to learn beforehand which intervals will cover."""
+"""Run the experiment on a stand-in table, and gather its measures and cautions."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -8,20 +8,25 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dipstick.checks.columns import SideBySide, compare
+from dipstick.checks.decision import Candidate, named
+from dipstick.checks.side_by_side import SideBySide, compare
 from dipstick.experiment.copies import Gap, Place, draw_original, synthesize
 from dipstick.experiment.cores import on_all_cores
 from dipstick.experiment.estimator import Estimate, Estimator
-from dipstick.experiment.released import Released
 from dipstick.experiment.replications import combine_copies, estimate_copies, score
 from dipstick.experiment.scenario import Scenario
 from dipstick.privacy.budget import Budget
+from dipstick.privacy.noise import Noise
+from dipstick.releases import Released, support
+from dipstick.releases.package import manifest_of
+from dipstick.releases.synthesis import synthesise
 from dipstick.seeds import stream
 from dipstick.synthesizers.outside import Outside
 
 BATCH_ROWS = 50_000
 """A worker takes about this many rows of originals at a time, however many workers there are."""
 LARGEST_BATCH = 5
+MOST_WARNINGS = 10
 _MEASURES = {  # a column, the measure that `score` calls it, and its divisor
     "bias": ("bias", 1),
     "coverage": ("coverage_pct", 100),
@@ -32,14 +37,6 @@ _KEPT = ["estimand", "q_obs", "u_obs", "df_obs", "qbar", "ubar", "b", "df", "sta
 
 Track = Callable[[Iterable[Any], int], Iterable[Any]]
 """Passes so many items through, and may show progress."""
-
-
-class Candidate(NamedTuple):
-    """A release that is being considered."""
-
-    method: str
-    epsilon: float
-    m: int
 
 
 class Rehearsed(NamedTuple):
@@ -124,6 +121,29 @@ class Rehearsal:
                 rows.append(candidate._asdict() | about | {"declared": declared} | measured)
         return pd.DataFrame(rows)
 
+    def cautions(self, decided: Candidate) -> Iterator[str]:
+        """What `pool` would tell analysts of each method's decided, or else largest, release."""
+        original = draw_original(self.scenario, self.rows, self.seed, 0)
+        analyses = dict.fromkeys(e.analysis for e in self.estimator.estimands.values())
+        fields = zip(self.scenario.schema.fields, original.T, strict=True)
+        complete = {field.name for field, values in fields if not pd.isna(values).any()}.issuperset
+        for candidate in {c.method: c for c in [*sorted(self.candidates), decided]}.values():
+            method = self.methods[candidate.method]
+            if not isinstance(method, Released):
+                continue
+            request = method.request(Budget(candidate.epsilon, self.delta), candidate.m)
+            try:
+                contents, _ = synthesise(original, request, Noise(stream(self.seed, "cautions")))
+            except ValueError:  # which the rehearsals have counted
+                continue
+            manifest = manifest_of(contents)
+            said = (
+                (a.label, warning)
+                for a in analyses
+                for warning in support.judge(a, manifest, complete).warnings
+            )
+            yield from _grouped(said, named(candidate), len(analyses))
+
 
 def _measure(cell: pd.DataFrame, truth: float, m: int) -> dict[str, object]:
     ok, reasons = cell[cell.status == "ok"], cell.reason[cell.status != "ok"]
@@ -141,3 +161,33 @@ def _measure(cell: pd.DataFrame, truth: float, m: int) -> dict[str, object]:
             row[f"{prefix}{column}_mcse"] = found[name].mcse / divisor
     commonest = reasons.mode().iloc[0] if len(reasons) else ""
     return row | {"fitted": len(ok), "failed": len(reasons), "reason": commonest}
+
+
+def _grouped(pairs: Iterable[tuple[str, str]], by: str, analyses: int) -> Iterator[str]:
+    """Each message once, after the analyses that it is about."""
+    about: dict[str, list[str]] = {}
+    for label, message in dict.fromkeys(pairs):
+        about.setdefault(message, []).append(label)
+    for message, labels in about.items():
+        subject = "Every analysis" if len(labels) == analyses > 1 else "; ".join(labels)
+        yield f"{subject}, by {by}: {message}"
+
+
+def failures(table: pd.DataFrame) -> Iterator[str]:
+    """For each method and analysis, the cause that lost most rehearsals."""
+    for method, terms in table[table.failed > 0].groupby("method", sort=False):
+        worst = terms.loc[terms.groupby("analysis", sort=False).failed.idxmax()]
+        said = (
+            (label, f"{failed:,} of {failed + fitted:,} rehearsals failed ({reason.rstrip('.')}).")
+            for label, failed, fitted, reason in worst[
+                ["analysis", "failed", "fitted", "reason"]
+            ].to_numpy()
+        )
+        yield from _grouped(said, str(method), table.analysis.nunique())
+
+
+def warned_of(found: Mapping[Candidate, Rehearsed]) -> list[str]:
+    said = (
+        f"{c.method}: {warning}" for c, findings in found.items() for warning in findings.warnings
+    )
+    return list(dict.fromkeys(said))[:MOST_WARNINGS]

@@ -13,8 +13,7 @@ from dipstick.cli.options import option
 from dipstick.render.text import printable
 
 if TYPE_CHECKING:
-    from dipstick.checks.result import Check
-    from dipstick.checks.wording import Rows
+    from dipstick.checks.report import Check, Rows
 
 COLOURS = {"good": "green", "warn": "yellow", "bad": "red"}
 
@@ -54,8 +53,8 @@ def check(
 
     The output is not private: run on the confidential table, it is as confidential as that table.
     """
-    from dipstick.checks.checking import COPIES, rehearse, stand_in
-    from dipstick.checks.result import check_output
+    from dipstick.checks.check import COPIES, rehearse, stand_in
+    from dipstick.checks.report import check_output
     from dipstick.formulas.analysis import analyses_of, read_analyses
     from dipstick.schemas.confidential import read_data
     from dipstick.schemas.schema import load_schema
@@ -84,19 +83,19 @@ def check(
 
 def show(check: "Check") -> None:
     """The evidence first, so that the decision is what stays on the screen."""
-    from dipstick.checks import wording
+    from dipstick.checks import report
     from dipstick.checks.decision import named, recommendations
-    from dipstick.checks.result import NOT_PRIVATE
+    from dipstick.checks.report import NOT_PRIVATE
 
     paragraphs = [
-        list(_table(named(candidate), wording.TERM_HEADER, rows, labels=2))
-        for candidate, rows in wording.terms(check.table)
+        list(_table(named(candidate), report.TERM_HEADER, rows, labels=2))
+        for candidate, rows in report.terms(check.table)
     ]
-    key = [f"{word}: {meaning}." for word, meaning in wording.key(check.table).items()]
-    paragraphs.append([wording.method_note(check), *key])
+    key = [f"{word}: {meaning}." for word, meaning in report.key(check.table).items()]
+    paragraphs.append([report.method_note(check), *key])
     if check.columns:
-        title, rows = wording.columns_title(check), wording.columns(check)
-        paragraphs.append([*_table(title, wording.COLUMN_HEADER, rows, 3), wording.COLUMN_NOTE])
+        title, rows = report.columns_title(check), report.columns(check)
+        paragraphs.append([*_table(title, report.COLUMN_HEADER, rows, 3), report.COLUMN_NOTE])
     headline = typer.style(printable(check.decision.headline), bold=True)
     paragraphs += [
         list(map(printable, check.cautions)),

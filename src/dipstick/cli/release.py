@@ -53,9 +53,9 @@ def release(
         raise ValueError("Name the release's folder with --out.")
     from dipstick.formulas.analysis import read_analyses
     from dipstick.privacy.budget import Budget
-    from dipstick.releases import refusals
+    from dipstick.releases import screening
     from dipstick.releases.folder import check_vacant
-    from dipstick.releases.releasing import noise_source
+    from dipstick.releases.release import noise_source
     from dipstick.releases.request import DEFAULT_METHOD, Request
     from dipstick.schemas.confidential import read_data, read_identifiers
     from dipstick.schemas.schema import load_schema
@@ -66,14 +66,14 @@ def release(
     request = Request(
         public, total, copies, method or DEFAULT_METHOD, declared, rows, accepted, one_row_each
     )
-    refusals.check_delta(delta, seed)
+    screening.check_delta(delta, seed)
     noise_source(seed)  # so that a bad seed or a missing library shows before a long read
     if out:
         check_vacant(out)
     note(f"Reading {data} …")
     frame = read_data(data, public, encoding, sheet)
     people = frame if one_row_each else read_identifiers(frame, data, public, encoding, sheet)
-    array = refusals.admitted(frame, request, people)
+    array = screening.admitted(frame, request, people)
     del frame, people  # the cells as text take more memory than the release does
     if out and not dry_run:
         publish(array, request, seed, out)
@@ -84,7 +84,7 @@ def release(
 def publish(array: "ndarray", request: "Request", seed: int | None, out: Path) -> None:
     from dipstick.releases.folder import reserved
     from dipstick.releases.manifest import parse_manifest
-    from dipstick.releases.releasing import prepare
+    from dipstick.releases.release import prepare
 
     with reserved(out) as write:
         note(f"Measuring by {request.method} …")
@@ -109,11 +109,11 @@ def publish(array: "ndarray", request: "Request", seed: int | None, out: Path) -
 def report(array: "ndarray", request: "Request") -> None:
     import numpy as np
 
-    from dipstick.releases import advice
-    from dipstick.releases.details import UNIT
+    from dipstick.releases import screening
+    from dipstick.releases.manifest import UNIT
 
-    advice.before_measuring(array, request)
-    advice.instead_of_measuring(array, request)
+    screening.before_measuring(array, request)
+    screening.instead_of_measuring(array, request)
     rows = [("column", "type", "missing", "values as read")]
     for field, values in zip(request.schema.fields, array.T, strict=True):
         present = values[~np.isnan(values)]

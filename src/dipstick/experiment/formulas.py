@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from dipstick.experiment.plain import Plain
+from dipstick.experiment.estimator import Plain
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import design_for
 from dipstick.schemas.arrays import to_frame

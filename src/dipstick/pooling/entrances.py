@@ -29,9 +29,10 @@ from dipstick.pooling.per_copy import PerCopy
 from dipstick.pooling.regression import fit_copies
 from dipstick.pooling.result import Pooled, Settings, announced
 from dipstick.releases.manifest import Manifest
+from dipstick.releases.support import as_declared, judge
 
 if TYPE_CHECKING:
-    from dipstick.releases.releasing import Release
+    from dipstick.releases.release import Release
 
 
 def pool(
@@ -183,7 +184,7 @@ def settings_for(
 def regression(source: Source, analysis: Analysis, settings: Settings, orders: Orders) -> Pooled:
     notes: list[str] = []
     if source.manifest:
-        analysis, notes = source.manifest.as_declared(_unescaped(analysis, source.manifest))
+        analysis, notes = as_declared(_unescaped(analysis, source.manifest), source.manifest)
     fields = source.manifest.fields if source.manifest else {}
     dates = [name for name, field in fields.items() if field.type in ("date", "datetime")]
     design = design_for(analysis, dates=dates)
@@ -286,7 +287,7 @@ def _add_release(per_copy: PerCopy, source: Source, analysis: Analysis, settings
         return
     # A release declares its levels, so one called NA is not in doubt.
     settled = doubtful_levels({n: list(f.levels.values()) for n, f in manifest.fields.items()})
-    support = manifest.support(analysis, partial(_complete, source))
+    support = judge(analysis, manifest, partial(_complete, source))
     per_copy.warnings = [text for text in per_copy.warnings if text not in settled]
     per_copy.warnings += support.warnings
     per_copy.supports, per_copy.reasons = [support.kind] * len(per_copy.terms), support.reasons

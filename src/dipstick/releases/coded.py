@@ -9,13 +9,18 @@ from enum import Enum, auto
 import numpy as np
 
 from dipstick.privacy.noise import Uniform
-from dipstick.releases.keeps import Keeps
+from dipstick.releases.manifest import Keeps
 from dipstick.releases.request import Request, usable
 from dipstick.schemas.schema import Field, Schema
 from dipstick.synthesizers.counts import round_at_random
-from dipstick.synthesizers.gaussian import MISSING_FLAG, GaussianSynthesizer, maximal
 from dipstick.synthesizers.marginals import GRID_POINTS
-from dipstick.synthesizers.protocol import Column, Domain
+from dipstick.synthesizers.protocol import (
+    MISSING_FLAG,
+    Column,
+    Domain,
+    GaussianSynthesizer,
+    maximal,
+)
 
 MOST_EXACT_INTEGERS = 32
 

@@ -16,9 +16,8 @@ import pyarrow.compute
 import pyarrow.csv
 
 from dipstick.files import writing
-from dipstick.releases.manifest import FILE_NAME, Manifest, StoredField, parse_manifest
+from dipstick.releases.manifest import FILE_NAME, Manifest, StoredField, escape, parse_manifest
 from dipstick.releases.readme import readme
-from dipstick.releases.spelling import escape
 
 UNFINISHED = ".unfinished"
 README = "README.md"

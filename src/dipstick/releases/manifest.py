@@ -4,20 +4,116 @@ The file comes from someone else. Its formulas stay text, and its paths cannot l
 """
 
 import os
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Literal
 
 import pydantic
 
 from dipstick.destinations import DESCRIPTION
-from dipstick.formulas.analysis import Analysis
-from dipstick.releases.details import FORMAT_VERSION, MOST_COPIES, Declared, Details
-from dipstick.releases.spans import Levels
-from dipstick.releases.spelling import restore
-from dipstick.releases.support import Complete, Support, as_declared, judge
+from dipstick.formats.cells import PLAIN_NUMBER
+from dipstick.render.text import spreadsheet_safe
 from dipstick.schemas.schema import Constraints, read_json, validated
+
+
+class Keeps(pydantic.BaseModel):
+    """Which dependences the copies can show."""
+
+    groups: list[list[str]]
+    """Columns that were measured together."""
+    linear_only: list[str] = []
+    """Columns of which only means, variances and covariances were measured."""
+    rounded: list[str] = []
+    """Columns that were rounded at random to a coarse grid."""
+    general: list[str] | None = None
+    """The columns whose means and pairwise products were measured beside the declared analyses.
+
+    It is None if the method measured whole groups of columns, and no analysis as such.
+    """
+
+    def renamed(self, rename: Callable[[str], str]) -> "Keeps":
+        return Keeps(
+            groups=[list(map(rename, group)) for group in self.groups],
+            linear_only=list(map(rename, self.linear_only)),
+            rounded=list(map(rename, self.rounded)),
+            general=self.general and list(map(rename, self.general)),
+        )
+
+
+def _would_run(text: str) -> bool:
+    return spreadsheet_safe(text) != text and not re.fullmatch(PLAIN_NUMBER, text)
+
+
+def escape(text: str) -> str:
+    """Text that looks escaped already gains an apostrophe too, so that `restore` can tell."""
+    return "'" + text if _would_run(text.lstrip("'")) else text
+
+
+def restore(text: str, format_version: int) -> str:
+    """Format 1 added an apostrophe only to text that had none."""
+    bare = text[1:] if format_version == 1 else text.lstrip("'")
+    return text[1:] if text.startswith("'") and _would_run(bare) else text
+
+
+FORMAT_VERSION = 2
+MOST_COPIES = 100
+MOST_ANALYSES = 100
+DECLARED_COUNT = "declared public"
+UNIT = "The unit that is protected is one row, so a person with several rows is protected less."
+
+
+class Guarantee(pydantic.BaseModel):
+    epsilon: float
+    delta: float
+    statement: str
+    neighbours: str = "add or remove one row"
+    composition: str = "gaussian"
+    noise: str
+    row_count: str
+
+
+class Declared(pydantic.BaseModel):
+    analysis: dict[str, Any]
+    """The arguments of `pool`."""
+    obstacle: str | None = None
+    """Why it counts as undeclared, if it does."""
+    tail_terms: list[str] = []
+    """Its terms that lean on an extrapolated tail."""
+
+
+class Details(pydantic.BaseModel):
+    format_version: int = pydantic.Field(default=FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
+    for_publication: bool
+    guarantee: Guarantee
+    method: str
+    copies: int
+    rule: Literal["tp", "ts", "ts_ppd", "naive", "tf"]
+    analyses: list[str] = pydantic.Field(max_length=MOST_ANALYSES)
+    """The declared formulas, which is all that format 1 knows of the analyses."""
+    declared: list[Declared] = pydantic.Field([], max_length=MOST_ANALYSES)
+    keeps: Keeps
+    mostly_noise: bool | None = None
+    """From noisy values alone. Format 1 does not say."""
+    rules: list[str] = []
+    accepted: list[str] = []
+    """As the steward gave them, whether or not a check found fault. So is `one_row_each`."""
+    one_row_each: bool = False
+    size_ratio: float = pydantic.Field(default=1, gt=0, allow_inf_nan=False)
+    """A copy's number of rows, over the table's noisy number."""
+    bounds: dict[str, list[Any]]
+    may_fall_outside_bounds: list[str]
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"{self.copies} copies by {self.method}, with ε = {self.guarantee.epsilon:g} and "
+            f"δ = {self.guarantee.delta:g} in total"
+            + ("" if self.for_publication else "; seeded, so not for publication")
+        )
+
 
 FILE_NAME = DESCRIPTION
 
@@ -69,18 +165,10 @@ class Manifest:
     def rule(self) -> str:
         return self.details.rule
 
-    def support(
-        self, analysis: Analysis, complete: Complete = lambda columns: not columns
-    ) -> Support:
-        """Without `complete`, any column is taken to have missing values."""
-        return judge(analysis, self.details, self._levels, complete)
-
-    def as_declared(self, analysis: Analysis) -> tuple[Analysis, list[str]]:
-        return as_declared(analysis, self.details, self._levels)
-
     @property
-    def _levels(self) -> Levels:
-        levels = {
+    def levels(self) -> dict[str, Sequence[Any]]:
+        """Those of each column that has them: as text if a formula takes it as a factor."""
+        levels: dict[str, Sequence[Any]] = {
             name: list(field.levels if field.categorical else field.levels.values())
             for name, field in self.fields.items()
             if field.levels

@@ -4,11 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from dipstick.releases.coded import Coded
-from dipstick.releases.details import DECLARED_COUNT, Declared, Details, Guarantee
-from dipstick.releases.keeps import Keeps
-from dipstick.releases.manifest import Manifest, parse_manifest
+from dipstick.releases.manifest import (
+    DECLARED_COUNT,
+    Declared,
+    Details,
+    Guarantee,
+    Keeps,
+    Manifest,
+    escape,
+    parse_manifest,
+)
 from dipstick.releases.request import Request
-from dipstick.releases.spelling import escape
 from dipstick.schemas.schema import Field
 
 SEEDED = "Not for publication: whoever finds the seed can subtract the noise."

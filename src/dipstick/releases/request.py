@@ -9,7 +9,7 @@ from dipstick.formats import MAX_ROWS
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import Design, design_for
 from dipstick.privacy.budget import Budget, Neighbours
-from dipstick.releases.details import MOST_ANALYSES, MOST_COPIES
+from dipstick.releases.manifest import MOST_ANALYSES, MOST_COPIES
 from dipstick.schemas.contradictions import check_satisfiable
 from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.marginals import Marginals

@@ -1,22 +1,58 @@
 """The private steps of a release, in order. A rehearsal runs exactly these, with seeded noise."""
 
+import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib import import_module
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
+from dipstick.formats import MAX_ROWS
 from dipstick.privacy.noise import Noise
 from dipstick.privacy.table import PrivateTable
-from dipstick.releases.census import take_census
-from dipstick.releases.coded import Coded
-from dipstick.releases.details import Declared
-from dipstick.releases.keeps import Keeps
+from dipstick.releases.coded import Coded, Missing, incomplete
+from dipstick.releases.manifest import Declared, Keeps
 from dipstick.releases.package import Contents
 from dipstick.releases.request import Request
-from dipstick.synthesizers.gaussian import maximal
-from dipstick.synthesizers.protocol import domain_of
+from dipstick.schemas.schema import Schema
+from dipstick.synthesizers.protocol import domain_of, maximal
+
+ROWS_SHARE = 0.02
+MISSINGNESS_SHARE = 0.08
+THRESHOLD = 4
+"""In standard deviations: noise alone passes it about once in 30,000 columns."""
+LEAST_ROWS = 10
+
+
+def _missingness(count: float, rows: float, scale: float) -> Missing:
+    some_missing = count > THRESHOLD * scale
+    some_present = rows - count > THRESHOLD * math.sqrt(2) * scale
+    if some_missing and not some_present and count > 0.75 * rows:
+        return Missing.ALWAYS
+    return Missing.SOMETIMES if some_missing or count > rows / 2 else Missing.NEVER
+
+
+def _lacks(column: int, rows: np.ndarray) -> np.ndarray:
+    return np.isnan(rows[:, column])
+
+
+def take_census(table: PrivateTable, schema: Schema) -> tuple[list[Missing], PrivateTable, int]:
+    """Which fields the copies may lack, the rows that are kept, and their noisy number."""
+    optional = [j for j, field in enumerate(schema.fields) if not field.constraints.required]
+    missing = [Missing.NEVER] * len(schema.fields)
+    if optional:
+        share = MISSINGNESS_SHARE / (1 + len(optional))
+        (rows,), scale = table.count().noisy(share)
+        for j in optional:
+            (absent,), _ = table.count(partial(_lacks, j)).noisy(share)
+            missing[j] = _missingness(absent, rows, scale)
+    # The intervals must reflect the rows that the copies learn from, and no others.
+    kept = table.where(lambda part: ~incomplete(part, schema, missing))
+    (rows,), _ = kept.count().noisy(ROWS_SHARE)
+    return missing, kept, int(np.clip(round(rows), LEAST_ROWS, MAX_ROWS))
+
 
 Copies = Callable[[np.random.Generator], Iterator[np.ndarray]]
 """Makes the copies one at a time, so that memory holds only one. It may spend the rest of the

@@ -8,14 +8,13 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from dipstick.experiment.released import Released
 from dipstick.experiment.scenario import Scenario
 from dipstick.privacy.budget import Budget
+from dipstick.releases import Released
 from dipstick.runs.jobs import Cost, Job, tuples
 from dipstick.runs.methods import METHODS
-from dipstick.synthesizers.gaussian import GaussianSynthesizer
 from dipstick.synthesizers.outside import Outside
-from dipstick.synthesizers.protocol import Domain, Plan, Skip, Synthesizer
+from dipstick.synthesizers.protocol import Domain, GaussianSynthesizer, Plan, Skip, Synthesizer
 
 ORIGINALS_PER_FILE = 50
 

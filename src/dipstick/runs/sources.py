@@ -10,12 +10,12 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from dipstick.experiment.released import Released
 from dipstick.experiment.scenario import Scenario
 from dipstick.models import FAMILIES
+from dipstick.releases import Released
 from dipstick.runs.blocks import Block
 from dipstick.runs.methods import METHODS
-from dipstick.synthesizers.gaussian import GaussianSynthesizer
+from dipstick.synthesizers.protocol import GaussianSynthesizer
 
 SOURCE = Path(__file__).parents[2]
 # It imports every method, but a job runs only the one that it names.
@@ -125,7 +125,6 @@ def synthesis_sources(block: Block, designs: str) -> list[str]:
     used = {
         "dipstick.releases": isinstance(method, Released),
         "dipstick.synthesizers.outside": bool(block.function),
-        "dipstick.synthesizers.gaussian": gaussian or isinstance(method, Released),
         "dipstick.experiment.estimator": False,
     } | dict.fromkeys(SCHEMA_AND_MODELS, listens)
     modules = ["dipstick.runs.synthesis", method.backend.module]

@@ -21,9 +21,8 @@ from dipstick.runs.blocks import Block
 from dipstick.runs.machine import clock
 from dipstick.runs.originals import read_originals
 from dipstick.seeds import stream
-from dipstick.synthesizers.gaussian import GaussianSynthesizer
 from dipstick.synthesizers.outside import Outside
-from dipstick.synthesizers.protocol import Plan, Skip, Synthesizer
+from dipstick.synthesizers.protocol import GaussianSynthesizer, Plan, Skip, Synthesizer
 
 
 def _stream(block: Block, position: int, copy: int, *purpose: str | float) -> np.random.Generator:

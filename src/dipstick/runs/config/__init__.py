@@ -30,7 +30,7 @@ from dipstick.runs.config.keys import (
 )
 from dipstick.runs.config.own_tables import OwnTable
 from dipstick.runs.methods import METHODS
-from dipstick.synthesizers.gaussian import GaussianSynthesizer
+from dipstick.synthesizers.protocol import GaussianSynthesizer
 
 AnyStudy = TypeVar("AnyStudy", bound="Study")
 

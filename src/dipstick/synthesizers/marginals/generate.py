@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dipstick.synthesizers.counts import TRACE, cell_index, repair
-from dipstick.synthesizers.marginals.junction import cliques, overlapping
+from dipstick.synthesizers.marginals import cliques, overlapping
 
 Key = tuple[int, ...]
 Tables = dict[Key, np.ndarray]

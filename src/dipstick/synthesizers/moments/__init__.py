@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from dipstick.synthesizers.gaussian import MISSING_FLAG, GaussianSynthesizer, Group
-from dipstick.synthesizers.protocol import Domain, Engine
+from dipstick.synthesizers.protocol import MISSING_FLAG, Domain, Engine, GaussianSynthesizer, Group
 
 if TYPE_CHECKING:
     from dipstick.formulas.analysis import Analysis

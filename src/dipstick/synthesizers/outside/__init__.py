@@ -10,8 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.outside import zcdp
+from dipstick.privacy.budget import Budget, zcdp_epsilon, zcdp_rho
 from dipstick.synthesizers.protocol import Domain, Engine, JointSynthesizer, Plan, Skip
 
 COMPOSITIONS = ("basic", "zcdp")
@@ -62,4 +61,4 @@ class Outside(JointSynthesizer):
         if self.composition == "basic":
             return plan.share
         delta = plan.total.delta
-        return Budget(zcdp.epsilon(zcdp.rho(plan.total) / plan.copies, delta), delta)
+        return Budget(zcdp_epsilon(zcdp_rho(plan.total) / plan.copies, delta), delta)

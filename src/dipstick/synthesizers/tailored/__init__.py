@@ -10,8 +10,14 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.gaussian import unusable_budget
-from dipstick.synthesizers.protocol import Domain, Engine, JointSynthesizer, Plan, Skip
+from dipstick.synthesizers.protocol import (
+    Domain,
+    Engine,
+    JointSynthesizer,
+    Plan,
+    Skip,
+    unusable_budget,
+)
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ import pandas as pd
 from dipstick.formulas.analysis import analyses_of
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise, OpenDPNoise
-from dipstick.releases import advice, refusals
-from dipstick.releases.details import Details
+from dipstick.releases import screening
 from dipstick.releases.folder import reserved
+from dipstick.releases.manifest import Details
 from dipstick.releases.package import describe
 from dipstick.releases.request import DEFAULT_METHOD, Request, check_range
 from dipstick.releases.synthesis import synthesise
@@ -49,9 +49,9 @@ def prepare(
     array: np.ndarray, request: Request, seed: int | None
 ) -> tuple[dict[str, Any], Iterator[pd.DataFrame]]:
     """The package's description, and the copies one at a time, so that memory holds only one."""
-    advice.before_measuring(array, request)
+    screening.before_measuring(array, request)
     contents, copies = synthesise(array, request, noise_source(seed))
-    advice.after_measuring(array, contents)
+    screening.after_measuring(array, contents)
     rng = np.random.default_rng() if seed is None else stream(seed, "copies")
     frames = (to_frame(copy, request.schema) for copy in copies(rng))
     return describe(contents, seeded=seed is not None), frames
@@ -93,8 +93,8 @@ def release(
     accepted = (accept,) if isinstance(accept, str) else tuple(() if accept is None else accept)
     public, total = load_schema(schema), Budget(epsilon, delta)
     request = Request(public, total, copies, method, declared, rows, accepted, one_row_each)
-    refusals.check_delta(delta, seed)
-    array = refusals.admitted(frame, request, identifiers=frame)
+    screening.check_delta(delta, seed)
+    array = screening.admitted(frame, request, identifiers=frame)
     mention_lost_levels(frame, request.schema)
     package, frames = prepare(array, request, seed)
     made = Release(list(frames), package)

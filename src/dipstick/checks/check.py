@@ -12,17 +12,16 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from dipstick.checks import cautions
-from dipstick.checks.decision import decide
-from dipstick.checks.rehearsal import Candidate, Rehearsal, Track
-from dipstick.checks.result import Check
+from dipstick.checks.decision import Candidate, decide
+from dipstick.checks.rehearsal import Rehearsal, Track, failures, warned_of
+from dipstick.checks.report import Check
 from dipstick.checks.verdicts import judge
 from dipstick.experiment.estimator import Estimator, Unfit
-from dipstick.experiment.released import Released
 from dipstick.experiment.scenario import Scenario, Table
 from dipstick.formats import MAX_ROWS
 from dipstick.formulas.analysis import Analysis, analyses_of
 from dipstick.privacy.budget import Budget
+from dipstick.releases import Released
 from dipstick.releases.request import DEFAULT_METHOD, Request, check_range
 from dipstick.schemas.arrays import mention_lost_levels, to_array
 from dipstick.schemas.schema import Schema, load_schema
@@ -181,8 +180,8 @@ def rehearse(
         found = rehearsal.run(rehearsals, track)
         table = judge(rehearsal.tabulate(found))
         decision = decide(table, [name for name in named if isinstance(named[name], Outside)])
-        said = [*cautions.of_failures(table), *cautions.of_releases(rehearsal, decision.candidate)]
-    warned = cautions.of_warnings(found)
+        said = [*failures(table), *rehearsal.cautions(decision.candidate)]
+    warned = warned_of(found)
     for warning in warned:
         warnings.warn(warning, stacklevel=3)
     columns = found[decision.candidate].columns

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import dipstick
-from dipstick.checks.columns import compare
+from dipstick.checks.side_by_side import compare
 from dipstick.experiment.scenario import Scenario, Table
 from dipstick.schemas.schema import load_schema
 

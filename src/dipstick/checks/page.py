@@ -6,9 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from dipstick.checks import wording
 from dipstick.checks.decision import named, recommendations, standings
-from dipstick.checks.result import NOT_PRIVATE, Check
 from dipstick.render import canvas, page, plots
 from dipstick.render.numbers import number
 from dipstick.render.page import Entry, Tone
@@ -57,8 +55,7 @@ def _standings(table: pd.DataFrame) -> Iterator[list[str | Entry]]:
         ]
 
 
-def render(check: Check) -> str:
-    table = check.table
+def render(table: pd.DataFrame, **context: object) -> str:
     figures: dict[str, list[tuple[bytes, str]]] = {}
     for (method, epsilon, analysis), terms in table.groupby(
         ["method", "epsilon", "analysis"], sort=False
@@ -70,11 +67,9 @@ def render(check: Check) -> str:
     return page.render(
         "checks/templates/check.html",
         title="Rehearsal of a private release",
-        check=check,
-        not_private=NOT_PRIVATE,
-        wording=wording,
         named=named,
         standings=list(_standings(table)),
         recommendations=recommendations(table),
         figures=figures,
+        **context,
     )

@@ -1,0 +1,152 @@
+"""What `check` found: its files, and the tables and notes that page and terminal both show."""
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dipstick.checks.decision import CANDIDATE, Candidate, Decision, named
+from dipstick.checks.side_by_side import SideBySide
+from dipstick.checks.verdicts import VERDICTS
+from dipstick.destinations import check_destination, releases_around
+from dipstick.files import write_text
+from dipstick.render.numbers import count, number, significant
+from dipstick.render.page import Entry
+from dipstick.render.text import spreadsheet_safe
+
+FORMAT_VERSION = 1
+SUFFIXES = (".html", ".htm", ".csv", ".json")
+NOT_PRIVATE = (
+    "This output is not private. If the stand-in is the confidential table, keep the output as "
+    "confidential as the table; ε does not cover choices that you make from it."
+)
+TERM_HEADER = ["Term", "Verdict", "Coverage %", "× original", "Truth", "Bias", "Width"]
+COLUMN_HEADER = ["Column", "Stand-in", "Copy", "Distance"]
+COLUMN_NOTE = (
+    "A number shows its median and range, and a category the level whose share differs most. "
+    "Distance runs from 0, for the same distribution, to 1."
+)
+
+Rows = list[list[Entry] | str]
+"""A row that is one string is a heading."""
+
+
+def check_output(path: Path, inputs: Sequence[Path]) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise ValueError(
+            f"Write to a file such as check.html, check.csv or check.json, not {path}."
+        )
+    for folder, _ in releases_around(path):
+        raise ValueError(
+            f"{folder} holds a release, and this output is not private. Write it elsewhere."
+        )
+    check_destination(path, inputs)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Check:
+    """The result of rehearsing releases. None of it is private."""
+
+    table: pd.DataFrame
+    """One row for each method, ε, m, analysis and term. Coverage is a proportion."""
+    decision: Decision
+    cautions: list[str]
+    columns: list[SideBySide]
+    """The stand-in beside one copy by the decision's candidate."""
+    delta: float
+    rows: int
+    rehearsals: int
+    seed: int
+    inputs: Sequence[Path] = ()
+    """The files that were read, which `write` leaves alone."""
+
+    def __repr__(self) -> str:
+        return "\n".join([self.decision.headline, *self.decision.details])
+
+    def write(self, path: str | Path) -> None:
+        """Write a page, or the table as CSV, or everything as JSON, as the name's ending says."""
+        path = Path(path)
+        check_output(path, self.inputs)
+        writer = {".csv": Check._csv, ".json": Check._json}.get(path.suffix.lower(), Check._html)
+        write_text(path, writer(self))
+
+    def _html(self) -> str:
+        from dipstick.checks.page import render  # which loads matplotlib
+
+        return render(
+            self.table, check=self, not_private=NOT_PRIVATE, wording=sys.modules[__name__]
+        )
+
+    def _csv(self) -> str:
+        inert = self.table.map(
+            lambda cell: spreadsheet_safe(cell) if isinstance(cell, str) else cell
+        )
+        return inert.to_csv(index=False, lineterminator="\n")
+
+    def _json(self) -> str:
+        decision = asdict(self.decision) | {"candidate": self.decision.candidate._asdict()}
+        table = self.table.replace([np.inf, -np.inf], np.nan)
+        content = {
+            "format_version": FORMAT_VERSION,
+            "notice": NOT_PRIVATE,
+            **{key: getattr(self, key) for key in ("delta", "rows", "rehearsals", "seed")},
+            "decision": decision,
+            "cautions": self.cautions,
+            "table": table.astype(object).where(table.notna(), None).to_dict("records"),
+        }
+        return json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def terms(table: pd.DataFrame) -> Iterator[tuple[Candidate, Rows]]:
+    for candidate, found in table.groupby(CANDIDATE, sort=False):
+        rows: Rows = []
+        analyses = found.groupby(["analysis", "family", "declared"], sort=False)
+        for (analysis, family, declared), part in analyses:
+            rows.append(f"{analysis} ({family}{'' if declared else ', not declared'})")
+            rows += map(_entries, part.itertuples())
+        yield Candidate(*candidate), rows
+
+
+def _entries(term: Any) -> list[Entry]:
+    tone, meaning, _ = VERDICTS[term.verdict]
+    return [
+        Entry(term.term),
+        Entry(term.verdict, f"({term.failed} failed)" if term.failed else "", tone, meaning),
+        Entry(number(100 * term.coverage, 1), f"({number(100 * term.coverage_mcse, 1)})"),
+        Entry(number(term.width_ratio, 1)),
+        Entry(significant(term.truth)),
+        Entry(significant(term.bias, 2), f"({significant(term.bias_mcse, 1)})"),
+        Entry(significant(term.width, 2), f"({significant(term.width_mcse, 1)})"),
+    ]
+
+
+def columns(check: Check) -> Rows:
+    return [
+        [Entry(text) for text in (column.name, *column.summaries, number(column.distance))]
+        for column in check.columns
+    ]
+
+
+def columns_title(check: Check) -> str:
+    return f"The stand-in beside one copy by {named(check.decision.candidate)}"
+
+
+def key(table: pd.DataFrame) -> dict[str, str]:
+    """What it takes to cover, and the meaning of each other verdict that was given."""
+    used = {"covers", *table.verdict}
+    return {word: verdict.meaning for word, verdict in VERDICTS.items() if word in used}
+
+
+def method_note(check: Check) -> str:
+    return (
+        f"{count(check.rehearsals, 'rehearsal')} each released {check.rows:,} rows drawn with "
+        "replacement from the stand-in, whose own fit is the truth. A release is m copies with a "
+        f"total budget of ε and δ = {significant(check.delta, 2)}. Coverage is the share of its "
+        "95% intervals, pooled by the rule Tₚ, that held the truth, and × original compares their "
+        "width with that of the original rows' interval. Monte Carlo errors are in brackets."
+    )
