@@ -85,3 +85,12 @@ def test_the_design_bounds_a_joint_test(rule):
         pool_means(COPIES, "x", ["g", "health"], **SURVEY).test(
             *(f"x | g = {g}, health = {h}" for g in "abc" for h in GRADES["levels"]["health"])
         )
+
+
+@pytest.mark.filterwarnings("ignore:The counts are overdispersed")
+def test_against_mice():
+    rows = pd.concat(COPIES)
+    halves = [rows[start : start + 120] for start in range(0, 480, 120)]
+    expected = pd.read_csv(FOLDER / "mice.csv", index_col=["formula", "family"])
+    table = pd.concat(pool(halves, *model).table for model in expected.index.unique())
+    assert_allclose(table[expected.columns], expected, rtol=1e-5)
