@@ -221,3 +221,17 @@ def test_a_bad_zip_is_explained(folder, monkeypatch):
     refused(path, "Cannot unpack")
     (folder / "datapackage.json").unlink()
     refused(zipped(folder), "has no datapackage.json")
+
+
+@pytest.mark.parametrize("columns", ["x", "xz"])
+def test_a_row_without_any_value_is_still_a_row(columns, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({name: rng.random(600) for name in columns}).where(lambda t: t > 0.4)
+    bounds = {"type": "number", "constraints": {"minimum": 0, "maximum": 1}}
+    schema = {"fields": [{"name": name, **bounds} for name in columns]}
+    made = dipstick.release(table, schema, epsilon=50, delta=1e-6, copies=3, seed=1)
+    assert len({copy.isna().all(axis=1).sum() for copy in made.copies}) > 1
+    made.write(tmp_path / "release")
+    stored, held = (dipstick.pool_means(c, "x", rule="tp") for c in (tmp_path / "release", made))
+    assert not any("differ in size" in text for text in stored.warnings)
+    assert repr(stored).splitlines()[:4] == repr(held).splitlines()[:4]

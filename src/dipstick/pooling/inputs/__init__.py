@@ -1,5 +1,6 @@
 """Copies as DataFrames, from memory, from files or from a release."""
 
+import re
 import sys
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -189,6 +190,10 @@ def read_stored(
         dialect=replace(dialect, missing=missing),
     )
     frame = pd.DataFrame({name: table[header] for name, header in headers.items()}, copy=False)
+    # A person may lack every value. The reader takes such a row for a gap in a spreadsheet.
+    blank = rb"\n" + b"," * (len(manifest.fields) - 1) + rb"(?=\r?\n)"
+    if gaps := len(re.findall(blank, path.read_bytes())):
+        frame = frame.reindex(range(len(frame) + gaps))
     for name, field in fields.items():
         if field.type == "string":
             written = dict.fromkeys([*field.levels, *frame[name].dropna().unique()])
