@@ -4,8 +4,16 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
+from dipstick.models import model_for
+from dipstick.models.arrays import Arrays
 from dipstick.models.base import FitError
-from dipstick.models.fits import fit
+from dipstick.models.fits import fit_model
+
+
+def fit(x, y, family="gaussian", robust=False, allow_aliased=False, **rest):
+    rest.setdefault("terms", [f"column {j}" for j in range(x.shape[1])])
+    rows = Arrays(x.astype(float), y.astype(float), **rest)
+    return fit_model(model_for(family), rows, None, robust, allow_aliased)
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])

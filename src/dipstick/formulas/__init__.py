@@ -1,1 +1,1 @@
-"""An analysis: its formula, its fit and its scores."""
+"""From an analysis and a table to a design matrix."""

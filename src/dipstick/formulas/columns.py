@@ -1,4 +1,7 @@
-"""What an analysis takes from a table: its complete rows, as floats or as levels."""
+"""What an analysis takes from a table: its complete rows, as floats, levels or days.
+
+Days count from the start of 1970, in UTC where a time zone is given.
+"""
 
 import datetime
 import re
@@ -13,75 +16,15 @@ import pandas as pd
 
 from dipstick.models.arrays import Flags, Floats, Integers
 
+MAX_LEVELS = 500
+LARGEST = 1e70  # whose fourth power, as in a sandwich variance, is still finite
+NUMBER = re.compile(r"[-+−(]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?[-)]?")
+TRUTHS = {True: ("yes", "true", "on"), False: ("no", "false", "off")}
 ORIGIN = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 ORIGIN_NOTE = "days since 1970-01-01"
 ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?")
 LATEST_DAY = 10**8  # far past the year 9999, and well within what a timestamp holds
 DAY = datetime.timedelta(days=1)
-
-
-def day_of(cell: Any) -> float:
-    """NaN for anything but a date, a duration or ISO 8601 text."""
-    try:
-        if isinstance(cell, str) and ISO.fullmatch(cell):
-            cell = datetime.datetime.fromisoformat(cell)
-        elif isinstance(cell, np.datetime64):
-            cell = pd.Timestamp(cell)
-        elif isinstance(cell, pd.Period):
-            cell = cell.start_time
-        if cell is pd.NaT:
-            return np.nan
-        if isinstance(cell, datetime.datetime):
-            return cell.replace(tzinfo=cell.tzinfo or datetime.UTC).timestamp() / 86_400
-        if isinstance(cell, datetime.date):
-            return (cell - ORIGIN.date()) / DAY
-        return cell / DAY if isinstance(cell, datetime.timedelta) else np.nan
-    except (ValueError, OverflowError):
-        return np.nan
-
-
-def days_of(column: pd.Series) -> Floats:
-    """`day_of` each cell."""
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "mM":
-        values = column.to_numpy()
-        since = values - np.datetime64(0, "s") if column.dtype.kind == "M" else values
-        return since / np.timedelta64(1, "s") / 86_400
-    return by_cell(column, day_of).astype(float)
-
-
-def timestamps(days: Floats) -> np.ndarray:
-    seconds = (days.clip(-LATEST_DAY, LATEST_DAY) * 86_400).round()
-    return seconds.astype(np.int64).astype("datetime64[s]")
-
-
-def kind_of_dates(column: pd.Series) -> Literal["dates", "labels"] | None:
-    """Text and periods are labels, which may be meant as levels. Categories are neither."""
-    if pd.api.types.is_numeric_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype):
-        return None
-    sample = column.iloc[np.flatnonzero(column.notna())[:100]].tolist()
-    dates = [cell for cell in sample if not np.isnan(day_of(cell))]
-    if 2 * len(dates) <= len(sample):
-        return None
-    return "labels" if isinstance(dates[0], str | pd.Period) else "dates"
-
-
-def as_days(column: pd.Series) -> pd.Series | None:
-    """None unless the column holds dates, of either kind."""
-    if kind_of_dates(column) is None:
-        return None
-    days = days_of(column)
-    if (stray := column.notna().to_numpy() & np.isnan(days)).any():
-        raise ValueError(
-            f"column {column.name!r} holds dates, but also {column.iloc[stray.argmax()]!r}. "
-            "Write each as YYYY-MM-DD, or declare that value with --missing."
-        )
-    return pd.Series(days, column.index, name=column.name)
-
-
-MAX_LEVELS = 500
-LARGEST = 1e70  # whose fourth power, as in a sandwich variance, is still finite
-NUMBER = re.compile(r"[-+−(]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?[-)]?")
-TRUTHS = {True: ("yes", "true", "on"), False: ("no", "false", "off")}
 
 
 @dataclass(frozen=True)
@@ -165,8 +108,13 @@ def numbers_of(column: pd.Series) -> Floats:
     return by_cell(column, number_of).astype(float)
 
 
+def kind_of(values: Any) -> str:
+    """NumPy's letter for their type, or a dash for what has none."""
+    return getattr(getattr(values, "dtype", None), "kind", "-")
+
+
 def is_text(values: Any) -> bool:
-    return getattr(getattr(values, "dtype", None), "kind", "f") in "OUT"
+    return kind_of(values) in "OUT"
 
 
 def as_level(value: Any) -> Hashable:
@@ -250,7 +198,7 @@ def unusable(floats: Floats) -> Flags:
 
 
 def finite(name: str, values: Any, rows: Integers) -> Floats:
-    if getattr(getattr(values, "dtype", None), "kind", "f") in "mM":
+    if kind_of(values) in "mM":
         raise ValueError(f"{name} holds dates or times. Convert them to numbers.")
     floats = np.asarray(values, dtype=float)
     if floats.shape[:1] != rows.shape:
@@ -263,15 +211,64 @@ def finite(name: str, values: Any, rows: Integers) -> Floats:
     return floats
 
 
-def in_order(levels: Iterable[Hashable], declared: Iterable[Sequence[Hashable]]) -> list[Hashable]:
-    """The levels in the first declared order that has them all, or else sorted."""
-    levels = set(levels)
-    for order in declared:
-        if levels <= set(order):
-            return [level for level in order if level in levels]
-    return sorted(levels, key=lambda level: (isinstance(level, str), level))
-
-
 def declared_order(values: Any) -> tuple[Hashable, ...]:
     is_declared = isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
     return tuple(map(as_level, values.dtype.categories)) if is_declared else ()
+
+
+def day_of(cell: Any) -> float:
+    """NaN for anything but a date, a duration or ISO 8601 text."""
+    try:
+        if isinstance(cell, str) and ISO.fullmatch(cell):
+            cell = datetime.datetime.fromisoformat(cell)
+        elif isinstance(cell, np.datetime64):
+            cell = pd.Timestamp(cell)
+        elif isinstance(cell, pd.Period):
+            cell = cell.start_time
+        if cell is pd.NaT:
+            return np.nan
+        if isinstance(cell, datetime.datetime):
+            return cell.replace(tzinfo=cell.tzinfo or datetime.UTC).timestamp() / 86_400
+        if isinstance(cell, datetime.date):
+            return (cell - ORIGIN.date()) / DAY
+        return cell / DAY if isinstance(cell, datetime.timedelta) else np.nan
+    except (ValueError, OverflowError):
+        return np.nan
+
+
+def days_of(column: pd.Series) -> Floats:
+    """`day_of` each cell."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "mM":
+        values = column.to_numpy()
+        since = values - np.datetime64(0, "s") if column.dtype.kind == "M" else values
+        return since / np.timedelta64(1, "s") / 86_400
+    return by_cell(column, day_of).astype(float)
+
+
+def timestamps(days: Floats) -> np.ndarray:
+    seconds = (days.clip(-LATEST_DAY, LATEST_DAY) * 86_400).round()
+    return seconds.astype(np.int64).astype("datetime64[s]")
+
+
+def kind_of_dates(column: pd.Series) -> Literal["dates", "labels"] | None:
+    """Text and periods are labels, which may be meant as levels. Categories are neither."""
+    if pd.api.types.is_numeric_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    sample = column.iloc[np.flatnonzero(column.notna())[:100]].tolist()
+    dates = [cell for cell in sample if not np.isnan(day_of(cell))]
+    if 2 * len(dates) <= len(sample):
+        return None
+    return "labels" if isinstance(dates[0], str | pd.Period) else "dates"
+
+
+def as_days(column: pd.Series) -> pd.Series | None:
+    """None unless the column holds dates, of either kind."""
+    if kind_of_dates(column) is None:
+        return None
+    days = days_of(column)
+    if (stray := column.notna().to_numpy() & np.isnan(days)).any():
+        raise ValueError(
+            f"column {column.name!r} holds dates, but also {column.iloc[stray.argmax()]!r}. "
+            "Write each as YYYY-MM-DD, or declare that value with --missing."
+        )
+    return pd.Series(days, column.index, name=column.name)

@@ -1,24 +1,23 @@
-"""Which columns an analysis reads as days.
-
-A column of a date type is days. Text that spells dates may instead name a survey's waves, so it
-stays text wherever the formula makes sense of it as text.
-"""
+"""What a formula's factors are in each table: numbers, levels or days, and the same in all."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dipstick.formulas import columns
-from dipstick.formulas.columns import Categorical, as_days, days_of, is_text, kind_of_dates
+from dipstick.formulas.columns import Categorical
 from dipstick.formulas.formula import Expression
-from dipstick.formulas.python_code import Statistics
 from dipstick.models.arrays import Flags, Floats, Integers
+
+MOST_WAVES = 60  # five years of monthly ones
+
+Declared = Mapping[str, Sequence[Hashable]]
 
 
 class Reading:
-    """The rows at some positions, and what to do with them.
+    """One pass over the rows at some positions, in which `evaluate` gives a factor's values.
 
     If `learn`, they add to the known levels and set the constants of transforms. If `strict`, a
     row that cannot be coded is an error; otherwise it is marked as `dropped`.
@@ -29,20 +28,6 @@ class Reading:
     ) -> None:
         self.evaluate, self.positions, self.learn, self.strict = evaluate, positions, learn, strict
         self.dropped = np.zeros(len(positions), dtype=bool)
-
-    @classmethod
-    def of(
-        cls,
-        table: pd.DataFrame,
-        days: Mapping[str, pd.Series],
-        statistics: dict[str, Statistics],
-        *,
-        learn: bool,
-        strict: bool,
-    ) -> Self:
-        """Of a table that is not confidential."""
-        positions = table.index.to_numpy()
-        return cls(lambda e: e.evaluate(table, days, learn, statistics), positions, learn, strict)
 
     def refuse(self, rows: Flags, message: str) -> None:
         if self.strict and rows.any():
@@ -61,9 +46,6 @@ class Reading:
         if isinstance(value, Categorical) or columns.is_text(value) or np.ndim(value) != 1:
             raise ValueError(f"{part.text} must be one column of numbers.")
         return self.finite(part.text, value)
-
-
-Declared = Mapping[str, Sequence[Hashable]]
 
 
 class Levels:
@@ -91,9 +73,9 @@ class Levels:
         columns.check_kind(self._is_factor, part.text, isinstance(value, Categorical))
         return value
 
-    def codes(self, part: Expression, value: Categorical, reading: Reading) -> Integers:
+    def codes(self, part: Expression, value: Any, reading: Reading) -> Integers:
         """Each row's place among the known levels."""
-        name = part.text
+        name, value = part.text, value if isinstance(value, Categorical) else Categorical(value)
         if reading.learn:
             codes, seen = columns.factorise(name, value.data)
             self._learn(part, value, seen)
@@ -118,9 +100,13 @@ class Levels:
         else:
             orders = self._orders.setdefault(name, {})
             orders[columns.declared_order(value.data)] = None
-            levels = columns.in_order([*self.known.get(name, []), *seen], orders)
-            declared = any(set(levels) <= set(order) for order in orders)
-            (self.sorted.discard if declared else self.sorted.add)(name)
+            held = {*self.known.get(name, []), *seen}
+            if order := next((order for order in orders if held <= set(order)), None):
+                levels = [level for level in order if level in held]
+                self.sorted.discard(name)
+            else:
+                levels = sorted(held, key=lambda level: (isinstance(level, str), level))
+                self.sorted.add(name)
         if len(levels) > columns.MAX_LEVELS:
             raise ValueError(f"{name} has over {columns.MAX_LEVELS} levels among the copies.")
         self.revision += self.known.get(name, levels) != levels
@@ -146,11 +132,11 @@ class Levels:
         return codes
 
 
-MOST_WAVES = 60  # five years of monthly ones
+class DateColumns:
+    """Which columns are read as days. The first table decides for all.
 
-
-class Dating:
-    """The first table decides for all.
+    A column of a date type is days. Text that spells dates may instead name a survey's waves, so it
+    stays text wherever the formula makes sense of it as text.
 
     The `numeric` parts must give numbers, the columns in `factors` have levels whatever they hold,
     and those in `declared` are known to be dates.
@@ -171,20 +157,24 @@ class Dating:
         """The columns that spell dates, and yet are factors as they stand."""
 
     def days(self, table: pd.DataFrame) -> dict[str, pd.Series]:
-        kinds = {name: kind_of_dates(table[name]) for name in self._names}
+        kinds = {name: columns.kind_of_dates(table[name]) for name in self._names}
         if not self._decided:
             self._decide(table, kinds)
         for name, kind in kinds.items():
             if kind == (None if name in self.dates else "dates"):
-                here, earlier = ("", "no ") if kind else ("no ", "")
-                raise ValueError(
-                    f"{name} holds {here}dates, but an earlier table held {earlier}dates."
-                )
-        return {name: days for name in self.dates if (days := as_days(table[name])) is not None}
+                here, earlier = ("dates", "no dates") if kind else ("no dates", "dates")
+                raise ValueError(f"{name} holds {here}, but an earlier table held {earlier}.")
+        return {
+            name: days for name in self.dates if (days := columns.as_days(table[name])) is not None
+        }
 
     def _decide(self, table: pd.DataFrame, kinds: Mapping[str, str | None]) -> None:
         labels = [name for name, kind in kinds.items() if kind == "labels"]
-        typed = {n: pd.Series(days_of(table[n]), table.index) for n in kinds if kinds[n] == "dates"}
+        typed = {
+            n: pd.Series(columns.days_of(table[n]), table.index)
+            for n in kinds
+            if kinds[n] == "dates"
+        }
         counted = set(typed)
         for part in self._parts:
             if (own := set(labels) & set(part.columns)) and self._needs_days(part, table, typed):
@@ -201,7 +191,7 @@ class Dating:
             value = part.evaluate(table, days, learn=False, statistics={})
         except ValueError:
             return True
-        if not is_text(value):
+        if not columns.is_text(value):
             return False
         if part in self._numeric or part.text in self._declared:
             return True

@@ -1,4 +1,4 @@
-"""Parsing a model formula into its outcome, its terms and their factors."""
+"""A model formula as its outcome, its terms and their factors, and the value of each factor."""
 
 import ast
 import re
@@ -22,6 +22,8 @@ from dipstick.formulas.interpreter import Outside, Program, State, is_condition,
 from dipstick.formulas.python_code import Code, Statistics
 from dipstick.models.arrays import Floats
 
+MAX_TERMS = 2000
+NOT_COLUMNS = {"np", "contr", "int", "float", "str", "bool", "Treatment", "Sum", "Helmert", "Poly"}
 HINTS = {
     "offset": " Give an offset with --offset.",
     "cluster": " Give clusters with --cluster.",
@@ -71,9 +73,9 @@ class Expression:
     def obstacle(self, texts: Collection[str], dates: Collection[str]) -> str | None:
         """Why this may not run on confidential rows, given which columns hold text and dates."""
         found = self._program(texts, dates)
-        return (
-            None if isinstance(found, Program) else f"{self.as_written(found.node)} {found.reason}"
-        )
+        if isinstance(found, Program):
+            return None
+        return f"{self.as_written(found.node)} {found.reason}"
 
     def interpret(self, cells: Mapping[str, Floats | Labels], dates: Collection[str]) -> Any:
         """The value on confidential rows, which nothing but the interpreter sees."""
@@ -104,9 +106,8 @@ class Expression:
         try:
             with np.errstate(all="ignore"):  # the caller reports values that are not finite
                 if isinstance(program, Program):
-                    value = (
-                        own[program.column] if program.column else _run(program, own | dated, state)
-                    )
+                    column = program.column
+                    value = own[column] if column else _run(program, own | dated, state)
                     return program.factor(value) if program.factor else value
                 code = Code(self.code, own, dated)
                 if self.text in statistics:
@@ -133,10 +134,6 @@ def _run(program: Program, columns: Mapping[str, pd.Series], state: State) -> An
     cells = {n: c.to_numpy() if c.dtype == float else labels_of(c) for n, c in columns.items()}
     value = program.run(cells, state)
     return np.array(value.levels, dtype=object)[value.codes] if isinstance(value, Labels) else value
-
-
-MAX_TERMS = 2000
-NOT_COLUMNS = {"np", "contr", "int", "float", "str", "bool", "Treatment", "Sum", "Helmert", "Poly"}
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,6 @@ OPERATORS: dict[type, np.ufunc] = LOGIC | {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
-BETWEEN_CONDITIONS: dict[type, np.ufunc] = {ast.Add: np.logical_or, ast.Mult: np.logical_and}
 UNARY = ("log", "log2", "log10", "log1p", "exp", "exp2", "expm1", "sqrt", "abs", "floor", "ceil")
 FUNCTIONS: dict[str, np.ufunc] = {n: getattr(np, n) for n in (*UNARY, "minimum", "maximum")}
 
@@ -69,8 +68,8 @@ CONTRASTS = {name: FORMULAIC[name] for name in ("Treatment", "Sum", "Helmert", "
 }
 
 
-@dataclass(frozen=True)
-class Outside:
+@dataclass
+class Outside(Exception):
     """The first part of a formula that is not in the language."""
 
     node: ast.AST
@@ -91,8 +90,8 @@ def translate(code: str, texts: frozenset[str], dates: frozenset[str]) -> Progra
     """The names in `texts` hold labels, those in `dates` hold days, and all others hold numbers."""
     try:
         return _Translation(texts, dates).program(ast.parse(code, mode="eval").body)
-    except _Refused as refusal:
-        return Outside(*refusal.args)
+    except Outside as outside:
+        return outside.with_traceback(None)
 
 
 def is_condition(node: ast.AST) -> bool:
@@ -108,10 +107,6 @@ def clip(values: Any, a_min: Any = None, a_max: Any = None) -> Any:
     """`np.clip` would hand a Series to pandas, which has other rules."""
     values = values if a_min is None else np.maximum(values, a_min)
     return values if a_max is None else np.minimum(values, a_max)
-
-
-class _Refused(Exception):
-    """With the fields of `Outside` as its arguments."""
 
 
 class _Translation:
@@ -153,12 +148,12 @@ class _Translation:
                 return lambda *_: Labels(np.zeros((), np.intp), (str(value),))
             case ast.Call(function, [test, yes, no], []) if _name(function) == "where":
                 return _applying(_choose_text, self._number(test), self._text(yes), self._text(no))
-        raise _Refused(node, "is not text, so it cannot stand beside text")
+        raise Outside(node, "is not text, so it cannot stand beside text")
 
     def _number(self, node: ast.expr) -> Step:
         match node := _bare(node):
             case ast.Name() | ast.Constant() if self._is_text(node):
-                raise _Refused(node, "is not a number, and text may only be compared by == or !=")
+                raise Outside(node, "is not a number, and text may only be compared by == or !=")
             case ast.Name(name):
                 return lambda columns, _: columns[name]
             case ast.Constant(str() | int() | float() as value):
@@ -169,10 +164,10 @@ class _Translation:
             ):
                 same = _applying(_same, self._beside_text(left), self._beside_text(right))
                 return same if isinstance(operator, ast.Eq) else _applying(np.logical_not, same)
-            case ast.BinOp(left, op, right) if type(op) in BETWEEN_CONDITIONS and is_condition(
-                node
-            ):
-                return self._elementwise(BETWEEN_CONDITIONS[type(op)], left, right)
+            case ast.BinOp(left, ast.Add(), right) if is_condition(node):
+                return self._elementwise(np.logical_or, left, right)
+            case ast.BinOp(left, ast.Mult(), right) if is_condition(node):
+                return self._elementwise(np.logical_and, left, right)
             case ast.BinOp(a, sign, b) | ast.Compare(a, [sign], [b]) if type(sign) in OPERATORS:
                 return self._elementwise(OPERATORS[type(sign)], a, b)
             case ast.UnaryOp(unary, operand) if type(unary) in OPERATORS:
@@ -181,7 +176,7 @@ class _Translation:
                 return self._transform(node, name, SCALINGS[name])
             case ast.Call(function, arguments, []):
                 return self._call(node, _name(function), arguments)
-        raise _Refused(node)
+        raise Outside(node)
 
     def _beside_text(self, node: ast.expr) -> Step:
         """A date in quotation marks is a label here."""
@@ -200,7 +195,7 @@ class _Translation:
                 return self._elementwise(clip, value, *bounds)
             case _ if name in FUNCTIONS and len(arguments) == FUNCTIONS[name].nin:
                 return self._elementwise(FUNCTIONS[name], *arguments)
-        raise _Refused(node)
+        raise Outside(node)
 
     def _elementwise(self, function: Callable[..., Any], *operands: ast.expr) -> Step:
         steps = [self._number(operand) for operand in operands]
@@ -210,7 +205,7 @@ class _Translation:
         given = dict(zip(allowed, node.args[1:], strict=False))
         given |= {str(keyword.arg): keyword.value for keyword in node.keywords}
         if given.keys() - allowed or len(given) != len(node.args[1:]) + len(node.keywords):
-            raise _Refused(node, "has an option that is not on the list of row-wise ones")
+            raise Outside(node, "has an option that is not on the list of row-wise ones")
         options = {key: self._setting(key, value) for key, value in given.items()}
         operand = self._number(node.args[0])
         place = self._transforms = self._transforms + 1
@@ -229,7 +224,7 @@ class _Translation:
             for one in (value if several else [value])
         ]
         if not all(isinstance(one, int | float | None) for one in values):
-            raise _Refused(node, "must be a number")
+            raise Outside(node, "must be a number")
         return values if several else values[0]
 
 
@@ -277,7 +272,7 @@ def _constant(node: ast.expr) -> Any:
     try:
         return ast.literal_eval(node)
     except (ValueError, TypeError):
-        raise _Refused(node, "must be a constant") from None
+        raise Outside(node, "must be a constant") from None
 
 
 def _option(node: ast.expr) -> Any:
@@ -288,4 +283,4 @@ def _option(node: ast.expr) -> Any:
     try:
         return CONTRASTS[ast.unparse(node.func)](*map(_constant, node.args), **named)
     except TypeError:
-        raise _Refused(node, "has an option that the contrast does not take") from None
+        raise Outside(node, "has an option that the contrast does not take") from None

@@ -1,4 +1,9 @@
-"""The left side of a formula, as the kind of outcome that the model has."""
+"""The two sides of a formula as numbers, under one coding for every table.
+
+Formulaic names the columns and picks the contrasts, but takes several times as long as a fit. So it
+codes only a small probe, with a row for each combination of a term's levels and basis columns, and
+the tables' rows are then looked up in the result.
+"""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -13,8 +18,11 @@ from formulaic.materializers.types import FactorValues
 from formulaic.parser.types import Factor, Term
 from formulaic.transforms import C
 from formulaic.transforms.contrasts import TreatmentContrasts
+from formulaic.utils.cast import as_columns
+from formulaic.utils.sentinels import MISSING
 
 from dipstick.formulas import columns
+from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.columns import Categorical
 from dipstick.formulas.factors import Levels, Reading
 from dipstick.formulas.formula import MAX_TERMS, Expression, Formula
@@ -47,14 +55,14 @@ class _Column:
 
 
 class Predictors:
-    def __init__(
-        self, formula: Formula, levels: Levels, wishes: Mapping[str, Any], has_intercept: bool
-    ) -> None:
+    """The right side, as a matrix."""
+
+    def __init__(self, formula: Formula, levels: Levels, analysis: Analysis, model: Model) -> None:
         self._factors, self._terms = formula.factors, formula.terms
-        self._levels, self._has_intercept = levels, has_intercept
-        if not has_intercept:  # Factors are coded as beside an intercept, which is then dropped.
+        self._levels, self._has_intercept = levels, model.has_intercept
+        if not model.has_intercept:  # Factors are coded as beside an intercept, which is dropped.
             self._terms = [INTERCEPT, *(term for term in self._terms if term != INTERCEPT)]
-        self.wishes = dict(wishes)
+        self.wishes = dict(analysis.reference or {})
         """The reference levels that were asked for, by column or factor."""
         self.references: dict[str, Hashable] = {}
         self._columns: list[_Column] = []
@@ -89,22 +97,15 @@ class Predictors:
         if isinstance(value, Categorical):
             codes = self._levels.codes(factor, value, reading)
             return _Values(value, len(self._levels.known[factor.text]), codes)
-        if isinstance(value, Mapping):  # a spline's basis
-            numbers = tuple(reading.finite(factor.text, column) for column in value.values())
-        else:
-            floats = reading.finite(factor.text, value)
-            numbers = tuple(floats.reshape(len(floats), -1).T if floats.ndim > 1 else [floats])
+        value = as_columns(value)  # which makes a mapping of several, such as a spline's basis
+        several = value.values() if isinstance(value, Mapping) else [value]
+        numbers = tuple(reading.finite(factor.text, column) for column in several)
         return _Values(value, len(numbers), numbers=numbers)
 
     def _probe(self, values: Mapping[str, _Values]) -> None:
         # With the factors that have levels first, since theirs are the axes of the contrasts.
-        members = [
-            sorted(
-                (f.expr for f in t.factors if f.expr in values),
-                key=lambda n: values[n].codes is None,
-            )
-            for t in self._terms
-        ]
+        members = [[f.expr for f in term.factors if f.expr in values] for term in self._terms]
+        members = [sorted(names, key=lambda n: values[n].codes is None) for names in members]
         shapes = [[values[name].width for name in names] for names in members]
         ends = np.cumsum([prod(shape) for shape in shapes])
         picks = {name: np.zeros(ends[-1], np.intp) for name in values}
@@ -123,14 +124,9 @@ class Predictors:
                 table = coded[end - prod(shape) : end, j].reshape(shape)
                 basis = np.unravel_index(np.abs(table).argmax(), shape)[split:]
                 block.append(len(self._columns))
-                self._columns.append(
-                    _Column(
-                        spec.column_names[j].replace(GUARD, ""),
-                        names[:split],
-                        table[..., *basis],
-                        list(zip(names[split:], map(int, basis), strict=True)),
-                    )
-                )
+                label = spec.column_names[j].replace(GUARD, "")
+                numbers = list(zip(names[split:], map(int, basis), strict=True))
+                self._columns.append(_Column(label, names[:split], table[..., *basis], numbers))
 
     def _coded(self, factors: Mapping[str, Any], rows: int) -> Any:
         coding = formulaic.ModelSpec(
@@ -139,9 +135,8 @@ class Predictors:
         try:
             return coding.get_model_matrix(pd.DataFrame(index=range(rows)), context=factors)
         except (FormulaicError, LookupError, TypeError) as error:
-            raise ValueError(
-                f"the formula cannot be coded ({error}). Check its contrasts."
-            ) from error
+            message = f"the formula cannot be coded ({error}). Check its contrasts."
+            raise ValueError(message) from error
 
     def _stand_in(self, name: str, values: _Values, picks: Integers) -> Any:
         """The factor as formulaic takes it, with the picked level, or a 1 in the picked column."""
@@ -150,16 +145,10 @@ class Predictors:
             levels = [_guarded(level) for level in self._levels.known[name]]
             data = pd.Series(pd.Categorical.from_codes(picks, pd.Index(levels, dtype=object)))
             return C(data, self._contrasts(self._factors[name], value.contrasts), levels=levels)
-        ones: Any = np.eye(values.width)[picks]
-        if isinstance(value, Mapping):
-            ones = dict(zip(value, ones.T, strict=True))
-        elif np.ndim(value) == 1:
-            return ones[:, 0]
-        elif isinstance(value, pd.DataFrame):
-            return pd.DataFrame(ones, columns=value.columns)
-        if isinstance(value, FactorValues):
-            return FactorValues(ones, metadata=value.__formulaic_metadata__)
-        return ones
+        if not isinstance(value, Mapping):
+            return np.ones(len(picks))
+        ones = dict(zip(value, np.eye(values.width)[picks].T, strict=True))
+        return FactorValues(ones, metadata=getattr(value, "__formulaic_metadata__", MISSING))
 
     def _contrasts(self, factor: Expression, given: Any) -> Any:
         if given is not None and not isinstance(given, TreatmentContrasts):
@@ -176,28 +165,11 @@ class Predictors:
         return TreatmentContrasts(_guarded(self.references[factor.text]))
 
 
-def check_size(width: int, rows: int) -> None:
-    if width > MAX_TERMS or width * rows > MAX_CELLS:
-        raise ValueError(
-            f"the model would have up to {width:,} terms on {rows:,} rows. The limits are "
-            f"{MAX_TERMS:,} terms and {MAX_CELLS:,} cells. Use fewer levels or interactions."
-        )
-
-
-def _guarded(level: Hashable) -> Any:
-    """Formulaic drops the column of a level such as __other__, taking it for its own metadata."""
-    return GUARD + level if isinstance(level, str) and level.startswith("__") else level
-
-
 class Response:
-    def __init__(
-        self,
-        formula: Formula,
-        model: Model,
-        levels: Levels,
-        event: Hashable | None,
-        wishes: Mapping[str, Any],
-    ) -> None:
+    """The left side, as the kind of outcome that the model has."""
+
+    def __init__(self, formula: Formula, levels: Levels, analysis: Analysis, model: Model) -> None:
+        event, wishes = analysis.event, analysis.reference or {}
         self._formula, self._model, self._levels, self._wish = formula, model, levels, event
         self.subject = formula.survival[-1] if formula.survival[1:] else formula.outcome
         """The part that has the event or the levels."""
@@ -217,15 +189,15 @@ class Response:
             return time, self._status(reading) if censored else np.ones(len(time))
         value = self._levels.evaluate(self.subject, reading)
         if self._model.outcome == "levels":
-            return self._codes(_factor(value), reading), None
+            return self._codes(value, reading), None
         if isinstance(value, Categorical) or self._wish is not None:
-            return self._indicator(_factor(value), reading), None
+            return self._indicator(value, reading), None
         self.event = 1 if self._model.outcome == "binary" else None
         if np.ndim(value) != 1:
             raise ValueError(f"{self.subject.text} must be one column of numbers.")
         return reading.finite(self.subject.text, value), None
 
-    def _codes(self, value: Categorical, reading: Reading) -> Floats:
+    def _codes(self, value: Any, reading: Reading) -> Floats:
         codes = self._levels.codes(self.subject, value, reading)
         known = self._levels.known[self.subject.text]
         base = None if self._base is None else columns.match_level(self._base, known)
@@ -247,9 +219,9 @@ class Response:
                 "Surv(time, status == 2).",
             )
             return (numbers == self.event).astype(float)
-        return self._indicator(_factor(value), reading)
+        return self._indicator(value, reading)
 
-    def _indicator(self, value: Categorical, reading: Reading) -> Floats:
+    def _indicator(self, value: Any, reading: Reading) -> Floats:
         name, codes = self.subject.text, self._levels.codes(self.subject, value, reading)
         levels = self._levels.known[name]
         listed = ", ".join(map(repr, levels[:10]))
@@ -270,5 +242,14 @@ class Response:
         return (codes == levels.index(self.event)).astype(float)
 
 
-def _factor(value: Any) -> Categorical:
-    return value if isinstance(value, Categorical) else Categorical(value)
+def check_size(width: int, rows: int) -> None:
+    if width > MAX_TERMS or width * rows > MAX_CELLS:
+        raise ValueError(
+            f"the model would have up to {width:,} terms on {rows:,} rows. The limits are "
+            f"{MAX_TERMS:,} terms and {MAX_CELLS:,} cells. Use fewer levels or interactions."
+        )
+
+
+def _guarded(level: Hashable) -> Any:
+    """Formulaic drops the column of a level such as __other__, taking it for its own metadata."""
+    return GUARD + level if isinstance(level, str) and level.startswith("__") else level

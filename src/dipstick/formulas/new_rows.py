@@ -1,7 +1,7 @@
-"""Making any rows look like those of the first table, one cell at a time.
+"""Reading confidential rows, or ones that an analyst has typed, as the first table was read.
 
 pandas picks a column's type from all its cells, so one row could change how another is read. Here
-the first table, which is public, picks every type, and a cell that does not fit is missing.
+the first table, which is public, picks every type, and each cell is read by itself.
 """
 
 import datetime
@@ -17,7 +17,7 @@ from dipstick.formulas.factors import Declared
 from dipstick.models.arrays import Flags, Floats, Integers
 
 
-class Template:
+class FirstTable:
     def __init__(
         self, table: pd.DataFrame, names: Sequence[str], dates: Collection[str], declared: Declared
     ) -> None:
@@ -30,13 +30,13 @@ class Template:
         }
         """The values that each column of text may have."""
 
-    def conform(
+    def confidential(
         self, frame: pd.DataFrame, among: Flags
     ) -> tuple[dict[str, Floats | Labels], Integers]:
         """The cells of the complete rows among these, with dates as days, and their positions.
 
-        A row of the first table follows them, at position −1, so that no function meets an empty
-        table.
+        A cell that does not fit its type is missing. A row of the first table follows the others,
+        at position −1, so that no function meets an empty table.
         """
         numbers = {}
         for name in self._names:
@@ -49,44 +49,38 @@ class Template:
             cells[name] = Labels(numbers[name][complete].astype(np.intp), levels)
         return cells, np.append(np.arange(len(frame)), -1)[complete]
 
-    def interpret(
+    def typed(
         self, frame: pd.DataFrame, names: Sequence[str]
     ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
-        """Rows that an analyst has typed: all of them, or an error. A date may be given in days."""
-        table, days = {}, {}
-        for name in names:
-            column = columns.column_of(frame, name)
-            if name in self.texts:
-                unread = column.isna().to_numpy()
-                table[name] = column if unread.any() else self._typed_levels(name, column)
-            else:
-                values = columns.numbers_of(column)
-                if np.isnan(values).any():
-                    other = (
-                        days_of(column) if name in self._dates else columns.by_cell(column, _truth)
-                    )
-                    values = np.where(np.isnan(values), other, values)
-                table[name], unread = pd.Series(values), ~np.isfinite(values)
-            if unread.any():
-                kind = (
-                    "level" if name in self.texts else "date" if name in self._dates else "number"
-                )
-                raise ValueError(
-                    f"column {name!r} needs a {kind} in data row {unread.argmax() + 1}, but has "
-                    f"{columns.as_level(column.iloc[unread.argmax()])!r}."
-                )
-            if name in self._dates:
-                table[name], days[name] = pd.Series(timestamps(values)), table[name]
+        """The cells, and the days, of all the rows that an analyst has typed, or else an error."""
+        table = {name: self._typed(name, columns.column_of(frame, name)) for name in names}
+        days = {name: table[name] for name in names if name in self._dates}
+        table |= {name: pd.Series(timestamps(days[name].to_numpy())) for name in days}
         return pd.DataFrame(table, pd.RangeIndex(len(frame))), days
+
+    def _typed(self, name: str, column: pd.Series) -> pd.Series:
+        """A date may be given in days, and a number as true or false."""
+        if name in self.texts:
+            kind, unread = "level", column.isna().to_numpy()
+        else:
+            kind, values = "date" if name in self._dates else "number", columns.numbers_of(column)
+            if np.isnan(values).any():
+                other = days_of(column) if kind == "date" else columns.by_cell(column, _truth)
+                values = np.where(np.isnan(values), other, values)
+            unread = ~np.isfinite(values)
+        if unread.any():
+            raise ValueError(
+                f"column {name!r} needs a {kind} in data row {unread.argmax() + 1}, but has "
+                f"{columns.as_level(column.iloc[unread.argmax()])!r}."
+            )
+        return self._typed_levels(name, column) if kind == "level" else pd.Series(values)
 
     def _typed_levels(self, name: str, column: pd.Series) -> pd.Series:
         """A level that the first table lacks stays as it is, since a later one may have had it."""
         known = self.texts[name].tolist()
         codes, typed = pd.factorize(column)
         found = [columns.match_level(columns.as_level(cell), known) for cell in typed]
-        levels = [
-            cell if level is None else level for cell, level in zip(typed, found, strict=True)
-        ]
+        levels = [cell if it is None else it for cell, it in zip(typed, found, strict=True)]
         dtype = object if None in found else self.texts[name].dtype
         return pd.Series(levels, dtype=dtype).take(codes).reset_index(drop=True)
 

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.formulas.columns import Categorical, day_of
+from dipstick.formulas.columns import Categorical, day_of, kind_of
 from dipstick.formulas.interpreter import FORMULAIC, FUNCTIONS, LOGIC, State, clip, is_condition
 
 TRIED_ROWS = 50
@@ -31,21 +31,18 @@ class Statistics:
     """False if a row's value still depends on other rows, as its rank does."""
 
 
-def _kind(values: Any) -> str:
-    return getattr(getattr(values, "dtype", None), "kind", "O")
-
-
 def _number(values: Any) -> Any:
     """So that no integer can wrap, or be refused a negative power."""
-    return values.astype(float) if _kind(values) in "biu" else values
+    return values.astype(float) if kind_of(values) in "biu" else values
 
 
 def _flag(values: Any) -> Any:
     """So that logic on numbers is never bitwise."""
-    return np.not_equal(values, 0) if _kind(values) in "fiu" or type(values) is int else values
+    return np.not_equal(values, 0) if kind_of(values) in "fiu" or type(values) is int else values
 
 
 NAMES = FORMULAIC | FUNCTIONS | {"where": np.where, "clip": clip}
+NAMES |= {"exp10": lambda x: np.power(10.0, x)}  # Formulaic's own is x¹⁰
 NAMES |= {"C": Categorical, "factor": Categorical, "_number": _number, "_flag": _flag}
 
 
@@ -185,7 +182,7 @@ class _Rewriting(ast.NodeTransformer):
         self.generic_visit(node)
         if name.removeprefix("np.") in (*FUNCTIONS, "clip"):
             node.args = [ast.Call(ast.Name("_number", ast.Load()), [arg], []) for arg in node.args]
-        if name == "np.clip" and not node.keywords:
+        if name == "np.clip" and {keyword.arg for keyword in node.keywords} <= {"a_min", "a_max"}:
             node.func = ast.Name("clip", ast.Load())
         if getattr(NAMES.get(name), "__is_stateful_transform__", False):
             self._transforms += 1

@@ -1,4 +1,4 @@
-"""Which rows are in a subgroup. Each row's own cells decide."""
+"""The rows that an analysis counts, and how they were sampled. Each row's own cells decide."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -7,18 +7,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.formulas import columns
 from dipstick.formulas.analysis import Analysis, describe_subgroup
-from dipstick.formulas.columns import as_level, column_of, day_of, days_of, numbers_of
+from dipstick.formulas.columns import (
+    as_level,
+    by_cell,
+    column_of,
+    day_of,
+    days_of,
+    match_level,
+    number_of,
+    numbers_of,
+)
 from dipstick.models.arrays import Flags
 from dipstick.models.survey import Sampling
+from dipstick.schemas.schema import Field
 
 
 def members(frame: pd.DataFrame, subgroup: Mapping[str, Any] | None) -> Flags:
     """The rows that meet every condition. A missing value meets none."""
     inside = np.ones(len(frame), dtype=bool)
     for name, wish in (subgroup or {}).items():
-        column = columns.column_of(frame, name)
+        column = column_of(frame, name)
         if isinstance(wish, Mapping):
             for end, limit in wish.items():
                 values, bound = _on_one_scale(column, limit)
@@ -32,30 +41,46 @@ def members(frame: pd.DataFrame, subgroup: Mapping[str, Any] | None) -> Flags:
 def _equal(column: pd.Series, wish: Any) -> Flags:
     if not np.isnan(day_of(wish)):
         return np.equal(*_on_one_scale(column, wish))
-    return columns.by_cell(column, partial(_is_meant, wish)).astype(bool)
+    return by_cell(column, partial(_is_meant, wish)).astype(bool)
 
 
 def _is_meant(wish: Any, cell: Any) -> bool:
-    level = cell if isinstance(cell, str) else columns.as_level(columns.number_of(cell))
-    return level == level and columns.match_level(wish, [level]) is not None
+    level = cell if isinstance(cell, str) else as_level(number_of(cell))
+    return level == level and match_level(wish, [level]) is not None
 
 
 def _on_one_scale(column: pd.Series, limit: Any) -> tuple[np.ndarray, float]:
     if not np.isnan(day := day_of(limit)):
         days = days_of(column)
         return (np.floor(days) if day % 1 == 0 else days), day  # a date takes in its whole day
-    if np.isnan(number := columns.number_of(limit)):
+    if np.isnan(number := number_of(limit)):
         raise ValueError(f"a subgroup's range needs numbers or dates, not {limit!r}.")
-    return columns.numbers_of(column), number
+    return numbers_of(column), number
 
 
-def why_empty(frame: pd.DataFrame, subgroup: Mapping[str, Any]) -> str:
-    """What a column holds, if its condition alone leaves no rows."""
-    for name, wish in subgroup.items():
-        if not members(frame, {name: wish}).any():
-            held = [repr(columns.as_level(cell)) for cell in frame[name].dropna().unique()[:10]]
-            return f" Column {name!r} has values such as {', '.join(held)}." if held else ""
-    return ""
+def check_subgroup(field: Field, wish: Any) -> None:
+    """Refuse a level or a range that the schema's field cannot have."""
+    number = day_of if field.temporal else number_of if field.numeric else lambda _: np.nan
+    if isinstance(wish, Mapping):
+        if not all(np.isfinite(number(limit)) for limit in wish.values()):
+            raise ValueError(
+                f"The subgroup's range does not suit {field.name!r}, of type {field.type}. A range "
+                "takes numbers for a column of numbers, or YYYY-MM-DD for one of dates."
+            )
+        return
+    known = [as_level(level) for level in field.levels]
+    for level in wish if isinstance(wish, list) else [wish]:
+        if known and not field.temporal:
+            allowed = match_level(level, known) is not None
+        else:
+            low, high = (-np.inf, np.inf) if field.temporal else field.bounds
+            allowed = low <= number(level) <= high
+        if not allowed:
+            name, choices = repr(field.name), ", ".join(map(str, known[:20]))
+            raise ValueError(
+                f"A subgroup is written column=level, and {level!r} is no level of {name}. "
+                + (f"The levels of {name}: {choices}." if known else "It is out of bounds.")
+            )
 
 
 def domain(frame: pd.DataFrame, analysis: Analysis) -> Flags | None:
@@ -63,7 +88,9 @@ def domain(frame: pd.DataFrame, analysis: Analysis) -> Flags | None:
     subgroup, weights = analysis.subgroup, analysis.weights
     among = members(frame, subgroup)
     if subgroup and not among.any():
-        hint = why_empty(frame, subgroup)
+        alone = [name for name in subgroup if not members(frame, {name: subgroup[name]}).any()]
+        held = [repr(as_level(c)) for c in frame[alone[0]].dropna().unique()[:10]] if alone else []
+        hint = f" Column {alone[0]!r} has values such as {', '.join(held)}." if held else ""
         raise ValueError(f"no row is in the subgroup {describe_subgroup(subgroup)}.{hint}")
     if weights is not None:
         among &= numbers_of(column_of(frame, weights)) != 0

@@ -2,13 +2,10 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    from dipstick.models.survey import Sampling
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
@@ -28,8 +25,6 @@ class Arrays:
     terms: list[str] = field(default_factory=list)
     blocks: dict[str, list[int]] = field(default_factory=dict)
     """The columns of x that each term of the formula became."""
-    absent: list[str] = field(default_factory=list)
-    """The known levels that this table lacks, as "factor = level"."""
     levels: Sequence[Hashable] = ()
     """What the codes in y stand for."""
     events: Floats | None = None
@@ -38,13 +33,16 @@ class Arrays:
     """The code of each row's stratum in a Cox model."""
     positions: Integers = field(default_factory=lambda: np.zeros(0, np.intp))
     """Where the rows were in the table."""
-    eligible: int = 0
-    """The table's rows in the subgroup, complete or not."""
-    sampling: "Sampling | None" = None
 
     @property
     def prior(self) -> Floats | float:
+        """The weights, or 1 without them."""
         return 1.0 if self.weights is None else self.weights
+
+    @property
+    def net(self) -> Floats:
+        """The outcome less the offset."""
+        return self.y if self.offset is None else self.y - self.offset
 
     def linear(self, coefficients: Floats) -> Floats:
         product = self.x @ coefficients

@@ -5,18 +5,20 @@ a mean square of 1, and the weights, if any, have a mean of 1.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from dipstick.models.arrays import Arrays, Flags, Floats, gram
 
-SHOWN = 6
 MAX_ITERATIONS = 100
 TOLERANCE = 1e-7
 VANISHING = 1e-11  # of the information that a direction typically has
+STUCK = "the fit does not converge. Look for extreme values, or use fewer terms."
 FAR = 30  # in the linear predictor, for one standard deviation of a predictor
+
+Kernel = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
 
 
 class FitError(ValueError):
@@ -25,7 +27,7 @@ class FitError(ValueError):
 
 def listed(names: Iterable[object]) -> str:
     texts = list(map(str, names))
-    return ", ".join(texts[:SHOWN]) + (" and others" if texts[SHOWN:] else "")
+    return ", ".join(texts[:6]) + (" and others" if texts[6:] else "")
 
 
 class Solution(ABC):
@@ -38,6 +40,7 @@ class Solution(ABC):
     information: Floats
     """Minus the derivative of the reference rows' weighted sum of scores."""
     notes: Sequence[str] = ()
+    nuisance: Mapping[str, float] = {}
 
     @abstractmethod
     def scores(self, rows: Arrays) -> Floats:
@@ -59,9 +62,6 @@ class Solution(ABC):
         """Pearson's statistic over its degrees of freedom, where the model has one."""
         return np.nan
 
-    def nuisance(self) -> dict[str, float]:
-        return {}
-
 
 class Likelihood(Solution):
     """A solution that Newton's method can improve."""
@@ -72,6 +72,45 @@ class Likelihood(Solution):
     @abstractmethod
     def derivatives(self) -> tuple[Floats, Floats]:
         """The gradient and the information."""
+
+
+class Glm(Likelihood):
+    """A likelihood in which each row enters through its linear predictor alone.
+
+    From the outcome and that predictor, `kernel` gives each row's log likelihood, its derivative,
+    and minus its second derivative.
+    """
+
+    def __init__(self, kernel: Kernel, rows: Arrays, parameters: Floats) -> None:
+        self._kernel, self._rows, self.parameters = kernel, rows, parameters
+        values, self._slope, curvature = kernel(rows.y, rows.linear(parameters))
+        self._curvature = np.maximum(curvature, 1e-300)
+        self.value = float(np.sum(rows.prior * values))
+
+    def derivatives(self) -> tuple[Floats, Floats]:
+        rows = self._rows
+        return rows.x.T @ (rows.prior * self._slope), gram(rows.x, rows.prior * self._curvature)
+
+    def scores(self, rows: Arrays) -> Floats:
+        _, slope, _ = self._kernel(rows.y, rows.linear(self.parameters))
+        return rows.x * slope[:, None]
+
+    def information_rows(self, rows: Arrays) -> Floats:
+        _, _, curvature = self._kernel(rows.y, rows.linear(self.parameters))
+        return rows.x * np.sqrt(curvature)[:, None]
+
+    def dispersion(self) -> float:
+        pearson = np.sum(self._rows.prior * self._slope**2 / self._curvature)
+        return float(pearson) / (len(self._slope) - len(self.parameters))
+
+
+class Prediction(NamedTuple):
+    labels: list[str]
+    """The outcome's levels, or one empty label."""
+    values: Floats
+    """Rows × labels."""
+    gradient: Floats
+    """Rows × labels × terms."""
 
 
 class Model(ABC):
@@ -85,14 +124,24 @@ class Model(ABC):
     """Whether a sandwich is scaled by n/(n − p), as is usual for GLMs, or by n/(n − 1)."""
     nuisances = 0
     """The most parameters that may follow the reported ones."""
-    unbounded = "an estimate is infinite, because of {terms}"
+    unbounded = "the likelihood rises for ever with {terms}"
+    """The cause of an infinite estimate."""
 
     def allows(self, y: Floats) -> Flags:
         """Which values of the outcome the family can have."""
         return np.ones(len(y), dtype=bool)
 
-    def check(self, rows: Arrays) -> None:  # noqa: B027
+    def check(self, rows: Arrays) -> None:
         """Raise a FitError if the outcome alone shows that there is no fit."""
+        if self.outcome != "levels":
+            return
+        if len(rows.levels) < 2:
+            raise FitError("the outcome has the same level in every row.")
+        if not (shares := level_shares(rows)).all():
+            raise FitError(
+                f"the outcome's level {rows.levels[shares.argmin()]!r} is empty, so an estimate "
+                "is infinite. Merge it with another."
+            )
 
     def equations(self, rows: Arrays) -> list[str]:
         """A prefix for the terms of each vector of coefficients."""
@@ -112,23 +161,17 @@ class Model(ABC):
         """The prediction, and its derivative."""
         return linear, np.ones_like(linear)
 
-    def predict(
-        self, estimates: Floats, rows: Arrays, link: bool
-    ) -> tuple[list[str], Floats, Floats]:
-        """Labels for k predictions, their values (rows × k) and gradients (rows × k × terms)."""
+    def predict(self, estimates: Floats, rows: Arrays, link: bool) -> Prediction:
         linear = rows.linear(estimates)
         values, slope = (linear, np.ones_like(linear)) if link else self.inverse_link(linear)
-        return [""], values[:, None], (rows.x * slope[:, None])[:, None]
+        return Prediction([""], values[:, None], (rows.x * slope[:, None])[:, None])
 
 
 class Unbounded(Exception):
     """Carries the direction in which the likelihood rises for ever."""
 
 
-Point = TypeVar("Point", bound=Likelihood)
-
-
-def newton(at: Callable[[Floats], Point], start: Floats, typical: float) -> Point:
+def newton(at: Callable[[Floats], Likelihood], start: Floats, typical: float) -> Likelihood:
     """The maximum of a concave likelihood, whose information is `typical` in each direction."""
     with np.errstate(all="ignore"):  # a step too far gives a value that is not finite
         point, least, direction = at(start), typical, start
@@ -159,55 +202,13 @@ def newton(at: Callable[[Floats], Point], start: Floats, typical: float) -> Poin
         raise Unbounded(direction)
     if np.abs(point.parameters - start).max() > FAR:
         raise Unbounded(point.parameters - start)
-    raise FitError("the fit does not converge. Look for extreme values, or use fewer terms.")
+    raise FitError(STUCK)
 
 
 def level_shares(rows: Arrays) -> Floats:
     """The weighted share of each level of the outcome."""
     totals = np.bincount(rows.y.astype(np.intp), rows.weights, len(rows.levels))
     return totals / totals.sum()
-
-
-def check_levels(rows: Arrays) -> None:
-    if len(rows.levels) < 2:
-        raise FitError("the outcome has the same level in every row.")
-    for level, share in zip(rows.levels, level_shares(rows), strict=True):
-        if not share:
-            raise FitError(
-                f"the outcome's level {level!r} is empty, so an estimate is infinite. Merge it "
-                "with another."
-            )
-
-
-Cumulant = Callable[[Floats], tuple[Floats, Floats, Floats]]
-"""b(η) and its first two derivatives, which are the outcome's mean and variance."""
-
-
-class Canonical(Likelihood):
-    def __init__(self, cumulant: Cumulant, rows: Arrays, parameters: Floats) -> None:
-        self._cumulant, self._rows, self.parameters = cumulant, rows, parameters
-        linear = rows.linear(parameters)
-        normaliser, self._mean, variance = cumulant(linear)
-        self._variance = np.maximum(variance, 1e-300)
-        self.value = float(np.sum(rows.prior * (rows.y * linear - normaliser)))
-
-    def derivatives(self) -> tuple[Floats, Floats]:
-        rows = self._rows
-        gradient = rows.x.T @ (rows.prior * (rows.y - self._mean))
-        return gradient, gram(rows.x, rows.prior * self._variance)
-
-    def scores(self, rows: Arrays) -> Floats:
-        _, mean, _ = self._cumulant(rows.linear(self.parameters))
-        return rows.x * (rows.y - mean)[:, None]
-
-    def information_rows(self, rows: Arrays) -> Floats:
-        _, _, variance = self._cumulant(rows.linear(self.parameters))
-        return rows.x * np.sqrt(variance)[:, None]
-
-    def dispersion(self) -> float:
-        rows = self._rows
-        pearson = np.sum(rows.prior * (rows.y - self._mean) ** 2 / self._variance)
-        return float(pearson) / (len(rows.y) - len(self.parameters))
 
 
 def first_guess(rows: Arrays, link: Callable[[Floats], Floats], typical: float) -> Floats:

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import special
 
 from dipstick.models.arrays import Arrays, Flags, Floats
-from dipstick.models.base import Canonical, FitError, Model, Solution, first_guess, newton
+from dipstick.models.base import FitError, Glm, Model, Solution, first_guess, newton
 
 
-def _cumulant(linear: Floats) -> tuple[Floats, Floats, Floats]:
+def _kernel(y: Floats, linear: Floats) -> tuple[Floats, Floats, Floats]:
     odds = np.exp(-np.abs(linear))
     mean = np.where(linear > 0, 1, odds) / (1 + odds)
-    return np.maximum(linear, 0) + np.log1p(odds), mean, odds / (1 + odds) ** 2
+    return y * linear - (np.maximum(linear, 0) + np.log1p(odds)), y - mean, odds / (1 + odds) ** 2
 
 
 class Binomial(Model):
@@ -20,10 +20,7 @@ class Binomial(Model):
     ratio = "odds ratio"
     outcome = "binary"
     hc1 = True
-    unbounded = (
-        "the fit separates: the outcome is predicted perfectly in some rows by {terms}, so an "
-        "estimate is infinite"
-    )
+    unbounded = "the fit separates: the outcome is predicted perfectly in some rows by {terms}"
 
     def allows(self, y: Floats) -> Flags:
         return (y == 0) | (y == 1)
@@ -37,7 +34,8 @@ class Binomial(Model):
     def solve(self, rows: Arrays, start: Floats | None) -> Solution:
         share = float(np.mean(rows.prior * rows.y))
         start = first_guess(rows, special.logit, share) if start is None else start
-        return newton(partial(Canonical, _cumulant, rows), start, len(rows.y) * share * (1 - share))
+        return newton(partial(Glm, _kernel, rows), start, len(rows.y) * share * (1 - share))
 
     def inverse_link(self, linear: Floats) -> tuple[Floats, Floats]:
-        return _cumulant(linear)[1:]
+        mean = special.expit(linear)
+        return mean, mean * special.expit(-linear)

@@ -136,7 +136,7 @@ class Cox(Model):
     has_intercept = False
     unbounded = (
         "the likelihood is monotone in {terms}: a group has no events, or the order of the events "
-        "is predicted perfectly, so an estimate is infinite"
+        "is predicted perfectly"
     )
 
     def allows(self, y: Floats) -> Flags:

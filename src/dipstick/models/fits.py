@@ -1,19 +1,18 @@
-"""An estimator as a sum over rows, to first order: what a private synthesizer measures.
+"""Fitting any family to arrays: with its variance, or as a sum of scores over rows."""
 
-Near a fit on weighted reference rows, the estimate on any other table is about
-parameters + curvature⁻¹ · (the mean of that table's scores).
-"""
-
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dipstick.models import model_for
 from dipstick.models.arrays import Arrays, Floats
 from dipstick.models.base import FitError, Model, Solution
+from dipstick.models.survey import Sampling
 from dipstick.models.whitening import Whitening
+
+NEGLIGIBLE = 1e-16  # of the mean weight; such a row adds nothing, but could overflow
 
 
 @dataclass(frozen=True)
@@ -21,14 +20,14 @@ class Fit:
     terms: list[str]
     estimates: Floats
     covariance: Floats
-    dispersion: float = np.nan
+    dispersion: float
     """Pearson's statistic over its degrees of freedom, for the three GLMs."""
-    df: float = np.inf
+    df: float
     """A survey design's degrees of freedom."""
-    blocks: dict[str, list[int]] = field(default_factory=dict)
+    blocks: dict[str, list[int]]
     """The estimates that belong to each term of the formula."""
-    nuisance: dict[str, float] = field(default_factory=dict)
-    notes: Sequence[str] = ()
+    nuisance: Mapping[str, float]
+    notes: Sequence[str]
     """What the analyst should be warned of."""
 
     @property
@@ -37,27 +36,20 @@ class Fit:
 
 
 def fit(
-    x: Floats,
-    y: Floats,
-    family: str = "gaussian",
-    *,
-    offset: Floats | None = None,
-    weights: Floats | None = None,
-    robust: bool = False,
-    terms: Sequence[str] | None = None,
-    allow_aliased: bool = False,
+    x: Floats, y: Floats, family: str, robust: bool, terms: list[str], allow_aliased: bool
 ) -> Fit:
     """`fit_model` for a family whose outcome is a number, on finite `x` (rows × terms) and `y`."""
-    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
-    names = list(terms) if terms is not None else [f"column {j}" for j in range(x.shape[1])]
-    return fit_model(model_for(family), Arrays(x, y, offset, weights, names), robust, allow_aliased)
+    rows = Arrays(np.asarray(x, dtype=float), np.asarray(y, dtype=float), terms=terms)
+    return fit_model(model_for(family), rows, None, robust, allow_aliased)
 
 
-def fit_model(model: Model, rows: Arrays, robust: bool, allow_aliased: bool) -> Fit:
+def fit_model(
+    model: Model, rows: Arrays, sampling: Sampling | None, robust: bool, allow_aliased: bool
+) -> Fit:
     """Estimates and their covariance.
 
     `robust` gives the sandwich covariance. Weights are sampling weights: their scale does not
-    matter, and they imply `robust`. With strata or clusters the sandwich is the design's. A
+    matter, and they imply `robust`. With `sampling` the sandwich is the survey's. A
     coefficient that the rows do not determine is a FitError, or NaN if `allow_aliased`.
     """
     if rows.weights is not None and len(rows.y):
@@ -67,8 +59,8 @@ def fit_model(model: Model, rows: Arrays, robust: bool, allow_aliased: bool) -> 
     if lost.all() or (lost.any() and not allow_aliased):
         raise whitening.refusal()
     solution, white = whitening.solve()
-    if robust or rows.weights is not None or rows.sampling is not None:
-        inner = _sandwich(solution, white, whitening.rank if model.hc1 else 1)
+    if robust or rows.weights is not None or sampling is not None:
+        inner = _sandwich(solution, white, sampling, whitening.rank if model.hc1 else 1)
     else:
         inner = solution.covariance()
     back = whitening.back(len(solution.parameters))[: len(lost)]
@@ -80,30 +72,30 @@ def fit_model(model: Model, rows: Arrays, robust: bool, allow_aliased: bool) -> 
         estimates if lost.any() else model.choose(estimates, rows),
         back @ inner @ back.T,
         solution.dispersion(),
-        np.inf if rows.sampling is None else rows.sampling.df(rows.positions),
+        np.inf if sampling is None else sampling.df(rows.positions),
         {term: [s + j for s in starts for j in at] for term, at in rows.blocks.items()},
-        solution.nuisance(),
+        solution.nuisance,
         solution.notes,
     )
 
 
-def _sandwich(solution: Solution, rows: Arrays, spent: int) -> Floats:
+def _sandwich(solution: Solution, rows: Arrays, sampling: Sampling | None, spent: int) -> Floats:
     scores = solution.scores(rows)
     if rows.weights is not None:
         scores *= rows.weights[:, None]
-    if rows.sampling is None:
+    if sampling is None:
         meat = scores.T @ scores * len(scores) / (len(scores) - spent)
     else:
-        meat = rows.sampling.covariance(scores, rows.positions)
+        meat = sampling.covariance(scores, rows.positions)
     bread = solution.bread()
     return bread @ meat @ bread
 
 
-NEGLIGIBLE = 1e-16  # of the mean weight; such a row adds nothing, but could overflow
-
-
 class Linearisation:
-    """A model's fit on reference rows, whose `weights` multiply their own survey weights.
+    """An estimator as a sum over rows, to first order: what a private synthesizer measures.
+
+    Near a fit on reference rows, whose `weights` multiply their own survey weights, the estimate on
+    any other table is about parameters + curvature⁻¹ · (the mean of that table's scores).
 
     Columns that earlier ones explain in the reference, such as an absent level, are left out.
     Survey weights enter divided by their mean in the reference, so their scale does not matter.
@@ -123,15 +115,11 @@ class Linearisation:
         if not (matter := weights > NEGLIGIBLE * weights.mean()).all():
             rows, weights = rows.take(matter), weights[matter]
         rows = replace(rows, weights=weights / weights.mean())
-        self._columns: list[int] | None = None
-        self._whitening = Whitening(model, rows)
+        whitening = Whitening(model, rows)
+        self._columns = whitening.independent_columns() if whitening.aliased.any() else []
+        self._whitening = Whitening(model, self._narrowed(rows)) if self._columns else whitening
         if self._whitening.aliased.any():
-            self._columns = self._whitening.independent_columns()
-            if not self._columns:
-                raise self._whitening.refusal()
-            self._whitening = Whitening(model, self._narrowed(rows))
-            if self._whitening.aliased.any():
-                raise self._whitening.refusal()
+            raise self._whitening.refusal()
         self.terms = self._whitening.terms
         """The names of the first parameters. Any others are nuisance parameters."""
         fits = start is not None and 0 <= len(start) - len(self.terms) <= model.nuisances
@@ -149,7 +137,7 @@ class Linearisation:
         return self._whitening.solve()[0]
 
     def _narrowed(self, rows: Arrays) -> Arrays:
-        if self._columns is None:
+        if not self._columns:
             return rows
         terms = [rows.terms[j] for j in self._columns]
         return replace(rows, x=rows.x[:, self._columns], terms=terms)

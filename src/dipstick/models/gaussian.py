@@ -8,7 +8,7 @@ from dipstick.models.base import Model, Solution
 
 class LeastSquares(Solution):
     def __init__(self, rows: Arrays) -> None:
-        z, y = rows.x, rows.y if rows.offset is None else rows.y - rows.offset
+        z, y = rows.x, rows.net
         self.information = z.T @ z if rows.weights is None else gram(z, rows.weights)
         self.parameters = np.linalg.solve(self.information, z.T @ (rows.prior * y)).astype(float)
         squares = rows.prior * (y - z @ self.parameters) ** 2

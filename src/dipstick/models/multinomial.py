@@ -5,14 +5,7 @@ from functools import partial
 import numpy as np
 
 from dipstick.models.arrays import BLOCK_ROWS, Arrays, Floats
-from dipstick.models.base import (
-    Likelihood,
-    Model,
-    Solution,
-    check_levels,
-    level_shares,
-    newton,
-)
+from dipstick.models.base import Likelihood, Model, Prediction, Solution, level_shares, newton
 
 
 def _log_odds(parameters: Floats, rows: Arrays) -> Floats:
@@ -72,11 +65,8 @@ class Multinomial(Model):
     outcome = "levels"
     unbounded = (
         "the fit separates: a level of the outcome is empty or certain in some rows, as told by "
-        "{terms}, so an estimate is infinite"
+        "{terms}"
     )
-
-    def check(self, rows: Arrays) -> None:
-        check_levels(rows)
 
     def equations(self, rows: Arrays) -> list[str]:
         return [f"{level}: " for level in rows.levels[1:]]
@@ -88,9 +78,7 @@ class Multinomial(Model):
             start = np.outer(np.log(shares[1:] / shares[0]), constant).ravel()
         return newton(partial(Softmax, rows), start, size * (1 - shares.max()))
 
-    def predict(
-        self, estimates: Floats, rows: Arrays, link: bool
-    ) -> tuple[list[str], Floats, Floats]:
+    def predict(self, estimates: Floats, rows: Arrays, link: bool) -> Prediction:
         labels, linear = list(map(str, rows.levels)), _log_odds(estimates, rows)
         own = np.eye(len(labels))[None, :, 1:]
         if link:
@@ -99,4 +87,4 @@ class Multinomial(Model):
             values = _softmax(linear)[0].T
             slopes = values[:, :, None] * (own - values[:, None, 1:])
         gradient = slopes[..., None] * rows.x[:, None, None]
-        return labels, values, gradient.reshape(*values.shape, len(estimates))
+        return Prediction(labels, values, gradient.reshape(*values.shape, len(estimates)))

@@ -12,14 +12,7 @@ import numpy as np
 from scipy import special
 
 from dipstick.models.arrays import Arrays, Floats, gram
-from dipstick.models.base import (
-    Likelihood,
-    Model,
-    Solution,
-    check_levels,
-    level_shares,
-    newton,
-)
+from dipstick.models.base import Likelihood, Model, Prediction, Solution, level_shares, newton
 
 
 def _split(parameters: Floats, rows: Arrays) -> tuple[Floats, Floats]:
@@ -79,12 +72,8 @@ class Ordinal(Model):
     outcome = "levels"
     has_intercept = False
     unbounded = (
-        "the fit separates: the outcome's order is predicted perfectly in some rows by {terms}, "
-        "so an estimate is infinite"
+        "the fit separates: the outcome's order is predicted perfectly in some rows by {terms}"
     )
-
-    def check(self, rows: Arrays) -> None:
-        check_levels(rows)
 
     def thresholds(self, rows: Arrays) -> list[str]:
         return [f"{low}|{high}" for low, high in pairwise(rows.levels)]
@@ -97,15 +86,14 @@ class Ordinal(Model):
             start = np.r_[np.zeros(rows.x.shape[1]), np.log(odds) + shift]
         return newton(partial(Cumulative, rows), start, len(rows.y) * (1 - shares.max()))
 
-    def predict(
-        self, estimates: Floats, rows: Arrays, link: bool
-    ) -> tuple[list[str], Floats, Floats]:
+    def predict(self, estimates: Floats, rows: Arrays, link: bool) -> Prediction:
         linear, cuts = _split(estimates, rows)
         if link:
-            return [""], linear[:, None], np.pad(rows.x, [(0, 0), (0, len(cuts) - 2)])[:, None]
+            gradient = np.pad(rows.x, [(0, 0), (0, len(cuts) - 2)])
+            return Prediction([""], linear[:, None], gradient[:, None])
         cumulative = special.expit(cuts - linear[:, None])
         density = cumulative * (1 - cumulative)
         of_slopes = -np.diff(density)[:, :, None] * rows.x[:, None]
         of_cuts = (density[:, None] * np.diff(np.eye(len(cuts)), axis=0))[:, :, 1:-1]
         gradient = np.concatenate([of_slopes, of_cuts], axis=2)
-        return list(map(str, rows.levels)), np.diff(cumulative), gradient
+        return Prediction(list(map(str, rows.levels)), np.diff(cumulative), gradient)

@@ -5,22 +5,19 @@ from functools import partial
 import numpy as np
 
 from dipstick.models.arrays import Arrays, Flags, Floats
-from dipstick.models.base import Canonical, FitError, Model, Solution, first_guess, newton
+from dipstick.models.base import FitError, Glm, Model, Solution, first_guess, newton
 
 
-def _cumulant(linear: Floats) -> tuple[Floats, Floats, Floats]:
+def _kernel(y: Floats, linear: Floats) -> tuple[Floats, Floats, Floats]:
     mean = np.exp(linear)
-    return mean, mean, mean
+    return y * linear - mean, y - mean, mean
 
 
 class Poisson(Model):
     title = "Poisson"
     ratio = "rate ratio"
     hc1 = True
-    unbounded = (
-        "the fit separates: the outcome is predicted to be zero in some rows by {terms}, so an "
-        "estimate is infinite"
-    )
+    unbounded = "the fit separates: the outcome is predicted to be zero in some rows by {terms}"
 
     def allows(self, y: Floats) -> Flags:
         return y >= 0
@@ -34,7 +31,7 @@ class Poisson(Model):
     def solve(self, rows: Arrays, start: Floats | None) -> Solution:
         mean = float(np.mean(rows.prior * rows.y))
         start = first_guess(rows, np.log, mean) if start is None else start
-        return newton(partial(Canonical, _cumulant, rows), start, len(rows.y) * mean)
+        return newton(partial(Glm, _kernel, rows), start, len(rows.y) * mean)
 
     def inverse_link(self, linear: Floats) -> tuple[Floats, Floats]:
-        return _cumulant(linear)[1:]
+        return np.exp(linear), np.exp(linear)

@@ -17,6 +17,8 @@ from dipstick.models.base import FitError, listed
 
 @dataclass(frozen=True)
 class Sampling:
+    """The strata and clusters of a whole table."""
+
     clusters: Integers
     """Each row's cluster, or −1 if it lacks a stratum or a cluster."""
     strata: Integers

@@ -1,4 +1,8 @@
-"""Telling collinear predictors from absent levels, which also cost a design matrix its rank."""
+"""Which coefficients the rows can tell apart, and the rotation on which every model is solved.
+
+Rotating the predictors to uncorrelated columns keeps badly scaled ones accurate, and gives
+separation one scale-free sign: a direction in which the information vanishes.
+"""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -26,11 +30,9 @@ class Whitening:
         x = rows.x
         if not model.has_intercept:
             self._centre = _mean(x, rows)
-            x = within_strata(rows)
-        self._r = triangle(x if rows.weights is None else x * np.sqrt(rows.weights)[:, None])
-        self._norms = np.linalg.norm(self._r, axis=0)
-        self._norms[self._norms == 0] = 1
-        self._r /= self._norms
+            x = _within_strata(rows)
+        weighted = x if rows.weights is None else x * np.sqrt(rows.weights)[:, None]
+        self._r, self._norms = _triangle(weighted)
         _, singular, directions = np.linalg.svd(self._r, full_matrices=len(self._r) < x.shape[1])
         rank = int(np.sum(singular > COLLINEAR * singular[:1]))
         self._rotation = directions[:rank].T / singular[:rank] / self._norms[:, None]
@@ -72,7 +74,7 @@ class Whitening:
         """The columns of x that earlier ones do not explain."""
         kept: list[int] = []
         for j in range(self._r.shape[1]):
-            if np.linalg.matrix_rank(self._r[:, [*kept, j]], tol=10 * COLLINEAR) > len(kept):
+            if _rank(self._r, [*kept, j]) > len(kept):
                 kept.append(j)
         return kept
 
@@ -103,36 +105,16 @@ class Whitening:
         scales = np.tile(self._norms, len(self._equations))
         pull = np.abs(self._back @ direction[: self.rank])[: len(scales)] * scales
         names = np.array(self.terms[: len(scales)])[pull >= 0.1 * pull.max(initial=0)]
+        remedy = "Merge rare levels, or drop the predictor."
         cause = self._model.unbounded.format(terms=listed(names))
-        return FitError(f"{cause}. Merge rare levels, or drop the predictor.")
-
-
-def triangle(x: Floats) -> Floats:
-    """A few rows R with R′R = x′x."""
-    step = max(BLOCK_ROWS, 8 * x.shape[1])
-    r = np.vstack([np.linalg.qr(x[i : i + step], mode="r") for i in range(0, len(x), step)])
-    if not np.isfinite(r).all():
-        raise FitError("a predictor is missing, infinite or too large to compute with.")
-    return r
-
-
-def _mean(x: Floats, rows: Arrays) -> Floats:
-    return np.broadcast_to(rows.prior, len(x)) @ x / len(x)
-
-
-def within_strata(rows: Arrays) -> Floats:
-    """Deviations from each stratum's mean, which are exactly zero for a constant."""
-    if rows.risk_sets is None:
-        x = rows.x - rows.x[0]
-        return x - _mean(x, rows)
-    _, first, strata = np.unique(rows.risk_sets, return_index=True, return_inverse=True)
-    x = rows.x - rows.x[first][strata]
-    sums = np.array([np.bincount(strata, rows.prior * column) for column in x.T])
-    return x - (sums / np.bincount(strata, rows.weights)).T[strata]
+        return FitError(f"{cause}, so an estimate is infinite. {remedy}")
 
 
 class Collinearity:
-    """`centred` says that the model absorbs a constant, as an intercept or thresholds do."""
+    """Tells collinear predictors from absent levels, which also cost a design matrix its rank.
+
+    `centred` says that the model absorbs a constant, as an intercept or thresholds do.
+    """
 
     def __init__(self, rows: Arrays, centred: bool) -> None:
         self._rows = rows
@@ -143,9 +125,9 @@ class Collinearity:
         centred = centred or any(
             (rows.x[:, at].sum(axis=1) == 1).all() for at in self._blocks.values()
         )
-        self._alone = self._in_model = _unit(rows.x - rows.x[0] if centred else rows.x)
+        self._alone = self._in_model = _triangle(rows.x - rows.x[0] if centred else rows.x)[0]
         if rows.risk_sets is not None:
-            self._in_model = _unit(within_strata(rows))
+            self._in_model = _triangle(_within_strata(rows))[0]
 
     @property
     def full_rank(self) -> bool:
@@ -173,11 +155,30 @@ class Collinearity:
         return None
 
 
-def _unit(x: Floats) -> Floats:
-    """A few rows with the same dependences between columns, each of length 1 or 0."""
-    r = triangle(x)
-    lengths = np.linalg.norm(r, axis=0)
-    return r / np.where(lengths > 0, lengths, 1)
+def _triangle(x: Floats) -> tuple[Floats, Floats]:
+    """A few rows R with R′R = x′x, as columns of length 1 or 0 and what they were divided by."""
+    step = max(BLOCK_ROWS, 8 * x.shape[1])
+    r = np.vstack([np.linalg.qr(x[i : i + step], mode="r") for i in range(0, len(x), step)])
+    if not np.isfinite(r).all():
+        raise FitError("a predictor is missing, infinite or too large to compute with.")
+    norms = np.linalg.norm(r, axis=0)
+    norms[norms == 0] = 1
+    return r / norms, norms
+
+
+def _mean(x: Floats, rows: Arrays) -> Floats:
+    return np.broadcast_to(rows.prior, len(x)) @ x / len(x)
+
+
+def _within_strata(rows: Arrays) -> Floats:
+    """Deviations from each stratum's mean, which are exactly zero for a constant."""
+    if rows.risk_sets is None:
+        x = rows.x - rows.x[0]
+        return x - _mean(x, rows)
+    _, first, strata = np.unique(rows.risk_sets, return_index=True, return_inverse=True)
+    x = rows.x - rows.x[first][strata]
+    sums = np.array([np.bincount(strata, rows.prior * column) for column in x.T])
+    return x - (sums / np.bincount(strata, rows.weights)).T[strata]
 
 
 def _rank(r: Floats, columns: Iterable[int]) -> int:
