@@ -21,7 +21,7 @@ from dipstick.runs.jobs import finished
 from dipstick.runs.provenance import revision
 from dipstick.runs.record.index import Record, recorded_rules
 from dipstick.runs.schedule import equivalence_work, finished_blocks, inference_work
-from dipstick.runs.sources import fingerprint, sources
+from dipstick.runs.sources import fingerprint, image_sources, sources
 
 # There is no `configfile:` directive, so `config` holds the user's own keys and nothing else.
 USER_CONFIG = json.dumps(config, default=str)

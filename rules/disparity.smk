@@ -22,7 +22,7 @@ rule download_mnist:
 
 rule prepare_images:
     input:
-        sources("dipstick.papers.ganev.images"),
+        image_sources("dipstick.papers.ganev.images"),
         script=script("prepare_images"),
         idx=IDX_FILES,
     output:

@@ -27,7 +27,7 @@ def fit_backend(wildcards):
 
 def fit_code(wildcards):
     backend = fit_backend(wildcards)
-    files = sources("dipstick.papers.ganev.training", backend.module)
+    files = image_sources("dipstick.papers.ganev.training", backend.module)
     return code("train_image_gan", backend.env, *files)
 
 

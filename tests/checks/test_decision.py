@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from dipstick.checks import verdicts
-from dipstick.checks.decision import decide, recommendations
+from dipstick.checks.verdicts import decide, recommendations
 
 
 @pytest.mark.parametrize(

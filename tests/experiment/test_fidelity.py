@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import roc_auc_score
 
 from dipstick.experiment.fidelity import Fidelity
@@ -46,6 +47,14 @@ def test_the_classifier_learns_from_the_copy_and_is_tested_on_the_population():
     fidelity, best = Fidelity(SCHEMA, population, "y"), roc_auc_score(*population.T[[2, 1]])
     assert fidelity.of(copy, copy)["classifier_auc"] == pytest.approx(best, abs=0.02)
     assert fidelity.of(reversed_copy, copy)["classifier_auc"] == pytest.approx(1 - best, abs=0.02)
+
+
+def test_the_classifier_agrees_with_scikit_learn():
+    population, copy = draw(0), draw(1)
+    train, test = (pd.get_dummies(pd.DataFrame(t[:, :2].astype(str))) for t in (copy, population))
+    scores = RidgeClassifier(alpha=3).fit(train, copy[:, 2]).decision_function(test)
+    found = Fidelity(SCHEMA, population, "y").of(copy, copy)["classifier_auc"]
+    assert found == pytest.approx(roc_auc_score(population[:, 2], scores), abs=1e-3)
 
 
 @pytest.mark.parametrize(("target", "cause"), [("x", "has none"), ("g", "two levels"), ("z", "z")])

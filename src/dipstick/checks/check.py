@@ -12,11 +12,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from dipstick.checks.decision import Candidate, decide
 from dipstick.checks.rehearsal import Rehearsal, Track, failures, warned_of
 from dipstick.checks.report import Check
-from dipstick.checks.verdicts import judge
-from dipstick.experiment.estimator import Estimator, Unfit
+from dipstick.checks.verdicts import Candidate, decide, judge
+from dipstick.experiment.estimator import Estimator
 from dipstick.experiment.scenario import Scenario, Table
 from dipstick.formats import MAX_ROWS
 from dipstick.formulas.analysis import Analysis, analyses_of
@@ -140,14 +139,6 @@ def _methods(given: Sequence[Method], scenario: Scenario) -> dict[str, Released 
     return methods
 
 
-def _estimator(scenario: Scenario) -> Estimator:
-    try:
-        return Estimator(scenario)
-    except Unfit as error:
-        label, cause = error.args
-        raise ValueError(f"{label} cannot be fitted to the stand-in: {cause}") from error
-
-
 def rehearse(
     scenario: Scenario,
     methods: Method | Sequence[Method] | None,
@@ -172,7 +163,7 @@ def rehearse(
         candidates.append(Candidate(name, float(total), int(m)))
 
     with threadpool_limits(1):  # as in the workers, so that no digit depends on the cores
-        estimator = _estimator(scenario)
+        estimator = Estimator(scenario, "the stand-in")
         for method in named.values():
             if isinstance(method, Released):  # which refuses what `release` would
                 method.request(Budget(candidates[0].epsilon, delta), candidates[0].m)

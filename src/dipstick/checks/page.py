@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from dipstick.checks.decision import named, recommendations, standings
+from dipstick.checks.verdicts import named, recommendations, standings
 from dipstick.render import canvas, page, plots
 from dipstick.render.numbers import number
 from dipstick.render.page import Entry, Tone

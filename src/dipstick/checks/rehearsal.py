@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dipstick.checks.decision import Candidate, named
 from dipstick.checks.side_by_side import SideBySide, compare
+from dipstick.checks.verdicts import Candidate, named
 from dipstick.experiment.copies import Gap, Place, draw_original, synthesize
 from dipstick.experiment.cores import on_all_cores
 from dipstick.experiment.estimator import Estimate, Estimator

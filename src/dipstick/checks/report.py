@@ -1,7 +1,6 @@
 """What `check` found: its files, and the tables and notes that page and terminal both show."""
 
 import json
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,9 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.checks.decision import CANDIDATE, Candidate, Decision, named
 from dipstick.checks.side_by_side import SideBySide
-from dipstick.checks.verdicts import VERDICTS
+from dipstick.checks.verdicts import CANDIDATE, VERDICTS, Candidate, Decision, named
 from dipstick.destinations import check_destination, releases_around
 from dipstick.files import write_text
 from dipstick.render.numbers import count, number, significant
@@ -26,14 +24,9 @@ NOT_PRIVATE = (
     "confidential as the table; ε does not cover choices that you make from it."
 )
 TERM_HEADER = ["Term", "Verdict", "Coverage %", "× original", "Truth", "Bias", "Width"]
-COLUMN_HEADER = ["Column", "Stand-in", "Copy", "Distance"]
-COLUMN_NOTE = (
-    "A number shows its median and range, and a category the level whose share differs most. "
-    "Distance runs from 0, for the same distribution, to 1."
-)
 
 Rows = list[list[Entry] | str]
-"""A row that is one string is a heading."""
+"""The first is the header. A row that is one string is a heading."""
 
 
 def check_output(path: Path, inputs: Sequence[Path]) -> None:
@@ -68,6 +61,42 @@ class Check:
     def __repr__(self) -> str:
         return "\n".join([self.decision.headline, *self.decision.details])
 
+    def term_tables(self) -> Iterator[tuple[Candidate, Rows]]:
+        for candidate, found in self.table.groupby(CANDIDATE, sort=False):
+            rows: Rows = [list(map(Entry, TERM_HEADER))]
+            analyses = found.groupby(["analysis", "family", "declared"], sort=False)
+            for (analysis, family, declared), part in analyses:
+                rows.append(f"{analysis} ({family}{'' if declared else ', not declared'})")
+                rows += map(_entries, part.itertuples())
+            yield Candidate(*candidate), rows
+
+    def column_table(self) -> tuple[str, Rows, str]:
+        """Its title, its rows and a note."""
+        rows = [(c.name, *c.summaries, number(c.distance)) for c in self.columns]
+        return (
+            f"The stand-in beside one copy by {named(self.decision.candidate)}",
+            [list(map(Entry, row)) for row in [("Column", "Stand-in", "Copy", "Distance"), *rows]],
+            "A number shows its median and range, and a category the level whose share differs "
+            "most. Distance runs from 0, for the same distribution, to 1.",
+        )
+
+    @property
+    def key(self) -> dict[str, str]:
+        """What it takes to cover, and the meaning of each other verdict that was given."""
+        used = {"covers", *self.table.verdict}
+        return {word: verdict.meaning for word, verdict in VERDICTS.items() if word in used}
+
+    @property
+    def method_note(self) -> str:
+        return (
+            f"{count(self.rehearsals, 'rehearsal')} each released {self.rows:,} rows drawn with "
+            "replacement from the stand-in, whose own fit is the truth. A release is m copies with "
+            f"a total budget of ε and δ = {significant(self.delta, 2)}. Coverage is the share of "
+            "its 95% intervals, pooled by the rule Tₚ, that held the truth, and × original "
+            "compares their width with that of the original rows' interval. Monte Carlo errors "
+            "are in brackets."
+        )
+
     def write(self, path: str | Path) -> None:
         """Write a page, or the table as CSV, or everything as JSON, as the name's ending says."""
         path = Path(path)
@@ -78,9 +107,7 @@ class Check:
     def _html(self) -> str:
         from dipstick.checks.page import render  # which loads matplotlib
 
-        return render(
-            self.table, check=self, not_private=NOT_PRIVATE, wording=sys.modules[__name__]
-        )
+        return render(self.table, check=self, not_private=NOT_PRIVATE)
 
     def _csv(self) -> str:
         inert = self.table.map(
@@ -102,16 +129,6 @@ class Check:
         return json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
-def terms(table: pd.DataFrame) -> Iterator[tuple[Candidate, Rows]]:
-    for candidate, found in table.groupby(CANDIDATE, sort=False):
-        rows: Rows = []
-        analyses = found.groupby(["analysis", "family", "declared"], sort=False)
-        for (analysis, family, declared), part in analyses:
-            rows.append(f"{analysis} ({family}{'' if declared else ', not declared'})")
-            rows += map(_entries, part.itertuples())
-        yield Candidate(*candidate), rows
-
-
 def _entries(term: Any) -> list[Entry]:
     tone, meaning, _ = VERDICTS[term.verdict]
     return [
@@ -123,30 +140,3 @@ def _entries(term: Any) -> list[Entry]:
         Entry(significant(term.bias, 2), f"({significant(term.bias_mcse, 1)})"),
         Entry(significant(term.width, 2), f"({significant(term.width_mcse, 1)})"),
     ]
-
-
-def columns(check: Check) -> Rows:
-    return [
-        [Entry(text) for text in (column.name, *column.summaries, number(column.distance))]
-        for column in check.columns
-    ]
-
-
-def columns_title(check: Check) -> str:
-    return f"The stand-in beside one copy by {named(check.decision.candidate)}"
-
-
-def key(table: pd.DataFrame) -> dict[str, str]:
-    """What it takes to cover, and the meaning of each other verdict that was given."""
-    used = {"covers", *table.verdict}
-    return {word: verdict.meaning for word, verdict in VERDICTS.items() if word in used}
-
-
-def method_note(check: Check) -> str:
-    return (
-        f"{count(check.rehearsals, 'rehearsal')} each released {check.rows:,} rows drawn with "
-        "replacement from the stand-in, whose own fit is the truth. A release is m copies with a "
-        f"total budget of ε and δ = {significant(check.delta, 2)}. Coverage is the share of its "
-        "95% intervals, pooled by the rule Tₚ, that held the truth, and × original compares their "
-        "width with that of the original rows' interval. Monte Carlo errors are in brackets."
-    )

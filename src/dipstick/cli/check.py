@@ -83,19 +83,14 @@ def check(
 
 def show(check: "Check") -> None:
     """The evidence first, so that the decision is what stays on the screen."""
-    from dipstick.checks import report
-    from dipstick.checks.decision import named, recommendations
     from dipstick.checks.report import NOT_PRIVATE
+    from dipstick.checks.verdicts import named, recommendations
 
-    paragraphs = [
-        list(_table(named(candidate), report.TERM_HEADER, rows, labels=2))
-        for candidate, rows in report.terms(check.table)
-    ]
-    key = [f"{word}: {meaning}." for word, meaning in report.key(check.table).items()]
-    paragraphs.append([report.method_note(check), *key])
+    paragraphs = [list(_table(named(c), rows, labels=2)) for c, rows in check.term_tables()]
+    paragraphs.append([check.method_note, *(f"{v}: {text}." for v, text in check.key.items())])
     if check.columns:
-        title, rows = report.columns_title(check), report.columns(check)
-        paragraphs.append([*_table(title, report.COLUMN_HEADER, rows, 3), report.COLUMN_NOTE])
+        title, rows, note = check.column_table()
+        paragraphs.append([*_table(title, rows, labels=3), note])
     headline = typer.style(printable(check.decision.headline), bold=True)
     paragraphs += [
         list(map(printable, check.cautions)),
@@ -106,14 +101,11 @@ def show(check: "Check") -> None:
     typer.echo("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
 
 
-def _table(title: str, header: list[str], rows: "Rows", labels: int) -> Iterator[str]:
-    from dipstick.render.page import Entry
-
-    def text(entry: Entry) -> str:
+def _table(title: str, rows: "Rows", labels: int) -> Iterator[str]:
+    def text(entry: Any) -> str:
         return printable(f"{entry.text} {entry.detail}".strip())
 
     yield typer.style(printable(title), bold=True)
-    rows = [list(map(Entry, header)), *rows]
     entries = [row for row in rows if not isinstance(row, str)]
     widths = [max(len(text(entry)) for entry in column) for column in zip(*entries, strict=True)]
     for row in rows:

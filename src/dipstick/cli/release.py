@@ -1,7 +1,8 @@
 """`dipstick release`: make a release or its dry run, and say what was done."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,8 +13,6 @@ from dipstick.cli.options import flag, option
 from dipstick.render.text import printable
 
 if TYPE_CHECKING:
-    from numpy import ndarray
-
     from dipstick.releases.request import Request
 
 
@@ -55,9 +54,8 @@ def release(
     from dipstick.privacy.budget import Budget
     from dipstick.releases import screening
     from dipstick.releases.folder import check_vacant
-    from dipstick.releases.release import noise_source
+    from dipstick.releases.release import noise_source, read_admitted
     from dipstick.releases.request import DEFAULT_METHOD, Request
-    from dipstick.schemas.confidential import read_data, read_identifiers
     from dipstick.schemas.schema import load_schema
 
     public = load_schema(schema, data)
@@ -70,25 +68,22 @@ def release(
     noise_source(seed)  # so that a bad seed or a missing library shows before a long read
     if out:
         check_vacant(out)
-    note(f"Reading {data} …")
-    frame = read_data(data, public, encoding, sheet)
-    people = frame if one_row_each else read_identifiers(frame, data, public, encoding, sheet)
-    array = screening.admitted(frame, request, people)
-    del frame, people  # the cells as text take more memory than the release does
+    read = partial(read_admitted, data, request, encoding, sheet)
     if out and not dry_run:
-        publish(array, request, seed, out)
+        note(f"Reading {data}, and measuring it by {request.method} …")
+        publish(read, request, seed, out)
     else:
-        report(array, request)
+        note(f"Reading {data} …")
+        _show(screening.dry_run(read, request))
 
 
-def publish(array: "ndarray", request: "Request", seed: int | None, out: Path) -> None:
+def publish(read: Callable[[], Any], request: "Request", seed: int | None, out: Path) -> None:
     from dipstick.releases.folder import reserved
     from dipstick.releases.manifest import parse_manifest
     from dipstick.releases.release import prepare
 
     with reserved(out) as write:
-        note(f"Measuring by {request.method} …")
-        package, copies = prepare(array, request, seed)
+        package, copies = prepare(read, request, seed)
         write(package, _counted(copies, request.copies))
 
     details = parse_manifest(package, "The manifest").details
@@ -104,38 +99,6 @@ def publish(array: "ndarray", request: "Request", seed: int | None, out: Path) -
     if unbounded := details.keeps.linear_only:
         lines.append(f"Not clipped, so may fall outside their bounds: {', '.join(unbounded)}.")
     _show(lines)
-
-
-def report(array: "ndarray", request: "Request") -> None:
-    import numpy as np
-
-    from dipstick.releases import screening
-    from dipstick.releases.manifest import UNIT
-
-    screening.before_measuring(array, request)
-    screening.instead_of_measuring(array, request)
-    rows = [("column", "type", "missing", "values as read")]
-    for field, values in zip(request.schema.fields, array.T, strict=True):
-        present = values[~np.isnan(values)]
-        if field.levels:
-            seen = f"{len(np.unique(present))} of {len(field.levels)} levels"
-        elif len(present):
-            seen = f"{field.value(present.min())} to {field.value(present.max())}"
-        else:
-            seen = "none"
-        rows.append((printable(field.name), field.type, f"{len(values) - len(present):,}", seen))
-    width = max(len(row[0]) for row in rows)
-    _show(
-        [
-            f"Read {len(array):,} rows. This report is not private: take no bound from it.",
-            *(f"  {a:<{width}}  {b:<8}  {c:>9}  {d}" for a, b, c, d in rows),
-            *(f"Declared: {a.label} ({a.family})" for a in request.declared),
-            f"Would release {request.copies} copies by {request.method}, with "
-            f"ε = {request.total.epsilon:g} and δ = {request.total.delta:g} in total.",
-            UNIT,
-            "Nothing was measured or written, and no budget was spent.",
-        ]
-    )
 
 
 def note(progress: str) -> None:

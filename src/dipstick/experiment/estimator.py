@@ -2,95 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import fields, replace
 from functools import cached_property
-from itertools import islice
 from math import inf, nan
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dipstick.experiment.scenario import Scenario, Table
+from dipstick.experiment.scenario import Regression, Scenario, Table
 from dipstick.formulas.analysis import Analysis, labels
 from dipstick.models.base import FitError
 from dipstick.models.fits import fit
-from dipstick.seeds import stream
 from dipstick.synthesizers.protocol import Domain
 
 _FAMILIES = ("gaussian", "binomial", "poisson")
 _OPTIONS = {"formula", "family", "robust", "subgroup", "exponentiate", "name"}
-
-
-@dataclass
-class Plain:
-    """`y ~ x + C(g)`, where the array holds the values: a categorical column's are 0, 1, …"""
-
-    domain: Domain
-    analysis: Analysis
-    outcome: int
-    predictors: tuple[int, ...]
-    subgroup: dict[int, float]
-    terms: list[str]
-    by_term: bool = False
-    """Whether an absent level spoils only the terms that need it, as in `pool`. In the paper's
-    simulations it spoils the analysis, as it did for the recorded cells."""
-
-    @classmethod
-    def of(cls, analysis: Analysis, domain: Domain, names: Iterator[str]) -> Self | None:
-        """None if the analysis is anything more. Its terms take the next of `names`."""
-        place = {column.name: j for j, column in enumerate(domain)}
-        outcome, _, right = map(str.strip, analysis.formula.partition("~"))
-        terms = [] if right == "1" else [term.strip() for term in right.split("+")]
-        predictors = [re.sub(r"^C\((\w+)\)$", r"\1", term) for term in terms]
-        subgroup = analysis.subgroup or {}
-        if not (
-            analysis.family in _FAMILIES
-            and set(analysis.to_dict()) <= _OPTIONS
-            and {outcome, *predictors, *subgroup} <= set(place)
-            and all(domain[place[n]].levels for n in predictors if n not in terms)
-            and all(isinstance(level, int) for level in subgroup.values())
-        ):
-            return None
-        within = {place[name]: level for name, level in subgroup.items()}
-        places = tuple(place[name] for name in predictors)
-        width = 1 + sum(max(domain[j].levels - 1, 1) for j in places)
-        if len(named := list(islice(names, width))) < width:
-            return None  # The table lacks a level, or a number's levels are not coded as a factor.
-        return cls(domain, analysis, place[outcome], places, within, named)
-
-    def fit(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        for j, level in self.subgroup.items():
-            columns = columns[:, columns[j] == level]
-        used = [self.outcome, *self.predictors]
-        if optional := [j for j in used if self.domain[j].missing]:
-            columns = columns[:, ~np.isnan(columns[optional]).any(axis=0)]
-        if not all(np.isfinite(columns[j]).all() for j in used):
-            raise FitError("the copy holds a value that is not finite.")
-        y, family = columns[self.outcome], str(self.analysis.family)
-        if len(y) < 2:
-            raise FitError("the copy has fewer than two rows to analyse.")
-        if not self.predictors and family == "gaussian":
-            return np.array([y.mean()]), np.array([y.var(ddof=1) / len(y)]), inf
-        x = [np.ones(len(y))]
-        for j in self.predictors:
-            levels = self.domain[j].levels
-            x += [columns[j] == level for level in range(1, levels)] if levels else [columns[j]]
-        robust, terms = self.analysis.robust, self.terms
-        fitted = fit(
-            np.array(x).T, y, family, robust=robust, terms=terms, allow_aliased=self.by_term
-        )
-        return fitted.estimates, fitted.variances, inf
-
-
-REFERENCE_ROWS = 10_000
-"""Drawn from a population that is no table, to learn a formula's knots and levels from."""
-
-
-class Unfit(ValueError):
-    """An analysis, and why it cannot be fitted to the population itself."""
-
-    def __str__(self) -> str:
-        return "{} cannot be fitted to the whole table: {}".format(*self.args)
 
 
 class Estimand(NamedTuple):
@@ -111,34 +39,121 @@ class Estimate(NamedTuple):
     """A survey design's degrees of freedom, which bound the pooled ones."""
 
 
-class Fitter(Protocol):
-    analysis: Analysis
-    terms: list[str]
-
-    def fit(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        """Estimates, variances and the design's degrees of freedom, from a table's transpose."""
+Fitted = tuple[np.ndarray, np.ndarray, float]
+"""Estimates, variances and the design's degrees of freedom. A fit takes a table's transpose."""
 
 
-def _fitters(scenario: Scenario) -> Iterator[Fitter]:
-    if scenario.estimands and not scenario.table_schema:
-        names = iter(scenario.estimands)
-        plain = [Plain.of(a, scenario.domain, names) for a in scenario.analyses]
-        if all(plain):
-            yield from filter(None, plain)
-            return
-    from dipstick.experiment.formulas import Formulaic  # slow to import
+class _Direct:
+    """A regression coded straight from the array, which is far quicker than by its formula.
 
-    population = scenario.population
-    if isinstance(population, Table):
-        reference = _transposed(population.array)
-    else:
-        reference = _transposed(population.draw(REFERENCE_ROWS, stream(0, "reference")))
+    With `by_term`, an absent level spoils only the terms that need it, as in `pool`. In the paper's
+    simulations it spoils the analysis, as it did for the recorded cells.
+    """
+
+    def __init__(self, regression: Regression, domain: Domain, by_term: bool = False) -> None:
+        self.analysis, names, self.terms = regression
+        place = {column.name: j for j, column in enumerate(domain)}
+        self._used, self._domain, self._by_term = [place[name] for name in names], domain, by_term
+        self._subgroup = {place[name]: x for name, x in (self.analysis.subgroup or {}).items()}
+
+    def fit(self, columns: np.ndarray) -> Fitted:
+        for j, level in self._subgroup.items():
+            columns = columns[:, columns[j] == level]
+        if optional := [j for j in self._used if self._domain[j].missing]:
+            columns = columns[:, ~np.isnan(columns[optional]).any(axis=0)]
+        if not all(np.isfinite(columns[j]).all() for j in self._used):
+            raise FitError("the copy holds a value that is not finite.")
+        y, family = columns[self._used[0]], str(self.analysis.family)
+        if len(y) < 2:
+            raise FitError("the copy has fewer than two rows to analyse.")
+        if not self._used[1:] and family == "gaussian":
+            return np.array([y.mean()]), np.array([y.var(ddof=1) / len(y)]), inf
+        x = [np.ones(len(y))]
+        for j in self._used[1:]:
+            levels = self._domain[j].levels
+            x += [columns[j] == level for level in range(1, levels)] if levels else [columns[j]]
+        robust, terms = self.analysis.robust, self.terms
+        if len(x) != len(terms):
+            raise FitError("the terms are not those of the columns' levels.")
+        fitted = fit(
+            np.array(x).T, y, family, robust=robust, terms=terms, allow_aliased=self._by_term
+        )
+        return fitted.estimates, fitted.variances, inf
+
+
+class _ByFormula:
+    """An analysis whose coding is learned from one reference table, and then stays fixed.
+
+    What it imports takes longer than a small block of the built-in simulations, which need none.
+    """
+
+    def __init__(self, analysis: Analysis, scenario: Scenario, reference: np.ndarray) -> None:
+        from dipstick.formulas.design import design_for
+
+        schema = scenario.schema
+        design = self._design = design_for(analysis, schema)
+        self.analysis = design.analysis
+        self._places = [schema.names.index(name) for name in design.columns]
+        # A copy may hold fractions in a column of integers, and an analyst would use them.
+        used = [schema.fields[j] for j in self._places]
+        fields = [f.model_copy(update={"type": "number"}) if f.numeric else f for f in used]
+        self._schema = schema.model_validate({"fields": fields})
+        arrays = design.encode(self._frame(reference))
+        design.check_choices()
+        # Within a subgroup, the terms of the column that defines it have no estimate.
+        fitted = design.fit(arrays, allow_aliased=True)
+        self._estimable = np.isfinite(fitted.estimates)
+        self.terms = np.array(fitted.terms)[self._estimable].tolist()
+        self._as_learned = deepcopy(design)
+
+    def _frame(self, columns: np.ndarray) -> Any:
+        from dipstick.schemas.arrays import to_frame
+
+        return to_frame(columns[self._places].T, self._schema)
+
+    def fit(self, columns: np.ndarray) -> Fitted:
+        design, kept = self._design, self._estimable
+        try:
+            arrays = design.encode(self._frame(columns))
+        finally:
+            if strayed := design.revision != self._as_learned.revision:
+                self._design = deepcopy(self._as_learned)
+        if strayed:
+            raise ValueError("a factor has levels that the population lacks.")
+        fitted = design.fit(arrays, allow_aliased=True)
+        return fitted.estimates[kept], fitted.variances[kept], fitted.df
+
+    def quickest(self, domain: Domain, reference: np.ndarray) -> "_ByFormula | _Direct":
+        """The direct coding, if this is a sum of columns which that fits alike."""
+        analysis, parts = self.analysis, [self._design.outcome, *self._design.factors.values()]
+        if (
+            analysis.family in _FAMILIES
+            and set(analysis.to_dict()) <= _OPTIONS
+            and all(part.code is None or part.is_code for part in parts)
+            and all(isinstance(level, int) for level in (analysis.subgroup or {}).values())
+        ):
+            names = [name for part in parts for name in part.columns]
+            direct = _Direct(Regression(analysis, names, self.terms), domain, by_term=True)
+            with suppress(ValueError):
+                quick, own = (np.array(fitter.fit(reference)[:2]) for fitter in (direct, self))
+                if np.allclose(quick, own, rtol=1e-9, atol=0):
+                    return direct
+        return self
+
+
+def _fitters(scenario: Scenario, table: str) -> Iterator[_Direct | _ByFormula]:
+    if scenario.regressions:
+        yield from (_Direct(regression, scenario.domain) for regression in scenario.regressions)
+        return
+    assert isinstance(scenario.population, Table)
+    reference = _transposed(scenario.population.array)
     for analysis in scenario.analyses:
         try:
-            formula = Formulaic(analysis, scenario.schema, reference)
+            fitter = _ByFormula(analysis, scenario, reference)
         except ValueError as error:
-            raise Unfit(analysis.label, _without_flags(error)) from error
-        yield formula.quickest(scenario.domain, reference)
+            cause = _without_flags(error)
+            raise ValueError(f"{analysis.label} cannot be fitted to {table}: {cause}") from error
+        yield fitter.quickest(scenario.domain, reference)
 
 
 def _without_flags(error: ValueError) -> str:
@@ -155,8 +170,9 @@ def _transposed(table: np.ndarray) -> np.ndarray:
 class Estimator:
     """A scenario's analyses, coded once so that every table gives the same terms."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        self._scenario, self._fitters = scenario, list(_fitters(scenario))
+    def __init__(self, scenario: Scenario, table: str = "the whole table") -> None:
+        """`table` is what an error calls the population."""
+        self._scenario, self._fitters = scenario, list(_fitters(scenario, table))
         found = []
         for j, label in enumerate(labels(scenario.analyses)):
             fitter, declared = self._fitters[j], j < len(scenario.declared)
@@ -179,7 +195,7 @@ class Estimator:
         return dict(zip(self.estimands, found, strict=True))
 
 
-def _estimates(fitter: Fitter, columns: np.ndarray) -> list[Estimate]:
+def _estimates(fitter: _Direct | _ByFormula, columns: np.ndarray) -> list[Estimate]:
     try:
         estimates, variances, df = fitter.fit(columns)
     except ValueError as error:

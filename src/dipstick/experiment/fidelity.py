@@ -67,7 +67,11 @@ class Fidelity:
         return (indicators.T @ indicators).astype(float) / len(table)
 
     def _auc(self, tables: np.ndarray) -> float:
-        """Train a linear discriminant on the copy's bins, and test it on the population's rows."""
+        """Train a linear discriminant on the copy's bins, and test it on the population's rows.
+
+        scikit-learn's RidgeClassifier agrees to three decimals, but cannot start from these
+        tables: it would nearly triple the time of scoring a copy, after a slow import.
+        """
         own = slice(*self._starts[self._target : self._target + 2])
         others = np.delete(np.arange(len(tables)), own)
         with_no, with_yes = tables[others, own.start], tables[others, own.start + 1]

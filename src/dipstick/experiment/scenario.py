@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from dipstick.formulas.analysis import Analysis
 from dipstick.synthesizers.protocol import Column, Domain, Synthesizer, domain_of
@@ -40,6 +40,15 @@ class Table:
         return rng.choice(self.array, rows)
 
 
+class Regression(NamedTuple):
+    """An analysis that is a sum of columns, with each level after the first as an indicator."""
+
+    analysis: Analysis
+    columns: Sequence[str]
+    """The outcome, and then the predictors."""
+    terms: Sequence[str]
+
+
 @dataclass(frozen=True)
 class Scenario:
     domain: Domain
@@ -50,8 +59,8 @@ class Scenario:
     """Scored, but not told to the synthesizer."""
     table_schema: Schema | Mapping[str, Any] | None = None
     """The Table Schema. Without one, the domain says all: numbers, and levels 0, 1, and so on."""
-    estimands: tuple[str, ...] = ()
-    """A name for every term of every analysis, in order. By default it is "analysis: term"."""
+    regressions: tuple[Regression, ...] = ()
+    """A built-in simulation's analyses, whose terms name its estimands."""
 
     @classmethod
     def of(
@@ -66,6 +75,10 @@ class Scenario:
     @property
     def analyses(self) -> tuple[Analysis, ...]:
         return self.declared + self.undeclared
+
+    @property
+    def estimands(self) -> tuple[str, ...]:
+        return tuple(term for regression in self.regressions for term in regression.terms)
 
     @cached_property
     def population(self) -> Population | Table:

@@ -32,7 +32,7 @@ from dipstick.releases.manifest import Manifest
 from dipstick.releases.support import as_declared, judge
 
 if TYPE_CHECKING:
-    from dipstick.releases.release import Release
+    from dipstick.releases.folder import Release
 
 
 def pool(

@@ -1,4 +1,4 @@
-"""A release's folder, which is written whole or not at all, and never over other files."""
+"""A finished release, and its folder: written whole or not at all, and never over other files."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,14 @@ import pyarrow.compute
 import pyarrow.csv
 
 from dipstick.files import writing
-from dipstick.releases.manifest import FILE_NAME, Manifest, StoredField, escape, parse_manifest
+from dipstick.releases.manifest import (
+    FILE_NAME,
+    Details,
+    Manifest,
+    StoredField,
+    escape,
+    parse_manifest,
+)
 from dipstick.releases.readme import readme
 
 UNFINISHED = ".unfinished"
@@ -114,3 +122,19 @@ def reserved(folder: Path) -> Iterator[Writer]:
     with _scratch(folder, holder) as scratch:
         check_vacant(folder)  # the run that held the lock may just have filled it
         yield write
+
+
+@dataclass(frozen=True, repr=False)
+class Release:
+    """Synthetic copies, and the content of the datapackage.json that describes them."""
+
+    copies: list[pd.DataFrame]
+    manifest: dict[str, Any]
+
+    def write(self, folder: str | Path) -> None:
+        """Write copy_1.csv onwards, datapackage.json and README.md to a new or empty folder."""
+        with reserved(Path(folder)) as write:
+            write(self.manifest, self.copies)
+
+    def __repr__(self) -> str:
+        return f"<Release: {Details(**self.manifest['dipstick']).summary}>"

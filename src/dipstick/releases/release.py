@@ -1,7 +1,6 @@
 """Release private synthetic copies of a table."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,30 +11,14 @@ from dipstick.formulas.analysis import analyses_of
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise, OpenDPNoise
 from dipstick.releases import screening
-from dipstick.releases.folder import reserved
-from dipstick.releases.manifest import Details
+from dipstick.releases.folder import Release
 from dipstick.releases.package import describe
 from dipstick.releases.request import DEFAULT_METHOD, Request, check_range
 from dipstick.releases.synthesis import synthesise
 from dipstick.schemas.arrays import mention_lost_levels, to_frame
+from dipstick.schemas.confidential import read_data, read_identifiers
 from dipstick.schemas.schema import load_schema
 from dipstick.seeds import stream
-
-
-@dataclass(frozen=True, repr=False)
-class Release:
-    """Synthetic copies, and the content of the datapackage.json that describes them."""
-
-    copies: list[pd.DataFrame]
-    manifest: dict[str, Any]
-
-    def write(self, folder: str | Path) -> None:
-        """Write copy_1.csv onwards, datapackage.json and README.md to a new or empty folder."""
-        with reserved(Path(folder)) as write:
-            write(self.manifest, self.copies)
-
-    def __repr__(self) -> str:
-        return f"<Release: {Details(**self.manifest['dipstick']).summary}>"
 
 
 def noise_source(seed: int | None) -> Noise:
@@ -45,10 +28,20 @@ def noise_source(seed: int | None) -> Noise:
     return OpenDPNoise()
 
 
+def read_admitted(
+    path: Path, request: Request, encoding: str | None, sheet: str | None
+) -> np.ndarray:
+    how = request.schema, encoding, sheet
+    frame = read_data(path, *how)
+    people = frame if request.one_row_each else read_identifiers(frame, path, *how)
+    return screening.admitted(frame, request, people)
+
+
 def prepare(
-    array: np.ndarray, request: Request, seed: int | None
+    rows: Callable[[], np.ndarray], request: Request, seed: int | None
 ) -> tuple[dict[str, Any], Iterator[pd.DataFrame]]:
     """The package's description, and the copies one at a time, so that memory holds only one."""
+    array = rows()
     screening.before_measuring(array, request)
     contents, copies = synthesise(array, request, noise_source(seed))
     screening.after_measuring(array, contents)
@@ -96,7 +89,7 @@ def release(
     screening.check_delta(delta, seed)
     array = screening.admitted(frame, request, identifiers=frame)
     mention_lost_levels(frame, request.schema)
-    package, frames = prepare(array, request, seed)
+    package, frames = prepare(lambda: array, request, seed)
     made = Release(list(frames), package)
     for copy in made.copies if rows else ():  # for `pool`, which may get them without a manifest
         copy.attrs["size_ratio"] = package["dipstick"]["size_ratio"]

@@ -4,7 +4,7 @@ None of it is private, and none of it is written to the release.
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -14,8 +14,10 @@ from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import design_for
 from dipstick.models.whitening import Collinearity
 from dipstick.releases.coded import Coded, Missing, incomplete
+from dipstick.releases.manifest import UNIT
 from dipstick.releases.package import Contents
 from dipstick.releases.request import Request
+from dipstick.render.text import printable
 from dipstick.schemas.arrays import examine, tell_steward, to_frame
 from dipstick.schemas.confidential import repeats
 from dipstick.schemas.schema import Schema
@@ -46,7 +48,7 @@ def before_measuring(array: np.ndarray, request: Request) -> None:
         tell_steward("δ is at least one over the number of rows, which protects little. Lower it.")
 
 
-def trial_rows(array: np.ndarray) -> np.ndarray:
+def _trial_rows(array: np.ndarray) -> np.ndarray:
     return array[:: 1 + len(array) // TRIAL_ROWS]
 
 
@@ -62,21 +64,42 @@ def _obstacle(analysis: Analysis, schema: Schema, frame: pd.DataFrame) -> str | 
     return None
 
 
-def instead_of_measuring(array: np.ndarray, request: Request) -> None:
-    """Refuse and warn as a release would, as far as that can be told without its noisy answers."""
+def dry_run(read: Callable[[], np.ndarray], request: Request) -> list[str]:
+    """Refuse and warn as a release would, short of its noisy answers, and say what was read."""
+    array = read()
+    before_measuring(array, request)
     if request.synthesizer.takes_missing:
-        frame = to_frame(trial_rows(array), request.schema)
+        frame = to_frame(_trial_rows(array), request.schema)
         for analysis in request.declared:
             if obstacle := _obstacle(analysis, request.schema, frame):
                 _undeclared(analysis.label, obstacle)
-        return
-    empty = np.isnan(array).all(axis=0)
-    missing = tuple(Missing.ALWAYS if always else Missing.NEVER for always in empty)
-    _check_groups(request, Coded(request, missing))
+    else:
+        empty = np.isnan(array).all(axis=0)
+        _check_groups(Coded(request, [Missing.ALWAYS if e else Missing.NEVER for e in empty]))
+    rows = [("column", "type", "missing", "values as read")]
+    for field, values in zip(request.schema.fields, array.T, strict=True):
+        present = values[~np.isnan(values)]
+        if field.levels:
+            seen = f"{len(np.unique(present))} of {len(field.levels)} levels"
+        elif len(present):
+            seen = f"{field.value(present.min())} to {field.value(present.max())}"
+        else:
+            seen = "none"
+        rows.append((printable(field.name), field.type, f"{len(values) - len(present):,}", seen))
+    width = max(len(row[0]) for row in rows)
+    return [
+        f"Read {len(array):,} rows. This report is not private: take no bound from it.",
+        *(f"  {a:<{width}}  {b:<8}  {c:>9}  {d}" for a, b, c, d in rows),
+        *(f"Declared: {a.label} ({a.family})" for a in request.declared),
+        f"Would release {request.copies} copies by {request.method}, with "
+        f"ε = {request.total.epsilon:g} and δ = {request.total.delta:g} in total.",
+        UNIT,
+        "Nothing was measured or written, and no budget was spent.",
+    ]
 
 
-def _check_groups(request: Request, coded: Coded) -> None:
-    if not request.analyses and len(coded.keeps.groups) > 1:
+def _check_groups(coded: Coded) -> None:
+    if not coded.method.analyses and len(coded.keeps.groups) > 1:
         _warn(
             "The full table is too large and no analysis is declared, so the copies keep no "
             "dependence between columns. Declare each analysis that they should support."
@@ -102,7 +125,7 @@ def after_measuring(array: np.ndarray, contents: Contents) -> None:
     request = contents.request
     if contents.coded:
         _check_census(array, request, contents.coded)
-        _check_groups(request, contents.coded)
+        _check_groups(contents.coded)
     if contents.mostly_noise:
         _warn(
             "The noise rivals the counts, so the copies may be mostly noise. Use fewer columns, "
@@ -162,7 +185,7 @@ def _shared_people(identifiers: pd.DataFrame, schema: Schema) -> Iterator[str]:
 
 def _collinear_term(analysis: Analysis, array: np.ndarray, schema: Schema) -> str | None:
     """Some rows can show that the predictors are independent, but it takes all to deny it."""
-    term, trial = None, trial_rows(array)
+    term, trial = None, _trial_rows(array)
     coded = [field.name for field in schema.fields if field.levels]
     for rows in (trial, array) if len(trial) < len(array) else (array,):
         design = design_for(analysis, schema)  # a new one, since it learns from real rows

@@ -25,7 +25,7 @@ SCHEMA_AND_MODELS = ("dipstick.formulas", "dipstick.models", "dipstick.schemas",
 OWN_TABLES = (
     "dipstick.schemas",
     "dipstick.formats",
-    "dipstick.experiment.formulas",
+    "dipstick.formulas.design",
     "dipstick.experiment.fidelity",
 )
 DRAWING = ("dipstick.experiment.estimator", "dipstick.releases", "dipstick.runs.blocks")
@@ -139,3 +139,8 @@ def estimation_sources(block: Block, scenario: Scenario) -> list[str]:
     unused = ("dipstick.synthesizers", "dipstick.releases", *(() if block.table else OWN_TABLES))
     models = _models() if block.table else _models(a.family for a in scenario.analyses)
     return sources("dipstick.runs.estimation", *models, without=unused)
+
+
+def image_sources(*modules: str) -> list[str]:
+    """No method is told a schema or an analysis of the images."""
+    return sources(*modules, without=SCHEMA_AND_MODELS)
