@@ -95,3 +95,16 @@ def test_a_model_that_would_not_mean_what_it_says_is_refused(copies, formula, op
 def test_operators_that_mean_what_they_say_pass(copies, formula):
     frame = copies[0].assign(**{"a-b": 1.0})
     assert_allclose(design_for(formula).encode(frame).x, model_matrix(formula, frame).rhs)
+
+
+@pytest.mark.parametrize(
+    ("term", "expected"),
+    [
+        ("exp10(x)", [0.1, 1, 1000]),
+        ("exp10(x.astype(int))", [0.1, 1, 1000]),
+        ("np.clip(x, a_min=2, a_max=1)", [1, 1, 1]),  # as without the keywords
+    ],
+)
+def test_functions_outside_the_interpreter_keep_their_meaning(term, expected):
+    frame = pd.DataFrame({"y": [1, 2, 4], "x": [-1, 0, 3]})
+    assert_allclose(design_for(f"y ~ 0 + {term}").encode(frame).x.ravel(), expected)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design, design_for
 from dipstick.models.whitening import Collinearity
 from dipstick.releases.coded import Coded, Missing, incomplete
 from dipstick.releases.manifest import UNIT
@@ -193,9 +193,25 @@ def _collinear_term(analysis: Analysis, array: np.ndarray, schema: Schema) -> st
         with suppress(ValueError), warnings.catch_warnings(action="ignore"):
             if design.row_wise_obstacle:
                 break
-            arrays, _ = design.freeze(to_frame(rows, schema))
+            arrays, used = design.freeze(to_frame(rows, schema))
+            if len(used) and (more := _absent_levels(rows[used], design, schema)):
+                arrays, _ = design.freeze(to_frame(np.vstack([rows, *more]), schema))
             found = Collinearity(arrays, "1" in arrays.blocks or not design.model.has_intercept)
             if found.full_rank:
                 return None
             term = found.redundant_term(coded)
     return term
+
+
+def _absent_levels(rows: np.ndarray, design: Design, schema: Schema) -> list[np.ndarray]:
+    """A made-up row for each absent level of a column that the formula computes with.
+
+    `I(g == "b") + I(g == "c")` is then no more collinear than `g` is, if nobody has g's others.
+    """
+    computed = {n for f in design.factors.values() if f.code and not f.is_code for n in f.columns}
+    return [
+        np.r_[rows[0, :j], code, rows[0, j + 1 :]]
+        for j, field in enumerate(schema.fields)
+        if field.name in computed
+        for code in np.setdiff1d(np.arange(len(field.levels)), rows[:, j])
+    ]
