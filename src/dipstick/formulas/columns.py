@@ -211,6 +211,15 @@ def finite(name: str, values: Any, rows: Integers) -> Floats:
     return floats
 
 
+def in_order(levels: Iterable[Hashable], declared: Iterable[Sequence[Hashable]]) -> list[Hashable]:
+    """The levels in the first declared order that has them all, or else sorted."""
+    levels = set(levels)
+    for order in declared:
+        if levels <= set(order):
+            return [level for level in order if level in levels]
+    return sorted(levels, key=lambda level: (isinstance(level, str), level))
+
+
 def declared_order(values: Any) -> tuple[Hashable, ...]:
     is_declared = isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
     return tuple(map(as_level, values.dtype.categories)) if is_declared else ()

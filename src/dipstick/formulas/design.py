@@ -1,7 +1,7 @@
 """An analysis made ready to run: one coding of every table, and what its model does with them."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -29,7 +29,7 @@ from dipstick.schemas.schema import Schema
 class Encoded(Arrays):
     """A table's arrays, with what else its fit and its report need."""
 
-    absent: Sequence[str] = ()
+    absent: list[str] = field(default_factory=list)
     """The known levels that this table lacks, as "factor = level"."""
     eligible: int = 0
     """The table's rows in the subgroup, complete or not."""
@@ -74,8 +74,8 @@ class Design:
         fields = [schema.field(name, subject) for name in self.columns] if schema else []
         for name, wish in (analysis.subgroup or {}).items() if schema else ():
             check_subgroup(fields[self.columns.index(name)], wish)
-        texts = {field.name: field.levels for field in fields if field.type == "string"}
-        allowed = {field.name: field.levels for field in fields if field.levels and field.numeric}
+        texts = {f.name: f.levels for f in fields if f.type == "string"}
+        allowed = {f.name: f.levels for f in fields if f.levels and f.numeric}
         coded = {f.name: f.levels for f in fields if f.categories and f.name in self.factors}
         self._texts = set(texts)
         self._levels = Levels({**texts, **coded, **levels}, allowed)

@@ -100,13 +100,9 @@ class Levels:
         else:
             orders = self._orders.setdefault(name, {})
             orders[columns.declared_order(value.data)] = None
-            held = {*self.known.get(name, []), *seen}
-            if order := next((order for order in orders if held <= set(order)), None):
-                levels = [level for level in order if level in held]
-                self.sorted.discard(name)
-            else:
-                levels = sorted(held, key=lambda level: (isinstance(level, str), level))
-                self.sorted.add(name)
+            levels = columns.in_order([*self.known.get(name, []), *seen], orders)
+            declared = any(set(levels) <= set(order) for order in orders)
+            (self.sorted.discard if declared else self.sorted.add)(name)
         if len(levels) > columns.MAX_LEVELS:
             raise ValueError(f"{name} has over {columns.MAX_LEVELS} levels among the copies.")
         self.revision += self.known.get(name, levels) != levels

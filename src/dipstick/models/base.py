@@ -139,8 +139,8 @@ class Model(ABC):
             raise FitError("the outcome has the same level in every row.")
         if not (shares := level_shares(rows)).all():
             raise FitError(
-                f"the outcome's level {rows.levels[shares.argmin()]!r} is empty, so an estimate "
-                "is infinite. Merge it with another."
+                f"the outcome's level {rows.levels[int(shares.argmin())]!r} is empty, so an "
+                "estimate is infinite. Merge it with another."
             )
 
     def equations(self, rows: Arrays) -> list[str]:

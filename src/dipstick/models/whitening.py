@@ -58,7 +58,7 @@ class Whitening:
 
     def _undetermined(self, null: Floats, thresholds: int) -> Flags:
         lost = [np.linalg.norm(null, axis=0) > 1e-7] * len(self._equations)
-        if thresholds:
+        if thresholds and self._centre is not None:
             centre = self._centre / self._norms
             moved = np.linalg.norm(null @ centre) > 1e-7 * np.linalg.norm(centre)
             lost.append(np.full(thresholds, moved))
