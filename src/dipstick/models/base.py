@@ -58,6 +58,13 @@ class Solution(ABC):
         """Under the model, for unweighted rows."""
         return self.bread()
 
+    def jumps(self, shifts: Floats) -> Floats | None:
+        """How the parameters move if each of `shifts` is added to the sum of scores.
+
+        None if they move smoothly, so that the information tells.
+        """
+        return None
+
     def dispersion(self) -> float:
         """Pearson's statistic over its degrees of freedom, where the model has one."""
         return np.nan

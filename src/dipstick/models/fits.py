@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dipstick.models import model_for
-from dipstick.models.arrays import Arrays, Floats
+from dipstick.models.arrays import Arrays, Floats, gram
 from dipstick.models.base import FitError, Model, Solution
+from dipstick.models.replicates import Replicates, Spread
 from dipstick.models.survey import Sampling
 from dipstick.models.whitening import Whitening
 
@@ -29,6 +30,7 @@ class Fit:
     nuisance: Mapping[str, float]
     notes: Sequence[str]
     """What the analyst should be warned of."""
+    spread: Spread | None
 
     @property
     def variances(self) -> Floats:
@@ -44,14 +46,23 @@ def fit(
 
 
 def fit_model(
-    model: Model, rows: Arrays, sampling: Sampling | None, robust: bool, allow_aliased: bool
+    model: Model,
+    rows: Arrays,
+    sampling: Sampling | Replicates | None,
+    robust: bool,
+    allow_aliased: bool,
 ) -> Fit:
     """Estimates and their covariance.
 
     `robust` gives the sandwich covariance. Weights are sampling weights: their scale does not
     matter, and they imply `robust`. With `sampling` the sandwich is the survey's. A
     coefficient that the rows do not determine is a FitError, or NaN if `allow_aliased`.
+
+    Under replicates, whose weights multiply the rows' own, the covariance is the sandwich of the
+    table that those weights stand for, and the fit has a `spread`.
     """
+    if isinstance(sampling, Replicates):
+        rows = replace(rows, weights=rows.prior * sampling.weights[rows.positions])
     if rows.weights is not None and len(rows.y):
         rows = replace(rows, weights=rows.weights / rows.weights.mean())
     whitening = Whitening(model, rows)
@@ -59,7 +70,10 @@ def fit_model(
     if lost.all() or (lost.any() and not allow_aliased):
         raise whitening.refusal()
     solution, white = whitening.solve()
-    if robust or rows.weights is not None or sampling is not None:
+    spread = None
+    if isinstance(sampling, Replicates):
+        inner, spread = _replicated(solution, white, sampling)
+    elif robust or rows.weights is not None or sampling is not None:
         inner = _sandwich(solution, white, sampling, whitening.rank if model.hc1 else 1)
     else:
         inner = solution.covariance()
@@ -72,11 +86,22 @@ def fit_model(
         estimates if lost.any() else model.choose(estimates, rows),
         back @ inner @ back.T,
         solution.dispersion(),
-        np.inf if sampling is None else sampling.df(rows.positions),
+        sampling.df(rows.positions) if isinstance(sampling, Sampling) else np.inf,
         {term: [s + j for s in starts for j in at] for term, at in rows.blocks.items()},
         solution.nuisance,
         solution.notes,
+        spread and spread.through(back),
     )
+
+
+def _replicated(solution: Solution, rows: Arrays, replicates: Replicates) -> tuple[Floats, Spread]:
+    counts = replicates.weights[rows.positions]
+    scores = solution.scores(rows) * (rows.prior / counts)[:, None]
+    # Refitting moves the estimates by the observed information, which a `bread` need not invert.
+    inverse = np.linalg.inv(solution.information)
+    shifts = replicates.spread(scores, rows.positions).deviations
+    spread = Spread(shifts @ inverse, solution.jumps(shifts * np.sqrt(len(shifts))))
+    return inverse @ gram(scores, counts) @ inverse, spread
 
 
 def _sandwich(solution: Solution, rows: Arrays, sampling: Sampling | None, spent: int) -> Floats:

@@ -24,6 +24,7 @@ TOLERANCE = 1e-10
 PIVOTS = 50  # for each coefficient; ties in the rows could make the simplex method cycle
 ON_THE_LINE = 1e-7  # of a typical residual
 MOST_SIMPLEX_CELLS, MOST_SIMPLEX_TERMS = 200_000, 50  # past which the simplex method is slow
+HEAP = 0.002  # of the rows; a value that has fewer makes too small a step to matter
 CROSSED_ROWS, CROSSED_SHARE = 10, 0.01  # chance reverses the fits only at a few outlying rows
 TIED = (
     "The outcome has ties at this quantile, or a group is very small, so the standard errors come "
@@ -91,6 +92,24 @@ class Pinball(Solution):
     @cached_property
     def information(self) -> Floats:  # type: ignore[override]
         return gram(self.information_rows(self._rows), self._weights)
+
+    def jumps(self, shifts: Floats) -> Floats | None:
+        """Woodruff's (1952) idea, for regression as in Parzen, Wei and Ying (1994).
+
+        One more row, far above the line, adds τ times its x to the sum of scores.
+        """
+        _, values = np.unique(self._rows.y, return_inverse=True)
+        if np.bincount(values).max() < max(HEAP * len(values), 2):
+            return None
+        cells = np.column_stack([self._rows.x, self._residuals])
+        cells, at = np.unique(cells, axis=0, return_inverse=True)
+        x, y = np.vstack([cells[:, :-1], cells[0, :-1]]), np.append(cells[:, -1], 0)
+        weights, far = np.append(np.bincount(at, self._weights), 1), 10 * np.abs(y).max()
+        moved = np.zeros_like(shifts)
+        for j, shift in enumerate(shifts / self._tau):
+            x[-1], y[-1] = shift, far * np.linalg.norm(shift)
+            moved[j] = minimise(x, y, weights, self._tau, np.zeros(len(shift)))
+        return moved
 
     def bread(self) -> Floats:
         x, weights = self._rows.x, self._weights

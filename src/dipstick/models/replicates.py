@@ -1,0 +1,74 @@
+"""Variances from replicate weights: an estimate θ has the variance scale·Σ(θᵣ − θ)².
+
+θᵣ − θ is taken to first order, as Σ (wᵢᵣ − wᵢ)·influenceᵢ. A release's replicates lie so close to
+its weights that this agrees with refitting, and it takes one product of matrices.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from dipstick.models.arrays import Floats, Integers
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How some estimates vary over the replicates."""
+
+    deviations: Floats
+    """Replicates × estimates: √scale·(θᵣ − θ)."""
+    jumps: Floats | None = None
+    """For estimates that move only in steps: how far each replicate, at full size, moves them."""
+
+    @property
+    def df(self) -> int:
+        return len(self.deviations) - 1
+
+    def covariance(self, level: float = 0.95) -> Floats:
+        """With jumps, a variance is raised until its t interval holds `level` of them."""
+        covariance = self.deviations.T @ self.deviations
+        if self.jumps is not None:
+            reach = np.quantile(np.abs(self.jumps), level, axis=0, method="higher")
+            # A little more, so that rounding cannot leave the next whole number outside.
+            needed = (1.0001 * reach / special.stdtrit(self.df, (1 + level) / 2)) ** 2
+            np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), needed))
+        return covariance
+
+    def split(self, sampling: Floats, level: float = 0.95) -> tuple[Floats, Floats]:
+        """The whole variance, as the part from sampling and the rest."""
+        whole = self.covariance(level).diagonal()
+        return np.minimum(sampling, whole), np.maximum(whole - sampling, 0)
+
+    def through(self, gradient: Floats) -> Self:
+        """Of functions with this gradient (functions × estimates), which ignore any NaN."""
+        jumps = None if self.jumps is None else np.nan_to_num(self.jumps) @ gradient.T
+        return type(self)(np.nan_to_num(self.deviations) @ gradient.T, jumps)
+
+    def plus(self, deviations: Floats) -> Self:
+        full = deviations * np.sqrt(len(deviations))
+        jumps = None if self.jumps is None else self.jumps + full
+        return type(self)(self.deviations + deviations, jumps)
+
+
+@dataclass(frozen=True)
+class Replicates:
+    weights: Floats
+    """How many of the original's rows each row stands for."""
+    columns: Floats
+    """Rows × replicates: the weights of each."""
+    scale: float
+
+    def take(self, rows: Any) -> Self:
+        return replace(self, weights=self.weights[rows], columns=self.columns[rows])
+
+    def totals(self, values: Any, positions: Integers) -> tuple[Floats, Floats]:
+        """The totals of dense or sparse `values`, at rising `positions`; and each replicate's."""
+        rows = self if len(positions) == len(self.weights) else self.take(positions)
+        return values.T @ rows.weights, (values.T @ rows.columns).T
+
+    def spread(self, influences: Floats, positions: Integers) -> Spread:
+        """Of estimates that each unit of a row's weight moves by its `influences`."""
+        total, replicated = self.totals(influences, positions)
+        return Spread(np.sqrt(self.scale) * (replicated - total))
