@@ -69,7 +69,7 @@ def test_a_release_of_format_1_is_restored(tmp_path, request):
     shutil.copytree(request.config.rootpath / "docs/examples/rand-release", tmp_path / "old")
     for path in (tmp_path / "old").iterdir():
         text = path.read_text("utf-8").replace('"good"', '"\'+"').replace('"limited"', '"\'@l"')
-        path.write_text(text.replace('"format_version": 2', '"format_version": 1'), "utf-8")
+        path.write_text(text.replace('"format_version": 3', '"format_version": 1'), "utf-8")
     terms = dipstick.pool_means(tmp_path / "old", "health", "@l", proportions=True).table["term"]
     assert "health = + | @l = no" in list(terms)
 

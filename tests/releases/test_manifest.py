@@ -70,8 +70,8 @@ def test_no_path_leads_out_of_the_folder(folder, path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda p: p["dipstick"].update(format_version=3), "Upgrade"),
-        (lambda p: p["dipstick"].update(format_version="3"), "format_version"),
+        (lambda p: p["dipstick"].update(format_version=4), "Upgrade"),
+        (lambda p: p["dipstick"].update(format_version="4"), "format_version"),
         (lambda p: p["resources"][1].update(path="\ud800"), "datapackage.json as JSON"),
         (lambda p: p["dipstick"].update(rule="rubin"), "rule"),
         (lambda p: p.pop("dipstick"), "dipstick: Field required"),

@@ -10,7 +10,6 @@ from dipstick.runs.sources import (
     estimation_sources,
     image_sources,
     originals_sources,
-    sources,
     synthesis_sources,
     with_imports,
 )

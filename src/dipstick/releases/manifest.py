@@ -5,7 +5,7 @@ The file comes from someone else. Its formulas stay text, and its paths cannot l
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -58,11 +58,23 @@ def restore(text: str, format_version: int) -> str:
     return text[1:] if text.startswith("'") and _would_run(bare) else text
 
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MOST_COPIES = 100
+MOST_REPLICATES = 1000
+WEIGHTED_FILE, WEIGHT, REPLICATE = "weighted.csv", "dp_weight", "dp_rep"
 MOST_ANALYSES = 100
 DECLARED_COUNT = "declared public"
 UNIT = "The unit that is protected is one row, so a person with several rows is protected less."
+
+
+def respelt(
+    levels: Mapping[str, Sequence[Any]], spell: Callable[[str], str]
+) -> dict[str, list[Any]]:
+    """Some levels of some columns, through `escape` or `restore`."""
+    return {
+        spell(name): [spell(level) if isinstance(level, str) else level for level in some]
+        for name, some in levels.items()
+    }
 
 
 class Guarantee(pydantic.BaseModel):
@@ -82,6 +94,19 @@ class Declared(pydantic.BaseModel):
     """Why it counts as undeclared, if it does."""
     tail_terms: list[str] = []
     """Its terms that lean on an extrapolated tail."""
+    unanswered: str | None = None
+    """Why the release gives it no answer, if it gives none."""
+
+
+class ReplicateWeights(pydantic.BaseModel):
+    """In the weighted table, an estimate θ has the variance scale·Σ(θᵣ − θ)²."""
+
+    count: int = pydantic.Field(ge=2, le=MOST_REPLICATES)
+    scale: float = pydantic.Field(gt=0, allow_inf_nan=False)
+
+    @property
+    def columns(self) -> list[str]:
+        return [f"{REPLICATE}{number}" for number in range(1, self.count + 1)]
 
 
 class Details(pydantic.BaseModel):
@@ -94,6 +119,10 @@ class Details(pydantic.BaseModel):
     analyses: list[str] = pydantic.Field(max_length=MOST_ANALYSES)
     """The declared formulas, which is all that format 1 knows of the analyses."""
     declared: list[Declared] = pydantic.Field([], max_length=MOST_ANALYSES)
+    replicates: ReplicateWeights | None = None
+    """None if there is no weighted table, as before format 3."""
+    maybe_empty: dict[str, list[bool | int | float | str]] = {}
+    """By column, the weighted table's levels that the noise cannot tell from empty."""
     keeps: Keeps
     mostly_noise: bool | None = None
     """From noisy values alone. Format 1 does not say."""
@@ -109,7 +138,8 @@ class Details(pydantic.BaseModel):
     @property
     def summary(self) -> str:
         return (
-            f"{self.copies} copies by {self.method}, with ε = {self.guarantee.epsilon:g} and "
+            ("a weighted table and " if self.replicates else "")
+            + f"{self.copies} copies by {self.method}, with ε = {self.guarantee.epsilon:g} and "
             f"δ = {self.guarantee.delta:g} in total"
             + ("" if self.for_publication else "; seeded, so not for publication")
         )
@@ -135,7 +165,7 @@ class _Resource(pydantic.BaseModel):
 
 
 class _Package(pydantic.BaseModel):
-    resources: list[_Resource] = pydantic.Field(min_length=1, max_length=MOST_COPIES)
+    resources: list[_Resource] = pydantic.Field(min_length=1, max_length=MOST_COPIES + 1)
     dipstick: Details
 
 
@@ -159,7 +189,9 @@ class Manifest:
 
     details: Details
     paths: list[Path]
+    """Of the copies."""
     fields: dict[str, StoredField]
+    weighted: Path | None = None
 
     @property
     def rule(self) -> str:
@@ -203,16 +235,21 @@ def parse_manifest(content: Any, subject: str) -> Manifest:
         if name.startswith("/") or ".." in PurePosixPath(name).parts or {*name} & {*":\\\0"}:
             raise ValueError(f"{subject} points to {name!r}, which is outside its folder.")
     paths = list(map(Path, names))
+    weighted = Path(WEIGHTED_FILE) if details.replicates else None
+    if weighted:
+        if weighted not in paths:
+            raise ValueError(f"{subject} has replicates, but does not list {WEIGHTED_FILE}.")
+        paths.remove(weighted)
     _check_each_once(paths, details.copies, subject)
 
     own = partial(restore, format_version=details.format_version)
     details.keeps = details.keeps.renamed(own)
+    details.maybe_empty = respelt(details.maybe_empty, own)
     if details.format_version == 1:
         details.declared = [Declared(analysis={"formula": text}) for text in details.analyses]
-    stored = package.resources[0].table_schema.fields
-    return Manifest(
-        details, paths, {own(f.name): _stored(f, details.format_version) for f in stored}
-    )
+    stored = next(r.table_schema for r in package.resources if Path(r.path) in paths)
+    fields = {own(field.name): _stored(field, details.format_version) for field in stored.fields}
+    return Manifest(details, paths, fields, weighted)
 
 
 def _check_each_once(paths: list[Path], copies: int, subject: str) -> None:
@@ -236,4 +273,5 @@ def read_manifest(folder: str | Path) -> Manifest:
     manifest = parse_manifest(read_json(path), str(path))
     paths = [_inside(folder, str(name)) for name in manifest.paths]
     _check_each_once([copy.resolve() for copy in paths], manifest.details.copies, str(path))
-    return replace(manifest, paths=paths)
+    weighted = _inside(folder, WEIGHTED_FILE) if manifest.weighted else None
+    return replace(manifest, paths=paths, weighted=weighted)

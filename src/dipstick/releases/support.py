@@ -20,8 +20,9 @@ MOSTLY_NOISE = (
     "This release is mostly noise: its budget was too small for its rows and columns. Expect very "
     "wide intervals, and do not trust narrow ones."
 )
+USE_WEIGHTED = "The release's weighted table does support it: pool the release without a rule."
 NO_DESIGN = (
-    "The copies do not keep survey strata or clusters: their rows were drawn independently. So "
+    "A release does not keep survey strata or clusters: its rows were drawn independently. So "
     "these standard errors are not the survey's."
 )
 
@@ -77,8 +78,8 @@ def _beyond_general(keeps: Keeps, form: Form, columns: Collection[str]) -> list[
     if not reasons:
         return []
     return [
-        f"This analysis was not declared, and it {' and '.join(reasons)}. The release supports "
-        "only its declared analyses, and linear or logistic models with main effects of "
+        f"This analysis was not declared, and it {' and '.join(reasons)}. The copies support "
+        "only the declared analyses, and linear or logistic models with main effects of "
         "untransformed columns. These estimates may be biased, and their intervals do not show "
         "it."
     ]
@@ -124,16 +125,24 @@ def _beyond_groups(keeps: Keeps, design: Design, within: Sequence[str]) -> list[
 
 
 def judge(
-    analysis: Analysis, manifest: Manifest, complete: Complete = lambda columns: not columns
+    analysis: Analysis,
+    manifest: Manifest,
+    complete: Complete = lambda columns: not columns,
+    weighted: bool = False,
 ) -> Support:
-    """Without `complete`, any column is taken to have missing values."""
+    """By the copies, or by the `weighted` table, which supports any analysis of rows.
+
+    Without `complete`, any column is taken to have missing values.
+    """
     details, levels = manifest.details, manifest.levels
     design, keeps = design_for(analysis), details.keeps
     form = Form.of(analysis, levels)
     forms = [(declared, other) for declared, other, _ in _declarations(manifest)]
     declarations = [declared for declared, other in forms if other == form]
     honoured = next((declared for declared in declarations if not declared.obstacle), None)
-    if keeps.general is None:
+    if weighted:
+        faults = []
+    elif keeps.general is None:
         within = [*(analysis.subgroup or ()), *filter(None, [analysis.weights])]
         faults = _beyond_groups(keeps, design, within)
     else:
@@ -148,12 +157,16 @@ def judge(
 
         supported = follows(form) or follows(form.in_every_group(levels))
         faults = [] if supported else _beyond_general(keeps, form, design.columns)
+    if faults and details.replicates:
+        faults.append(USE_WEIGHTED)
     if analysis.strata or analysis.cluster:
         faults.append(NO_DESIGN)
 
     notes = [SEEDED] * (not details.for_publication) + [MOSTLY_NOISE] * bool(details.mostly_noise)
     if declarations and not honoured:
         notes.append(f"This analysis was declared, but in vain: {declarations[0].obstacle}.")
+    for reason in {declared.unanswered for declared in declarations} - {None}:
+        notes.append(f"This analysis was declared, but the release has no answer to it: {reason}.")
     if honoured and honoured.tail_terms:
         notes.append(
             f"The estimates of {_listed(honoured.tail_terms)} lean on a few extreme rows, in a "
