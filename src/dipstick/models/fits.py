@@ -38,10 +38,10 @@ class Fit:
 
 
 def fit(
-    x: Floats, y: Floats, family: str, robust: bool, terms: list[str], allow_aliased: bool
+    x: Floats, y: Floats, family: str, robust: bool, terms: Sequence[str], allow_aliased: bool
 ) -> Fit:
     """`fit_model` for a family whose outcome is a number, on finite `x` (rows × terms) and `y`."""
-    rows = Arrays(np.asarray(x, dtype=float), np.asarray(y, dtype=float), terms=terms)
+    rows = Arrays(np.asarray(x, dtype=float), np.asarray(y, dtype=float), terms=list(terms))
     return fit_model(model_for(family), rows, None, robust, allow_aliased)
 
 
@@ -165,7 +165,7 @@ class Linearisation:
         if not self._columns:
             return rows
         terms = [rows.terms[j] for j in self._columns]
-        return replace(rows, x=rows.x[:, self._columns], terms=terms)
+        return replace(rows, x=rows.x[:, self._columns], terms=list(terms))
 
     def scores(self, rows: Arrays) -> Floats:
         """Rows × parameters, each from its own row and the reference. Extreme rows may overflow."""
