@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import dipstick
@@ -30,7 +31,8 @@ def listed():
 def is_real(value):
     if isinstance(value, table.PrivateTable):
         return True
-    return isinstance(value, np.ndarray | pd.DataFrame | pd.Series) and ROWS in value.shape
+    tables = np.ndarray | pd.DataFrame | pd.Series | pa.Table
+    return isinstance(value, tables) and ROWS in value.shape
 
 
 def files_that_see_rows(action):
