@@ -26,7 +26,8 @@ def refusal(frame, schema, *analyses, **options):
 
 def test_identifiers_are_known_by_their_names(schema):
     people = """id ID .id idcode record_id patient_id PatientID patientid Patient_No id_patient SEQN
-        USUBJID respondentId unique_id hashed_patient_id clinic_patient_id id.x mrn Subject"""
+        USUBJID respondentId unique_id hashed_patient_id clinic_patient_id id.x mrn Subject
+        applicant_id inmate_id baby_id ptno patient_ref hospital_number persnr lopnr PUBID"""
     others = """site_id household_id county_code covid paid valid idp grid n_children num_child
         inpatient patient_type has_id_card acid ind_code response_code child_no"""
     assert identifying([*others.split(), *people.split()], load_schema(schema)) == people.split()
@@ -47,6 +48,30 @@ def test_blanks_and_answers_identify_nobody(frame, schema):
     ids = [None, "", " ", "NA", "-9"] * 2 + list(map(str, range(3990)))
     assert not refusal(frame.assign(id=ids, subject=frame.g), schema | {"missingValues": ["-9"]})
     assert "'subject' repeats" in refusal(frame.assign(subject=np.arange(4000) // 2), schema)
+
+
+def test_a_dozen_people_are_no_answers(frame, schema):
+    dozen = np.arange(4000) % 12
+    assert "'patient' repeats" in refusal(frame.assign(patient=[f"P{i}" for i in dozen]), schema)
+    assert "'pid' repeats" in refusal(frame.assign(pid=dozen), schema)
+    party = {"name": "pid", "type": "integer", "constraints": {"enum": list(range(12))}}
+    assert not refusal(frame.assign(pid=dozen), schema | {"fields": [*schema["fields"], party]})
+
+
+def test_a_study_and_a_place_in_a_household_are_no_people(frame, schema):
+    group, place = np.divmod(np.arange(4000), 4)
+    assert not refusal(frame.assign(STUDYID="ABC-101"), schema)
+    assert "'study_id' repeats" in refusal(frame.assign(study_id=group), schema)
+    table = frame.assign(hh_id=group, person_no=place)
+    assert not refusal(table, schema | {"primaryKey": ["hh_id", "person_no"]})
+    table = frame.assign(id=group, wave=place)
+    assert "'id' repeats" in refusal(table, schema | {"primaryKey": ["id", "wave"]})
+
+
+def test_fractions_are_not_rounded_away(frame, schema):
+    count = {"name": "n", "type": "integer", "constraints": {"minimum": 0, "maximum": 5}}
+    schema = schema | {"fields": [*schema["fields"], count]}
+    assert '"type" "number"' in refusal(frame.assign(n=0.25), schema)
 
 
 def test_a_primary_key_must_not_repeat(frame, schema):

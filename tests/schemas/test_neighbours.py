@@ -182,8 +182,37 @@ def test_a_quoted_line_break_is_part_of_one_record(tmp_path, place, end):
     assert read_table(path)["note"][0] == NOTES[0]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
 @pytest.mark.parametrize("place", range(3))
-def test_one_more_row_among_quotations(tmp_path, place):
+def test_a_heading_may_be_wrapped(tmp_path, place, end):
+    table = pd.DataFrame({"x": [1, 2], "y": [3, 4]})
+    table.insert(place, "Notes\n(free text)", "ok")
+    table.to_csv(tmp_path / "t.csv", index=False, lineterminator=end)
+    assert encoded(tmp_path / "t.csv", schema_of("xy")) == Counter([(1, 3), (2, 4)])
+
+
+@pytest.mark.parametrize("heading", ['"note', ' "note'])
+def test_a_stray_mark_in_the_header_encloses_no_row(tmp_path, heading):
+    (tmp_path / "t.csv").write_text(f'x,{heading}\n1,ok\n2,5"\n3,ok\n4,ok\n')
+    assert encoded(tmp_path / "t.csv", schema_of("x")) is None
+
+
+@pytest.mark.parametrize("note", ["a\nb, c, d, e", "a, b, c\n"])
+def test_commas_in_the_last_note_are_no_row(tmp_path, note):
+    (path := tmp_path / "t.csv").write_text(f'x,y,note\n1,2,ok\n3,4,"{note}"\n')
+    assert encoded(path, schema_of("xy")) == Counter([(1, 2), (3, 4)])
+    assert read_table(path)["note"][1] == note.strip()
+
+
+def test_one_more_row_cannot_enclose_all_the_rows_that_have_names(tmp_path):
+    (tmp_path / "t.csv").write_text('x,note\n7,"open\na,1,ok\nb,2,5"\n')
+    assert encoded(tmp_path / "t.csv", schema_of("x")) is None
+
+
+@pytest.mark.parametrize(
+    ("place", "heading"), [*product(range(3), ["note"]), *product([1, 2], ['"a\nnote"'])]
+)
+def test_one_more_row_among_quotations(tmp_path, place, heading):
     """Notes are saved properly or just as they were typed, so stray marks often pair up."""
     rng, path, schema = np.random.default_rng(place), tmp_path / "t.csv", schema_of("xy")
     typed = ['"open', '5"', '"', '"a\nb']
@@ -198,7 +227,7 @@ def test_one_more_row_among_quotations(tmp_path, place):
         return line(number, rng.choice(typed) if rng.random() < 0.3 else f'"{quoted}"')
 
     def read(rows):
-        path.write_bytes("\n".join([line(0, "note", "xy"), *rows, ""]).encode())
+        path.write_bytes("\n".join([line(0, heading, "xy"), *rows, ""]).encode())
         return encoded(path, schema)
 
     accepted = 0

@@ -9,7 +9,7 @@ import csv
 import io
 import json
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
@@ -48,18 +48,23 @@ def read_delimited(
         raise ValueError(f"in {encoding}, one line can change the next. Save it as CSV UTF-8.")
     with _open_text(path, encoding) as file:
         top = list(islice(file, 2 * layout.SEARCHED_ROWS + 1))
-        separator, names, end = _header(top, wanted or (), separators or SEPARATORS, confidential)
+        separator, names, start, end = _header(
+            top, wanted or (), separators or SEPARATORS, confidential
+        )
         check_shape(0, len(names))
         where = layout.positions(names, wanted)
         # Rows may lack the header's last empty cells, or have one cell more, if all of them do.
         widths = range(max(j for j, name in enumerate(names) if name) + 1, len(names) + 2)
+        counts = Counter(len(cells) for cells, _ in _split(top[end:], separator) if any(cells))
+        width = next((count for count, _ in counts.most_common() if count in widths), len(names))
         if confidential:
-            blocks = chain([top[end - 1 :]], iter(lambda: file.readlines(BLOCK_BYTES), []))
-            _check_quotations(pa.chunked_array(blocks, pa.string()), end, separator, widths)
+            blocks = chain([top[start:]], iter(lambda: file.readlines(BLOCK_BYTES), []))
+            # One record may have enclosed all the rows, so it takes two to show their width.
+            possible = range(widths[0], width + 1) if counts[width] > 1 else widths
+            header = range(start + 1, end + 1)
+            _check_quotations(pa.chunked_array(blocks, pa.string()), header, separator, possible)
     if end == len(top):
-        raise ValueError("it has a header but no rows.")
-    counts = Counter(len(cells) for cells, _ in _split(top[end:], separator) if any(cells))
-    width = next((count for count, _ in counts.most_common() if count in widths), len(names))
+        raise ValueError(layout.NO_ROWS)
     extra = width > len(names)
     kept = {0, *where.values(), *([width - 1, *(j + 1 for j in where.values())] if extra else ())}
     rows, notes = _read_rows(
@@ -92,16 +97,29 @@ def _split(lines: Sequence[str], separator: str) -> Iterator[tuple[list[str], in
 
 def _header(
     top: list[str], wanted: Collection[str], separators: str, confidential: bool
-) -> tuple[str, list[str], int]:
-    """The separator, the columns' names, and the number of the header's last line."""
+) -> tuple[str, list[str], int, int]:
+    """The separator, the columns' names, and where the header starts and ends in `top`."""
     if confidential:
-        alone = {s: [next(_split([line], s), ([], 0))[0] for line in top] for s in separators}
-        separator, row = layout.sole_header(alone, wanted)
-        return separator, alone[separator][row], row + 1
-    split = {s: list(islice(_split(top, s), layout.SEARCHED_ROWS)) for s in separators}
+        split = {s: list(_from_each_line(top, s, set(wanted))) for s in separators}
+    else:
+        split = {s: list(islice(_split(top, s), layout.SEARCHED_ROWS)) for s in separators}
     readings = {s: [cells for cells, _ in rows] for s, rows in split.items()}
+    if confidential:
+        separator, row = layout.sole_header(readings, wanted)
+        return separator, readings[separator][row], row, row + split[separator][row][1]
     separator, header = layout.likeliest_header(readings, wanted)
-    return separator, header.names, split[separator][header.row][1]
+    return separator, header.names, header.row, split[separator][header.row][1]
+
+
+def _from_each_line(
+    top: list[str], separator: str, wanted: set[str]
+) -> Iterator[tuple[list[str], int]]:
+    """The row that starts on each line, and how many lines it takes. None may hide a header."""
+    alone = [next(_split([line], separator), ([], 1)) for line in top]
+    headers = [i for i, (cells, _) in enumerate(alone) if wanted <= set(cells)]
+    for i in range(len(top)):
+        row = next(_split(top[i:], separator), alone[i])
+        yield alone[i] if any(i < j < i + row[1] for j in headers) else row
 
 
 def _read_rows(
@@ -167,9 +185,11 @@ def _read_rows(
             f"{row.expected_columns}: {row.text[:80]!r}. Mend or delete that row."
         ) from error
     if not rows:
-        raise ValueError("it has a header but no rows.")
+        raise ValueError(layout.NO_ROWS)
     if last_cell.endswith("\n") and last_cell.count(separator) >= width - 1:
-        raise ValueError(f"a quotation mark in data row {rows} is never closed. Remove it.")
+        with _open_text(path, encoding) as text:
+            if deque(text, maxlen=1)[0].strip() != '"':
+                raise ValueError(f"a quotation mark in data row {rows} is never closed. Remove it.")
     return pa.concat_tables(blocks), notes
 
 
@@ -194,17 +214,16 @@ def _has_row_names(first: pa.ChunkedArray, last: pa.ChunkedArray) -> bool:
     return True
 
 
-def _check_quotations(lines: pa.ChunkedArray, number: int, separator: str, widths: range) -> None:
+def _check_quotations(lines: pa.ChunkedArray, header: range, separator: str, widths: range) -> None:
     """Refuse a file in which one row's quotation marks could reach into another.
 
-    `lines` start with the header, which is line `number`. A row has one of `widths` cells.
+    `lines` start with the header, whose lines have these numbers. A row has one of `widths` cells.
     docs/privacy.md says why one more row cannot change how the others are read if this passes.
     """
-    s = re.escape(separator)
+    s, number = re.escape(separator), header[0]
     cell = rf'({_QUOTED})?([^"{s}][^{s}]*)?'  # as Arrow reads it: only a first quote opens
     opened = ~_matches(lines, f"^{cell}({s}{cell})*$")
-    if opened[0]:
-        raise ValueError(f"its header leaves a quotation open. {_REMEDY}")
+    opened[0] |= len(header) > 1
     goes_on = np.zeros(len(lines), bool)
     if opened.any():
         goes_on = pc.count_substring(lines, '"').to_numpy().cumsum() % 2 == 1
@@ -219,7 +238,7 @@ def _check_quotations(lines: pa.ChunkedArray, number: int, separator: str, width
                 f"a quotation that starts on line {start:,} runs on to line {line:,}, which has "
                 f"as many cells as a row, so its quotation mark may be a stray one. {_REMEDY}"
             )
-    other_end = r"[^\r\n]\r?\n$" if lines[0].as_py().endswith("\r") else r"[^\r\n]\r$"
+    other_end = r"[^\r\n]\r?\n$" if lines[len(header) - 1].as_py().endswith("\r") else r"[^\r\n]\r$"
     if (odd := _matches(lines, other_end) & ~goes_on).any():
         raise ValueError(
             f"line {number + odd.argmax():,} ends with another line break than the header's, so "
@@ -249,13 +268,13 @@ def _enclosed_row(
     Its last line may be, if the lines before it have too few separators to be another row.
     """
     later = np.flatnonzero(goes_on) + 1
-    firsts = np.flatnonzero(~goes_on[:-1]) + 1
+    firsts = np.flatnonzero(np.append(True, ~goes_on[:-1]))
     starts = firsts[np.searchsorted(firsts, later) - 1]
     alone = pc.replace_substring_regex(
         lines.take(later), f"(^|{re.escape(separator)}){_QUOTED}", r"\1"
     )
     full = np.isin(pc.count_substring(alone, separator).to_numpy() + 1, widths)
-    separators = pc.count_substring(lines, separator).to_numpy().cumsum()
-    earlier_cells = separators[later - 1] - separators[starts - 1] + 1
+    above = np.append(0, pc.count_substring(lines, separator).to_numpy().cumsum())
+    earlier_cells = above[later] - above[starts] + 1
     found = np.flatnonzero(full & (goes_on[later] | (earlier_cells >= widths[0])))
     return (int(starts[found[0]]), int(later[found[0]])) if len(found) else None

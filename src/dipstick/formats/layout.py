@@ -17,6 +17,7 @@ _MARKED = re.compile(_HEADING + r"|[*†‡©#]+\s*[^\W\d]+\s")
 _QUALTRICS = re.compile(r"\{.ImportId.:|Start Date$")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 SEARCHED_ROWS = 200
+NO_ROWS = "it has a header but no rows."
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def sole_header(
     ]
     if not found or min(found)[0] >= SEARCHED_ROWS:
         positions(likeliest_header(readings, wanted)[1].names, wanted)
-        raise ValueError("its header is not on one line of its own.")
+        raise ValueError("its header is not a row of its own, near the top.")
     first, *_, separator = min(found)
     if others := [index for index, *_ in found if index != first]:
         raise ValueError(
@@ -197,7 +198,7 @@ def describe_notes(notes: list[str]) -> str:
 
 def _refusing_totals(rows: pa.Table) -> pa.Table:
     if not len(rows):
-        raise ValueError("it has a header but no rows.")
+        raise ValueError(NO_ROWS)
     first = rows.column(0)
     label = first[-1].as_py()
     if label.lower().rstrip(":") in TOTALS and pc.sum(pc.equal(first, label)).as_py() == 1:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from dipstick.formats import MAX_BYTES, cells, columns, compression
 from dipstick.formats.delimited import read_delimited
-from dipstick.formats.layout import describe_notes
+from dipstick.formats.layout import NO_ROWS, describe_notes
 from dipstick.formats.stored import (
     R_FILES,
     READSTAT,
@@ -69,7 +69,7 @@ def read_table(
     with reading(path, dialect):
         frame, names = _read(path, wanted, text, codes, scales, dialect)
         if not len(frame):
-            raise ValueError("it has a header but no rows.")
+            raise ValueError(NO_ROWS)
         for name in set(codes) - set(text):
             frame[name] = columns.as_factor(frame[name])
         for name in frame.columns.difference([*text, *codes]) if find_dates else ():

@@ -49,7 +49,7 @@ def _texts(rows: list[list[Any]]) -> list[list[str]]:
 
 def _summarised(rows: list[list[str]], names: list[str], kept: Collection[int]) -> pa.Table:
     if not rows:
-        raise ValueError("it has a header but no rows.")
+        raise ValueError(layout.NO_ROWS)
     columns = {str(j): pa.array(c, pa.string()) for j, c in enumerate(zip(*rows, strict=True))}
     first = next(j for j, name in enumerate(names) if name or rows[0][j])
     return layout.summarised(pa.table(columns), sorted({first, *kept}))

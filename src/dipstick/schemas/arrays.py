@@ -126,6 +126,7 @@ def _column_misfits(
     low, high = field.bounds
     outside = np.flatnonzero((values < low) | (values > high))
     required = field.constraints.required
+    fractions = field.whole * np.sum(values % 1 > 0)
     blank = required * (np.isnan(values).sum() - len(unreadable))
     filled = "set to " + ("its first level" if field.levels else "the middle of its bounds")
     example = str(unreadable.iloc[0])[:40] if len(unreadable) else ""
@@ -134,7 +135,7 @@ def _column_misfits(
         f"not allowed by the schema, {unread}": len(unreadable),
         f"missing but required, {filled}": blank,
         "outside the bounds, clipped": len(outside),
-        "not whole, rounded": field.whole * np.sum(values % 1 > 0),
+        "not whole, rounded": fractions,
     }
     if not any(counts.values()):
         return
@@ -146,11 +147,13 @@ def _column_misfits(
             f"{repeats.max():,} rows have {code}. If that is a code, list it in the field's "
             '"missingValues", and otherwise widen the bounds from public knowledge.'
         )
-    if len(unreadable) + blank + len(outside) > TOLERATED_SHARE * len(values):
+    if sum(counts.values()) > TOLERATED_SHARE * len(values):
         if len(unreadable):
             remedies += [_spelling_remedy(field), 'List what means missing in "missingValues".']
         if blank:
             remedies.append('Take "required" off that field.')
+        if fractions:
+            remedies.append('Give that field the "type" "number".')
         if len(outside) and not coded:
             remedies.append("Check its unit, or widen the bounds from public knowledge.")
     listed = "; ".join(f"{count:,} {what}" for what, count in counts.items() if count)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 from unicodedata import normalize
 
@@ -112,15 +112,16 @@ def parse_combinations(
     if len(set(positions)) < len(positions):
         raise ValueError("it names a column twice")
 
-    def coded(field: Field, value: Value | None) -> float | None:
+    @lru_cache(maxsize=None, typed=True)
+    def coded(j: int, value: Value | None) -> float | None:
         if value is None:
             return None
-        return _code(field, value) if field.levels else field.number(value)
+        return _code(fields[j], value) if fields[j].levels else fields[j].number(value)
 
     for row in allowed:
         if len(row) != len(names):
             raise ValueError(f"the combination {list(row)} does not have {len(names)} values")
-    rows = (tuple(map(coded, (fields[j] for j in positions), row)) for row in allowed)
+    rows = (tuple(map(coded, positions, row)) for row in allowed)
     columns = tuple(Node("column", "number", value=j) for j in positions)
     return Node("among", "condition", columns, table=tuple(dict.fromkeys(rows)))
 

@@ -16,7 +16,7 @@ import pandas as pd
 from dipstick.formats import compression
 from dipstick.formats.cells import MISSING_NUMBERS, as_text
 from dipstick.formats.delimited import read_delimited
-from dipstick.formats.layout import describe_notes
+from dipstick.formats.layout import NO_ROWS, describe_notes
 from dipstick.formats.read import WORKBOOKS, Dialect, read_stored, reading
 from dipstick.schemas.arrays import mention_others, tell_steward
 from dipstick.schemas.field import Field
@@ -24,26 +24,31 @@ from dipstick.schemas.parsing import parse
 from dipstick.schemas.schema import Schema
 
 _ROLE = "patient|person|subject|participant|respondent|individual"
-_NUMBERED = f"{_ROLE}|pat|subj|record|case|customer|client|member|student|employee|donor"
+_NUMBERED = (
+    f"{_ROLE}|pat|pt|pers|subj|record|case|customer|client|member|student|employee|donor|"
+    "applicant|candidate|resident|citizen|taxpayer|inmate|prisoner|volunteer|player|athlete|driver"
+)
 _OWNER = (
-    f"{_NUMBERED}|pt|pers|resp|ind|indiv|rec|study|response|user|cust|pupil|emp|worker|child|"
-    "mother|beneficiary|bene|voter"
+    f"{_NUMBERED}|resp|ind|indiv|rec|study|response|user|cust|pupil|emp|worker|child|"
+    "infant|baby|mother|father|woman|man|beneficiary|bene|voter|enrol|enrollee"
 )
 _ID = "id(entifier|_?(code|no|nr|num|number))?|uu?id|guid"
 _KNOWN = (
     "[pe]id|pidp|ptid|rid|usubjid|seqn|hhidpn|dupersid|mergeid|cpsidp|mrn|ssn|"
-    "(nhs|social_?security)_?(no|number)"
+    "pubid|xwaveid|lopnr|(nhs|hospital|social_?security)_?(no|number)"
 )
 _QUALIFIER = "unique|anon|anonymous|hash|hashed|pseudo|encrypted|original|orig|new|old|national|x|y"
 IDENTIFIER = re.compile(
     rf"(({_QUALIFIER})_?)*"
     rf"({_ID}|{_KNOWN}|id_?({_OWNER})|(\w+_)?({_OWNER})s?_?({_ID})"
-    rf"|(\w+_)?({_NUMBERED})_?(no|nr|nbr|num|number|code|key))"
+    rf"|(\w+_)?({_NUMBERED})_?(no|nr|nbr|num|number|code|key|ref|hash))"
     rf"(_({_QUALIFIER}|\d+))*|{_ROLE}"
 )
 """Of a name's words, joined by underscores. A site's or a household's identifier is none."""
-MOST_ANSWERS = 12
-"""A column called just `subject` or `patient` holds answers if it has no more values than this."""
+_AMBIGUOUS = f"{_ROLE}|[per]id"
+"""Names that a question has too, such as a school's subject or a party's identification."""
+MOST_ANSWERS = 30
+_HOUSEHOLD = r"(hh|house|household|family|dwelling)(_?(id|no|nr|num|number))?|serial(_?no)?"
 
 
 def read_data(path: Path, schema: Schema, encoding: str | None, sheet: str | None) -> pd.DataFrame:
@@ -104,7 +109,7 @@ def _read(path: Path, schema: Schema, dialect: Dialect, others: Sequence[str] = 
             )
             frame = pd.DataFrame({n: pd.array(cells[n], "string[pyarrow]") for n in wanted})
         if not len(frame):
-            raise ValueError("it has a header but no rows.")
+            raise ValueError(NO_ROWS)
     frame.attrs = {"columns": tuple(filter(None, names)), "separator": separator, "notes": notes}
     return frame
 
@@ -193,12 +198,26 @@ def repeats(table: pd.DataFrame, schema: Schema) -> Iterator[str]:
         absent = ["", *MISSING_NUMBERS, *blanks.get(name, schema.missing_values)]
         columns[name] = text.mask(text.isin(absent))
 
-    keys: dict[tuple[str, ...], str] = {(n,): f"column {n!r}" for n in columns if _named_so(n)}
+    keys: dict[tuple[str, ...], str] = {
+        (name,): f"column {name!r}"
+        for name, column in columns.items()
+        if _named_so(name) and not _names_nobody(name, column, schema)
+    }
     if schema.primary_key and set(schema.primary_key) <= set(columns):
         keys[schema.primary_key] = f'the "primaryKey" {", ".join(map(repr, schema.primary_key))}'
     for key, subject in keys.items():
         rows = pd.DataFrame({name: columns[name] for name in key}).dropna(how="all")
-        again = rows.duplicated().sum()
-        answers = key != schema.primary_key and re.fullmatch(_ROLE, _words(key[0]))
-        if again and not (answers and len(rows) - again <= MOST_ANSWERS):
+        if again := rows.duplicated().sum():
             yield f"{subject} repeats an earlier row's value in {again:,} of {len(rows):,} rows."
+
+
+def _names_nobody(name: str, column: pd.Series, schema: Schema) -> bool:
+    """Whether it holds answers, the name of the one study, or a number within a household."""
+    words, distinct = _words(name), column.dropna().drop_duplicates()
+    if re.fullmatch(_AMBIGUOUS, words) and len(distinct) <= MOST_ANSWERS:
+        declared = any(field.name == name and field.levels for field in schema.fields)
+        return declared or len(distinct) <= 2 or not distinct.str.contains(r"\d").any()
+    others = [_words(other) for other in schema.primary_key if other != name]
+    if name in schema.primary_key and len(others) == 1 and re.fullmatch(_HOUSEHOLD, others[0]):
+        return bool(distinct.str.fullmatch(r"\d\d?").all())
+    return words.startswith("study") and len(distinct) == 1

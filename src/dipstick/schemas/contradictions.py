@@ -8,7 +8,7 @@ import math
 import time
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import reduce
+from functools import cache, reduce
 from operator import add, eq, le, lt, mul
 from typing import Any
 
@@ -67,9 +67,9 @@ class _Search:
             field = schema.fields[j]
             unknown = z3.Int if field.whole or field.levels else z3.Real
             self._cells[j] = cell = unknown(f"x{j}", self._context)
-            self._present[j] = z3.Or(z3.Bool(f"has{j}", self._context), j not in optional)
+            self._present[j] = z3.Bool(f"has{j}", self._context)
             low, high = map(self._number, field.bounds)
-            self._domain += [low <= cell, cell <= high]
+            self._domain += [low <= cell, cell <= high, z3.Or(self._present[j], j in optional)]
         terms = {rule: self._term(rule.tree) for rule in rules}
         self._met = {rule: z3.Implies(known, x == 1) for rule, (x, known) in terms.items()}
         self._deadline = time.monotonic() + MOST_SECONDS
@@ -136,15 +136,14 @@ class _Search:
         return reduce(_OPERATORS[node.op], values), known
 
     def _among(self, node: Node) -> Any:
-        """Through Z3's own parser, because building 100,000 combinations in Python is slow."""
-        z3, flags, named = self._z3, {}, []
-        for arg, listed in zip(node.args, zip(*node.table, strict=True), strict=True):
-            cell, present = self._cells[arg.value], self._present[arg.value]
-            names = {value: f"{cell}={value}" for value in dict.fromkeys(listed)}
-            named.append(map(names.get, listed))
-            for value, name in names.items():
-                flags[name] = z3.Bool(name, self._context)
-                equal = value is not None and cell == self._number(value)
-                self._domain.append(flags[name] == z3.Or(z3.Not(present), equal))
-        rows = " ".join(f"(and {' '.join(row)})" for row in zip(*named, strict=True))
-        return z3.parse_smt2_string(f"(assert (or {rows}))", {}, flags, self._context)[0]
+        """Through Z3's own parser, which is many times faster than its Python interface."""
+
+        @cache
+        def agrees(j: int, value: float | None) -> str:
+            equal = "false" if value is None else f"(= x{j} {self._number(value).sexpr()})"
+            return f"(=> has{j} {equal})"
+
+        positions = [arg.value for arg in node.args]
+        rows = " ".join(f"(and {' '.join(map(agrees, positions, row))})" for row in node.table)
+        unknowns = {str(x): x for j in positions for x in (self._cells[j], self._present[j])}
+        return self._z3.parse_smt2_string(f"(assert (or {rows}))", {}, unknowns, self._context)[0]
