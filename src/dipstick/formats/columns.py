@@ -25,7 +25,7 @@ from dipstick.formats.cells import (
     in_groups,
 )
 
-_NAMED = r"(?i)(date|dob)(_.*)?|(.*_)?(date|dob)\d*|day"
+_DATE_NAME = r"(?i)(date|dob)(_.*)?|(.*_)?(date|dob)\d*|day"
 _SERIALS = (10_000, 60_000)
 """Excel's numbers for the years 1927 to 2064."""
 _DATE = (
@@ -35,7 +35,7 @@ _DATE = (
 _ISO = r"\d{4}-\d\d-\d\d"
 _ORDERS = ("%d %m %Y", "%m %d %Y", "%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _SHORT_YEARS = ("%d %m %y", "%m %d %y", "%d %b %y")
-_REMEDY = "Write the dates as YYYY-MM-DD"
+_IN_ISO = "Write the dates as YYYY-MM-DD"
 
 
 def masked(cells: pa.ChunkedArray, missing: Collection[str]) -> pa.ChunkedArray:
@@ -228,7 +228,7 @@ def in_iso(name: str, column: pd.Series) -> pd.Series:
     if not fitting or not all(days.equals(fitting[0]) for days in fitting):
         doubt = "do not show if the day comes first" if fitting else "lack a century or one style"
         raise ValueError(
-            f"the dates in column {name!r}, such as {parts.index[0]!r}, {doubt}. {_REMEDY}, or "
+            f"the dates in column {name!r}, such as {parts.index[0]!r}, {doubt}. {_IN_ISO}, or "
             f"take them as levels with C({name})."
         )
     spelt = fitting[0].dt.strftime("%Y-%m-%d")
@@ -241,8 +241,8 @@ def in_iso(name: str, column: pd.Series) -> pd.Series:
 def refuse_serials(name: str, column: pd.Series) -> None:
     """Only its name tells a date that has lost its format from a number."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name)
-    if re.fullmatch(_NAMED, words) and _SERIALS[0] < column.min() <= column.max() < _SERIALS[1]:
+    if re.fullmatch(_DATE_NAME, words) and _SERIALS[0] < column.min() <= column.max() < _SERIALS[1]:
         raise ValueError(
             f"column {name!r} has numbers such as {column.max():.0f}, as a spreadsheet shows dates "
-            f"that have lost their format. {_REMEDY}, or rename the column if these are numbers."
+            f"that have lost their format. {_IN_ISO}, or rename the column if these are numbers."
         )

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+SEARCHED_ROWS = 200
+NO_ROWS = "it has a header but no rows."
 TOTALS = ("total", "totals", "grand total", "sum")
 _HEADING = r"(?i)(data )?(sources?|notes?|footnotes?|base|key)\s*:"
 _MARKED = re.compile(_HEADING + r"|[*†‡©#]+\s*[^\W\d]+\s")
 _QUALTRICS = re.compile(r"\{.ImportId.:|Start Date$")
 _WORD = re.compile(r"[^\W\d_]{2,}")
-SEARCHED_ROWS = 200
-NO_ROWS = "it has a header but no rows."
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from unicodedata import normalize
 
 from dipstick.schemas.field import LARGEST_BOUND, Constraints, Field, Value
 
+MOST_CHARACTERS = 20_000
 MOST_NODES = 5_000
 MOST_DEPTH = 40
 
@@ -52,8 +53,6 @@ class Node:
         for arg in self.args:
             yield from arg.walk()
 
-
-MOST_CHARACTERS = 20_000
 
 _TOKEN = re.compile(
     r"""\s*(?:(?P<date>\d{4}-\d\d-\d\d(?:T[\d:]+)?)
