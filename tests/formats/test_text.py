@@ -165,6 +165,17 @@ def test_the_questions_of_a_qualtrics_export_are_no_records(read, ids):
     assert read(content, ["Q1"])["Q1"].tolist() == [30, 41]
 
 
+def test_a_row_of_questions_is_left_out_with_a_warning(read):
+    with pytest.warns(UserWarning, match="left out: 'Age\\?'"):
+        assert read("Q1,Q2\nAge?,Do you cycle?\n24,Yes\n32,No\n")["Q1"].tolist() == [24, 32]
+    for rows in "24,Why not?\n32,No\n", "Ann,Why not?\nAnn,No\n":
+        assert len(read("Q1,Q2\n" + rows)) == 2
+
+
+def test_an_amount_to_date_is_no_date(read):
+    assert read("income_to_date\n41000\n45000\n")["income_to_date"].sum() == 86000
+
+
 def test_a_named_encoding(read):
     assert_frame_equal(read(TEXT.encode("cp1252"), encoding="cp1252"), CLEAN)
 

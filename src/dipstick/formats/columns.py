@@ -25,7 +25,7 @@ from dipstick.formats.cells import (
     in_groups,
 )
 
-_DATE_NAME = r"(?i)(date|dob)(_.*)?|(.*_)?(date|dob)\d*|day"
+_DATE_NAME = r"(?i)(date|dob)(_.*)?|(.*_)?(?<!_to_)(date|dob)\d*|day"
 _SERIALS = (10_000, 60_000)
 """Excel's numbers for the years 1927 to 2064."""
 _DATE = (

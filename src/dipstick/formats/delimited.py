@@ -117,8 +117,8 @@ def _from_each_line(
     """The row that starts on each line, and how many lines it takes. None may hide a header."""
     alone = [next(_split([line], separator), ([], 1)) for line in top]
     headers = [i for i, (cells, _) in enumerate(alone) if wanted <= set(cells)]
-    for i in range(len(top)):
-        row = next(_split(top[i:], separator), alone[i])
+    for i, line in enumerate(top):
+        row = next(_split(top[i:], separator), alone[i]) if '"' in line else alone[i]
         yield alone[i] if any(i < j < i + row[1] for j in headers) else row
 
 

@@ -141,11 +141,12 @@ def without_footnotes(rows: pa.Table, width: int) -> tuple[pa.Table, list[str]]:
     A lone cell down there is a note if it looks like one or follows an empty row, unless it is a
     number or a value that the records have too.
     """
-    rows = _with_split_notes_joined(_without_questions(rows))
+    rows, notes = _without_questions(rows)
+    rows = _with_split_notes_joined(rows)
     filled = rows["filled"].to_numpy()
     fuller = np.flatnonzero(filled > (width > 1))
     start = fuller[-1] + 1 if len(fuller) and width > 1 else max(len(rows) - 20, 0)
-    keep, apart, notes = filled > 0, False, []
+    keep, apart = filled > 0, False
     values = rows.slice(0, start).drop_columns(["filled", "lone"]).columns
     for index, text in enumerate(rows["lone"][start : start + 100].to_pylist(), start):
         apart |= text is None and width > 1
@@ -156,12 +157,21 @@ def without_footnotes(rows: pa.Table, width: int) -> tuple[pa.Table, list[str]]:
     return _refusing_totals(rows if keep.all() else rows.filter(keep)), notes
 
 
-def _without_questions(rows: pa.Table) -> pa.Table:
-    """Qualtrics puts each question's wording under the header, and then usually its ImportId."""
+def _without_questions(rows: pa.Table) -> tuple[pa.Table, list[str]]:
+    """A survey's export puts each question's wording under the header, and maybe its ImportId.
+
+    Without Qualtrics' own marks the row is a guess, so it becomes a note, of which the user hears.
+    """
     top = rows.column(0)[:2].to_pylist()
-    return rows.slice(
-        max((i + 1 for i, cell in enumerate(top) if _QUALTRICS.match(cell)), default=0)
-    )
+    if marked := [i for i, cell in enumerate(top) if _QUALTRICS.match(cell)]:
+        return rows.slice(marked[-1] + 1), []
+    columns = rows.drop_columns(["filled", "lone"]).columns
+    first = [column[0].as_py() for column in columns]
+    asked = [text for text in first if text.endswith("?")]
+    again = (pc.any(pc.equal(column[1:], column[0])).as_py() for column in columns)
+    if asked and all(map(_WORD.search, first)) and not any(again):
+        return rows.slice(1), asked[:1]
+    return rows, []
 
 
 def _with_split_notes_joined(rows: pa.Table) -> pa.Table:
