@@ -77,7 +77,7 @@ def test_an_ordinal_outcome_s_order_is_declared_or_warned_of():
 
     with pytest.warns(UserWarning, match="No order is declared for health"):
         assert thresholds() == ["fair|good", "good|poor"]
-    with pytest.warns(UserWarning, match="No copy has a row with the outcome 'best'"):
+    with pytest.warns(UserWarning, match="No row has the outcome 'best'"):
         order = {"health": ["poor", "fair", "good", "best"]}
         assert thresholds(levels=order) == ["poor|fair", "fair|good"]
 

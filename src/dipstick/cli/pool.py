@@ -101,8 +101,8 @@ def pool(
     ),
     rule: Rule | None = option(
         None,
-        "The combining rule. Name it to get limits that a release does not support.  "
-        "[default: a release's own, or tp]",
+        "Pool the copies by this rule, even if they do not support the analysis.  "
+        "[default: a release's weighted table, or else its own rule, or tp]",
     ),
     level: float = option(None, "The confidence level.", 0.95),
     n_original: int | None = option("ROWS", "The original's size, if not that of a copy."),
@@ -121,9 +121,9 @@ def pool(
     encoding: str | None = options.ENCODING,
     sheet: str | None = options.SHEET,
 ) -> None:
-    """Pool an analysis of synthetic copies into honest intervals.
+    """Analyse a release, or any synthetic copies, with honest intervals.
 
-    For example: dipstick pool copy_*.csv --formula "y ~ x + g"
+    For example: dipstick pool DIR --formula "y ~ x + g"
     """
     _check_combination(context.params)
     from dipstick.formulas.analysis import Analysis

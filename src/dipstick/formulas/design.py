@@ -21,6 +21,7 @@ from dipstick.models import model_for
 from dipstick.models.arrays import Arrays, Floats, Integers
 from dipstick.models.base import Prediction
 from dipstick.models.fits import Fit, Linearisation, fit_model
+from dipstick.models.replicates import Replicates
 from dipstick.models.survey import Sampling
 from dipstick.schemas.schema import Schema
 
@@ -111,9 +112,12 @@ class Design:
         terms = [[self.factors.get(f.expr) for f in term.factors] for term in self._parsed.terms]
         return [names for parts in terms if (names := _columns_of([p for p in parts if p]))]
 
-    def encode(self, frame: pd.DataFrame) -> Encoded:
-        """The arrays for the complete rows of a table's subgroup."""
-        return self._learn(frame, strict=True)
+    def encode(self, frame: pd.DataFrame, counts: Floats | None = None) -> Encoded:
+        """The arrays for the complete rows of a table's subgroup.
+
+        If each row stands for `counts` others, so it does in `x.mean()` or a spline's knots.
+        """
+        return self._learn(frame, strict=True, counts=counts)
 
     def encode_new(
         self,
@@ -187,9 +191,11 @@ class Design:
                 listed = ", ".join(map(repr, self.levels[factors[0]][:20]))
                 raise ValueError(f"{level!r} cannot be the reference of {name}. It has {listed}.")
 
-    def fit(self, arrays: Arrays, allow_aliased: bool = False) -> Fit:
+    def fit(
+        self, arrays: Arrays, allow_aliased: bool = False, replicates: Replicates | None = None
+    ) -> Fit:
         """A term that the rows do not determine is a FitError, or NaN if `allow_aliased`."""
-        sampling = arrays.sampling if isinstance(arrays, Encoded) else None
+        sampling = replicates or (arrays.sampling if isinstance(arrays, Encoded) else None)
         return fit_model(self.model, arrays, sampling, self.analysis.robust, allow_aliased)
 
     def predict(self, estimates: Floats, arrays: Arrays, link: bool = False) -> Prediction:
@@ -256,7 +262,7 @@ class Design:
             raise RuntimeError("The design has no coding until it has encoded a table.")
         return self._first
 
-    def _learn(self, frame: pd.DataFrame, strict: bool) -> Encoded:
+    def _learn(self, frame: pd.DataFrame, strict: bool, counts: Floats | None = None) -> Encoded:
         among = domain(frame, self.analysis)
         table = columns.complete_rows(frame, [*self._coded, *self._survey], among)
         days = self._dated.days(table)
@@ -265,6 +271,8 @@ class Design:
             if columns.is_text(table[name]):
                 columns.refuse_stray_text(name, frame[name], f"write C({name}) for a factor")
         self.statistics = {}
+        if counts is not None:
+            self._take_constants(table, days, counts[table.index])
         arrays = self._arrays(_reading(table, days, self.statistics, learn=True, strict=strict))
         if not arrays.terms and not self.model.thresholds(arrays):
             raise ValueError("the formula leaves nothing to estimate.")
@@ -278,6 +286,19 @@ class Design:
             eligible=len(frame) if among is None else int(among.sum()),
             sampling=sampling_of(frame, self.analysis) if self._survey else None,
         )
+
+    def _take_constants(
+        self, table: pd.DataFrame, days: Mapping[str, pd.Series], counts: Floats
+    ) -> None:
+        """From rows drawn evenly by their counts, with each column's ends for a spline's range."""
+        numbers = [*days.values(), *(table[name] for name in table.select_dtypes(float))]
+        marks = (np.arange(4 * len(table)) + 0.5) / (4 * len(table)) * counts.sum()
+        ends = [end for column in numbers for end in (column.argmin(), column.argmax())]
+        at = np.append(counts.cumsum().searchsorted(marks), ends).astype(np.intp)
+        drawn = table.iloc[at].reset_index(drop=True)
+        days = {name: column.iloc[at].reset_index(drop=True) for name, column in days.items()}
+        for part in self._parts:
+            part.evaluate(drawn, days, True, self.statistics)
 
     def _arrays(self, reading: Reading) -> Arrays:
         x, terms, blocks = self._predictors.encode(reading)

@@ -102,6 +102,8 @@ class Inspection:
         self._gaps: dict[str, str] = {}
         self._rows: dict[str, int] = {}
         self._counts: list[int] = []
+        self.stands_for: float | None = None
+        """The weight of the rows used, in a weighted table."""
 
     @property
     def mean_rows(self) -> float:
@@ -109,7 +111,12 @@ class Inspection:
 
     @property
     def rows_used(self) -> str:
-        return rows_used(self._counts, self._rows.values())
+        if self.stands_for is None:
+            return rows_used(self._counts, self._rows.values())
+        return (
+            f"{self._counts[0]:,} of {self.mean_rows:,.0f}, which stand for about "
+            f"{self.stands_for:,.0f} of the original's"
+        )
 
     def add(self, name: str, frame: pd.DataFrame, used: int, eligible: int) -> None:
         """`used` of the copy's rows were analysed, of the `eligible` ones in its subgroup."""
@@ -140,7 +147,8 @@ class Inspection:
             found.append(f"The copies differ in columns: {some(lacks)}. Are they one release?")
         if self._gaps:
             found.append(f"Rows with missing values were dropped: {some(self._gaps.values())}.")
-        if len(self._rows) == 1 and (marks := [c for c in COPY_COLUMNS if c in anywhere]):
+        alone = len(self._rows) == 1 and self.stands_for is None
+        if alone and (marks := [c for c in COPY_COLUMNS if c in anywhere]):
             found.append(
                 f"{some(self._rows)} is taken as one copy, though it has a column {marks[0]!r}. If "
                 "it stacks several, name that as the copy column."

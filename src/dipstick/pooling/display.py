@@ -20,6 +20,8 @@ from dipstick.render.text import latex_safe, printable, spreadsheet_safe
 
 WIDTH = 100
 ENOUGH_COPIES = 20  # for a joint test to hold its size in tests/pooling/test_joint.py
+REPLICATES = "replicates"
+"""Stands where a rule's name would, for a weighted table."""
 RULES = {
     "tp": (
         "T_p (Reiter 2003)",
@@ -50,6 +52,14 @@ SUPPORT_SENTENCES = {
     "general": "This analysis was not declared. It rests on the release's general features.",
     "unsupported": "This analysis is not supported, so its intervals may mislead.",
 }
+WEIGHTED_SUPPORT = {
+    "declared": "This analysis was declared, so the release measured it directly.",
+    "general": "This analysis was not declared, so its intervals allow for what was not measured.",
+}
+WEIGHTED_VARIANCE = (
+    "The replicate weights carry the sampling error, the privacy noise and the release's own "
+    "estimate of its bias."
+)
 BIAS = (
     "No rule can see a synthesizer's bias: if it weakens or drops a relationship in every copy, "
     "the interval is centred on the wrong value."
@@ -70,7 +80,14 @@ class Report:
 
     @property
     def copies(self) -> int:
-        return len(self.per_copy.names)
+        return 0 if self.per_copy.spread else len(self.per_copy.names)
+
+    @property
+    def basis(self) -> str:
+        if spread := self.per_copy.spread:
+            return f"The weighted table, with {spread.df + 1} replicate weights"
+        copies = f"{self.copies} {'copies' if self.copies > 1 else 'copy'}"
+        return f"{RULES[self.rule][0]}, on {copies}"
 
     @property
     def percent(self) -> str:
@@ -91,6 +108,12 @@ class Report:
     @property
     def methods(self) -> str:
         """A sentence for a paper."""
+        if spread := self.per_copy.spread:
+            return (
+                f"We analysed a weighted synthetic table, and formed {self.percent} confidence "
+                f"intervals from its {spread.df + 1} replicate weights, with {spread.df} degrees "
+                "of freedom."
+            )
         count = self.copies
         copies = f"each of {count} synthetic copies" if count > 1 else "one synthetic copy"
         rescaled = self.n_original is not None and self.n_original != self.per_copy.rows
@@ -106,16 +129,17 @@ class Report:
         )
 
     def heading(self) -> dict[str, str]:
+        kind = self.per_copy.support_of()
+        sentences = WEIGHTED_SUPPORT if self.per_copy.spread else SUPPORT_SENTENCES
+        release = {"Support": self.support, "Release": sentences[kind]} if kind else {}
+        if self.per_copy.spread:
+            return {"Variance": self.basis, **self.per_copy.facts, **release}
         original = "taken to be the size of a copy"
         if self.n_original is not None:
             original = f"{self.n_original:,.0f} rows"
             if self.rule != "naive" and self.per_copy.rows:
                 original += f", so k/n = {self.per_copy.rows / self.n_original:.4g}"
-        count = self.copies
-        rule = f"{RULES[self.rule][0]}, on {count} {'copies' if count > 1 else 'copy'}"
-        kind = self.per_copy.support_of()
-        release = {"Support": self.support, "Release": SUPPORT_SENTENCES[kind]} if kind else {}
-        return {"Rule": rule, **self.per_copy.facts, **release, "Original": original}
+        return {"Rule": self.basis, **self.per_copy.facts, **release, "Original": original}
 
     def grid(self) -> list[list[str]]:
         """The table for people: a row of headings, then one row for each term."""
@@ -139,7 +163,8 @@ class Report:
             notes.append("The survey's design limits the degrees of freedom.")
         if self.ratio_name:
             notes.append("Estimates were pooled on the log scale, and exponentiated afterwards.")
-        notes += [f"{RULES[self.rule][1]} {BIAS}", f"Methods: {self.methods}"]
+        notes.append(WEIGHTED_VARIANCE if self.per_copy.spread else f"{RULES[self.rule][1]} {BIAS}")
+        notes.append(f"Methods: {self.methods}")
         return notes + [f"Warning: {warning}" for warning in self.warnings]
 
 
@@ -221,7 +246,7 @@ def as_json(report: Report) -> str:
         "rule": report.rule,
         "level": report.level,
         "copies": report.copies,
-        "n_copy": report.per_copy.rows,
+        "n_copy": report.per_copy.rows if report.copies else None,
         "n_original": report.n_original,
         "exponentiated": report.ratio_name is not None,
         "support": report.per_copy.support_of(),

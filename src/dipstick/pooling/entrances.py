@@ -1,16 +1,18 @@
 """The entrances to pooling: one analysis of any copies, with what their release says of it."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import design_for
+from dipstick.models.replicates import Replicates
 from dipstick.pooling.copies import doubtful_levels, named
 from dipstick.pooling.inputs import (
     InMemory,
@@ -28,6 +30,7 @@ from dipstick.pooling.means import Means, group_means
 from dipstick.pooling.per_copy import PerCopy
 from dipstick.pooling.regression import fit_copies
 from dipstick.pooling.result import Pooled, Settings, announced
+from dipstick.pooling.weighted import NAME, compared
 from dipstick.releases.manifest import Manifest
 from dipstick.releases.support import as_declared, judge
 
@@ -58,7 +61,7 @@ def pool(
     copy_column: str | None = None,
     lonely_cluster: str | None = None,
 ) -> Pooled:
-    """Fit a regression to each synthetic copy, and combine the fits.
+    """Fit a regression to a release's weighted table, or to each copy and combine the fits.
 
     Args:
         copies: A release, as its folder, its zip or a `Release`; files; or DataFrames, in a list
@@ -67,8 +70,9 @@ def pool(
         family: gaussian, binomial, poisson, negative_binomial, multinomial, ordinal, quantile or
             cox. By default it is cox for Surv(time, event), quantile if `quantile` is given, and
             else gaussian, or binomial if the release declared this model as logistic.
-        rule: tp, ts, ts_ppd, naive or tf. By default it is a release's own, or tp. An analysis
-            that a release does not support gets limits and p-values only if a rule is named.
+        rule: tp, ts, ts_ppd, naive or tf. Naming one pools the copies, and gives limits even if
+            they do not support the analysis. By default a release's weighted table is used, or
+            else its own rule, or tp.
         level: The confidence level.
         n_original: The original's number of rows, if it differs from a copy's.
         exponentiate: Report exp of the estimates and limits, such as odds or hazard ratios.
@@ -172,6 +176,17 @@ def combine(
     return announced(Pooled(per_copy, Settings(rule, level, n_original, exponentiate)))
 
 
+class Wanted(NamedTuple):
+    """The columns that an analysis reads, and how it takes them."""
+
+    columns: Sequence[str]
+    codes: Sequence[str]
+    scales: Sequence[str]
+    orders: Orders
+    compared: Sequence[str]
+    """Those in which a level that may be empty is left out."""
+
+
 def settings_for(
     source: Source, rule: str | None, level: float, n_original: int | None, exponentiate: bool
 ) -> Settings:
@@ -195,9 +210,10 @@ def regression(source: Source, analysis: Analysis, settings: Settings, orders: O
     orders = {**_coded(source, [*design.factors, *design.codes], outcome), **orders}
     counted = design.model.outcome == "number" and analysis.event is None
     scales = design.outcome.columns if counted and not design.outcome.code else []
-    copies = _copies(source, design.columns, design.codes, scales, orders, settings)
-    per_copy, fits = fit_copies(copies, design)
-    per_copy.warnings += notes
+    wanted = Wanted(design.columns, design.codes, scales, orders, compared(design))
+    with _opened(source, analysis, wanted, settings) as (copies, replicates, left_out):
+        per_copy, fits = fit_copies(copies, design, replicates)
+    per_copy.warnings += left_out + notes
     _add_release(per_copy, source, design.analysis, settings)
     return Pooled(per_copy, _sized(settings, per_copy, source), fits)
 
@@ -208,9 +224,13 @@ def means(source: Source, asked: Sequence[Means], settings: Settings, orders: Or
     columns = list(dict.fromkeys(name for one in asked for name in one.columns))
     codes = list(dict.fromkeys(name for one in asked for name in one.codes))
     orders = {**_coded(source, codes), **orders}
-    scales = [one.column for one in asked]
-    parts = group_means(_copies(source, columns, codes, scales, orders, settings), asked)
+    shared = asked[0].analysis
+    groups = [*asked[0].by, *(shared.subgroup or ())]
+    wanted = Wanted(columns, codes, [one.column for one in asked], orders, groups)
+    with _opened(source, shared, wanted, settings) as (copies, replicates, left_out):
+        parts = group_means(copies, asked, replicates)
     for per_copy, one in zip(parts, asked, strict=True):
+        per_copy.warnings += left_out
         _add_release(per_copy, source, one.analysis, settings)
     per_copy = PerCopy.joined(parts)
     return Pooled(per_copy, _sized(settings, per_copy, source))
@@ -224,25 +244,36 @@ def estimates(source: OnDisk, n_copy: int | None, settings: Settings) -> Pooled:
 
 def _sized(settings: Settings, per_copy: PerCopy, source: Source) -> Settings:
     """Copies of a declared size get intervals for the table's noisy size."""
+    if per_copy.spread:
+        return replace(settings, n_original=None)
     ratio = source.manifest.details.size_ratio if source.manifest else source.size_ratio
     if ratio == 1 or settings.n_original is not None or per_copy.rows is None:
         return settings
     return replace(settings, n_original=max(round(per_copy.rows / ratio), 1))
 
 
-def _copies(
-    source: Source,
-    columns: Sequence[str],
-    codes: Sequence[str],
-    scales: Sequence[str],
-    orders: Orders,
-    settings: Settings,
-) -> Mapping[str, pd.DataFrame]:
+@contextmanager
+def _opened(
+    source: Source, analysis: Analysis, wanted: Wanted, settings: Settings
+) -> Iterator[tuple[Mapping[str, pd.DataFrame], Replicates | None, list[str]]]:
+    """The copies; or a weighted table as the only one, its replicates, and what it leaves out."""
+    columns, orders = wanted.columns, wanted.orders
     if unused := [name for name in orders if name not in columns]:
         raise ValueError(f"Levels are given for {unused[0]!r}, which the analysis does not use.")
-    copies = source.copies(columns, [*codes, *orders], scales)
-    settings.check(list(copies))
-    return Lazy(copies, lambda name: in_orders(name, copies[name], orders)) if orders else copies
+    of_copies = settings.rule_named or analysis.strata or analysis.cluster
+    if of_copies or (table := source.weighted(columns)) is None:
+        copies = source.copies(columns, [*wanted.codes, *orders], wanted.scales)
+        settings.check(list(copies))
+        ordered = Lazy(copies, lambda name: in_orders(name, copies[name], orders))
+        yield ordered if orders else copies, None, []
+        return
+    settings.check(None)
+    left_out = table.notes(wanted.compared)
+    table = table.without(table.guessed(wanted.compared))
+    try:
+        yield {NAME: in_orders(NAME, table.frame, orders)}, table.replicates, left_out
+    except ValueError as error:
+        raise ValueError(" ".join([str(error), *left_out])) from error
 
 
 def _coded(source: Source, factors: Sequence[str], outcome: Sequence[str] = ()) -> Orders:
@@ -287,10 +318,12 @@ def _add_release(per_copy: PerCopy, source: Source, analysis: Analysis, settings
         return
     # A release declares its levels, so one called NA is not in doubt.
     settled = doubtful_levels({n: list(f.levels.values()) for n, f in manifest.fields.items()})
-    support = judge(analysis, manifest, partial(_complete, source))
+    support = judge(analysis, manifest, partial(_complete, source), weighted=bool(per_copy.spread))
     per_copy.warnings = [text for text in per_copy.warnings if text not in settled]
     per_copy.warnings += support.warnings
     per_copy.supports, per_copy.reasons = [support.kind] * len(per_copy.terms), support.reasons
+    if per_copy.spread and settings.n_original is not None:
+        per_copy.warnings.append("The original's size is not used: the table's weights carry it.")
     if settings.rule != manifest.rule:
         per_copy.warnings.append(
             f"The release asks for the rule {manifest.rule}, not {settings.rule}."

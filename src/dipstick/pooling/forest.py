@@ -9,7 +9,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from dipstick.destinations import check_destination
 from dipstick.files import atomic
-from dipstick.pooling.display import RULES, Report
+from dipstick.pooling.display import Report
 from dipstick.render.canvas import legible
 from dipstick.render.text import printable
 
@@ -50,11 +50,14 @@ def draw_forest(report: Report) -> Figure:
     axes = figure.subplots()
     if report.ratio_name:
         axes.set_xscale("log")
-    axes.plot(per_copy.ravel(), np.tile(y + 0.22, len(per_copy)), "|", color=GREY, label="one copy")
+    if report.copies:
+        beside = np.tile(y + 0.22, len(per_copy))
+        axes.plot(per_copy.ravel(), beside, "|", color=GREY, label="one copy")
     # An interval on less than one degree of freedom would flatten all the others.
     drawn = ((table["df"] >= 1) & table["lower"].notna()).to_numpy()
     axes.hlines(y[drawn], table["lower"][drawn], table["upper"][drawn], color=INK, linewidth=2)
-    label = f"pooled, with its {report.percent} interval" if drawn.any() else "pooled"
+    label = "pooled" if report.copies else "estimate"
+    label += f", with its {report.percent} interval" if drawn.any() else ""
     axes.plot(table["estimate"], y, "o", color=INK, label=label)
     if report.per_copy.effects:
         axes.axvline(1 if report.ratio_name else 0, color="black", linewidth=0.7, zorder=0)
@@ -75,7 +78,7 @@ def draw_forest(report: Report) -> Figure:
         side.spines[:].set_visible(False)
     axes.spines["bottom"].set_visible(True)
     lines = [printable(facts[key])[:100] for key in TITLE if key in facts] or ["Estimates"]
-    lines.append(f"{report.copies} copies, {RULES[report.rule][0]}")
+    lines.append(report.basis)
     if report.support:
         lines += textwrap.wrap(printable(f"Support: {report.support}"), 100)
         lines += textwrap.wrap(printable(report.reason), 100, max_lines=6)

@@ -18,6 +18,7 @@ from dipstick.formulas.formula import MAX_TERMS
 from dipstick.formulas.matrices import MAX_CELLS
 from dipstick.formulas.sample import describe_design, domain, sampling_of
 from dipstick.models.arrays import Floats
+from dipstick.models.replicates import Replicates, Spread
 from dipstick.models.survey import Sampling
 from dipstick.pooling.copies import Inspection, blaming, doubtful_levels, some, with_progress
 from dipstick.pooling.per_copy import PerCopy
@@ -79,11 +80,12 @@ class Cells:
     estimates: Floats  # groups × levels
     covariance: sparse.coo_array  # of the estimates, row after row
     df: Floats  # of the design, in each group
+    spread: Spread | None = None
 
     def aligned(
         self, groups: Sequence[Group], levels: Sequence[Hashable]
-    ) -> tuple[Floats, Floats, Floats]:
-        """Estimates, covariance and df for the groups and levels of all the copies.
+    ) -> tuple[Floats, Floats, Floats, Spread | None]:
+        """Estimates, covariance, df and spread for the groups and levels of all the copies.
 
         A level that this copy lacks has the proportion zero. A group that counts one is NaN.
         """
@@ -100,17 +102,20 @@ class Cells:
         thin[rows], df[rows] = self.counts < 2, self.df
         lost = thin.repeat(len(levels))
         estimates[lost] = covariance[lost] = covariance[:, lost] = np.nan
-        return estimates, covariance, df.repeat(len(levels))
+        spread = self.spread and Spread(self.spread.deviations[:, np.argsort(at)])
+        return estimates, covariance, df.repeat(len(levels)), spread
 
 
-def group_means(copies: Mapping[str, pd.DataFrame], asked: Sequence[Means]) -> list[PerCopy]:
+def group_means(
+    copies: Mapping[str, pd.DataFrame], asked: Sequence[Means], replicates: Replicates | None
+) -> list[PerCopy]:
     """Each copy is read once, and each column uses the rows that have it."""
     readers = [_Reader(means) for means in asked]
     for name in with_progress(copies, len(copies)):
         frame = copies[name]
         for reader in readers:
             with blaming(name):
-                reader.add(name, frame)
+                reader.add(name, frame, replicates)
     return [_gathered(reader) for reader in readers]
 
 
@@ -125,7 +130,7 @@ class _Reader:
         self.orders: dict[str, list[tuple[Hashable, ...]]] = {}
         self.dated = False
 
-    def add(self, copy: str, frame: pd.DataFrame) -> None:
+    def add(self, copy: str, frame: pd.DataFrame, replicates: Replicates | None) -> None:
         means, among = self.means, domain(frame, self.means.analysis)
         table = columns.complete_rows(frame, means.columns, among)
         weights = self._weights(table)
@@ -134,9 +139,13 @@ class _Reader:
         if (count := prod(map(len, self.seen.values()))) > MAX_TERMS:
             raise ValueError(f"there would be {count:,} cells. The limit is {MAX_TERMS:,}.")
         outcome = keys.pop() if values is None else values
-        if means.survey:
+        positions = table.index.to_numpy()
+        if replicates:
+            cells = replicated_cells(outcome, keys, weights, replicates, positions)
+            self.inspection.stands_for = replicates.weights[positions].sum()
+        elif means.survey:
             sampling = sampling_of(frame, means.analysis)
-            cells = survey_cells(outcome, keys, weights, sampling, table.index.to_numpy())
+            cells = survey_cells(outcome, keys, weights, sampling, positions)
         else:
             cells = simple_cells(outcome, keys)
         self.summaries[copy] = cells
@@ -181,7 +190,7 @@ def _gathered(reader: _Reader) -> PerCopy:
     shape = len(names), len(groups) * len(levels)
     estimates, variances, dfs, covariance = *np.empty((3, *shape)), np.zeros(())
     for i, summary in enumerate(reader.summaries.values()):
-        estimates[i], within, dfs[i] = summary.aligned(groups, levels)
+        estimates[i], within, dfs[i], spread = summary.aligned(groups, levels)
         variances[i], covariance = np.diagonal(within), covariance + within / len(names)
     labels = [", ".join(f"{k} = {v}" for k, v in zip(by, group, strict=True)) for group in groups]
     subjects = [f"{column} = {level}" for level in levels] if means.proportions else [column]
@@ -202,13 +211,14 @@ def _gathered(reader: _Reader) -> PerCopy:
         covariance,
         rows=inspection.mean_rows,
         design_df=dfs.min(axis=0) if means.designed else np.inf,
-        facts=_facts(means, reader.dated) | {"Rows used": inspection.rows_used},
+        facts=_facts(means, reader.dated, spread is not None) | {"Rows used": inspection.rows_used},
         warnings=found,
         effects=False,
+        spread=spread,
     )
 
 
-def _facts(means: Means, dated: bool) -> dict[str, str]:
+def _facts(means: Means, dated: bool, replicated: bool) -> dict[str, str]:
     what = f"{'proportions' if means.proportions else 'mean'} of {means.column}"
     subgroup = means.analysis.subgroup
     design = describe_design(means.analysis)
@@ -216,7 +226,7 @@ def _facts(means: Means, dated: bool) -> dict[str, str]:
         "Estimates": what + (f", by {', '.join(means.by)}" if means.by else ""),
         "Subgroup": subgroup and describe_subgroup(subgroup),
         "Weights": means.weights and f"{means.weights}, as sampling weights",
-        "Errors": means.survey and f"linearised within each copy{design}",
+        "Errors": not replicated and means.survey and f"linearised within each copy{design}",
         "Dates": dated and f"{means.column}, as {ORIGIN_NOTE}",
     }
     return {key: value for key, value in facts.items() if isinstance(value, str) and value}
@@ -264,6 +274,32 @@ def survey_cells(
     counts = np.array([len(np.unique(sampling.clusters[domain])) for domain in domains])
     df = np.array([sampling.df(domain) for domain in domains])
     return Cells(groups, _levels(outcome), counts, estimates, sparse.coo_array(covariance), df)
+
+
+def replicated_cells(
+    outcome: Outcome,
+    keys: Sequence[pd.Categorical],
+    weights: Floats,
+    replicates: Replicates,
+    positions: NDArray[np.intp],
+) -> Cells:
+    """A row's influence is as in a survey. It is kept as one number a row, times `centring`."""
+    group, groups = _grouped(keys, len(outcome))
+    counts = replicates.weights[positions]
+    estimates = _means(outcome, group, weights * counts)
+    own = weights / np.bincount(group, weights * counts)[group]
+    if isinstance(outcome, pd.Categorical):
+        cell = group * estimates.shape[1] + outcome.codes
+        centring = sparse.block_diag([np.eye(len(p)) - p for p in estimates])
+    else:
+        cell, own = group, own * (outcome - estimates[group, 0])
+        centring = sparse.eye_array(len(groups))
+    influences = sparse.csr_array((own, (np.arange(len(own)), cell)), (len(own), estimates.size))
+    squares = sparse.diags_array(np.bincount(cell, counts * own**2, estimates.size))
+    covariance = sparse.coo_array(centring.T @ squares @ centring)
+    spread = replicates.spread(influences, positions).through(centring.T)
+    df = np.full(len(groups), np.inf)
+    return Cells(groups, _levels(outcome), np.bincount(group), estimates, covariance, df, spread)
 
 
 def _grouped(keys: Sequence[pd.Categorical], rows: int) -> tuple[NDArray[np.intp], list[Group]]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from dipstick.models.arrays import Flags, Floats
+from dipstick.models.replicates import Spread
 
 SUPPORT = ("declared", "general", "unsupported")  # from the strongest to the weakest
 
@@ -32,6 +33,7 @@ class PerCopy:
     thresholds: Sequence[str] = ()
     supports: Sequence[str] = ()  # how a release supports each term; empty for other copies
     reasons: Sequence[str] = ()  # why some are unsupported
+    spread: Spread | None = None  # of a weighted table, which stands here as the only copy
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -45,8 +47,10 @@ class PerCopy:
             for part in parts
             for key in part.facts
         }
+        deviations = [part.spread.deviations for part in parts if part.spread]
         return replace(
             parts[0],
+            spread=Spread(np.hstack(deviations)) if deviations else None,
             terms=[term for part in parts for term in part.terms],
             estimates=np.hstack([part.estimates for part in parts]),
             variances=np.hstack([part.variances for part in parts]),
@@ -114,6 +118,7 @@ class PerCopy:
             covariance=None if self.covariance is None else covariance,
             design_df=np.array([self.df_of(row) for row in used]),
             supports=[kind for row in used if (kind := self.support_of(row))],
+            spread=self.spread and self.spread.through(gradients[0]),
             blocks={},
             facts={**model, "Estimates": what} | self.facts | {"Estimates": what},
             effects=True,

@@ -13,6 +13,7 @@ from dipstick.formulas.python_code import Statistics
 from dipstick.models.arrays import Floats
 from dipstick.models.base import FitError
 from dipstick.models.fits import Fit
+from dipstick.models.replicates import Replicates
 from dipstick.pooling.copies import (
     Inspection,
     blaming,
@@ -36,6 +37,7 @@ class Fits:
     statistics: list[dict[str, Statistics]]  # what the formula took from each whole copy
     inspection: Inspection
     copies: Mapping[str, pd.DataFrame] | None
+    replicates: Replicates | None
 
     @property
     def on_log_scale(self) -> bool:
@@ -44,18 +46,22 @@ class Fits:
 
     def __getstate__(self) -> dict[str, object]:
         """A saved result does not take its copies along."""
-        return vars(self) | {"copies": None}
+        return vars(self) | {"copies": None, "replicates": None}
 
 
-def fit_copies(copies: Mapping[str, pd.DataFrame], design: Design) -> tuple[PerCopy, Fits]:
+def fit_copies(
+    copies: Mapping[str, pd.DataFrame], design: Design, replicates: Replicates | None
+) -> tuple[PerCopy, Fits]:
     """Hold one copy at a time. If a later copy brings a new level, go through them again."""
-    fitted = _one_pass(copies, design) or _one_pass(copies, design)
+    fitted = _one_pass(copies, design, replicates) or _one_pass(copies, design, replicates)
     if fitted is None:
         raise ValueError("The levels of a factor changed between two readings of the same copies.")
     return fitted
 
 
-def _one_pass(copies: Mapping[str, pd.DataFrame], design: Design) -> tuple[PerCopy, Fits] | None:
+def _one_pass(
+    copies: Mapping[str, pd.DataFrame], design: Design, replicates: Replicates | None
+) -> tuple[PerCopy, Fits] | None:
     inspection, revision = Inspection(design.columns), design.revision
     fits, failures, constant, fractional, statistics = [], [], [], [], []
     absent: dict[str, list[str]] = {}
@@ -63,9 +69,11 @@ def _one_pass(copies: Mapping[str, pd.DataFrame], design: Design) -> tuple[PerCo
     for name in with_progress(copies, len(copies)):
         frame = copies[name]
         with blaming(name):
-            arrays = design.encode(frame)
+            arrays = design.encode(frame, replicates.weights if replicates else None)
         statistics.append(design.statistics)
         inspection.add(name, frame, len(arrays.y), arrays.eligible)
+        if replicates:
+            inspection.stands_for = replicates.weights[arrays.positions].sum()
         if arrays.levels and design.outcome.text in frame:
             declared.update(dict.fromkeys(declared_order(frame[design.outcome.text])))
         del frame
@@ -76,7 +84,7 @@ def _one_pass(copies: Mapping[str, pd.DataFrame], design: Design) -> tuple[PerCo
             fractional.append(name)
         try:
             if design.revision == revision:
-                fits.append(design.fit(arrays, allow_aliased=True))
+                fits.append(design.fit(arrays, allow_aliased=True, replicates=replicates))
         except FitError as error:
             failures.append((name, error))
         del arrays
@@ -94,11 +102,19 @@ def _one_pass(copies: Mapping[str, pd.DataFrame], design: Design) -> tuple[PerCo
     per_copy.warnings += _inestimable(per_copy, absent)
     if empty := [repr(v) for v in declared if v not in design.levels[design.outcome.text]]:
         per_copy.warnings.append(
-            f"No copy has a row with the outcome {some(empty)}, so the model leaves that out."
+            f"No row has the outcome {some(empty)}, so the model leaves that out."
         )
     if constant:
         per_copy.warnings.append(f"The outcome is the same in every row of {some(constant)}.")
-    if design.family == "poisson" and "Errors" not in design.facts:
+    if replicates:
+        per_copy.facts.pop("Errors", None)
+        per_copy.warnings += [
+            f"{text} depends on the other rows of the table, and takes no account of their "
+            "weights. Write its cut points or other constants as numbers."
+            for text, taken in design.statistics.items()
+            if not taken.suffice
+        ]
+    elif design.family == "poisson" and "Errors" not in design.facts:
         per_copy.warnings += overdispersed([fit.dispersion for fit in fits])
         if fractional:
             per_copy.warnings.append(
@@ -107,7 +123,8 @@ def _one_pass(copies: Mapping[str, pd.DataFrame], design: Design) -> tuple[PerCo
             )
     covariances = np.array([fit.covariance for fit in fits])
     estimates = np.nan_to_num(per_copy.estimates)
-    return per_copy, Fits(design, estimates, covariances, statistics, inspection, copies)
+    kept = Fits(design, estimates, covariances, statistics, inspection, copies, replicates)
+    return per_copy, kept
 
 
 def _gathered(fits: Mapping[str, Fit], design: Design, inspection: Inspection) -> PerCopy:
@@ -143,12 +160,13 @@ def _gathered(fits: Mapping[str, Fit], design: Design, inspection: Inspection) -
             *design.warnings,
             *(f"In {some(names)}, {note[0].lower()}{note[1:]}" for note, names in notes.items()),
             *(
-                f"{factor} has the single level {levels[0]!r} in every copy, so it has no contrast."
+                f"{factor} has the single level {levels[0]!r} throughout, so it has no contrast."
                 for factor, levels in design.levels.items()
                 if len(levels) == 1
             ),
         ],
         ratio_name=design.model.ratio,
+        spread=first.spread,
         thresholds=[term for j, term in enumerate(first.terms) if j not in placed],
     )
 

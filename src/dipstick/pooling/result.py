@@ -25,6 +25,8 @@ from dipstick.pooling.rules import (
     apply_rule,
     check_rule,
     joint_test,
+    replicate_interval,
+    replicate_test,
     summarise,
 )
 
@@ -43,13 +45,13 @@ class Settings:
     rule_named: bool = True
     """Whether the analyst chose the rule, and so asked for intervals even if unsupported."""
 
-    def check(self, names: Sequence[str]) -> None:
-        """Refuse before any copy is fitted."""
+    def check(self, names: Sequence[str] | None) -> None:
+        """Refuse before any copy is fitted. A weighted table has no `names` of copies."""
         if not isinstance(self.level, Real):
             raise ValueError(f"The level must be a number, such as 0.95, not {self.level!r}.")
         check_rule(self.rule, self.level)
         _check_rows("the original", self.n_original)
-        if self.rule in USES_BETWEEN_VARIANCE and len(names) < 2:
+        if names and self.rule in USES_BETWEEN_VARIANCE and len(names) < 2:
             raise ValueError(
                 f"The rule {self.rule} needs at least two copies, to see how much they differ, but "
                 f"there is only {names[0]}. Give every copy, or name a long file's copy column. "
@@ -61,27 +63,31 @@ class Pooled:
     """The result of `pool`, `pool_means` or `combine`.
 
     `table` has one row for each term, and `warnings` lists what was noticed on the way. For a
-    release, `support` says whether the analysis was "declared", rests on "general" features or is
+    release, `support` says whether the analysis was "declared", is served as a "general" one or is
     "unsupported"; for other copies it is None. What is unsupported has no limits or p-values,
     unless a rule was named. The constructor is not public.
     """
 
     def __init__(self, per_copy: PerCopy, settings: Settings, fits: Fits | None = None) -> None:
-        settings.check(per_copy.names)
+        settings.check(None if per_copy.spread else per_copy.names)
         _check_rows("a copy", per_copy.rows)
         self._per_copy, self._settings, self._fits = per_copy, settings, fits
         self._size_ratio = _size_ratio(per_copy.rows, settings.n_original)
         qbar, ubar, b = summarise(per_copy.estimates, per_copy.variances)
-        interval = apply_rule(
-            settings.rule,
-            qbar,
-            ubar,
-            b,
-            len(per_copy.names),
-            level=settings.level,
-            size_ratio=self._size_ratio,
-            design_df=per_copy.design_df,
-        )
+        if per_copy.spread:
+            ubar, b = per_copy.spread.split(ubar, settings.level)
+            interval = replicate_interval(qbar, ubar + b, per_copy.spread.df, settings.level)
+        else:
+            interval = apply_rule(
+                settings.rule,
+                qbar,
+                ubar,
+                b,
+                len(per_copy.names),
+                level=settings.level,
+                size_ratio=self._size_ratio,
+                design_df=per_copy.design_df,
+            )
         self.table = pd.DataFrame(
             {"term": per_copy.terms, "estimate": qbar, "ubar": ubar, "b": b}
             | {
@@ -129,14 +135,13 @@ class Pooled:
             raise ValueError(f"{some(terms)} cannot be tested: a copy cannot estimate all of it.")
         if per_copy.unknown_covariances()[np.ix_(at, at)].any():
             raise ValueError(f"{some(terms)} were estimated separately. Test each by itself.")
-        test = joint_test(
-            tuple(per_copy.terms[j] for j in at),
-            per_copy.estimates[:, at],
-            per_copy.covariance[np.ix_(at, at)],
-            self._settings.rule,
-            self._size_ratio,
-            per_copy.df_of(at),
-        )
+        names, estimates = tuple(per_copy.terms[j] for j in at), per_copy.estimates[:, at]
+        if spread := per_copy.spread:
+            whole = spread.covariance(self._settings.level)[np.ix_(at, at)]
+            test = replicate_test(names, estimates, whole, spread.df)
+        else:
+            within, rule = per_copy.covariance[np.ix_(at, at)], self._settings.rule
+            test = joint_test(names, estimates, within, rule, self._size_ratio, per_copy.df_of(at))
         support = per_copy.support_of(at)
         withheld = support == "unsupported" and not self._settings.rule_named
         return replace(test, support=support, p_value=np.nan if withheld else test.p_value)
@@ -195,7 +200,7 @@ class Pooled:
             table=self.table,
             synthesis_share=self._share,
             per_copy=self._per_copy,
-            rule=settings.rule,
+            rule=display.REPLICATES if self._per_copy.spread else settings.rule,
             level=settings.level,
             n_original=settings.n_original,
             ratio_name=self._per_copy.ratio_name if settings.exponentiate else None,

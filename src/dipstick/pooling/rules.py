@@ -25,6 +25,7 @@ from dipstick.models.arrays import Floats
 
 RULES = ("tp", "ts", "ts_ppd", "naive", "tf")
 USES_BETWEEN_VARIANCE = ("tp", "tf")
+LEAST_DENOMINATOR = 20  # with fewer degrees of freedom, a joint test has hardly any power
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,25 @@ def apply_rule(
         half_width = special.stdtrit(df, (1 + level) / 2) * std_error
         p_value = 2 * special.stdtr(df, -np.abs(qbar) / std_error)
     return Interval(variance, df, qbar - half_width, qbar + half_width, p_value, substituted)
+
+
+def replicate_interval(
+    estimates: Floats, variances: Floats, df: int, level: float = 0.95
+) -> Interval:
+    """A weighted table needs no rule: its replicates give the whole variance."""
+    return apply_rule("naive", estimates, variances, 0, 1, level=level, design_df=df)
+
+
+def replicate_test(
+    terms: tuple[str, ...], estimates: Floats, covariance: Floats, df: int
+) -> JointTest:
+    """Hotelling's test, whose denominator has df − p + 1 degrees of freedom for p terms."""
+    if len(terms) > (most := df + 1 - LEAST_DENOMINATOR):
+        raise ValueError(
+            f"{len(terms)} terms are too many to test together with {df + 1} replicates, which "
+            f"allow {most}. Test fewer terms, or merge levels."
+        )
+    return joint_test(terms, estimates, covariance, "naive", 1, df)
 
 
 def joint_test(

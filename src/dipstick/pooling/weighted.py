@@ -10,8 +10,11 @@ import pandas as pd
 from dipstick.formulas.design import Design
 from dipstick.formulas.sample import members
 from dipstick.models.arrays import Arrays, Flags
-from dipstick.models.fits import Fit, fit_model
+from dipstick.models.fits import Fit
 from dipstick.models.replicates import Replicates
+from dipstick.pooling.copies import some
+
+NAME = "the weighted table"
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,20 @@ class WeightedTable:
             return self
         return replace(self, frame=self.frame[~rows], replicates=self.replicates.take(~rows))
 
+    def notes(self, columns: Collection[str]) -> list[str]:
+        """What an analyst is told of the `guessed` rows that are left out."""
+        levels = [f"{c} = {level}" for c in columns for level in self.maybe_empty.get(c, ())]
+        note = (
+            f"The release cannot tell whether anyone has {some(levels)}. So those rows are left "
+            "out, and there is no estimate for them."
+        )
+        return [note] if levels else []
+
     def fit(self, design: Design, arrays: Arrays) -> Fit:
         """Fit the arrays of `frame`. A term of a level that may be empty is NaN."""
         if (guessed := self.guessed(compared(design))[arrays.positions]).any():
             arrays = arrays.take(~guessed)
-        return fit_model(design.model, arrays, self.replicates, robust=True, allow_aliased=True)
+        return design.fit(arrays, allow_aliased=True, replicates=self.replicates)
 
 
 def compared(design: Design) -> list[str]:

@@ -1,12 +1,12 @@
 """What each copy's fit predicts at new rows, and how its predictions change with one column.
 
 Average marginal effects are taken over a copy's own rows. Their standard errors are those of the
-delta method, which takes the rows as given.
+delta method, which takes the rows as given. A weighted table's replicates also vary the rows.
 """
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -103,6 +103,16 @@ class Effect:
     levels: tuple[Hashable, Hashable] | None = None
 
 
+class Average(NamedTuple):
+    """One effect on each of the outcome's levels."""
+
+    outcomes: list[str]
+    values: Floats
+    gradient: Floats
+    deviations: Floats
+    """In each replicate, if any, from its weights on the rows alone."""
+
+
 def marginal_effects(per_copy: PerCopy, fits: Fits, wishes: Sequence[str]) -> PerCopy:
     design, averages = fits.design, []
     effects: list[Effect] = []
@@ -117,17 +127,19 @@ def marginal_effects(per_copy: PerCopy, fits: Fits, wishes: Sequence[str]) -> Pe
                 for effect in _effects(rows[column], design)
             ]
             averages.append([_average(e, rows, weights, estimates, fits) for e in effects])
-    outcomes = averages[0][0][0]
+    outcomes = averages[0][0].outcomes
     terms = [
         f"{level}: {e.term}" if outcomes[1:] else e.term for e in effects for level in outcomes
     ]
     derived = per_copy.derive(
         f"average marginal effects on the {scale(design)}",
         terms,
-        np.array([np.concatenate([values for _, values, _ in one]) for one in averages]),
-        np.array([np.concatenate([slopes for _, _, slopes in one]) for one in averages]),
+        np.array([np.concatenate([a.values for a in one]) for one in averages]),
+        np.array([np.concatenate([a.gradient for a in one]) for one in averages]),
         fits.covariances,
     )
+    if derived.spread:
+        derived.spread = derived.spread.plus(np.hstack([a.deviations for a in averages[0]]))
     owners = [effect.column for effect in effects for _ in outcomes]
     derived.blocks = {c: [j for j, owner in enumerate(owners) if owner == c] for c in columns}
     if switches := [e.term for e in effects if e.levels and e.term == e.column]:
@@ -150,8 +162,8 @@ def _column(wish: str, design: Design) -> str:
     return wish.strip("`")
 
 
-def _fitted_rows(fits: Fits) -> Iterator[tuple[str, pd.DataFrame, Floats]]:
-    """Each copy's name, the rows that were fitted, and their shares of the total weight.
+def _fitted_rows(fits: Fits) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
+    """Each copy's name, the rows that were fitted, and their shares of the weight by position.
 
     Until the next is taken, the design holds this copy's statistics, such as `x.mean()`.
     """
@@ -161,8 +173,10 @@ def _fitted_rows(fits: Fits) -> Iterator[tuple[str, pd.DataFrame, Floats]]:
         frame = fits.copies[name]
         if not fits.inspection.has_seen(name, frame):
             raise ValueError(f"{name} has changed since it was fitted. Pool the copies again.")
-        arrays = fits.design.encode(frame)
-        weights = np.ones(len(arrays.x)) if arrays.weights is None else arrays.weights
+        counts = fits.replicates.weights if fits.replicates else None
+        arrays = fits.design.encode(frame, counts)
+        own = 1.0 if counts is None else counts[arrays.positions]
+        weights = pd.Series(own * arrays.prior, arrays.positions)
         rows = frame[fits.design.predictor_columns].iloc[arrays.positions].reset_index(drop=True)
         yield name, rows, weights / weights.sum()
 
@@ -184,20 +198,26 @@ def _effects(values: pd.Series, design: Design) -> list[Effect]:
 
 
 def _average(
-    effect: Effect, rows: pd.DataFrame, weights: Floats, estimates: Floats, fits: Fits
-) -> tuple[list[str], Floats, Floats]:
-    """The outcome's levels, the effect on each, and its gradient in the estimates."""
+    effect: Effect, rows: pd.DataFrame, weights: pd.Series, estimates: Floats, fits: Fits
+) -> Average:
     low, high, distance = _ends(effect, rows, fits.design)
-    shares, block = weights / distance, max(BLOCK_CELLS // len(estimates), 1)
-    values, gradient = np.zeros(()), np.zeros(())
+    shares, block = weights.to_numpy(), max(BLOCK_CELLS // len(estimates), 1)
+    changes, gradient = [], np.zeros(())
     for start in range(0, len(rows), block):
         at = np.arange(start, min(start + block, len(rows)))
         before, after = (
             fits.design.predict(estimates, end.take(at), fits.on_log_scale) for end in (low, high)
         )
-        values = values + shares[at] @ (after.values - before.values)
-        gradient = gradient + np.tensordot(shares[at], after.gradient - before.gradient, 1)
-    return after.labels, values, gradient
+        changes.append((after.values - before.values) / distance[at, None])
+        slopes = after.gradient - before.gradient
+        gradient = gradient + np.tensordot(shares[at] / distance[at], slopes, 1)
+    each = np.concatenate(changes)
+    values, deviations = shares @ each, np.zeros(0)
+    if fits.replicates:
+        positions = weights.index.to_numpy()
+        influences = (each - values) * (shares / fits.replicates.weights[positions])[:, None]
+        deviations = fits.replicates.spread(influences, positions).deviations
+    return Average(after.labels, values, gradient, deviations)
 
 
 def _ends(effect: Effect, rows: pd.DataFrame, design: Design) -> tuple[Arrays, Arrays, Floats]:

@@ -1,6 +1,5 @@
-"""Copies as DataFrames, from memory, from files or from a release."""
+"""Copies, or a weighted table, as DataFrames: from memory, from files or from a release."""
 
-import re
 import sys
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,8 +17,10 @@ from dipstick.formats.read import Dialect, read_table
 from dipstick.formulas.columns import factorise, match_level
 from dipstick.pooling.copies import COPY_COLUMNS, MAX_COPIES, blaming, named, some, split
 from dipstick.pooling.inputs.estimates import TERMS, headed
-from dipstick.pooling.inputs.files import locate
-from dipstick.releases.manifest import Manifest, parse_manifest
+from dipstick.pooling.inputs.files import NO_MANIFEST, locate
+from dipstick.pooling.inputs.stored import held_weighted, read_copy, read_weighted
+from dipstick.pooling.weighted import WeightedTable
+from dipstick.releases.manifest import REPLICATE, WEIGHT, Manifest, parse_manifest
 
 Orders = Mapping[str, Sequence[Hashable]]
 LARGE_BYTES = 200 * 10**6
@@ -47,9 +48,14 @@ class InMemory:
     def __init__(self, given: Any, copy_column: str | None) -> None:
         self.manifest: Manifest | None = None
         self.warnings: list[str] = []
+        self._weighted = None
         # Asked by its attributes, since importing Release would import every synthesizer.
         if not isinstance(given, pd.DataFrame) and isinstance(getattr(given, "manifest", 0), dict):
-            self.manifest, given = parse_manifest(given.manifest, "The release"), given.copies
+            self.manifest = parse_manifest(given.manifest, "The release")
+            self._weighted, given = getattr(given, "weighted", None), given.copies
+        for table in given if isinstance(given, list | tuple) else [given]:
+            if isinstance(table, pd.DataFrame) and {WEIGHT, f"{REPLICATE}1"} <= set(table):
+                raise ValueError(f"This is {NO_MANIFEST} Give the Release itself, or its folder.")
         if copy_column is not None:
             given, self.warnings = split(given, copy_column)
         self._copies = named(given)
@@ -58,6 +64,11 @@ class InMemory:
 
     def copies(self, *wanted: Sequence[str]) -> Mapping[str, Any]:
         return self._copies
+
+    def weighted(self, columns: Sequence[str]) -> WeightedTable | None:
+        if self.manifest is None or self._weighted is None:
+            return None
+        return held_weighted(self._weighted, self.manifest, columns)
 
 
 class OnDisk:
@@ -72,8 +83,8 @@ class OnDisk:
         self._dialect = replace(dialect, decimal=".") if located.whole else dialect
         if copy_column is not None and len(self._files) > 1:
             raise ValueError("--copy-column splits one long file, but there are several files.")
-        if (size := sum(path.stat().st_size for path in self.in_use)) > LARGE_BYTES:
-            print(f"Reading {size / 1e6:,.0f} MB", file=sys.stderr)
+        self._weighted = located.weighted
+        self._unread = sum(path.stat().st_size for path in self.in_use)
 
     @property
     def warnings(self) -> list[str]:
@@ -90,6 +101,12 @@ class OnDisk:
         [name] = self._files
         table = self._read([self._copy_column, *columns], codes, scales, name)
         return self._split(table, self._copy_column)
+
+    def weighted(self, columns: Sequence[str]) -> WeightedTable | None:
+        if self.manifest is None or self._weighted is None:
+            return None
+        with self._weighted() as path:
+            return read_weighted(path, self.manifest, columns, self._dialect)
 
     def estimates(self) -> Mapping[str, pd.DataFrame]:
         """Each copy's table of estimates: a file each, or one file with a copy column."""
@@ -115,7 +132,7 @@ class OnDisk:
     ) -> pd.DataFrame:
         with self._opened(name) as path:
             if self.manifest:
-                return read_stored(path, self.manifest, columns, codes, self._dialect)
+                return read_copy(path, self.manifest, columns, codes, self._dialect)
             return read_table(
                 path, columns, codes=codes, scales=scales, find_dates=True, dialect=self._dialect
             )
@@ -123,6 +140,9 @@ class OnDisk:
     @contextmanager
     def _opened(self, name: str) -> Iterator[Path]:
         """A reader's warnings are kept for the result, which says each once."""
+        if self._unread > LARGE_BYTES:
+            print(f"Reading {self._unread / 1e6:,.0f} MB", file=sys.stderr)
+            self._unread = 0
         with self._files[name]() as path, catch_warnings(record=True, action="always") as raised:
             yield path
         for warning in raised:
@@ -170,35 +190,3 @@ def _ordered(column: pd.Series, levels: Sequence[Hashable]) -> pd.Categorical:
         level if found is None else found for level, found in zip(levels, matches, strict=True)
     ]
     return pd.Categorical(column.astype(object), pd.Index(order, dtype=object), ordered=True)
-
-
-def read_stored(
-    path: Path, manifest: Manifest, columns: Sequence[str], codes: Sequence[str], dialect: Dialect
-) -> pd.DataFrame:
-    """Undo what kept the file safe in a spreadsheet, such as the apostrophe in '+."""
-    # A column may also be asked for as the file spells it.
-    known = {field.header: field for field in manifest.fields.values()} | dict(manifest.fields)
-    fields = {name: known[name] for name in columns if name in known}
-    headers = {name: fields[name].header if name in fields else name for name in columns}
-    levels = (pair for field in fields.values() for pair in field.levels.items())
-    missing = (*dialect.missing, *(written for written, own in levels if own in dialect.missing))
-    table = read_table(
-        path,
-        list(headers.values()),
-        text=[field.header for field in fields.values() if field.type == "string"],
-        codes=[headers[name] for name in codes],
-        dialect=replace(dialect, missing=missing),
-    )
-    frame = pd.DataFrame({name: table[header] for name, header in headers.items()}, copy=False)
-    # A person may lack every value. The reader takes such a row for a gap in a spreadsheet.
-    blank = rb"\n" + b"," * (len(manifest.fields) - 1) + rb"(?=\r?\n)"
-    if gaps := len(re.findall(blank, path.read_bytes())):
-        frame = frame.reindex(range(len(frame) + gaps))
-    for name, field in fields.items():
-        if field.type == "string":
-            written = dict.fromkeys([*field.levels, *frame[name].dropna().unique()])
-            frame[name] = pd.Categorical(frame[name], list(written)).map(
-                {level: field.levels.get(level, level) for level in written}, na_action="ignore"
-            )
-    frame.attrs["columns"] = table.attrs["columns"]
-    return frame

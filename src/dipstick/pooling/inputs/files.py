@@ -1,6 +1,7 @@
 """From the paths that an analyst gives to the copies' files, and the release that they are of."""
 
 import glob
+import re
 import shutil
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -14,15 +15,25 @@ from zipfile import BadZipFile, ZipFile
 from dipstick.formats import MAX_BYTES
 from dipstick.formats.compression import capped
 from dipstick.pooling.copies import check_count, some
-from dipstick.releases.manifest import FILE_NAME, Manifest, parse_manifest, read_manifest
+from dipstick.releases.manifest import (
+    FILE_NAME,
+    REPLICATE,
+    WEIGHT,
+    Manifest,
+    parse_manifest,
+    read_manifest,
+)
 from dipstick.schemas.schema import MOST_JSON_BYTES, read_json
 
 MAX_MEMBERS = 10_000
+NO_MANIFEST = f"a weighted table, which needs its release's {FILE_NAME} to scale the replicates."
+
+Lender = Callable[[], AbstractContextManager[Path]]
 
 
 @dataclass(frozen=True)
 class Located:
-    files: dict[str, Callable[[], AbstractContextManager[Path]]]
+    files: dict[str, Lender]
     """Under each copy's name, what lends its file."""
     in_use: list[Path]
     """What is read from the disk, and so must not be overwritten."""
@@ -30,6 +41,7 @@ class Located:
     whole: bool = False
     """Whether a release was named as a whole, so that its files are as it wrote them."""
     warnings: list[str] = field(default_factory=list)
+    weighted: Lender | None = None
 
 
 def locate(given: Sequence[Path]) -> Located:
@@ -46,7 +58,19 @@ def locate(given: Sequence[Path]) -> Located:
         if path.resolve() in seen:
             raise ValueError(f"{path} is given twice, so two copies would be identical.")
         seen.add(path.resolve())
-    return _beside(paths)
+    located = _beside(paths)
+    if not located.manifest and (table := next(filter(_is_weighted, paths), None)):
+        raise ValueError(
+            f"{table} is {NO_MANIFEST} Give the release's folder or zip, or else the copies alone."
+        )
+    return located
+
+
+def _is_weighted(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.search(rf"\b{WEIGHT}\W+{REPLICATE}1\b".encode(), file.readline(10**6)))
 
 
 def _expand(path: Path) -> list[Path]:
@@ -57,29 +81,34 @@ def _expand(path: Path) -> list[Path]:
     return matches
 
 
-def _lent(paths: Sequence[Path]) -> dict[str, Callable[[], AbstractContextManager[Path]]]:
-    return {str(path): partial(nullcontext[Path], path) for path in paths}
+def _lent(paths: Sequence[Path]) -> dict[str, Lender]:
+    return {str(path): _as_it_is(path) for path in paths}
+
+
+def _as_it_is(path: Path) -> Lender:
+    return lambda: nullcontext(path)
 
 
 def _folder(folder: Path) -> Located:
     if not (folder / FILE_NAME).exists():
         raise ValueError(f"{folder} has no {FILE_NAME}. Name its copies: {folder / '*.csv'}")
     manifest = read_manifest(folder)
-    in_use = [*manifest.paths, folder / FILE_NAME]
-    return Located(_lent(manifest.paths), in_use, manifest, whole=True)
+    in_use = [*manifest.paths, folder / FILE_NAME, *filter(None, [manifest.weighted])]
+    weighted = _as_it_is(manifest.weighted) if manifest.weighted else None
+    return Located(_lent(manifest.paths), in_use, manifest, whole=True, weighted=weighted)
 
 
 def _zipped(path: Path) -> Located:
     archive = Archive(path)
     with archive.unpacked(FILE_NAME, MOST_JSON_BYTES) as described:
         manifest = parse_manifest(read_json(described), f"{path}/{FILE_NAME}")
-    names = [copy.as_posix() for copy in manifest.paths]
-    return Located(
-        {f"{path}/{name}": partial(archive.unpacked, name, MAX_BYTES) for name in names},
-        [path],
-        manifest,
-        whole=True,
-    )
+
+    def member(name: Path) -> Lender:
+        return partial(archive.unpacked, name.as_posix(), MAX_BYTES)
+
+    files = {f"{path}/{name.as_posix()}": member(name) for name in manifest.paths}
+    weighted = member(manifest.weighted) if manifest.weighted else None
+    return Located(files, [path], manifest, whole=True, weighted=weighted)
 
 
 def _beside(paths: Sequence[Path]) -> Located:
@@ -97,6 +126,10 @@ def _beside(paths: Sequence[Path]) -> Located:
         return plain(warnings=[f"{error} The files are read as plain tables."])
     listed = {(described.parent.resolve() / name): name for name in manifest.paths}
     given = {path.parent.resolve() / path.name: path for path in paths}
+    if manifest.weighted and (table := described.parent.resolve() / manifest.weighted).exists():
+        copies = given.keys() - {table}
+        if copies in (set(), listed.keys()):  # the table, all the copies, or both
+            return _folder(described.parent)
     strangers = [path for place, path in given.items() if place not in listed]
     if len(strangers) == len(paths):
         return plain()
