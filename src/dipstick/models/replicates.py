@@ -27,10 +27,12 @@ class Spread:
         return len(self.deviations) - 1
 
     def covariance(self, level: float = 0.95) -> Floats:
-        """With jumps, a variance is raised until its t interval holds `level` of them."""
+        """With jumps, a variance is raised until its t interval holds their middle `level`."""
         covariance = self.deviations.T @ self.deviations
         if self.jumps is not None:
-            reach = np.quantile(np.abs(self.jumps), level, axis=0, method="higher")
+            # Each side by itself, since beside a heap an estimate can move only one way.
+            sides = [self.jumps, -self.jumps]
+            reach = np.quantile(sides, (1 + level) / 2, axis=1, method="higher").max(axis=0)
             # A little more, so that rounding cannot leave the next whole number outside.
             needed = (1.0001 * reach / special.stdtrit(self.df, (1 + level) / 2)) ** 2
             np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), needed))
