@@ -93,9 +93,11 @@ def test_selection_takes_no_row_twice_and_adds_little_error():
     assert 3000 * np.mean(np.square(errors)[:, 1:]) < 0.06  # independent draws would give 1
 
 
-def test_deviations_give_any_combination_an_unbiased_between_variance():
+def test_deviations_give_each_feature_exactly_its_variance_and_keep_their_correlation():
     rng = np.random.default_rng(6)
-    draws = np.array([deviations(5, 3, rng) for _ in range(4000)])
+    errors = rng.normal(size=(80, 3)) @ [[1, 1, 0], [0, 0.5, 0], [0, 0, 3]]
+    draws = np.array([deviations(5, errors, rng) for _ in range(2000)])
     np.testing.assert_allclose(draws.sum(axis=1), 0, atol=1e-12)
-    np.testing.assert_allclose(draws.var(axis=1, ddof=1), 5)
-    assert (draws @ [1, -2, 2]).var(axis=1, ddof=1).mean() == pytest.approx(5 * 9, rel=0.03)
+    np.testing.assert_allclose(draws.var(axis=1, ddof=1) / np.mean(errors**2, axis=0), 5)
+    between = (draws @ [1, 2, -1]).var(axis=1, ddof=1).mean()
+    assert between == pytest.approx(5 * np.mean((errors @ [1, 2, -1]) ** 2), rel=0.05)

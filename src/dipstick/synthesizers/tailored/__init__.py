@@ -1,9 +1,9 @@
-"""`tailored`: measure what the declared analyses need, and make synthetic rows agree with it.
+"""`tailored`: make synthetic rows agree with noisy sums, and measure how wrong they still are.
 
-To first order, an estimate depends on a table through the sum of its rows' scores. One noisy sum,
-taken near the answer, gives it with a Gaussian error of mean zero, which the combining rule T_p
-can count. A model of the whole table only proposes rows and chooses where the scores are taken, so
-its misfit, which all copies share, is of second order. docs/tailored.md gives the steps.
+To first order, an estimate depends on a table through a sum over its rows. The sums that the
+declared analyses need are measured, with many general ones, and a pool of synthetic rows is
+weighted to match them. Its error elsewhere is measured too, and published in replicate weights.
+docs/tailored.md gives the steps.
 """
 
 from dataclasses import dataclass
@@ -31,6 +31,7 @@ class Tailored(JointSynthesizer):
     private = True
     composition = "gaussian"
     keeps_rules = True
+    revision = 2
     engines: ClassVar = {"fast": Engine("dipstick.synthesizers.tailored.measure.steps", "core")}
 
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:

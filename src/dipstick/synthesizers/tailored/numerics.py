@@ -6,7 +6,7 @@ Large matrices are float32 and lie column by column. Each of those halves the ti
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy import optimize
+from scipy import linalg, optimize
 
 from dipstick.models.arrays import Floats
 
@@ -30,6 +30,14 @@ def cut(rows: np.ndarray, radius: np.ndarray | float = 1.0) -> np.ndarray:
     return rows
 
 
+def tamed(values: np.ndarray, knee: float) -> np.ndarray:
+    """Make values grow, in place, only as a logarithm beyond the knee. One wild value would
+    otherwise get its whole row cut short, to the harm of the other columns."""
+    wild = np.flatnonzero(np.abs(values) > knee)
+    values[wild] = np.copysign(knee * (1 + np.log(np.abs(values[wild]) / knee)), values[wild])
+    return values
+
+
 def quantile(values: np.ndarray, weights: Floats, level: float) -> float:
     return float(np.quantile(values, level, weights=weights, method="inverted_cdf"))
 
@@ -51,6 +59,12 @@ def whitener(moments: Floats) -> Floats:
     """W with W′·moments·W = I, whose columns stay as close as they can to the old coordinates."""
     scale = np.sqrt(np.maximum(np.diag(moments), 1e-300))
     return inverse_root(moments / scale / scale[:, None]) / scale[:, None]
+
+
+def whitener_in_order(moments: Floats, ridge: Floats) -> Floats:
+    """The triangular W that leaves of each feature what the earlier ones do not explain."""
+    root = np.linalg.cholesky(moments + np.diag(ridge))
+    return linalg.solve_triangular(root, np.eye(len(root)), lower=True).T
 
 
 def minimise(

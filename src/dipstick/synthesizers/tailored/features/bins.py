@@ -106,6 +106,8 @@ class Margin:
     bins: Bins
     shares: Floats
     ordered: bool
+    noise: float
+    """On each of the counts that the shares come from."""
 
 
 def _roundest(start: int, end: int) -> int:

@@ -1,5 +1,6 @@
 """The declared analyses, linearised on synthetic rows and then read off any rows."""
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,21 +10,18 @@ from dipstick.formulas.design import Design
 from dipstick.models.arrays import Arrays, Floats
 from dipstick.schemas.arrays import to_frame
 from dipstick.schemas.schema import Schema
-from dipstick.synthesizers.tailored.numerics import single, whitener
+from dipstick.synthesizers.tailored.constants import MOST_TAIL_SHARE, NEGLIGIBLE, TAIL_ROWS
+from dipstick.synthesizers.tailored.numerics import beside, single, whitener
 
 LARGEST = 1e9
 """A whitened score is held to this, so that its square is still a finite float32."""
-TAIL_ROWS = 20
-"""A term leans on the tail if this many of the table's rows would carry half of its variance."""
-MOST_TAIL_SHARE, NEGLIGIBLE = 0.02, 0.3
-"""The tail is at most this share of the rows whose influence is more than negligible."""
 
 
 class Rows:
     """A coded table, real or synthetic, which remembers how each design encodes it."""
 
     def __init__(self, values: Floats, schema: Schema) -> None:
-        self.values, self._schema = values, schema
+        self.values, self.schema = values, schema
         self._encoded: dict[Design, tuple[Arrays, np.ndarray]] = {}
 
     def __len__(self) -> int:
@@ -31,7 +29,7 @@ class Rows:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        return to_frame(self.values, self._schema)
+        return to_frame(self.values, self.schema)
 
     def encoded(self, design: Design) -> tuple[Arrays, np.ndarray]:
         if design not in self._encoded:
@@ -60,32 +58,48 @@ class SyntheticRows(Rows):
 
 
 class Linearised:
-    """One analysis near its fit on a weighted pool. Rows that it does not use get zeros."""
+    """One analysis near its fit on a weighted pool. Rows that it does not use get zeros.
+
+    It leaves out the rows of a level that is `unsure`, which gives their codes for each column.
+    """
 
     def __init__(
-        self, design: Design, pool: SyntheticRows, weights: Floats, start: Floats | None
+        self,
+        design: Design,
+        pool: SyntheticRows,
+        weights: Floats,
+        unsure: Mapping[int, np.ndarray],
+        start: Floats | None,
     ) -> None:
         arrays, used = pool.encoded(design)
-        weights = weights[used]
+        outcome = design.outcome.columns if design.model.outcome != "levels" else ()
+        others = set(design.columns) - set(outcome)
+        self._unsure = {j: codes for j, codes in unsure.items() if pool.schema.names[j] in others}
+        weights = (weights * self._kept(pool))[used]
         self.design, self.fit = design, design.linearise(arrays, weights, start)
         scores = self.fit.scores(arrays)
-        roots = self.fit.information_rows(arrays)
         bread = np.linalg.inv(self.fit.curvature).T
         influence = bread.T @ (scores.T * weights @ scores) @ bread
         if not (np.isfinite(influence).all() and np.diag(influence).min() > 0):
             raise ValueError("an estimate has no variance")
         self._whiten = bread @ whitener(influence)
         self._standardise = bread / np.sqrt(np.diag(influence))
-        self._whiten_roots = whitener(roots.T * weights @ roots)
 
     def __len__(self) -> int:
         return len(self.fit.parameters)
+
+    def _kept(self, rows: Rows) -> np.ndarray:
+        kept = np.ones(len(rows), bool)
+        for j, codes in self._unsure.items():
+            kept &= ~np.isin(rows.values[:, j], codes)
+        return kept
 
     def _spread(self, rows: Rows, raw: Floats, *matrices: Floats) -> list[np.ndarray]:
         _, used = rows.encoded(self.design)
         with np.errstate(all="ignore"):
             whole = np.zeros((len(self), len(rows.values)))
             whole[:, used] = np.where(np.isfinite(raw.sum(axis=1)), raw.T.clip(-1e150, 1e150), 0)
+            whole *= self._kept(rows)
             return [single((matrix.T @ whole).clip(-LARGEST, LARGEST)).T for matrix in matrices]
 
     def scores(self, rows: Rows) -> list[np.ndarray]:
@@ -94,19 +108,13 @@ class Linearised:
         raw = self.fit.scores(rows.encoded(self.design)[0])
         return self._spread(rows, raw, self._whiten, self._standardise)
 
-    def curvature(self, rows: Rows, crossed: bool) -> np.ndarray:
-        """Each row's part of the curvature: all of its entries if `crossed`, else its diagonal."""
-        raw = self.fit.information_rows(rows.encoded(self.design)[0])
-        (roots,) = self._spread(rows, raw, self._whiten_roots)
-        if not crossed:
-            return roots**2
-        a, b = np.triu_indices(len(self))
-        roots = np.ascontiguousarray(roots.T)
-        return (roots[a] * roots[b] * single(np.where(a == b, 1, np.sqrt(2)))[:, None]).T
-
     def tail_terms(self, pool: Rows, weights: Floats, rows: float) -> tuple[str, ...]:
         carried = tail_shares(pool.scores(self)[1], weights, rows)
         return tuple(t for t, share in zip(self.fit.terms, carried, strict=False) if share > 0.5)
+
+
+def all_scores(rows: Rows, analyses: Sequence[Linearised]) -> np.ndarray:
+    return beside([np.zeros((len(rows), 0)), *(rows.scores(one)[0] for one in analyses)])
 
 
 def tail_shares(scores: np.ndarray, weights: Floats, rows: float) -> Floats:

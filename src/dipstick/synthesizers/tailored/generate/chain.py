@@ -11,13 +11,11 @@ import numpy as np
 from scipy import linalg
 
 from dipstick.models.arrays import Floats
+from dipstick.synthesizers.tailored.constants import FITTING_ROWS, RIDGE
 from dipstick.synthesizers.tailored.generate.dependence import Dependence
 from dipstick.synthesizers.tailored.generate.rules import Keeper
 from dipstick.synthesizers.tailored.numerics import minimise, single
 
-FITTING_ROWS = 2500
-RIDGE = 10
-"""A prior variance of 1/RIDGE for each slope, which counts where a correlation is in doubt."""
 BARRED = np.float32(-25)
 """Added to the logit of a class that a rule forbids, while fitting."""
 
@@ -125,6 +123,17 @@ class Chain:
         values = self._keeper.survivors(values, columns, lambda: self._walk(rows, rng)[0], rng)
         found = [column.find(drawn) for column, drawn in zip(columns, values.T, strict=True)]
         return values, np.column_stack(found)
+
+    def chances(self, classes: np.ndarray) -> Floats:
+        """Columns × rows: each class's chance given the earlier ones, over its chance alone."""
+        dependence, found = self.dependence, np.empty(classes.T.shape)
+        pairs = zip(dependence.scores, classes.T, strict=True)
+        scores = np.vstack([single(block).T[:, drawn] for block, drawn in pairs])
+        for j, (link, own) in enumerate(zip(self._links, dependence.places, strict=True)):
+            odds, drawn = link.odds(dependence.scores[j], scores[: own.start]), classes[:, j]
+            found[j] = odds[drawn, np.arange(len(drawn))] / odds.sum(axis=0)
+            found[j] /= dependence.columns[j].shares[drawn]
+        return found
 
     def _walk(
         self,

@@ -1,90 +1,106 @@
-"""From the measurements to the copies."""
+"""From the weighted table to copies, whose spread tells T_p the errors of the main estimates."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from dipstick.formats import MAX_ROWS
 from dipstick.models.arrays import Floats
-from dipstick.privacy.budget import Answer
-from dipstick.schemas.schema import Schema
-from dipstick.synthesizers.tailored.features.bins import Margin
-from dipstick.synthesizers.tailored.features.questions import Last, Pilot
-from dipstick.synthesizers.tailored.features.scores import Rows, SyntheticRows
+from dipstick.synthesizers.tailored.constants import (
+    BATCH_ROWS,
+    CANDIDATES_A_ROW,
+    COPY_FEATURES,
+    COPY_RIDGE,
+    LEAST_COPY_WEIGHT,
+    MOST_COPY_FEATURES,
+    POOL_ROWS,
+    PRODUCT_KNEE,
+    SQUARES_RIDGE,
+)
+from dipstick.synthesizers.tailored.features.general import Shapes, products
+from dipstick.synthesizers.tailored.features.scores import (
+    Linearised,
+    Rows,
+    SyntheticRows,
+    all_scores,
+)
+from dipstick.synthesizers.tailored.generate.blocks import core
 from dipstick.synthesizers.tailored.generate.chain import Chain
 from dipstick.synthesizers.tailored.generate.findings import Findings
 from dipstick.synthesizers.tailored.generate.weights import Tilt, select
-from dipstick.synthesizers.tailored.numerics import beside, lengths, quantile, single
-
-BATCH_ROWS = 12_000
-"""A copy's rows that come from one batch of candidates. A larger copy takes fresh batches."""
-LEAST_CANDIDATES = 16_000
-CANDIDATES_A_ROW, LARGE_ROWS, CANDIDATES_A_ROW_IF_LARGE = 3, 100_000, 2
-SHAPE_RIDGE = 0.05
-LEAST_WEIGHT = 0.15
-"""Of a candidate's common weight, in any copy. A copy with an empty cell can fail to be fitted."""
-
-
-@dataclass(frozen=True)
-class Gaps:
-    """Whether each value is missing, in the columns that have missing values."""
-
-    columns: list[int]
-    shares: Floats
-
-    @classmethod
-    def of(cls, margins: Sequence[Margin]) -> "Gaps":
-        absent = np.array([margin.shares[-1] for margin in margins])
-        columns = np.flatnonzero((absent > 0) & (absent < 1))
-        return cls(columns.tolist(), absent[columns])
-
-    def __call__(self, rows: Rows) -> np.ndarray:
-        return single(np.isnan(rows.values[:, self.columns]) - self.shares)
-
-    @property
-    def ridge(self) -> Floats:
-        return 0.02 * self.shares * (1 - self.shares)
+from dipstick.synthesizers.tailored.numerics import (
+    beside,
+    covariance,
+    lengths,
+    quantile,
+    single,
+    whitener_in_order,
+)
+from dipstick.synthesizers.weighted import Weighted
 
 
-@dataclass(frozen=True)
-class Measured:
-    """What the copies are made from. No real row is in it."""
+def deviations(copies: int, errors: Floats, rng: np.random.Generator) -> Floats:
+    """How each copy's target departs from the table's, given draws × features of its errors.
 
-    schema: Schema
-    rows: float
-    chain: Chain
-    gaps: Gaps
-    last: Last
-    means: Answer
-    """Of `last`, over the real rows."""
-    pilot: Pilot | None
-    shape: Floats
-    """The means that the pilot's entries on standard errors have in the weighted pool."""
-    findings: Findings
-
-
-def deviations(copies: int, size: int, rng: np.random.Generator) -> Floats:
-    """How each copy's target departs from the measurement, in units of its noise.
-
-    They sum to zero, so the copies' mean has the measurement's own error, and their variance is m,
-    so b/m is that error's variance, as it would be for m separate measurements. Each entry's sample
-    variance is exactly m: a b that is small by chance is what makes T_p's intervals miss.
+    They sum to zero, so the copies' mean has the table's own error, and their variance is m times
+    that error's, so b/m is right, as it would be for m separate measurements. Each entry's sample
+    variance is exactly that: a b that is small by chance is what makes T_p's intervals miss.
     """
     if copies == 1:
-        return np.zeros((1, size))
-    draws = rng.standard_normal((copies, size))
-    return math.sqrt(copies) * (draws - draws.mean(axis=0)) / draws.std(axis=0, ddof=1)
+        return np.zeros((1, errors.shape[1]))
+    draws = rng.standard_normal((copies, len(errors))) @ errors
+    spread = np.sqrt(copies * np.mean(errors**2, axis=0))
+    return spread * (draws - draws.mean(axis=0)) / (draws.std(axis=0, ddof=1) + 1e-30)
+
+
+class Matched:
+    """What the copies match: the declared scores, and the core of as many columns as a copy can
+    bear at this `precision`, which is rows over noise. The declared columns come first."""
+
+    def __init__(
+        self, analyses: Sequence[Linearised], shapes: Shapes, pool: Rows, precision: float
+    ) -> None:
+        self._analyses, self._shapes = analyses, shapes
+        blocks = core(shapes, shapes(pool.values[: POOL_ROWS[0]]))
+        owners = [shapes.owners[block] for block in blocks]
+        widths = np.bincount(owners[0].ravel(), minlength=len(shapes.margins))
+        first = [pool.schema.names.index(name) for one in analyses for name in one.design.columns]
+        self.columns: list[int] = []
+        for j in dict.fromkeys([*first, *map(int, np.argsort(widths, kind="stable"))]):
+            size = sum(np.isin(of, [*self.columns, j]).all(axis=1).sum() for of in owners)
+            if size <= np.clip(COPY_FEATURES * precision, 10, MOST_COPY_FEATURES):
+                self.columns.append(j)
+        pairs = zip(blocks, owners, strict=True)
+        self._blocks = [block[np.isin(of, self.columns).all(axis=1)] for block, of in pairs]
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        return all_scores(rows, self._analyses)
+
+    def __call__(self, rows: Rows) -> np.ndarray:
+        return beside([self.scores(rows), products(self._shapes(rows.values), self._blocks)])
 
 
 class Copies:
-    """The model of a fit. Its copies are made together, and `sample` hands them out in turn."""
+    """The model of a fit. Its copies are made together, and `sample` hands them out in turn.
 
-    def __init__(self, measured: Measured, copies: int) -> None:
-        self._measured, self._copies = measured, copies
-        self.rows = min(round(measured.rows), MAX_ROWS)
-        self.findings = measured.findings
+    `errors` are the relative errors of the table's weights, and `chain` draws rows like its own.
+    """
+
+    def __init__(
+        self,
+        weighted: Weighted,
+        pool: SyntheticRows,
+        errors: np.ndarray,
+        matched: Matched,
+        chain: Chain,
+        findings: Findings,
+        copies: int,
+    ) -> None:
+        self.weighted, self.findings = weighted, findings
+        self.rows = min(round(weighted.weights.sum()), MAX_ROWS)
+        self._pool, self._errors, self._matched, self._chain = pool, errors, matched, chain
+        self._weights, self._copies = weighted.weights / weighted.weights.sum(), copies
         self._waiting: list[list[tuple[Floats, np.ndarray]]] = []
 
     def sample(self, rows: int, rng: np.random.Generator) -> Floats:
@@ -94,36 +110,48 @@ class Copies:
 
     def _make(self, rows: int, rng: np.random.Generator) -> list[list[tuple[Floats, np.ndarray]]]:
         """For each copy and batch, the candidates and which of them are taken."""
-        measured, last, gaps = self._measured, self._measured.last, self._measured.gaps
-        sizes = np.diff(np.linspace(0, rows, math.ceil(rows / BATCH_ROWS) + 1).round().astype(int))
-        factor = CANDIDATES_A_ROW if rows < LARGE_ROWS else CANDIDATES_A_ROW_IF_LARGE
-        candidates = max(factor * sizes.max(), LEAST_CANDIDATES)
-        ridge = np.concatenate([last.ridge(measured.means.noise), gaps.ridge])
-        shifts = np.zeros((self._copies, len(ridge)))
-        spread = np.sqrt(measured.means.noise**2 + last.allowance)
-        shifts[:, : len(last)] = spread * deviations(self._copies, len(last), rng)
-        target = np.concatenate([measured.means.values, np.zeros(len(gaps.shares)), measured.shape])
-        central, own = None, Tilt(ridge, sizes.max(), LEAST_WEIGHT)
-        starts: list[Floats | None] = [None] * (self._copies + 1)
+        raw, even = self._matched(self._pool), single(self._weights)
+        centre, spread = even @ raw, covariance(raw, self._weights)
+        matrix = single(whitener_in_order(spread, 0.02 * np.diag(spread) + 1e-4))
+        errors = (self._errors * even[:, None]).T @ raw @ matrix
+        shifts = deviations(self._copies, errors.astype(float), rng)
+        ridge = COPY_RIDGE + 2 * np.mean(errors**2, axis=0)
+        own = Tilt(ridge, min(rows, BATCH_ROWS), LEAST_COPY_WEIGHT)
+        starts: list[Floats | None] = [None] * self._copies
         made: list[list[tuple[Floats, np.ndarray]]] = [[] for _ in shifts]
-        for size in sizes:
-            batch = SyntheticRows(measured.chain.draw(candidates, rng)[0], measured.schema)
-            pilot = measured.pilot
-            shape = pilot(batch)[:, pilot.shape] if pilot else np.zeros((candidates, 0), np.float32)
-            features = beside([last(batch), gaps(batch), shape])
-            if central is None:
-                central = Tilt(np.append(ridge, SHAPE_RIDGE * shape.var(axis=0) + 1e-9), size)
-            even = np.full(candidates, 1 / candidates)
-            weights, starts[-1] = central.weights(features, even, target, starts[-1])
-            features = features[:, : len(ridge)]
+        for size, batch, features, weights in self._batches(rows, centre, matrix, rng):
             reached = single(weights) @ features
-            balance = np.hstack([np.ones((candidates, 1)), *last.scores(batch)])
+            balance = np.column_stack([np.ones(len(batch)), self._matched.scores(batch)])
             order = _longest_first(lengths(balance), weights)
             balance, values = balance[order], np.ascontiguousarray(batch.values[order])
             for copy, shift in enumerate(shifts):
                 tilted, starts[copy] = own.weights(features, weights, reached + shift, starts[copy])
                 made[copy].append((values, select(tilted[order], balance, size, rng)))
         return made
+
+    def _batches(
+        self, rows: int, centre: np.ndarray, matrix: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[tuple[int, Rows, np.ndarray, Floats]]:
+        """How many rows to take from which candidates, with their features and their weights."""
+
+        def features(batch: Rows) -> np.ndarray:
+            return (matrix.T @ (self._matched(batch) - centre).T).T
+
+        def squares(batch: Rows) -> np.ndarray:  # on which standard errors rest
+            return self._matched.scores(batch).clip(-PRODUCT_KNEE, PRODUCT_KNEE) ** 2
+
+        if CANDIDATES_A_ROW * rows <= 1.1 * len(self._pool):
+            yield rows, self._pool, features(self._pool), self._weights
+            return
+        wanted = squares(self._pool)
+        target = np.append(np.zeros(len(centre)), self._weights @ wanted)
+        ridge = np.append(np.full(len(centre), COPY_RIDGE / 10), SQUARES_RIDGE * wanted.var(axis=0))
+        tilt, start, count = Tilt(ridge, BATCH_ROWS), None, CANDIDATES_A_ROW * BATCH_ROWS
+        for size in np.diff(np.linspace(0, rows, math.ceil(rows / BATCH_ROWS) + 1).astype(int)):
+            batch = SyntheticRows(self._chain.draw(count, rng)[0], self._pool.schema)
+            both = beside([features(batch), squares(batch)])
+            weights, start = tilt.weights(both, np.full(count, 1 / count), target, start)
+            yield size, batch, both[:, : len(centre)], weights
 
 
 def _longest_first(sizes: Floats, weights: Floats) -> np.ndarray:

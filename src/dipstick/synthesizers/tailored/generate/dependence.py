@@ -10,16 +10,14 @@ from scipy import linalg, special
 
 from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
+from dipstick.synthesizers.tailored.constants import (
+    CLASS_WIDTH,
+    CONSTANT_WEIGHT,
+    OUTERMOST,
+    OWN_CLASS,
+)
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.numerics import covariance, single
-
-CLASS_WIDTH = 0.4
-"""In normal scores, so that the tails are cut finely."""
-MIDDLE, OUTERMOST = 1.8, 3.0
-OWN_CLASS = 0.04
-"""A value with this share of the rows is a class of its own."""
-CONSTANT_WEIGHT = 2
-"""The means of the scores are measured as products with a constant, worth this many columns."""
 
 
 @dataclass(frozen=True)
@@ -74,9 +72,7 @@ class Classes:
             scores = np.column_stack([-np.cos(np.pi * rank), np.sin(np.pi * rank)])
         else:
             normal = special.ndtri(rank.clip(1e-4, 1 - 1e-4))
-            # The far tails get a score of their own, so that they need not follow the middle.
-            middle = normal.clip(-MIDDLE, MIDDLE)
-            scores = np.column_stack([middle, np.sqrt(1 + middle**2), normal - middle])
+            scores = np.column_stack([normal, np.sqrt(1 + normal**2)])
         return linalg.block_diag(scores, 1) if gap else scores
 
     @cached_property
@@ -124,6 +120,14 @@ def _standardising(scores: Floats, shares: Floats) -> tuple[Floats, Floats]:
     return centred @ matrix, matrix
 
 
+def _following_tails(column: Classes, bounded: Floats) -> Floats:
+    """The unbounded scores, turned to lie nearest these. A dependence that was measured in the
+    middle then goes on into the tails, as it does in most tables."""
+    scores = _standardising(column.scores(bounded=False), column.shares)[0]
+    left, _, right = np.linalg.svd(scores.T * column.shares @ bounded, full_matrices=False)
+    return scores @ left @ right
+
+
 def _shrunk(correlations: Floats, doubt: Floats) -> Floats:
     """A correlation that is within its error of zero would only add false dependence."""
     kept = 1 - np.outer(doubt, doubt) / np.maximum(correlations**2, 1e-300)
@@ -163,7 +167,8 @@ class Products:
         means = moments[:-1, -1] / np.sqrt(CONSTANT_WEIGHT)
         correlations = standardise.T @ (moments[:-1, :-1] - np.outer(means, means)) @ standardise
         doubt = answer.noise * length / rows * (standardise**2).sum(axis=0)
-        return Dependence(columns, list(scores), _shrunk(correlations, doubt), doubt)
+        drawn = list(map(_following_tails, columns, scores))
+        return Dependence(columns, drawn, _shrunk(correlations, doubt), doubt)
 
 
 def weighted_dependence(

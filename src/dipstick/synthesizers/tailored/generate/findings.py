@@ -1,69 +1,66 @@
-"""What a fit can say of its own copies. All of it comes from public facts and noisy values."""
+"""What a fit can say of its own result. All of it comes from public facts and noisy values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from dipstick.schemas.schema import Schema
+from dipstick.synthesizers.tailored.constants import LEAST_VALUES
 from dipstick.synthesizers.tailored.features.bins import Margin
+from dipstick.synthesizers.tailored.features.scores import Rows
+from dipstick.synthesizers.tailored.generate.declared import Declared
+from dipstick.synthesizers.weighted import Weighted
 
-LEAST_VALUES = 40
-"""Times a count's noise. A number that is mostly missing and has fewer values is not located, so
-the pool spreads it too widely, and intervals that rest on it are narrow and miss."""
 STARVED = "few synthetic rows could be made to meet the schema's rules. Simplify or loosen them"
-
-
-class Standing(NamedTuple):
-    """Of fitting one declared analysis to the pool."""
-
-    obstacle: str | None
-    columns: Sequence[str]
-    tail_terms: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Findings:
     obstacles: tuple[str | None, ...]
     """For each declared analysis: None if it was honoured, or why it counts as undeclared."""
+    unanswered: tuple[str | None, ...]
+    """For each declared analysis: None, or why the weighted table gives it no answer."""
     tail_terms: tuple[tuple[str, ...], ...]
     """For each declared analysis, the terms that lean on an extrapolated tail."""
     groups: tuple[tuple[str, ...], ...]
-    """First the columns whose means and pairwise products are kept; then each other alone."""
+    """First the columns whose means and pairwise products the copies keep; then each other."""
     mostly_noise: bool
 
     @classmethod
     def of(
         cls,
-        schema: Schema,
+        table: Weighted,
+        pool: Rows,
         margins: Sequence[Margin],
         crossed: Sequence[int],
-        outcomes: Sequence[Standing],
-        rows: float,
-        noise: float,
+        declared: Declared,
         starved: bool,
     ) -> "Findings":
-        """`rows` is the noisy count, and `noise` is that on a typical histogram's counts. If
-        `starved`, the rules left the pool so few rows that it supports nothing."""
+        """If `starved`, the rules left the pool so few rows that it supports nothing."""
+        schema, rows = pool.schema, table.weights.sum()
         names, cells = schema.names, max(10, *(len(field.levels) for field in schema.fields))
-        sparse = [n for n, m in zip(names, margins, strict=True) if _is_sparse(m, rows, noise)]
-        general = tuple(names[j] for j in crossed if names[j] not in sparse and not starved)
+        sparse = [n for n, m in zip(names, margins, strict=True) if _is_sparse(m, rows)]
+        general = tuple(names[j] for j in sorted(crossed) if names[j] not in sparse and not starved)
+        obstacles, unanswered, tails = [], [], []
+        for j, obstacle in enumerate(declared.obstacles):
+            fit, failure = declared.fits.get(j), declared.failures.get(j)
+            for name in fit.design.columns if fit else ():
+                if name in sparse:
+                    obstacle = f"column {name!r} has too few values to show through the noise"
+            for name in fit.design.outcome.columns if fit else ():
+                unsure = table.maybe_empty.get(name, ())
+                if unsure and len(schema.fields[names.index(name)].levels) - len(unsure) < 2:
+                    failure = f"the noise hides whether any row has {name} = {unsure[0]!r}."
+            obstacles.append(STARVED if starved else obstacle)
+            unanswered.append(failure)
+            tails.append(fit.tail_terms(pool, table.weights / rows, rows) if fit else ())
         return cls(
-            obstacles=tuple(
-                STARVED if starved else _obstacle(outcome, sparse) for outcome in outcomes
-            ),
-            tail_terms=tuple(outcome.tail_terms for outcome in outcomes),
+            obstacles=tuple(obstacles),
+            unanswered=tuple(unanswered),
+            tail_terms=tuple(tails),
             groups=(general, *((name,) for name in names if name not in general)),
-            mostly_noise=bool(cells * noise > rows),
+            mostly_noise=bool(cells * min(margin.noise for margin in margins) > rows),
         )
 
 
-def _is_sparse(margin: Margin, rows: float, noise: float) -> bool:
+def _is_sparse(margin: Margin, rows: float) -> bool:
     present = 1 - margin.shares[-1]
-    return bool(margin.ordered and present < 0.5 and present * rows < LEAST_VALUES * noise)
-
-
-def _obstacle(outcome: Standing, sparse: Sequence[str]) -> str | None:
-    name = next((name for name in outcome.columns if name in sparse), None)
-    if outcome.obstacle or name is None:
-        return outcome.obstacle
-    return f"column {name!r} has too few values to show through the noise"
+    return bool(margin.ordered and present < 0.5 and present * rows < LEAST_VALUES * margin.noise)

@@ -16,23 +16,23 @@ from scipy.interpolate import make_interp_spline
 from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.schemas.schema import Field
+from dipstick.synthesizers.tailored.constants import (
+    BIN_WIDTH,
+    BRANCHES,
+    CELL_GROWTH,
+    FAR,
+    FREE,
+    FULLEST_CELL,
+    MOST_EXACT,
+    MOST_FOLLOWED,
+    RISING,
+    ROUGHNESS,
+    SHOULDER,
+    STRAIGHT,
+    THRESHOLD,
+    WIDEST_CELL,
+)
 from dipstick.synthesizers.tailored.features.bins import UNITS, Bins, Lattice, Margin
-
-BRANCHES = 32
-MOST_FOLLOWED = 24
-"""The cells of a column that are split at one depth."""
-MOST_EXACT = 32
-"""A column with at most this many possible values gets a bin for each."""
-BIN_WIDTH = 0.125
-"""On the axis: an eighth of the column's scale at its centre, and 13% of the distance far out."""
-CELL_GROWTH, WIDEST_CELL = 1.1, 1.0
-"""A cell is one bin at the centre and two at CELL_GROWTH, and then grows to WIDEST_CELL."""
-THRESHOLD = 3.3
-"""In standard deviations, for heaps and missing values: noise passes it once in 2,000 tries."""
-SHOULDER, FAR = 1.2, 2.3
-"""Positions on the axis: about 1.5 and 5 times the column's scale from its centre."""
-FREE, RISING, STRAIGHT = 10.0, 1.0, 0.4
-"""How much the log density may bend: in general, upward beyond the shoulder, and far out."""
 
 
 def coarsened(lattice: Lattice, votes: Answer, rows: float) -> Lattice:
@@ -80,10 +80,13 @@ class Zoom:
             starts[:, None] + widths[:, None] * np.arange(BRANCHES + 1), ends[:, None]
         )
         real = (np.diff(edges) > 0).ravel()
-        clear = (real * (np.maximum(noisy - 1.5 * noise, 0) + 1e-3 * noise)).reshape(-1, BRANCHES)
+        # Where the noise rivals a cell's whole count, a branch that stands out is a false one.
+        rival = np.repeat(noise / np.maximum(masses, noise / 10), BRANCHES)
+        clear = np.maximum(noisy - 1.5 * noise, 0) + (1e-3 + rival**3 / 2) * noise
+        clear = (real * clear).reshape(-1, BRANCHES)
         counts = clear * (masses / clear.sum(axis=1))[:, None]
         children = np.column_stack([edges[:, :-1].ravel(), edges[:, 1:].ravel(), counts.ravel()])
-        full = real & (noisy > max((2.7 if self.leaves else 2) * noise, 10))
+        full = real & (rival < 0.5) & (noisy > max((2.7 if self.leaves else 2) * noise, 10))
         full[np.argsort(-noisy * real)[MOST_FOLLOWED:]] = False
         bottom = full & (children[:, 1] - children[:, 0] == 1)
         if last:  # What is still spread over several cells is no heap.
@@ -97,12 +100,14 @@ class Zoom:
     def rows(self) -> float:
         return sum(cells[:, 2].sum() for cells in (self.open, *self.leaves))
 
-    def quantiles(self, levels: list[float]) -> np.ndarray:
+    @property
+    def curve(self) -> tuple[Floats, Floats]:
+        """Shares of the rows, and the points below which they lie."""
         starts, ends, counts = np.vstack(self.leaves).T
         order = np.argsort(starts)
         reached = np.cumsum(counts[order])
-        knots = np.column_stack([reached - counts[order], reached]).ravel() / reached[-1]
-        return np.interp(levels, knots, np.column_stack([starts, ends])[order].ravel())
+        shares = np.column_stack([reached - counts[order], reached]).ravel() / reached[-1]
+        return shares, np.column_stack([starts, ends])[order].ravel()
 
 
 @dataclass(frozen=True)
@@ -142,7 +147,7 @@ class Histogram:
     def __init__(self, field: Field, lattice: Lattice, zoom: Zoom | None) -> None:
         self._field = field
         self.bins, self._axis = _bins(lattice, zoom)
-        self.cells = _cells(self.bins, self._axis)
+        self.cells = _cells(self.bins, self._axis, zoom)
 
     def margin(self, answer: Answer, rows: float) -> Margin:
         field, bins, axis, cells = self._field, self.bins, self._axis, self.cells
@@ -159,14 +164,18 @@ class Histogram:
         rest = rows - noisy[cells][certain].sum()
         if rest < min(2 * noise * math.sqrt(certain.sum() + 1), rows / 10):
             counts = np.where((certain | (noisy[cells] > 4 * noise))[:-1], counts, 0)
-        return Margin(bins, _adding_up(np.append(counts, absent), rows, noise), not field.levels)
+        # A histogram that is mostly noise must rule nothing out, or intervals would be too narrow.
+        drowned = np.clip(noise * math.sqrt(len(noisy)) / rows - 0.5, 0, 1)
+        counts = counts + drowned * (counts.mean() - counts)
+        shares = _adding_up(np.append(counts, absent), rows, noise)
+        return Margin(bins, shares, not field.levels, noise)
 
 
 def _bins(lattice: Lattice, zoom: Zoom | None) -> tuple[Bins, Axis | None]:
     first, last = lattice.ends
     if zoom is None or lattice.size <= MOST_EXACT:
         return Bins(lattice, np.arange(first, last + 2), np.zeros(lattice.size, bool)), None
-    axis = Axis.through(zoom.quantiles([0.15, 0.5, 0.85]), lattice)
+    axis = Axis.through(np.interp([0.15, 0.5, 0.85], *zoom.curve), lattice)
     heaps = [(first, first + 1), (last, last + 1), *zoom.heaps]
     if first < 0 < last and not any(start <= 0 < end for start, end in heaps):
         heaps.append((0, 1))
@@ -178,16 +187,17 @@ def _bins(lattice: Lattice, zoom: Zoom | None) -> tuple[Bins, Axis | None]:
     return Bins(lattice, edges, np.isin(edges[:-1], starts), grain), axis
 
 
-def _cells(bins: Bins, axis: Axis | None) -> np.ndarray:
+def _cells(bins: Bins, axis: Axis | None, zoom: Zoom | None) -> np.ndarray:
     """The histogram's cell for each bin. Thin bins share one, so that a tail shows above the noise
-    of a few counts rather than drowning in that of many."""
-    if axis is None:
+    of a few counts rather than drowning in that of many. Full ones do not, however far out."""
+    if axis is None or zoom is None:
         return np.arange(len(bins))
     marks = axis(bins.edges - 0.5)
-    new, start = np.ones(len(bins), bool), marks[0]
+    full = np.diff(np.interp(bins.edges, *zoom.curve[::-1])) > FULLEST_CELL
+    alone, new, start = bins.heaps | full, np.ones(len(bins), bool), marks[0]
     for j, (left, right) in enumerate(pairwise(marks)):
         widest = min(BIN_WIDTH * (1 + ((start + right) / 2 / CELL_GROWTH) ** 2), WIDEST_CELL)
-        new[j] = not j or bins.heaps[j] or bins.heaps[j - 1] or right - start > widest
+        new[j] = not j or alone[j] or alone[j - 1] or right - start > widest
         start = left if new[j] else start
     return np.cumsum(new) - 1
 
@@ -244,8 +254,8 @@ def _smoothed(noisy: Floats, noise: float, positions: Floats, widths: Floats) ->
         stiff = bends / np.select([distance > FAR, rising], [STRAIGHT, RISING], FREE)[:, None]
         density = _penalised_fit(noisy, variances, widths, stiff.T @ stiff, density)
     curve = widths * np.exp(density)
-    signal = np.maximum(curve, nearby - noise) / (2 * noise)
-    trust = np.where(np.abs(noisy - curve) > 4 * noise, 1, 1 - 1 / (1 + signal**4))
+    rough = (ROUGHNESS * curve) ** 2
+    trust = np.where(np.abs(noisy - curve) > 4 * noise, 1, rough / (rough + noise**2))
     return np.maximum(curve + trust * (noisy - curve), np.minimum(0.02 * curve, 0.1 * noise))
 
 

@@ -8,11 +8,8 @@ from dipstick.models.arrays import Floats
 from dipstick.schemas.contradictions import check_satisfiable
 from dipstick.schemas.rules import Rule, compile_rules, may_be_missing
 from dipstick.schemas.schema import Schema
+from dipstick.synthesizers.tailored.constants import LEAST_SURVIVORS, MOST_REDRAWS
 from dipstick.synthesizers.tailored.generate.dependence import Classes
-
-MOST_REDRAWS = 10
-LEAST_SURVIVORS = 0.25
-"""Of the rows that were asked for. With fewer, the copies are mostly repeats."""
 
 
 def _hold(values: Floats, rules: Sequence[Rule]) -> np.ndarray:

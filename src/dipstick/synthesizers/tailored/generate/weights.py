@@ -1,22 +1,23 @@
 """Weights on synthetic rows that give chosen features their measured means, and rows by them.
 
 Each old weight is multiplied by exp(λ₀ + features · λ), which departs least from the old weights in
-relative entropy. Past a knee the factor grows in a straight line instead, so that no outlying row
-takes over. A ridge on λ lets a noisy target be missed by about its noise.
+relative entropy. Past a knee the factor grows in a straight line instead, and then stops, so that
+no outlying row takes over. A ridge on λ lets a noisy target be missed by about its noise.
 """
 
 import numpy as np
 from scipy import linalg
 
 from dipstick.models.arrays import Floats
+from dipstick.synthesizers.tailored.constants import (
+    FIRST_ACCURACY,
+    MOST_GROWTH,
+    TILT_KNEE,
+    TILT_ROUNDS,
+    TILT_STEPS,
+    UNDECIDED,
+)
 from dipstick.synthesizers.tailored.numerics import covariance, minimise, single
-
-KNEE = 0.5
-MOST_ROUNDS, STEPS = 3, 20
-FIRST_ACCURACY = 0.05
-"""A tilt from scratch closes all but this share of its gap, however small the gap is."""
-UNDECIDED = (1 / 3, 1 / 9, 1 / 27)
-"""The share of the candidates that is still open after each stage."""
 
 
 class Tilt:
@@ -45,20 +46,22 @@ class Tilt:
             nonlocal weights
             trial = multipliers + self._root @ step
             exponents = (features @ single(trial[1:])).astype(float) + trial[0]
-            beyond = np.maximum(exponents - KNEE, 0)
-            slopes = old * np.exp(exponents.clip(-30, KNEE))
-            weights = slopes * (1 + beyond)
+            beyond = np.maximum(exponents - TILT_KNEE, 0)
+            grown = np.minimum(beyond, MOST_GROWTH)
+            slopes = old * np.exp(exponents.clip(-30, TILT_KNEE))
+            weights = slopes * (1 + grown)
             sums = np.append(weights.sum(), single(weights) @ features)
-            value = sums[0] + slopes @ beyond**2 / 2 + trial @ (self._ridge * trial / 2 - target)
+            value = sums[0] + slopes @ ((1 + grown) * beyond - grown - grown**2 / 2)
+            value += trial @ (self._ridge * trial / 2 - target)
             return value, (sums - target + self._ridge * trial) @ self._root
 
         # From an earlier λ the gap is this batch's own sampling error, which batches average out.
         tolerance = self._tolerance * (1 if start is None else 7)
-        for attempt in range(MOST_ROUNDS):
+        for attempt in range(TILT_ROUNDS):
             if attempt or not self._root.size:
-                self._precondition(features, np.minimum(weights, old * np.exp(KNEE)))
+                self._precondition(features, np.minimum(weights, old * np.exp(TILT_KNEE)))
             relative = FIRST_ACCURACY if start is None and not attempt else 1
-            step, reached = minimise(objective, len(target), tolerance, STEPS, relative)
+            step, reached = minimise(objective, len(target), tolerance, TILT_STEPS, relative)
             if not reached:
                 objective(step)
             multipliers = multipliers + self._root @ step

@@ -8,21 +8,21 @@ from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.privacy.table import PrivateTable
 from dipstick.schemas.schema import Field
-from dipstick.synthesizers.tailored.features.bins import UNITS, Lattice, Margin
-from dipstick.synthesizers.tailored.generate.dependence import Classes, Dependence, Products
-from dipstick.synthesizers.tailored.generate.margins import (
+from dipstick.synthesizers.tailored.constants import (
     BRANCHES,
-    MOST_EXACT,
-    Histogram,
-    Zoom,
-    coarsened,
-)
-from dipstick.synthesizers.tailored.measure import (
     DEPENDENCE_SHARE,
     DEPTH_SHARES,
     MARGINS_SHARE,
+    MOST_EXACT,
     UNITS_SHARE,
     ZOOM_SHARE,
+)
+from dipstick.synthesizers.tailored.features.bins import UNITS, Lattice, Margin
+from dipstick.synthesizers.tailored.generate.dependence import Classes, Dependence, Products
+from dipstick.synthesizers.tailored.generate.margins import (
+    Histogram,
+    Zoom,
+    coarsened,
 )
 
 

@@ -1,12 +1,12 @@
 """The engine of `tailored`: its measurements in order, each chosen from the answers before it."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.formulas.design import Design, design_for
 from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.privacy.table import PrivateTable
@@ -14,131 +14,104 @@ from dipstick.schemas.schema import Schema
 from dipstick.synthesizers import private
 from dipstick.synthesizers.protocol import Domain
 from dipstick.synthesizers.tailored import Tailored
+from dipstick.synthesizers.tailored.constants import (
+    CONTRASTS_IN_ALL,
+    COUNT_SHARE,
+    FIRST_CHANCE,
+    LEAST_ROWS,
+    MOST_CONTRASTS,
+    MOST_FEATURES,
+    MOST_WORK,
+    PILOT_SHARE,
+    POOL_PER_ROW,
+    POOL_ROWS,
+    PROBE_SHARE,
+    PROBES,
+    RECOUNT_SHARE,
+    SECOND_CHANCE,
+)
 from dipstick.synthesizers.tailored.features.bins import within
-from dipstick.synthesizers.tailored.features.general import General, supported
-from dipstick.synthesizers.tailored.features.questions import Last, Pilot
-from dipstick.synthesizers.tailored.features.scores import Linearised, Rows, SyntheticRows
+from dipstick.synthesizers.tailored.features.questions import Question
+from dipstick.synthesizers.tailored.features.scores import Rows, SyntheticRows
+from dipstick.synthesizers.tailored.generate.calibration import Calibration, gaps, typical_doubt
 from dipstick.synthesizers.tailored.generate.chain import Chain
-from dipstick.synthesizers.tailored.generate.copies import Copies, Gaps, Measured
+from dipstick.synthesizers.tailored.generate.copies import Copies, Matched
+from dipstick.synthesizers.tailored.generate.declared import Declared
 from dipstick.synthesizers.tailored.generate.dependence import Classes, weighted_dependence
-from dipstick.synthesizers.tailored.generate.findings import Findings, Standing
+from dipstick.synthesizers.tailored.generate.findings import Findings
+from dipstick.synthesizers.tailored.generate.questions import probes_for, question_for
+from dipstick.synthesizers.tailored.generate.replicates import (
+    Doubt,
+    errors,
+    unsure_levels,
+    weighted_table,
+)
 from dipstick.synthesizers.tailored.generate.rules import Keeper
-from dipstick.synthesizers.tailored.generate.weights import Tilt
-from dipstick.synthesizers.tailored.measure import COUNT_SHARE, MARGINS_SHARE, PILOT_SHARES
+from dipstick.synthesizers.tailored.generate.shapes import shapes_of
 from dipstick.synthesizers.tailored.measure.columns import measure_dependence, measure_margins
-from dipstick.synthesizers.tailored.numerics import beside, single
-
-LEAST_ROWS = 10
-POOL_ROWS = (12_000, 40_000)
-MOST_KEPT_CELLS = 4e7
-"""The real rows' encodings are kept between questions if they are no larger than this."""
-FIRST_CHANCE, SECOND_CHANCE = 0.1, 0.02
-MOST_PARAMETERS = 500
-MOST_CONTRASTS, CONTRASTS_IN_ALL = 24, 600
 
 
-class _Declared:
-    """The declared analyses that are still honoured, and why the others are not."""
-
-    def __init__(self, analyses: Sequence[Analysis], schema: Schema, pool: SyntheticRows) -> None:
-        self.obstacles: list[str | None] = [None] * len(analyses)
-        self.fits: dict[int, Linearised] = {}
-        self._pool = pool
-        self.designs: dict[int, Design] = {}
-        for j, analysis in enumerate(analyses):
-            try:
-                design = design_for(analysis, schema)
-                if design.row_wise_obstacle:
-                    raise ValueError(design.row_wise_obstacle)
-                pool.freeze(design)
-                self.designs[j] = design
-            except ValueError as error:
-                self.obstacles[j] = str(error)
-
-    def linearise(self, weights: Floats) -> list[Linearised]:
-        """An analysis that fails at these weights keeps its last fit, if it has one."""
-        for j, design in self.designs.items():
-            start = self.fits[j].fit.parameters if j in self.fits else None
-            try:
-                fitted = Linearised(design, self._pool, weights, start)
-            except ValueError as error:  # LinAlgError is one too
-                if j not in self.fits:
-                    self.obstacles[j] = f"it cannot be fitted to the synthetic rows: {error}"
-                continue
-            if (
-                sum(len(one) for k, one in self.fits.items() if k != j) + len(fitted)
-                > MOST_PARAMETERS
-            ):
-                self.obstacles[j] = (
-                    f"the declared analyses have over {MOST_PARAMETERS} terms in all"
-                )
-            else:
-                self.fits[j], self.obstacles[j] = fitted, None
-        return [self.fits[j] for j in sorted(self.fits)]
-
-
-def measure(
-    table: PrivateTable, schema: Schema, analyses: Sequence[Analysis], rng: np.random.Generator
-) -> Measured:
+def _measured(
+    table: PrivateTable,
+    schema: Schema,
+    analyses: Sequence[Analysis],
+    copies: int,
+    rng: np.random.Generator,
+) -> Copies:
     table, keeper = table.map(partial(within, schema=schema)), Keeper(schema)
-    (count,), noise = table.count().noisy(COUNT_SHARE)
-    rows = max(count, noise, LEAST_ROWS)
+    (count,), count_noise = table.count().noisy(COUNT_SHARE)
+    if count < 10 * count_noise:  # every mean is divided by it
+        (count,), count_noise = table.count().noisy(RECOUNT_SHARE)
+    rows = max(count, count_noise, LEAST_ROWS)
     margins, binned = measure_margins(table, schema.fields, rows)
-    most = min(MOST_CONTRASTS, CONTRASTS_IN_ALL // len(margins))
-    columns = [Classes.of(margin, most, j in keeper.ruled) for j, margin in enumerate(margins)]
+    contrasts = min(MOST_CONTRASTS, CONTRASTS_IN_ALL // len(margins))
+    columns = [Classes.of(margin, contrasts, j in keeper.ruled) for j, margin in enumerate(margins)]
     chain = Chain(measure_dependence(binned, columns, rows), keeper, FIRST_CHANCE, rng)
+    shapes = shapes_of(margins)
 
-    values, classes = chain.draw(int(np.clip(rows, *POOL_ROWS)), rng)
-    pool, encoded = SyntheticRows(values, schema), table.map(partial(Rows, schema=schema))
-    declared, gaps = _Declared(analyses, schema, pool), Gaps.of(margins)
-    weights, pilot = np.full(len(values), 1 / len(values)), None
-    shaping = np.zeros((len(values), 0), np.float32)
-
-    def mean(question: Pilot | Last, share: float) -> Answer:
-        if rows * question.declared < MOST_KEPT_CELLS:
-            total = encoded.sums(question, len(question))
-        else:
-            total = table.sums(lambda part: question(Rows(part, schema)), len(question))
-        sums, noise = total.noisy(share)
+    def mean(vectors: Callable[[Rows], np.ndarray], size: int, share: float) -> Answer:
+        sums, noise = table.sums(lambda part: vectors(Rows(part, schema)), size).noisy(share)
         return Answer(sums / rows, noise / rows)
 
-    def tilted(features: np.ndarray, means: Floats, ridge: Floats) -> Floats:
-        tilt = Tilt(np.concatenate([ridge, gaps.ridge]), rows=POOL_ROWS[0] / 10)
-        target = np.concatenate([means, np.zeros(len(gaps.shares))])
-        return tilt.weights(beside([features, gaps(pool)]), weights, target)[0]
+    def draw(size: int) -> tuple[SyntheticRows, np.ndarray, Floats]:
+        values, classes = chain.draw(size, rng)
+        return SyntheticRows(values, schema), classes, np.full(size, 1 / size)
 
-    for share in PILOT_SHARES:
-        if fits := declared.linearise(weights):
-            pilot = Pilot(fits, pool, weights)
-            means, noise = mean(pilot, share)
-            piloted = pilot(pool)
-            weights = tilted(piloted, means, pilot.ridge(noise))
-            shaping = piloted[:, pilot.shape]
+    def calibrate(weights: Floats, share: float, most: int) -> tuple[Question, Calibration]:
+        unsure = unsure_levels(pool.values, margins, rows * weights)
+        fits, noise = declared.linearise(pool, weights, unsure), table.noise(share) / rows**0.5
+        asked, features = question_for(fits, shapes, pool, weights, noise, most)
+        answer = mean(asked, features.shape[1], share)
+        return asked, Calibration(features, asked.sizes, weights, answer, rows)
 
-    fits, noise = declared.linearise(weights), table.noise(table.left)
-    first = [schema.names.index(name) for d in declared.designs.values() for name in d.columns]
-    crossed = supported(margins, first, rows / noise)
-    last = Last(fits, General(margins, crossed, values, weights), pool, weights, rows, noise)
-    answer = mean(last, table.left)
-    weights = tilted(last.of_pool, answer.values, last.ridge(answer.noise))
+    size = int(np.clip(POOL_PER_ROW * rows, *POOL_ROWS))
+    pool, classes, weights = draw(max(size // 2, POOL_ROWS[0]))
+    declared = Declared(analyses, pool)
+    if declared.designs:
+        weights = calibrate(weights, PILOT_SHARE, most=0)[1].weights
+    share, most = table.left - PROBE_SHARE, min(MOST_FEATURES, math.sqrt(MOST_WORK / rows))
+    question, calibrated = calibrate(weights, share, int(most))
 
-    tails = {j: fit.tail_terms(pool, weights, rows) for j, fit in declared.fits.items()}
-    findings = Findings.of(
-        schema,
-        margins,
-        crossed,
-        [
-            Standing(obstacle, declared.designs[j].columns if j in tails else (), tails.get(j, ()))
-            for j, obstacle in enumerate(declared.obstacles)
-        ],
-        count,
-        table.noise(MARGINS_SHARE / len(margins), counts=True),
-        keeper.starved,
-    )
-    shape = single(weights) @ shaping
-    chain = Chain(weighted_dependence(columns, classes, weights), keeper, SECOND_CHANCE, rng)
-    size = max(count, LEAST_ROWS)
-    return Measured(schema, size, chain, gaps, last, answer, pilot, shape, findings)
+    # Weights can only thin out what a model gets wrong. Fitted to them, it stops drawing it.
+    dependence = weighted_dependence(columns, classes, calibrated.weights)
+    chain = Chain(dependence, keeper, SECOND_CHANCE, rng)
+    pool, classes, weights = draw(size)
+    calibrated.apply(question(pool), weights)
+    weights = calibrated.weights
+
+    probes, expected = probes_for(question, pool, calibrated, rng)
+    found, noise = mean(probes, PROBES, table.left)
+    probed = typical_doubt(*gaps(expected, weights, found, rows), noise)
+
+    doubt = Doubt(probed, chain.chances(classes), table.noise(1))
+    wrong = errors(pool.values, shapes, calibrated, doubt, rng)
+    counted = max(count, LEAST_ROWS), count_noise
+    unsure = unsure_levels(pool.values, margins, rows * weights, wrong)
+    weighted = weighted_table(pool, calibrated, wrong, unsure, counted, rng)
+    fits = declared.linearise(pool, weights, unsure)
+    matched = Matched(fits, shapes, pool, rows / table.noise(share))
+    findings = Findings.of(weighted, pool, margins, matched.columns, declared, keeper.starved)
+    return Copies(weighted, pool, wrong, matched, chain, findings, copies)
 
 
 def models(
@@ -146,7 +119,7 @@ def models(
 ) -> Iterator[Copies]:
     if method.schema is None:
         raise RuntimeError("tailored must be told the schema before it is fitted.")
-    yield Copies(measure(table, method.schema, method.analyses, rng), copies)
+    yield _measured(table, method.schema, method.analyses, copies, rng)
 
 
 fit = partial(private.fit, models)

@@ -1,0 +1,161 @@
+"""Every number that `tailored` could have set otherwise. No guarantee of privacy rests on them.
+
+benchmarks/constants.py tries other values on the tables that docs/tailored.md names.
+"""
+
+# Shares of the budget's μ². All that is left goes to the main sum.
+COUNT_SHARE = 0.005
+RECOUNT_SHARE = 0.04
+"""Spent only if the first count is drowned."""
+UNITS_SHARE = 0.005
+ZOOM_SHARE = 0.03
+DEPTH_SHARES = (0.12, 0.26, 0.22, 0.16, 0.12, 0.12)
+"""How the zoom's share is spread over its depths. Few columns reach the last ones."""
+MARGINS_SHARE = 0.09
+DEPENDENCE_SHARE = 0.08
+PILOT_SHARE = 0.03
+PROBE_SHARE = 0.04
+
+# Each column alone.
+BRANCHES = 32
+MOST_FOLLOWED = 24
+"""The cells of a column that are split at one depth."""
+MOST_EXACT = 32
+"""A column with at most this many possible values gets a bin for each."""
+BIN_WIDTH = 0.125
+"""On the axis: an eighth of the column's scale at its centre, and 13% of the distance far out."""
+CELL_GROWTH, WIDEST_CELL = 1.1, 1.0
+"""A cell is one bin at the centre and two at CELL_GROWTH, and then grows to WIDEST_CELL."""
+FULLEST_CELL = 0.02
+"""A bin in which the zoom found this share of the rows is a cell of its own."""
+THRESHOLD = 3.3
+"""In standard deviations, for heaps and missing values: noise passes it once in 2,000 tries."""
+SHOULDER, FAR = 1.2, 2.0
+"""Positions on the axis: about 1.5 and 3.6 times the column's scale from its centre."""
+FREE, RISING, STRAIGHT = 10.0, 1.0, 0.4
+"""How much the log density may bend: in general, upward beyond the shoulder, and far out."""
+ROUGHNESS = 0.3
+"""How far a true count may lie from the smooth curve, as a share of it."""
+
+# The pool.
+LEAST_ROWS = 10
+POOL_ROWS, POOL_PER_ROW = (12_000, 80_000), 2
+"""The limits on the pool's rows, and their number for each real row. The first pool has half."""
+FIRST_CHANCE, SECOND_CHANCE = 0.02, 0.003
+"""The share of levels that are drawn regardless of the other columns, in the two pools."""
+MOST_CONTRASTS, CONTRASTS_IN_ALL = 24, 600
+"""The levels that have a dependence of their own: in one column, and in all."""
+CLASS_WIDTH = 0.4
+"""In normal scores, so that the tails are cut finely."""
+OUTERMOST = 3.0
+OWN_CLASS = 0.04
+"""A value with this share of the rows is a class of its own."""
+CONSTANT_WEIGHT = 2
+"""The means of the scores are measured as products with a constant, worth this many columns."""
+FITTING_ROWS = 2500
+RIDGE = 10
+"""A prior variance of 1/RIDGE for each slope, which counts where a correlation is in doubt."""
+MOST_REDRAWS = 10
+LEAST_SURVIVORS = 0.25
+"""Of the rows that were asked for. With fewer, the copies are mostly repeats."""
+
+# The features.
+BLOCKS = (
+    *((degree,) for degree in range(2, 9)),
+    *((1, 2), (1, 1, 1), (1, 3), (2, 2), (1, 1, 2), (1, 4), (2, 3), (1, 5), (1, 1, 3), (1, 2, 2)),
+    *((1, 1, 1, 1), (3, 3), (2, 4), (1, 6), (1, 7), (1, 8)),
+)
+"""The detail, beyond the means and pairs: the products of one shape of each of these degrees."""
+FURTHER_COLUMN, ASSOCIATION, RARITY = 0.3, 3.0, 0.05
+"""Products are taken in order of total degree. These add degrees: for each column past two, for
+columns that are unrelated rather than tied, and for each unit of log kurtosis."""
+DETAIL_NOISE = 0.7
+"""Features are added until the noise on each has this share of its sampling variance."""
+MOST_FEATURES, MOST_WORK = 1000, 3e11
+"""Beyond the declared scores. The work is the real rows times the square of the features."""
+MOST_PARAMETERS = 500
+"""Of all declared analyses together."""
+LEAST_LEVEL, LEAST_SHAPE, LEAST_HEAP = 0.005, 0.01, 0.12
+"""The share of the rows that a level needs to be a feature, and to enter the detail; and that one
+value of a number needs to be a shape."""
+LEAST_SPREAD = 0.2
+"""A level is divided by no less, or its few rows would be long and raise everyone's noise."""
+RAREST_PAIR = 5
+"""In log kurtosis: a pair of levels that is rarer holds too few rows to show."""
+VALUE_KNEE, SHAPE_KNEES, PRODUCT_KNEE = 6.0, (2.0, 3.5), 7.0
+"""Where growth turns logarithmic: for a standardised value; for the first shape, and for any
+shape once it is orthonormal; and for a product."""
+MEANS_WEIGHT = 1.5
+CALMING, USUAL_RARITY = 0.25, 2.0
+"""The power of its kurtosis by which a product is divided, past this log kurtosis."""
+WHITENING_RIDGES, LEAST_VARIANCE = (0.015, 0.15), 0.3
+"""For the means and for the rest, so that directions which hardly vary are not magnified."""
+TAIL_START, TAIL_WEIGHT, TAIL_LENGTH = 2.5, 0.4, 0.7
+"""In standard deviations, where a value counts as far out; the entry for that, and for all."""
+DETERMINED, WIDEST_TAIL = 0.5, 0.05
+"""The R² from which a column's residual has tails too, and the most rows that a tail may hold."""
+UNCUT = (0.996, 0.99, 0.8)
+"""The share of the rows that are not cut short: in their scores, their core and their detail."""
+MOST_LENGTH = (0.15, 0.3, 1.0)
+"""The most that each of those may take of an average row's squared length, unless it is last."""
+LEAST_ROOM = 0.6
+"""A row that has less length left does not get to widen the next radius."""
+FREE_NOISE, MOST_RADIUS = 0.04, 300
+"""Noise with this share of the sampling variance goes unnoticed, so no cut need be tighter."""
+
+# Calibration.
+LEAST_DOUBT, CORE_DOUBT, DOUBT_DF = 2.0, 4.0, 3
+"""A block's least doubt, in sampling variances; the factor on that of the scores, tails and means,
+which are too few to tell; and the degrees of freedom with which one departs from its block."""
+LEAST_RIDGE = 1e-4
+"""Of a feature's variance, for features that repeat each other."""
+TILT_KNEE, MOST_GROWTH = 0.5, 3.0
+"""A weight grows exponentially to e^knee times, and then by at most this many times that."""
+TILT_ROUNDS, TILT_STEPS, FIRST_ACCURACY = 3, 20, 0.05
+"""A tilt from scratch closes all but that share of its gap, however small the gap is."""
+LEAST_WEIGHT = 1e-3
+"""Of a row's even weight."""
+
+# Doubt.
+PROBES, PROBES_UNCUT, LEAST_RESIDUAL = 160, 0.8, 0.3
+"""How many; the share of rows not cut short; and the least spread by which one is divided."""
+PROBE_COLUMNS, STEPPED, PROBE_STEPS = (2, 3, 3), 0.4, (0.2, 0.85)
+"""How many columns a probe may have; the chance that a number enters by a threshold, and where."""
+WIDEST_GAP = 3.0
+"""In robust standard deviations, for a probe."""
+REPLICATES, WIDEST_CHANGE = 80, 0.9
+ROW_DOUBT, FEATURE_DOUBT = 1.0, 1.0
+"""Factors on the measured doubts, which are averages over errors with heavy tails."""
+TILT_DOUBT = 1.7
+"""Along the square of the logarithm of a row's weight."""
+END_ROWS = (20, 4)
+"""Times 1/μ: the rows at the end of a column that are a guess, and those that are a wild one."""
+MOST_END, UNLIKELY = 0.1, 0.2
+"""An end's greatest share; and the most that a row's chance may be, over its chance were the
+columns independent, for it to lie at the end of a dependence."""
+END_DOUBTS, END_SLOPES = (0.9, 1.0), (0.33, 0.33)
+"""For each kind of end, by how much its weight may err as a whole, and along each other column."""
+RARE_LEVEL, LEVEL_SLOPE, MOST_LEVEL_DOUBT = 0.025, 0.5, 3.0
+"""A rarer level is a guess: how far it may err along each other column, and at most as a whole."""
+SURELY_THERE, SMALL_LEVEL = 2.5, 0.05
+"""A level may be empty unless its count is this many times its error, or this share of all."""
+
+# The copies.
+COPY_FEATURES, MOST_COPY_FEATURES = 0.35, 700
+"""Times rows/noise, and at most. With more, a copy's shift would leave few rows any weight."""
+BATCH_ROWS, CANDIDATES_A_ROW = 12_000, 2
+"""A copy that is too large to take from the weighted table comes in batches of fresh candidates."""
+COPY_RIDGE, SQUARES_RIDGE = 0.003, 0.05
+"""Of the variance: for the features that a copy matches, and for the squares of its scores."""
+UNDECIDED = (1 / 3, 1 / 9, 1 / 27)
+"""The share of the candidates that is still open after each stage of choosing."""
+LEAST_COPY_WEIGHT = 0.15
+"""Of a candidate's common weight, in any copy. A copy with an empty cell can fail to be fitted."""
+
+# What the steward is told.
+TAIL_ROWS = 20
+"""A term leans on the tail if this many of the table's rows would carry half of its variance."""
+MOST_TAIL_SHARE, NEGLIGIBLE = 0.02, 0.3
+"""The tail is at most this share of the rows whose influence is more than negligible."""
+LEAST_VALUES = 40
+"""Times a count's noise. A number that is mostly missing and has fewer values is not located."""

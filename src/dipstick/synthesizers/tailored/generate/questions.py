@@ -1,0 +1,106 @@
+"""Choosing a question's scales and the probes, from a weighted pool of synthetic rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dipstick.models.arrays import Floats
+from dipstick.synthesizers.tailored.constants import (
+    DETAIL_NOISE,
+    DETERMINED,
+    FREE_NOISE,
+    LEAST_RESIDUAL,
+    LEAST_ROOM,
+    MOST_LENGTH,
+    MOST_RADIUS,
+    POOL_ROWS,
+    PROBE_COLUMNS,
+    PROBE_STEPS,
+    PROBES,
+    PROBES_UNCUT,
+    STEPPED,
+    UNCUT,
+    WIDEST_TAIL,
+)
+from dipstick.synthesizers.tailored.features.general import LINEAR, Shapes
+from dipstick.synthesizers.tailored.features.questions import (
+    Factor,
+    Probes,
+    Question,
+    ramps,
+    stepped_products,
+)
+from dipstick.synthesizers.tailored.features.scores import Linearised, Rows
+from dipstick.synthesizers.tailored.generate.blocks import general_for
+from dipstick.synthesizers.tailored.generate.calibration import Calibration
+from dipstick.synthesizers.tailored.numerics import covariance, cut, lengths, quantile, single
+
+
+def _tail_axes(shapes: Shapes, drawn: np.ndarray, weights: Floats) -> np.ndarray:
+    """Each number, and the residual of what the other columns nearly determine: both ways, and
+    again for rows twice as far out. A few rows there can move an estimate far."""
+    linear = np.eye(len(drawn))[shapes.degrees == LINEAR]
+    spread = covariance(drawn[shapes.degrees == LINEAR].T, weights)
+    precision = np.linalg.inv(spread + 1e-3 * np.eye(len(spread)))
+    tied = np.diag(precision) * np.diag(spread) > 1 / (1 - DETERMINED)
+    residuals = (precision / np.sqrt(np.diag(precision))[:, None])[tied] @ linear
+    axes = np.vstack([np.eye(len(drawn))[shapes.is_value], residuals])
+    axes = single(np.vstack([axes, -axes, axes / 2, -axes / 2]))
+    shares = weights @ (ramps(axes, drawn) > 0)
+    return axes[(shares > 0) & (shares < WIDEST_TAIL)]
+
+
+def question_for(
+    analyses: Sequence[Linearised],
+    shapes: Shapes,
+    pool: Rows,
+    weights: Floats,
+    noise: float,
+    most: int,
+) -> tuple[Question, np.ndarray]:
+    """A question with at most `most` general features, and its vectors for the pool.
+
+    `noise` is that on a sum, over the square root of the number of rows.
+    """
+    drawn, some = shapes(pool.values[: POOL_ROWS[0]]), weights[: POOL_ROWS[0]]
+    general = general_for(shapes, drawn, some / some.sum(), int(DETAIL_NOISE / noise**2), most)
+    question = Question(shapes, _tail_axes(shapes, drawn, some / some.sum()), analyses, general, ())
+    tails, *parts = question.parts(pool)
+    room, radii = 1 - lengths(tails) ** 2, []
+    for at, (part, uncut, share) in enumerate(zip(parts, UNCUT, MOST_LENGTH, strict=True)):
+        sizes, last = lengths(part), not any(later.size for later in parts[at + 1 :])
+        radius = max(
+            quantile(sizes / np.sqrt(np.maximum(room, LEAST_ROOM)), weights, uncut),
+            np.sqrt(weights @ sizes**2 / (1 if last else share)),
+            min(np.sqrt(FREE_NOISE) / noise, MOST_RADIUS),
+        )
+        radii.append(radius)
+        room = room - (sizes / radius) ** 2
+    question = replace(question, radii=radii)
+    return question, question.joined(tails, *parts)
+
+
+def _probe(shapes: Shapes, drawn: np.ndarray, rng: np.random.Generator) -> list[Factor]:
+    firsts, factors = np.flatnonzero(shapes.degrees == 1), []
+    for j in rng.permutation(np.unique(shapes.owners[firsts]))[: rng.choice(PROBE_COLUMNS)]:
+        at = rng.choice(firsts[shapes.owners[firsts] == j])
+        step = np.quantile(drawn[at, :1000], rng.uniform(*PROBE_STEPS))
+        factors.append((at, step if j in shapes.numbers and rng.random() < STEPPED else None))
+    return factors
+
+
+def probes_for(
+    question: Question, pool: Rows, calibrated: Calibration, rng: np.random.Generator
+) -> tuple[Probes, np.ndarray]:
+    """The probes, and their vectors for the pool."""
+    drawn, even = question.shapes(pool.values), single(calibrated.weights)
+    terms = [_probe(question.shapes, drawn, rng) for _ in range(PROBES)]
+    raw = stepped_products(drawn, terms)
+    slopes = calibrated.slopes(raw)
+    rest = raw - calibrated.features @ slopes
+    rest -= (centre := even @ rest)
+    least = LEAST_RESIDUAL * np.sqrt(even @ (raw - even @ raw) ** 2) + 1e-3
+    scale = np.maximum(np.sqrt(even @ rest**2), least)
+    scale *= max(quantile(lengths(rest / scale), calibrated.weights, PROBES_UNCUT), 1)
+    return Probes(question, terms, slopes, centre, scale), cut(rest / scale)

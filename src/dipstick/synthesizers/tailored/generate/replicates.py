@@ -1,0 +1,153 @@
+"""Replicate weights, over which any estimate varies as it would over samples, noise and doubt.
+
+Each replicate is the weights times 1 + f·(sampling + noise + doubt). The factor f keeps them
+positive, and the scale undoes it, as in Fay's method. So the doubt can be far larger than any
+table's own weights could show.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from dipstick.models.arrays import Floats
+from dipstick.synthesizers.tailored.constants import (
+    END_DOUBTS,
+    END_ROWS,
+    END_SLOPES,
+    FEATURE_DOUBT,
+    LEVEL_SLOPE,
+    MOST_END,
+    MOST_LEVEL_DOUBT,
+    RARE_LEVEL,
+    REPLICATES,
+    ROW_DOUBT,
+    SMALL_LEVEL,
+    SURELY_THERE,
+    TILT_DOUBT,
+    UNLIKELY,
+    WIDEST_CHANGE,
+)
+from dipstick.synthesizers.tailored.features.bins import Margin
+from dipstick.synthesizers.tailored.features.general import Shapes
+from dipstick.synthesizers.tailored.features.scores import Rows
+from dipstick.synthesizers.tailored.generate.calibration import Calibration
+from dipstick.synthesizers.tailored.numerics import single
+from dipstick.synthesizers.weighted import Weighted
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """How wrong the pool may be where no feature looks."""
+
+    probed: float
+    """The probes' doubt, which holds the real rows' own sampling variance too."""
+    chances: Floats
+    """Columns × rows: each value's chance given the earlier columns, over its chance alone."""
+    least_noise: float
+    """On a count that had the whole budget."""
+
+
+@dataclass(frozen=True)
+class Guess:
+    """Rows that are too few to show through the noise, so that they all err together."""
+
+    members: np.ndarray
+    whole: float
+    slope: float
+    degree: int
+    """Of the shapes along which they err by `slope`."""
+
+
+def _guesses(values: Floats, shapes: Shapes, pool: Calibration, doubt: Doubt) -> Iterator[Guess]:
+    """The ends of each number and of each dependence, and the rare levels."""
+    weights = pool.weights
+    chances = doubt.chances * np.minimum(weights * len(weights), 1)
+    ends = [sign * values[:, j] for j in shapes.numbers for sign in (1, -1)]
+    for key in (*ends, *np.where(chances < UNLIKELY, chances, np.inf)):
+        order = np.argsort(key)  # missing values come last
+        shares = np.minimum(np.multiply(END_ROWS, doubt.least_noise / pool.rows), MOST_END)
+        limits = key[order[np.searchsorted(np.cumsum(weights[order]), shares)]]
+        for limit, whole, slope in zip(limits, END_DOUBTS, END_SLOPES, strict=True):
+            yield Guess(np.flatnonzero(~(key >= limit) & ~np.isnan(key)), whole, slope, 1)
+    for j, margin in enumerate(shapes.margins):
+        bins = margin.bins.find(values[:, j])
+        rare = np.flatnonzero((margin.shares > 0) & (margin.shares < RARE_LEVEL))
+        for at in rare[rare == len(margin.shares) - 1] if j in shapes.numbers else rare:
+            whole = min(margin.noise / (margin.shares[at] * pool.rows), MOST_LEVEL_DOUBT)
+            yield Guess(np.flatnonzero(bins == at), whole, LEVEL_SLOPE, 2)
+
+
+def _signs(rng: np.random.Generator, rows: int) -> np.ndarray:
+    return single(2 * rng.integers(2, size=(rows, REPLICATES), dtype=np.int8) - 1)
+
+
+def _tilt(weights: Floats) -> Floats:
+    logs = np.log(weights)
+    return (logs - weights @ logs).clip(-2, 2)
+
+
+def errors(
+    values: Floats, shapes: Shapes, pool: Calibration, doubt: Doubt, rng: np.random.Generator
+) -> np.ndarray:
+    """Rows × replicates: relative errors that the noise and the doubt may have left in a weight."""
+    # A synthetic row is itself a draw, so all of its weight is in doubt. The probes saw that too.
+    sizes = pool.rows * pool.weights
+    variances = 1 + ROW_DOUBT * max(doubt.probed - 1 - pool.weights @ sizes, 0) / sizes
+    wrong = _signs(rng, len(sizes)) * single(np.sqrt(variances))[:, None]
+    beyond = FEATURE_DOUBT * np.maximum(pool.doubts - doubt.probed, 0)
+    wrong += pool.along_features(beyond, _signs(rng, len(beyond)))
+    # Where weights had to move far, the form in which they moved is a guess too.
+    wrong += TILT_DOUBT * single(_tilt(pool.weights)[:, None] ** 2) * _signs(rng, 1)
+    drawn = shapes(values)
+    sides = {d: drawn[(shapes.degrees >= 1) & (shapes.degrees <= d)].T.copy() for d in (1, 2)}
+    for guess in _guesses(values, shapes, pool, doubt):
+        side = sides[guess.degree][guess.members]
+        along = side @ _signs(rng, side.shape[1])
+        wrong[guess.members] += guess.whole * _signs(rng, 1) + guess.slope * along
+    return pool.response(wrong, _signs(rng, len(beyond)))
+
+
+def unsure_levels(
+    values: Floats, margins: Sequence[Margin], weights: Floats, wrong: np.ndarray | None = None
+) -> dict[int, np.ndarray]:
+    """For each column of levels, the codes of the small ones that the noise cannot tell from none.
+
+    `weights` count rows. Their errors, if given, may be less than a histogram's noise.
+    """
+    unsure = {}
+    for j, margin in enumerate(margins):
+        if not margin.ordered:
+            bins, size = margin.bins.find(values[:, j]), len(margin.shares)
+            members = sparse.csr_array((weights, (bins, np.arange(len(bins)))), (size, len(bins)))
+            error = np.inf if wrong is None else np.sqrt(np.mean((members @ wrong) ** 2, axis=1))
+            least = np.minimum(
+                SURELY_THERE * np.minimum(error, margin.noise), SMALL_LEVEL * weights.sum()
+            )
+            unsure[j] = np.flatnonzero((members.sum(axis=1) <= least)[:-1])
+    return unsure
+
+
+def weighted_table(
+    rows: Rows,
+    pool: Calibration,
+    wrong: np.ndarray,
+    unsure: Mapping[int, np.ndarray],
+    count: tuple[float, float],
+    rng: np.random.Generator,
+) -> Weighted:
+    """`wrong` comes from `errors`, and `count` is the noisy number of rows with its noise."""
+    size, noise = count
+    sampling = _signs(rng, len(wrong)) / np.sqrt(pool.rows * pool.weights)[:, None]
+    changes = wrong + sampling - pool.weights @ sampling + noise / size * _signs(rng, 1)
+    factor, weights = WIDEST_CHANGE / np.abs(changes).max(), size * pool.weights
+    fields = rows.schema.fields
+    maybe_empty = {fields[j].name: [fields[j].levels[k] for k in at] for j, at in unsure.items()}
+    return Weighted(
+        rows.values,
+        weights,
+        weights[:, None] * (1 + factor * changes),
+        float(1 / (REPLICATES * factor**2)),
+        {name: tuple(levels) for name, levels in maybe_empty.items() if levels},
+    )
