@@ -23,6 +23,7 @@ inference:
   #   synthesizers  those that run on it; by default all that list no simulations of their own
   #   sha256        the table's digest, for a table that another rule makes
   #   fidelity      {target: COLUMN, shares: [COLUMN]} also measures each copy's likeness
+  #   battery       true also scores forty undeclared analyses, drawn at random
   scenarios: {}
   # Lists that narrow the run to some simulations, scenarios or synthesizers; null runs all.
   simulations: null

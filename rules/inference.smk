@@ -41,7 +41,11 @@ rule read_population:
         runtime=20,
     params:
         scenario=lambda wildcards: TABLES[wildcards.table].model_dump_json(exclude=USE),
-        code=code("read_population", "core", *sources("dipstick.schemas.confidential")),
+        code=code(
+            "read_population",
+            "core",
+            *sources("dipstick.schemas.confidential", "dipstick.experiment.battery"),
+        ),
     shell:
         "printf '%s' {params.scenario:q} | python {input.script:q} {output:q} 2>&1 | tee {log:q}"
 

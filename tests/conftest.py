@@ -139,3 +139,27 @@ def browse(chromium):
     yield visit
     context.close()
     assert not faults
+
+
+def _in_r(code):
+    return subprocess.run(["Rscript", "-"], input=code, capture_output=True, text=True)
+
+
+@pytest.fixture
+def has_r():
+    """Whether R is installed, with these packages."""
+    return lambda *packages: bool(
+        shutil.which("Rscript") and not any(_in_r(f"library({p})").returncode for p in packages)
+    )
+
+
+@pytest.fixture
+def rscript():
+    """Runs R code, and gives what it prints."""
+
+    def run(code):
+        done = _in_r(code)
+        assert not done.returncode, done.stderr
+        return done.stdout
+
+    return run

@@ -39,7 +39,9 @@ def judged(*candidates):
         for term, verdict in zip("abc", words.split(","), strict=False)
     ]
     columns = ["method", "epsilon", "m", "width_ratio", "term", "declared", "verdict"]
-    return pd.DataFrame(rows, columns=columns).assign(analysis="y ~ a + b", coverage=0.95)
+    return pd.DataFrame(rows, columns=columns).assign(
+        analysis="y ~ a + b", coverage=0.95, rule="tp"
+    )
 
 
 def test_the_decision_is_the_least_epsilon_that_covers_and_there_the_narrowest():

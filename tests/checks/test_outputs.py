@@ -22,7 +22,7 @@ def found(frame, schema, one_core):
     frame = frame.rename(columns={"k": NAME}).replace({"g": {"b": LEVEL}})
     analysis = {"formula": f"y ~ g + `{NAME}`", "name": "=1+1"}
     methods = ["moments", lambda table, schema, **_: 1 / 0]
-    options = {"epsilon": 4, "copies": 2, "rehearsals": 3, "rows": 500}
+    options = {"epsilon": 4, "copies": 2, "rehearsals": 3, "rows": 500, "battery": 1}
     return dipstick.check(frame, schema, analyses=[analysis], methods=methods, **options)
 
 

@@ -10,12 +10,16 @@ import pytest
 import statsmodels.formula.api as smf
 
 import dipstick
+import dipstick.checks.check  # before a test replaces anything that it imports
+from dipstick.releases import synthesis
+from dipstick.releases.folder import Release
+from dipstick.releases.package import describe, tables
 
 
 @pytest.fixture
 def check(frame, schema, one_core):
     def check(*analyses, table=frame, **options):
-        defaults = {"epsilon": 4, "copies": 3, "methods": "moments", "rehearsals": 2}
+        defaults = {"epsilon": 4, "copies": 3, "methods": "moments", "rehearsals": 2, "battery": 0}
         return dipstick.check(table, schema, analyses=analyses, **defaults | options)
 
     return check
@@ -61,11 +65,50 @@ def test_a_rehearsals_interval_is_the_one_that_pool_gives(check, tmp_path):
         np.testing.assert_allclose(table.width, mean.upper - mean.lower)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("rule", [None, "tp"])
+def test_a_rehearsal_of_tailored_gives_what_pool_gives(check, schema, monkeypatch, rule):
+    made, synthesise = [], synthesis.synthesise
+    schema["fields"][2]["constraints"]["enum"].append("nobody")
+
+    def spy(*given):
+        contents, copies = synthesise(*given)
+        copies = list(copies(np.random.default_rng(0)))
+        *frames, weighted = tables(contents, copies)
+        made.append(Release(frames, describe(contents, seeded=False), weighted))
+        return contents, lambda _: iter(copies)
+
+    monkeypatch.setattr(synthesis, "synthesise", spy)
+    analysis = {"formula": "y ~ g + I(x - x.mean())", "family": "gaussian"}
+    table = check(analysis, methods="tailored", rule=rule, rows=1000).table
+    pooled = pd.concat(dipstick.pool(release, **analysis, rule=rule).table for release in made)
+    mean = pooled.groupby("term")[["estimate", "lower", "upper"]].mean().loc[table.term]
+    assert (len(made), set(table.rule)) == (2, {rule or "replicates"})
+    np.testing.assert_allclose(table.truth + table.bias, mean.estimate, rtol=1e-4)
+    np.testing.assert_allclose(table.width, mean.upper - mean.lower, rtol=1e-3)
+
+
+def test_the_battery_is_scored_by_kind_and_changes_nothing_else(check, tmp_path):
+    def shuffle(table, schema, *, seed, **_):
+        rng = np.random.default_rng(seed)
+        return table.assign(y=rng.permutation(table.y))
+
+    options = {"methods": [resample, shuffle], "copies": [2, 3], "rehearsals": 3, "rows": 1000}
+    found = check("y ~ x", battery=2, **options)
+    pd.testing.assert_frame_equal(found.table, check("y ~ x", **options).table)
+    assert (set(found.battery.m), set(found.battery.rehearsals)) == ({3}, {2})
+    sound, broken = (rows.set_index("kind") for _, rows in found.battery.groupby("method"))
+    assert sound.terms["all"] == sound.terms.drop("all").sum() and len(sound) == 6
+    assert sound.coverage["all"] > 0.85 > 0.8 > broken.coverage["all"]
+    assert sound.width_ratio["all"] == pytest.approx((1 + 1 / 3) ** 0.5, rel=0.15)
+    found.write(tmp_path / "check.html")
+    assert "thresholds and bands" in (tmp_path / "check.html").read_text("utf-8")
+
+
 def test_a_subgroup_that_no_analysis_declares_is_caught(frame, schema, one_core):
     analyses = {"declared": ["y ~ 1"], "undeclared": [{"formula": "y ~ 1", "subgroup": {"g": "b"}}]}
-    found = dipstick.check(
-        frame, schema, epsilon=4, copies=3, methods="marginals", analyses=analyses, rehearsals=10
-    )
+    options = {"epsilon": 4, "copies": 3, "rehearsals": 10, "battery": 0}
+    found = dipstick.check(frame, schema, methods="marginals", analyses=analyses, **options)
     everyone, subgroup = found.table.itertuples()
     assert subgroup.truth == pytest.approx(frame.y[frame.g == "b"].mean())
     assert (everyone.verdict, subgroup.verdict, subgroup.declared) == ("unclear", "biased", False)
@@ -180,6 +223,7 @@ def test_workers_take_lambdas_and_give_the_results_of_one_core(
             "moments",
         ]
         options = {"epsilon": 2, "copies": 2, "analyses": "y ~ bs(x, df=4)", "rehearsals": 4}
+        options["battery"] = 0
         with pytest.warns(UserWarning, match=r"<lambda> \(2\): .* identical copies"):
             return dipstick.check(frame, schema, methods=methods, rows=500, **options).table
 
@@ -232,6 +276,8 @@ def test_a_columns_name_is_never_run_as_a_formula(check, frame, schema, tmp_path
         ({"methods": resample, "epsilon": -1}, "epsilon must be"),
         ({"methods": resample, "copies": 1}, "copies"),
         ({"rows": 5}, "rows must be"),
+        ({"rule": "rubin"}, "no rule"),
+        ({"battery": -1}, "battery must be"),
     ],
 )
 def test_bad_requests_are_refused(check, options, message):

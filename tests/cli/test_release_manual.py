@@ -1,6 +1,7 @@
 """The commands of docs/release.md, run on NHANES as its reader would run them."""
 
 import doctest
+import io
 import re
 import shlex
 import shutil
@@ -8,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
@@ -26,14 +28,20 @@ def without_figures(text):
 
 
 @pytest.mark.filterwarnings("ignore:Rows with missing values")
-def test_from_the_file_to_a_pooled_logistic_model(tmp_path, monkeypatch, capsys):
+def test_from_the_file_to_a_pooled_logistic_model(tmp_path, monkeypatch, capsys, has_r, rscript):
     monkeypatch.chdir(shutil.copytree(DOCS / "examples", tmp_path / "examples"))
     page = PAGE.read_text("utf-8")
     assert Path("nhanes.analyses.yaml").read_text() in page
     download, *blocks = re.findall(r"```console\n\$ ((?:[^\n]*\\\n)*[^\n]*\n)(.*?)```", page, re.S)
     subprocess.run([sys.executable, *shlex.split(download[0])[1:]], check=True)
 
-    assert [line.split()[1] for line, _ in blocks] == ["schema", "release", "release", "pool"]
+    assert [line.split()[1] for line, _ in blocks] == [
+        "schema",
+        "release",
+        "release",
+        "pool",
+        "pool",
+    ]
     for line, expected in blocks:
         with pytest.raises(SystemExit) as stop:
             main(shlex.split(line.replace("\\\n", ""))[1:])
@@ -52,3 +60,11 @@ def test_from_the_file_to_a_pooled_logistic_model(tmp_path, monkeypatch, capsys)
 
     failed, attempted = doctest.testfile(str(PAGE), module_relative=False, encoding="utf-8")
     assert (failed, attempted) == (0, 6)
+
+    if not has_r("survey", "jsonlite"):
+        return
+    options = {"formula": "systolic ~ age + sex + bmi", "subgroup": "insured=no"}
+    ours = dipstick.pool("published", **options).table[["estimate", "std_error", "lower", "upper"]]
+    code = "print <- write.csv\n" + re.search(r"```r\n(.*?)```", page, re.S)[1]
+    theirs = pd.read_csv(io.StringIO(rscript(code)), index_col=0)
+    assert np.abs((ours - theirs.to_numpy()).div(ours.std_error, axis=0)).max(axis=None) < 0.02

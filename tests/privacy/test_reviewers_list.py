@@ -63,7 +63,8 @@ def test_the_manual_lists_exactly_the_files_that_see_real_rows(frame, schema, tm
     frame.loc[::7, "x"] = np.nan
     frame.to_csv(data, index=False)
     described.write_text(json.dumps(schema))
-    options = {"epsilon": 5, "delta": 1e-6, "copies": 2, "rows": 500}
+    # No other test has this ε, so its calibration is not in a cache.
+    options = {"epsilon": 5.01, "delta": 1e-6, "copies": 2, "rows": 500}
     command = ["release", str(data), f"--schema={described}", "--analysis=y ~ x + g"]
     command += [f"--{name}={value}" for name, value in options.items()]
 

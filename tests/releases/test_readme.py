@@ -74,7 +74,7 @@ def test_the_r_recipe_gives_what_the_command_gives(written, capsys, analyses, sh
     _, *command = shlex.split(block(readme, "sh"))
     assert shown in command
     with pytest.raises(SystemExit):
-        main([*command, "--format", "csv"])
+        main([*command, "--rule", "tp", "--format", "csv"])
     ours = pd.read_csv(io.StringIO(capsys.readouterr().out))
 
     theirs = pd.read_csv(io.StringIO(in_r(readme).stdout), index_col=0)

@@ -1,5 +1,7 @@
 """What is refused before any budget is spent, and what is released all the same."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -192,8 +194,9 @@ def test_intervals_reflect_the_table_whatever_size_is_declared(frame, method, ro
     made = dipstick.release(table, {"fields": [field]}, **settings)
     made.write(tmp_path)
     assert len(made.copies[0]) == rows
+    pool, pool_means = (partial(f, rule="tp") for f in (dipstick.pool, dipstick.pool_means))
     for source in made, made.copies, tmp_path:
-        for pooled in dipstick.pool(source, "y ~ 1"), dipstick.pool_means(source, "y"):
+        for pooled in pool(source, "y ~ 1"), pool_means(source, "y"):
             found = pooled.table.iloc[0]
             sampling = found.variance - found.b / 20
             assert sampling == pytest.approx(table.y.sem() ** 2, rel=0.1)

@@ -142,8 +142,8 @@ def test_a_hopeless_release_comes_with_a_warning(frame, schema):
         ({"rows": 0}, "rows"),
         ({"seed": -1}, "seed"),
         ({"analyses": ["y ~ age"]}, "'age', which is not in the schema"),
-        ({"analyses": {"formula": "y ~ x", "strata": "g"}}, "has strata 'g'. Copies cannot"),
-        ({"analyses": [{"formula": "y ~ x", "cluster": "k"}]}, "has cluster 'k'. Copies cannot"),
+        ({"analyses": {"formula": "y ~ x", "strata": "g"}}, "has strata 'g'. A release cannot"),
+        ({"analyses": [{"formula": "y ~ x", "cluster": "k"}]}, "has cluster 'k'. A release cannot"),
     ],
 )
 def test_bad_settings_are_named(frame, schema, settings, message):

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy import stats
 
+from dipstick.papers.leaderboard.scores import leaderboard
 from dipstick.papers.study import Papers
 from dipstick.runs.schedule import inference_work
 from dipstick.runs.sources import synthesis_sources
@@ -58,6 +60,35 @@ def results(run_steps, configure, tmp_path):
         return [pd.read_csv(tmp_path / f"{name}.csv", keep_default_na=False) for name in tables]
 
     return run
+
+
+def test_tailored_is_judged_by_its_weighted_table_and_its_copies_are_scored_too(results, tmp_path):
+    own = {"battery": True, "fidelity": {"target": "flag"}, "table": "u.csv", "schema": "u.json"}
+    schema = json.loads((tmp_path / "s.json").read_text())
+    schema["fields"].append({"name": "flag", "type": "boolean"})
+    (tmp_path / "u.json").write_text(json.dumps(schema))
+    pd.read_csv("t.csv", keep_default_na=False).eval("flag = x > 1").to_csv("u.csv", index=False)
+    cells, estimands, summary = results(**keys(own, only=["tailored", "mine"], copies=2))
+    assert dict(zip(cells.synthesizer, cells.rule, strict=True)) == {
+        "tailored": "replicates",
+        "mine": "tp",
+    }
+    assert estimands.analysis[estimands.role == "battery"].nunique() == 40
+    widths = summary.query("measure == 'interval_width' and estimand == 'y ~ x + g: x'")
+    widths = widths.set_index(["synthesizer", "rule"]).value.astype(float)
+    assert ("tailored", "tp") in widths and ("mine", "replicates") not in widths
+
+    rows = pd.read_parquet("replications.parquet")
+    slope = rows.query("synthesizer == 'tailored' and estimand == 'y ~ x + g: x'")
+    expected = 2 * stats.t.ppf(0.975, 79) * np.sqrt(slope.u_weighted).mean()
+    assert widths["tailored", "replicates"] == pytest.approx(expected)
+    assert (abs(slope.q_weighted - slope.q_obs) < 3 * np.sqrt(slope.u_obs)).all()
+    board = leaderboard(rows, estimands, cells).query("analyses == 'battery'")
+    assert board.group.nunique() == 6 and set(board.synthesizer) == {"tailored", "mine"}
+
+
+def test_only_asking_for_the_battery_changes_a_blocks_name(names):
+    assert names(**keys()) == names(**keys({"battery": False})) != names(**keys({"battery": True}))
 
 
 def test_the_tables_own_fit_is_the_truth_and_settings_reach_the_function(results, frame):

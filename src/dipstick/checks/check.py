@@ -12,21 +12,24 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from dipstick.checks.rehearsal import Rehearsal, Track, failures, warned_of
+from dipstick.checks.rehearsal import USUAL_COPIES, Rehearsal, Track, failures, warned_of
 from dipstick.checks.report import Check
 from dipstick.checks.verdicts import Candidate, decide, judge
+from dipstick.experiment.battery import battery as draw_battery
 from dipstick.experiment.estimator import Estimator
 from dipstick.experiment.scenario import Scenario, Table
 from dipstick.formats import MAX_ROWS
 from dipstick.formulas.analysis import Analysis, analyses_of
+from dipstick.pooling.rules import check_rule
 from dipstick.privacy.budget import Budget
 from dipstick.releases import Released
-from dipstick.releases.request import DEFAULT_METHOD, Request, check_range
+from dipstick.releases.request import DEFAULT_METHOD, check_budget, check_range
 from dipstick.schemas.arrays import mention_lost_levels, to_array
 from dipstick.schemas.schema import Schema, load_schema
 from dipstick.synthesizers.outside import Outside, calling
 
 COPIES = (3, 5, 10)
+BATTERY_REHEARSALS = 25
 MOST_REHEARSALS = 100_000
 
 Method = str | Callable[..., Any]
@@ -39,23 +42,27 @@ def check(
     *,
     epsilon: float | Sequence[float],
     delta: float = 1e-6,
-    copies: int | Sequence[int] = COPIES,
+    copies: int | Sequence[int] | None = None,
     methods: Method | Sequence[Method] | None = None,
     analyses: Analyses | None = None,
     rows: int | None = None,
     rehearsals: int = 200,
     seed: int = 0,
+    rule: str | None = None,
+    battery: int = BATTERY_REHEARSALS,
 ) -> Check:
     """Rehearse releases on a stand-in table, to see which analyses' intervals would cover.
 
-    Each rehearsal draws `rows` rows from `frame` with replacement, makes copies of them, and pools
+    Each rehearsal draws `rows` rows from `frame` with replacement, releases them, and pools
     each analysis. The truth is the frame's own fit. Every combination of `methods`, `epsilon` and
     `copies` is tried; ε and δ are totals for all copies. A method is the name of one that `release`
     offers, or a function, or "file.py:function":
 
         def synthesize(table, schema, *, epsilon, delta, rows, seed) -> DataFrame
 
-    An analysis is a formula, or a mapping of `pool`'s arguments. The result is not private.
+    An analysis is a formula, or a mapping of `pool`'s arguments. As in `pool`, a weighted table is
+    used if the method makes one, unless a `rule` asks for the copies. The first `battery`
+    rehearsals also score forty undeclared analyses. The result is not private.
     """
     public = load_schema(schema)
     declared, undeclared = analyses_of(analyses), analyses_of(analyses, "undeclared")
@@ -63,7 +70,9 @@ def check(
     mention_lost_levels(frame, public)
     inputs = [Path(given).absolute() for given in (schema, analyses) if isinstance(given, Path)]
     inputs += [Path(schema).absolute()] if isinstance(schema, str) else []
-    found = rehearse(scenario, methods, epsilon, delta, copies, rows, rehearsals, seed)
+    found = rehearse(
+        scenario, methods, epsilon, delta, copies, rows, rehearsals, seed, rule, battery
+    )
     return replace(found, inputs=inputs)
 
 
@@ -144,10 +153,12 @@ def rehearse(
     methods: Method | Sequence[Method] | None,
     epsilon: float | Sequence[float],
     delta: float,
-    copies: int | Sequence[int],
+    copies: int | Sequence[int] | None,
     rows: int | None,
     rehearsals: int,
     seed: int,
+    rule: str | None,
+    battery: int,
     track: Track = lambda batches, _: batches,
 ) -> Check:
     assert isinstance(scenario.population, Table)
@@ -155,19 +166,26 @@ def rehearse(
     check_range("rows", rows, 10, MAX_ROWS, whole=True)
     check_range("rehearsals", rehearsals, 2, MOST_REHEARSALS, whole=True)
     check_range("seed", seed, 0, 2**64, whole=True)
+    check_range("battery", battery, 0, MOST_REHEARSALS, whole=True)
+    check_rule("tp" if rule is None else rule, 0.95)
     named = _methods(_several("methods", DEFAULT_METHOD if methods is None else methods), scenario)
     candidates = []
-    for name, total, m in product(named, _several("epsilon", epsilon), _several("copies", copies)):
-        # A function's budget and copies have the limits of a release's, but it may need no δ.
-        Request(scenario.schema, Budget(total, 1e-6 if delta == 0 else delta), m, DEFAULT_METHOD)
-        candidates.append(Candidate(name, float(total), int(m)))
+    for name, total in product(named, _several("epsilon", epsilon)):
+        usual = USUAL_COPIES if named[name].weighs and not rule else COPIES
+        for m in _several("copies", usual if copies is None else copies):
+            # A function's budget and copies have the limits of a release's, but it may need no δ.
+            check_budget(Budget(total, 1e-6 if delta == 0 else delta), m)
+            candidates.append(Candidate(name, float(total), int(m)))
 
     with threadpool_limits(1):  # as in the workers, so that no digit depends on the cores
         estimator = Estimator(scenario, "the stand-in")
         for method in named.values():
             if isinstance(method, Released):  # which refuses what `release` would
                 method.request(Budget(candidates[0].epsilon, delta), candidates[0].m)
-        rehearsal = Rehearsal(scenario, estimator, named, candidates, float(delta), rows, seed)
+        kinds = draw_battery(scenario.population.array, scenario.schema) if battery else {}
+        fuller = Estimator(scenario.with_battery(kinds)) if any(kinds.values()) else None
+        plan = named, candidates, float(delta), rows, seed, rule
+        rehearsal = Rehearsal(scenario, estimator, *plan, fuller, battery)
         found = rehearsal.run(rehearsals, track)
         table = judge(rehearsal.tabulate(found))
         decision = decide(table, [name for name in named if isinstance(named[name], Outside)])
@@ -177,4 +195,4 @@ def rehearse(
         warnings.warn(warning, stacklevel=3)
     columns = found[decision.candidate].columns
     settings = float(delta), int(rows), int(rehearsals), int(seed)
-    return Check(table, decision, [*warned, *said], columns, *settings)
+    return Check(table, decision, [*warned, *said], columns, rehearsal.battery(found), *settings)

@@ -12,6 +12,7 @@ import pandas as pd
 from dipstick.checks.side_by_side import SideBySide
 from dipstick.checks.verdicts import CANDIDATE, VERDICTS, Candidate, Decision, named
 from dipstick.destinations import check_destination, releases_around
+from dipstick.experiment.replications import BY_WEIGHTS
 from dipstick.files import write_text
 from dipstick.render.numbers import count, number, significant
 from dipstick.render.page import Entry
@@ -51,6 +52,8 @@ class Check:
     cautions: list[str]
     columns: list[SideBySide]
     """The stand-in beside one copy by the decision's candidate."""
+    battery: pd.DataFrame
+    """For each kind of undeclared analysis, and for all: coverage, and the median width ratio."""
     delta: float
     rows: int
     rehearsals: int
@@ -70,6 +73,23 @@ class Check:
                 rows += map(_entries, part.itertuples())
             yield Candidate(*candidate), rows
 
+    def battery_table(self) -> tuple[str, Rows, str]:
+        """Its title, its rows and a note."""
+        rows: Rows = [list(map(Entry, ["Kind", "Terms", "Coverage %", "× original", "Failed %"]))]
+        for _, kinds in self.battery.groupby(CANDIDATE, sort=False):
+            rows.append(named(next(kinds.itertuples())))
+            for kind in kinds.itertuples():
+                width, failed = number(kind.width_ratio, 1), number(100 * kind.failed, 1)
+                labels = Entry(kind.kind), Entry(str(kind.terms))
+                rows.append([*labels, _coverage(kind), Entry(width), Entry(failed)])
+        return (
+            "Analyses that nobody declared",
+            rows,
+            "These were drawn at random for the stand-in's columns, and scored in "
+            f"{count(self.battery.rehearsals.max(), 'rehearsal')}. Coverage is the mean over "
+            "the intervals that were given, and × original their median. They decide nothing.",
+        )
+
     def column_table(self) -> tuple[str, Rows, str]:
         """Its title, its rows and a note."""
         rows = [(c.name, *c.summaries, number(c.distance)) for c in self.columns]
@@ -88,13 +108,17 @@ class Check:
 
     @property
     def method_note(self) -> str:
+        ways = (
+            f"by {'its weighted table' if rule == BY_WEIGHTS else f'the rule {rule}'} under {name}"
+            for name, rule in self.table[["method", "rule"]].drop_duplicates().to_numpy()
+        )
         return (
             f"{count(self.rehearsals, 'rehearsal')} each released {self.rows:,} rows drawn with "
-            "replacement from the stand-in, whose own fit is the truth. A release is m copies with "
-            f"a total budget of ε and δ = {significant(self.delta, 2)}. Coverage is the share of "
-            "its 95% intervals, pooled by the rule Tₚ, that held the truth, and × original "
-            "compares their width with that of the original rows' interval. Monte Carlo errors "
-            "are in brackets."
+            "replacement from the stand-in, whose own fit is the truth. A release has m copies, "
+            f"and a total budget of ε and δ = {significant(self.delta, 2)}. It is pooled "
+            f"{', and '.join(ways)}. Coverage is the share of its 95% intervals that held the "
+            "truth, and × original compares their width with that of the original rows' interval. "
+            "Monte Carlo errors are in brackets."
         )
 
     def write(self, path: str | Path) -> None:
@@ -117,16 +141,20 @@ class Check:
 
     def _json(self) -> str:
         decision = asdict(self.decision) | {"candidate": self.decision.candidate._asdict()}
-        table = self.table.replace([np.inf, -np.inf], np.nan)
         content = {
             "format_version": FORMAT_VERSION,
             "notice": NOT_PRIVATE,
             **{key: getattr(self, key) for key in ("delta", "rows", "rehearsals", "seed")},
             "decision": decision,
             "cautions": self.cautions,
-            "table": table.astype(object).where(table.notna(), None).to_dict("records"),
+            "table": _records(self.table),
+            "battery": _records(self.battery),
         }
         return json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _coverage(row: Any) -> Entry:
+    return Entry(number(100 * row.coverage, 1), f"({number(100 * row.coverage_mcse, 1)})")
 
 
 def _entries(term: Any) -> list[Entry]:
@@ -134,9 +162,14 @@ def _entries(term: Any) -> list[Entry]:
     return [
         Entry(term.term),
         Entry(term.verdict, f"({term.failed} failed)" if term.failed else "", tone, meaning),
-        Entry(number(100 * term.coverage, 1), f"({number(100 * term.coverage_mcse, 1)})"),
+        _coverage(term),
         Entry(number(term.width_ratio, 1)),
         Entry(significant(term.truth)),
         Entry(significant(term.bias, 2), f"({significant(term.bias_mcse, 1)})"),
         Entry(significant(term.width, 2), f"({significant(term.width_mcse, 1)})"),
     ]
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    table = table.replace([np.inf, -np.inf], np.nan)
+    return table.astype(object).where(table.notna(), None).to_dict("records")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dipstick.experiment.replications import BY_WEIGHTS
 from dipstick.render.numbers import count, number
 from dipstick.render.page import Tone
 from dipstick.render.uncertainty import binomial
@@ -45,7 +46,7 @@ VERDICTS = {
     ),
     "biased": Verdict(
         "bad",
-        f"{_LOW}, mostly because the copies shift the estimate, which no combining rule can mend",
+        f"{_LOW}, mostly because the release shifts the estimate, which no combining rule can mend",
         "wider bounds, a larger ε or another method",
     ),
     "too narrow": Verdict(
@@ -61,7 +62,7 @@ VERDICTS = {
     ),
     "fits fail": Verdict(
         "bad",
-        f"over {MOST_FAILURES:.0%} of releases had a copy that was not made or gave no estimate",
+        f"over {MOST_FAILURES:.0%} of releases were not made, or gave no estimate",
         "mending the cause, merging rare levels or another method",
     ),
 }
@@ -216,15 +217,20 @@ def decide(table: pd.DataFrame, outside: Collection[str] = ()) -> Decision:
 
 def recommendations(table: pd.DataFrame) -> Iterator[str]:
     """For each method and ε, the m that misleads on no term and has the narrowest intervals."""
+    weighing = set(table.method[table.rule == BY_WEIGHTS])
     for (method, epsilon), options in standings(table).groupby(["method", "epsilon"], sort=False):
         best = _first(options, "unfitted", "misleading", "unclear")
         tried = ", ".join(map(str, options.m))
+        weighted = method in weighing
         if best.misleading:
             fault = "fits fail" if best.unfitted else "intervals mislead"
             terms = count(best.unfitted or best.misleading, "term")
-            advice = f"{fault} for at least {terms} at each m that was tried ({tried})"
+            where = "whatever m is" if weighted else f"at each m that was tried ({tried})"
+            advice = f"{fault} for at least {terms} {where}"
         else:
             advice = f"recommended m = {best.m} (of {tried})"
+            if weighted:
+                advice = "its weighted table is the same for any m"
             advice += f", with {count(best.unclear, 'term')} unclear" if best.unclear else ""
             advice += f". Intervals are {_typical(best)}" if best.width_ratio > 0 else ""
         yield f"{method} at ε = {epsilon:g}: {advice}."

@@ -24,7 +24,7 @@ def check(
     epsilon: list[float] = option("NUMBER", "A total ε to try. Repeatable.", ...),
     delta: float = option("NUMBER", options.DELTA_HELP, 1e-6),
     copies: list[int] | None = option(
-        "M", "A number of copies to try. Repeatable.  [default: 3, 5, 10]"
+        "M", "Copies to try. Repeatable.  [default: 3, 5, 10; or 5 with a weighted table]"
     ),
     method: list[str] | None = option(
         "NAME", "A method of `release`. Repeatable.  [default: as there]"
@@ -42,6 +42,10 @@ def check(
     ),
     rows: int | None = option("N", "The confidential table's size.  [default: the stand-in's]"),
     rehearsals: int = option("N", "Releases of each candidate.", 200),
+    rule: str | None = option(
+        "NAME", "Score the copies by this rule.  [default: a weighted table, or else tp]"
+    ),
+    battery: int = option("N", "Rehearsals that also score 40 undeclared analyses.", 25),
     seed: int = option("N", "The rehearsals' seed.", 0),
     out: list[Path] | None = option(
         "FILE", "An HTML, CSV or JSON file. Repeatable.  [default: check.html]"
@@ -53,7 +57,7 @@ def check(
 
     The output is not private: run on the confidential table, it is as confidential as that table.
     """
-    from dipstick.checks.check import COPIES, rehearse, stand_in
+    from dipstick.checks.check import rehearse, stand_in
     from dipstick.checks.report import check_output
     from dipstick.formulas.analysis import analyses_of, read_analyses
     from dipstick.schemas.confidential import read_data
@@ -73,7 +77,7 @@ def check(
     frame = read_data(data, public, encoding, sheet)
     scenario = stand_in(frame, public, declared, undeclared, family, subgroup or ())
     methods = [*(method or ()), *(synthesizer or ())] or None
-    settings = epsilon, delta, copies or COPIES, rows, rehearsals, seed
+    settings = epsilon, delta, copies or None, rows, rehearsals, seed, rule, battery
     found = rehearse(scenario, methods, *settings, with_progress)
     show(found)
     for path in outputs:
@@ -88,6 +92,9 @@ def show(check: "Check") -> None:
 
     paragraphs = [list(_table(named(c), rows, labels=2)) for c, rows in check.term_tables()]
     paragraphs.append([check.method_note, *(f"{v}: {text}." for v, text in check.key.items())])
+    if len(check.battery):
+        title, rows, note = check.battery_table()
+        paragraphs.append([*_table(title, rows, labels=1), note])
     if check.columns:
         title, rows, note = check.column_table()
         paragraphs.append([*_table(title, rows, labels=3), note])

@@ -44,7 +44,7 @@ def release(
     encoding: str | None = options.ENCODING,
     sheet: str | None = options.SHEET,
 ) -> None:
-    """Release differentially private copies of a table.
+    """Release a table as differentially private synthetic data.
 
     For example: dipstick release data.csv --schema schema.json --epsilon 2 --delta 1e-6 --out DIR
     """
@@ -83,11 +83,13 @@ def publish(read: Callable[[], Any], request: "Request", seed: int | None, out: 
     from dipstick.releases.release import prepare
 
     with reserved(out) as write:
-        package, copies = prepare(read, request, seed)
-        write(package, _counted(copies, request.copies))
+        package, tables = prepare(read, request, seed)
+        write(package, _counted(tables, len(package["resources"])))
 
     details = parse_manifest(package, "The manifest").details
     lines = [f"Wrote {out}: {details.summary}."]
+    if details.replicates:
+        lines.append("Beside them is weighted.csv, which serves any analysis of rows.")
     if request.rows:
         lines.append("The row count is declared, so the noise covers replacing a row.")
     if details.keeps.general is None:
@@ -106,10 +108,10 @@ def note(progress: str) -> None:
         print(printable(progress), file=sys.stderr)
 
 
-def _counted(copies: Iterable[Any], total: int) -> Iterator[Any]:
-    for number, copy in enumerate(copies, 1):
-        note(f"Made copy {number} of {total}.")
-        yield copy
+def _counted(tables: Iterable[Any], total: int) -> Iterator[Any]:
+    for number, table in enumerate(tables, 1):
+        note(f"Made table {number} of {total}.")
+        yield table
 
 
 def _show(lines: Iterable[str]) -> None:

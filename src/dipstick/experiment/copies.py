@@ -13,7 +13,10 @@ from dipstick.experiment.scenario import Scenario
 from dipstick.privacy.noise import Noise
 from dipstick.seeds import stream
 from dipstick.synthesizers.protocol import Domain, Failure, Plan, Skip, Synthesizer
+from dipstick.synthesizers.weighted import Weighted
 
+WEIGHTED = -1
+"""Stands for the weighted table among an original's copies."""
 Streams = Callable[..., np.random.Generator]
 """The generator for (an original's position, a copy, *a purpose)."""
 
@@ -23,6 +26,9 @@ class Gap(NamedTuple):
 
     status: str  # "skipped" or "failed"
     reason: str
+
+
+Outcome = np.ndarray | Weighted | Gap
 
 
 class Place(NamedTuple):
@@ -47,18 +53,21 @@ def synthesize(
     plans: Sequence[Plan | Skip],
     m: int,
     streams: Streams,
-) -> Iterator[tuple[Place, np.ndarray | Gap]]:
+    weighted: bool = False,
+) -> Iterator[tuple[Place, Outcome]]:
     """Each of m copies of each original under each plan, or why there is none, in any order.
 
-    If the method is joint, or its plans are for one copy, one fit makes all m.
+    If the method is joint, or its plans are for one copy, one fit makes all m. A method that
+    weighs can give its `weighted` table too.
     """
+    copies = range(WEIGHTED if weighted else 0, m)
     taken = [
         r for r, table in enumerate(originals) if method.takes_missing or not np.isnan(table).any()
     ]
     for (e, plan), r in product(enumerate(plans), range(len(originals))):
         if isinstance(plan, Skip) or r not in taken:
             reason = plan.reason if isinstance(plan, Skip) else "it cannot take missing values"
-            yield from ((Place(e, r, copy), Gap("skipped", reason)) for copy in range(m))
+            yield from ((Place(e, r, copy), Gap("skipped", reason)) for copy in copies)
     feasible = [plan for plan in plans if isinstance(plan, Plan)]
     if not (feasible and taken):
         return
@@ -71,10 +80,12 @@ def synthesize(
     tables = [originals[r] for r, _ in fits]
     for position, plan, model in method.fit(tables, domain, feasible, noise):
         r, fitted = fits[position]
-        for copy in range(m) if one_fit else [fitted]:
+        for copy in copies if one_fit else [fitted]:
             place = Place(plans.index(plan), r, copy)
             if isinstance(model, Failure):
                 yield place, Gap("skipped" if model.skipped else "failed", model.reason)
+            elif copy == WEIGHTED:
+                yield place, model.weighted  # type: ignore[attr-defined]
             else:
                 rng = streams(r, copy, "sample", plan.total.epsilon)
                 yield place, model.sample(len(originals[r]), rng)

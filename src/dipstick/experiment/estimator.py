@@ -1,11 +1,12 @@
 """The third step: fit a scenario's analyses to a table, as `dipstick pool` would."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import fields, replace
 from functools import cached_property
+from itertools import chain
 from math import inf, nan
 from typing import Any, NamedTuple
 
@@ -15,8 +16,11 @@ from dipstick.experiment.scenario import Regression, Scenario, Table
 from dipstick.formulas.analysis import Analysis, labels
 from dipstick.models.base import FitError
 from dipstick.models.fits import fit
+from dipstick.models.replicates import Replicates
 from dipstick.synthesizers.protocol import Domain
+from dipstick.synthesizers.weighted import Weighted
 
+ROLES = ("declared", "undeclared", "battery")
 _FAMILIES = ("gaussian", "binomial", "poisson")
 _OPTIONS = {"formula", "family", "robust", "subgroup", "exponentiate", "name"}
 
@@ -26,7 +30,7 @@ class Estimand(NamedTuple):
     analysis: Analysis
     """With its family resolved, and a label that no other analysis of the scenario has."""
     term: str
-    declared: bool
+    role: str
 
 
 class Estimate(NamedTuple):
@@ -36,7 +40,7 @@ class Estimate(NamedTuple):
     u: float
     problem: str = ""
     df: float = inf
-    """A survey design's degrees of freedom, which bound the pooled ones."""
+    """The degrees of freedom of a survey design, which bound the pooled ones, or of replicates."""
 
 
 Fitted = tuple[np.ndarray, np.ndarray, float]
@@ -111,17 +115,32 @@ class _ByFormula:
 
         return to_frame(columns[self._places].T, self._schema)
 
-    def fit(self, columns: np.ndarray) -> Fitted:
-        design, kept = self._design, self._estimable
+    def _encode(self, frame: Any, counts: np.ndarray | None = None) -> Any:
         try:
-            arrays = design.encode(self._frame(columns))
+            arrays = self._design.encode(frame, counts)
         finally:
-            if strayed := design.revision != self._as_learned.revision:
+            if strayed := self._design.revision != self._as_learned.revision:
                 self._design = deepcopy(self._as_learned)
         if strayed:
             raise ValueError("a factor has levels that the population lacks.")
-        fitted = design.fit(arrays, allow_aliased=True)
+        return arrays
+
+    def fit(self, columns: np.ndarray) -> Fitted:
+        arrays, kept = self._encode(self._frame(columns)), self._estimable
+        fitted = self._design.fit(arrays, allow_aliased=True)
         return fitted.estimates[kept], fitted.variances[kept], fitted.df
+
+    def fit_weighted(self, weighted: Weighted) -> Fitted:
+        """With the whole variance, from the replicates."""
+        from dipstick.pooling.weighted import WeightedTable, compared
+
+        replicates = Replicates(weighted.weights, weighted.replicates, weighted.scale)
+        table = WeightedTable(self._frame(weighted.values.T), replicates, weighted.maybe_empty)
+        table = table.without(table.guessed(compared(self._design)))
+        fitted = table.fit(self._design, self._encode(table.frame, table.replicates.weights))
+        assert fitted.spread is not None
+        variances, kept = fitted.spread.covariance().diagonal(), self._estimable
+        return fitted.estimates[kept], variances[kept], fitted.spread.df
 
     def quickest(self, domain: Domain, reference: np.ndarray) -> "_ByFormula | _Direct":
         """The direct coding, if this is a sum of columns which that fits alike."""
@@ -141,19 +160,13 @@ class _ByFormula:
         return self
 
 
-def _fitters(scenario: Scenario, table: str) -> Iterator[_Direct | _ByFormula]:
-    if scenario.regressions:
-        yield from (_Direct(regression, scenario.domain) for regression in scenario.regressions)
-        return
-    assert isinstance(scenario.population, Table)
-    reference = _transposed(scenario.population.array)
+def _by_formula(scenario: Scenario, reference: np.ndarray, table: str) -> Iterator[_ByFormula]:
     for analysis in scenario.analyses:
         try:
-            fitter = _ByFormula(analysis, scenario, reference)
+            yield _ByFormula(analysis, scenario, reference)
         except ValueError as error:
             cause = _without_flags(error)
             raise ValueError(f"{analysis.label} cannot be fitted to {table}: {cause}") from error
-        yield fitter.quickest(scenario.domain, reference)
 
 
 def _without_flags(error: ValueError) -> str:
@@ -172,12 +185,22 @@ class Estimator:
 
     def __init__(self, scenario: Scenario, table: str = "the whole table") -> None:
         """`table` is what an error calls the population."""
-        self._scenario, self._fitters = scenario, list(_fitters(scenario, table))
+        self._scenario, self._formulas = scenario, list[_ByFormula]()
+        self._fitters: list[_Direct | _ByFormula]
+        if scenario.regressions:
+            self._fitters = [_Direct(one, scenario.domain) for one in scenario.regressions]
+        else:
+            assert isinstance(scenario.population, Table)
+            reference = _transposed(scenario.population.array)
+            self._formulas += _by_formula(scenario, reference, table)
+            self._fitters = [one.quickest(scenario.domain, reference) for one in self._formulas]
+        roles = [role for role in ROLES for _ in getattr(scenario, role)]
         found = []
-        for j, label in enumerate(labels(scenario.analyses)):
-            fitter, declared = self._fitters[j], j < len(scenario.declared)
+        for fitter, label, role in zip(
+            self._fitters, labels(scenario.analyses), roles, strict=True
+        ):
             analysis = replace(fitter.analysis, name=label)
-            found += [Estimand(f"{label}: {t}", analysis, t, declared) for t in fitter.terms]
+            found += [Estimand(f"{label}: {t}", analysis, t, role) for t in fitter.terms]
         names = scenario.estimands or [estimand.name for estimand in found]
         self.estimands = {n: e._replace(name=n) for n, e in zip(names, found, strict=True)}
 
@@ -188,20 +211,23 @@ class Estimator:
             return {name: fitted.q for name, fitted in self.estimate(population.array).items()}
         return {name: population.truth[name] for name in self.estimands}
 
-    def estimate(self, table: np.ndarray) -> dict[str, Estimate]:
+    def estimate(self, table: np.ndarray | Weighted) -> dict[str, Estimate]:
         """An analysis that fails spoils only its own estimands."""
-        columns = _transposed(table)
-        found = (estimate for fitter in self._fitters for estimate in _estimates(fitter, columns))
-        return dict(zip(self.estimands, found, strict=True))
+        if isinstance(table, np.ndarray):
+            columns = _transposed(table)
+            found = [_estimates(one.terms, one.fit, columns) for one in self._fitters]
+        else:
+            found = [_estimates(one.terms, one.fit_weighted, table) for one in self._formulas]
+        return dict(zip(self.estimands, chain(*found), strict=True))
 
 
-def _estimates(fitter: _Direct | _ByFormula, columns: np.ndarray) -> list[Estimate]:
+def _estimates(terms: Sequence[str], fit: Callable[[Any], Fitted], table: Any) -> list[Estimate]:
     try:
-        estimates, variances, df = fitter.fit(columns)
+        estimates, variances, df = fit(table)
     except ValueError as error:
-        return [Estimate(nan, nan, _without_flags(error))] * len(fitter.terms)
+        return [Estimate(nan, nan, _without_flags(error))] * len(terms)
     lost = "cannot be estimated: a level is absent, or predictors are constant or collinear."
     return [
         Estimate(q, u, df=df) if np.isfinite(q + u) else Estimate(nan, nan, f"{term} {lost}")
-        for term, q, u in zip(fitter.terms, estimates, variances, strict=True)
+        for term, q, u in zip(terms, estimates, variances, strict=True)
     ]

@@ -7,7 +7,7 @@ and a synthesizer's env may hold nothing but NumPy and its backend.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -57,6 +57,8 @@ class Scenario:
     """Called on first use, so that planning and synthesis never read the population."""
     undeclared: tuple[Analysis, ...] = ()
     """Scored, but not told to the synthesizer."""
+    battery: tuple[Analysis, ...] = ()
+    """More of those, drawn at random. Each is named "kind: label"."""
     table_schema: Schema | Mapping[str, Any] | None = None
     """The Table Schema. Without one, the domain says all: numbers, and levels 0, 1, and so on."""
     regressions: tuple[Regression, ...] = ()
@@ -70,11 +72,15 @@ class Scenario:
         load: Callable[[], Population | Table],
         undeclared: Sequence[Analysis] = (),
     ) -> Scenario:
-        return cls(domain_of(schema), tuple(declared), load, tuple(undeclared), schema)
+        return cls(domain_of(schema), tuple(declared), load, tuple(undeclared), (), schema)
+
+    def with_battery(self, kinds: Mapping[str, Sequence[Analysis]]) -> Scenario:
+        drawn = (replace(a, name=f"{kind}: {a.label}") for kind in kinds for a in kinds[kind])
+        return replace(self, battery=tuple(drawn))
 
     @property
     def analyses(self) -> tuple[Analysis, ...]:
-        return self.declared + self.undeclared
+        return self.declared + self.undeclared + self.battery
 
     @property
     def estimands(self) -> tuple[str, ...]:
@@ -105,3 +111,8 @@ def _field(column: Column) -> dict[str, Any]:
         "type": "integer" if column.levels else "number",
         "constraints": {"required": not column.missing, **values},
     }
+
+
+def kind_of(label: str) -> str:
+    """Of an analysis in the battery."""
+    return label.partition(": ")[0]

@@ -41,6 +41,10 @@ class Released(JointSynthesizer):
 
     method: str
 
+    @property
+    def weighs(self) -> bool:
+        return self.method == "tailored"
+
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
         try:
             if self.schema is not None:  # A study is planned before it is told.
@@ -69,8 +73,10 @@ class Released(JointSynthesizer):
         request = self.request(plan.total, plan.copies)
         for position, (table, source) in enumerate(zip(tables, noise, strict=True)):
             try:
-                _, copies = synthesise(table, request, source)
-                made = Made(list(copies(source.rng)))
+                contents, copies = synthesise(table, request, source)
+                # Beside a weighted table, the copies may never be asked for.
+                waiting = copies(source.rng)
+                made = Made(waiting if self.weighs else list(waiting), contents.weighted)
             except ValueError as error:
                 yield position, plan, Failure(str(error), skipped=isinstance(error, Infeasible))
             else:

@@ -85,8 +85,8 @@ def _cells(column: pd.Series, field: StoredField | None) -> pa.Array:
     return pa.array(column).cast(pa.date32()) if column.dtype.kind == "M" else pa.array(column)
 
 
-def _write_csv(copy: pd.DataFrame, manifest: Manifest, path: Path) -> None:
-    columns = {escape(name): _cells(copy[name], manifest.fields.get(name)) for name in copy}
+def _write_csv(table: pd.DataFrame, manifest: Manifest, path: Path) -> None:
+    columns = {escape(name): _cells(table[name], manifest.fields.get(name)) for name in table}
     pyarrow.csv.write_csv(pa.table(columns), path)
 
 
@@ -99,12 +99,12 @@ def reserved(folder: Path) -> Iterator[Writer]:
     in_place = target.exists()
     holder = target / UNFINISHED if in_place else target.with_name(f".{target.name}{UNFINISHED}")
 
-    def write(package: dict[str, Any], copies: Iterable[pd.DataFrame]) -> None:
+    def write(package: dict[str, Any], tables: Iterable[pd.DataFrame]) -> None:
         manifest = parse_manifest(package, "The manifest")
-        names = list(map(str, manifest.paths))
-        for name, copy in zip(names, copies, strict=True):
+        names = [resource["path"] for resource in package["resources"]]
+        for name, table in zip(names, tables, strict=True):
             with writing(folder / name):
-                _write_csv(copy, manifest, scratch / name)
+                _write_csv(table, manifest, scratch / name)
         texts = {
             README: readme(manifest),
             FILE_NAME: json.dumps(package, indent=2, ensure_ascii=False) + "\n",
@@ -126,15 +126,17 @@ def reserved(folder: Path) -> Iterator[Writer]:
 
 @dataclass(frozen=True, repr=False)
 class Release:
-    """Synthetic copies, and the content of the datapackage.json that describes them."""
+    """Synthetic tables, and the content of the datapackage.json that describes them."""
 
     copies: list[pd.DataFrame]
     manifest: dict[str, Any]
+    weighted: pd.DataFrame | None = None
+    """Under `tailored`: the schema's columns, dp_weight, and dp_rep1 onwards."""
 
     def write(self, folder: str | Path) -> None:
-        """Write copy_1.csv onwards, datapackage.json and README.md to a new or empty folder."""
+        """Write the tables as CSV, datapackage.json and README.md to a new or empty folder."""
         with reserved(Path(folder)) as write:
-            write(self.manifest, self.copies)
+            write(self.manifest, self.copies + [self.weighted] * (self.weighted is not None))
 
     def __repr__(self) -> str:
         return f"<Release: {Details(**self.manifest['dipstick']).summary}>"

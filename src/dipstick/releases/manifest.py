@@ -138,8 +138,7 @@ class Details(pydantic.BaseModel):
     @property
     def summary(self) -> str:
         return (
-            ("a weighted table and " if self.replicates else "")
-            + f"{self.copies} copies by {self.method}, with ε = {self.guarantee.epsilon:g} and "
+            f"{self.copies} copies by {self.method}, with ε = {self.guarantee.epsilon:g} and "
             f"δ = {self.guarantee.delta:g} in total"
             + ("" if self.for_publication else "; seeded, so not for publication")
         )

@@ -1,23 +1,35 @@
-"""Describing a release as a Frictionless Data Package of CSV copies."""
+"""Describing a release as a Frictionless Data Package of CSV files."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from dipstick.releases.coded import Coded
 from dipstick.releases.manifest import (
     DECLARED_COUNT,
+    WEIGHT,
+    WEIGHTED_FILE,
     Declared,
     Details,
     Guarantee,
     Keeps,
     Manifest,
+    ReplicateWeights,
     escape,
     parse_manifest,
+    respelt,
 )
 from dipstick.releases.request import Request
+from dipstick.schemas.arrays import to_frame
 from dipstick.schemas.schema import Field
+from dipstick.synthesizers.weighted import Weighted
 
 SEEDED = "Not for publication: whoever finds the seed can subtract the noise."
+WEIGHT_DIGITS = 7
+"""Significant ones. A replicate may differ from the weights by as little as 0.1%."""
 REPLACING = "The row count was declared public, so the noise also covers replacing a row."
 
 
@@ -32,6 +44,7 @@ class Contents:
     keeps: Keeps
     mostly_noise: bool
     coded: Coded | None = None
+    weighted: Weighted | None = None
 
 
 def _field(field: Field, bounded: bool) -> dict[str, Any]:
@@ -66,6 +79,8 @@ def describe(contents: Contents, seeded: bool) -> dict[str, Any]:
     """The content of datapackage.json. It holds no seed, exact count or date."""
     request, keeps = contents.request, contents.keeps
     schema, written = request.schema, keeps.renamed(escape)
+    table = contents.weighted
+    replicates = _replicates(table) if table else None
     details = Details(
         for_publication=not seeded,
         guarantee=_guarantee(contents, seeded),
@@ -74,6 +89,8 @@ def describe(contents: Contents, seeded: bool) -> dict[str, Any]:
         rule="tp",
         analyses=[analysis.formula for analysis in request.declared],
         declared=contents.declared,
+        replicates=replicates,
+        maybe_empty=respelt(table.maybe_empty, escape) if table else {},
         keeps=written,
         mostly_noise=contents.mostly_noise,
         rules=list(map(str, schema.rules)),
@@ -86,29 +103,56 @@ def describe(contents: Contents, seeded: bool) -> dict[str, Any]:
         may_fall_outside_bounds=written.linear_only,
     )
     fields = [_field(field, field.name not in keeps.linear_only) for field in schema.fields]
+    resources = [_resource(f"copy_{j + 1}.csv", fields) for j in range(request.copies)]
+    advice = (
+        "Analyse each copy and combine the results by the rule T_p, as `dipstick pool` does; "
+        "never stack the copies or rely on one."
+    )
+    if replicates:
+        weight = {"type": "number", "constraints": {"required": True, "minimum": 0}}
+        weights = [{"name": name, **weight} for name in (WEIGHT, *replicates.columns)]
+        resources.append(_resource(WEIGHTED_FILE, fields + weights))
+        advice = f"Analyse {WEIGHTED_FILE} with its replicate weights, as `dipstick pool` does."
+    made = "A weighted table and " * bool(replicates) + f"{request.copies} synthetic copies"
     return {
         "name": "synthetic-copies",
         "profile": "tabular-data-package",
-        "description": (
-            f"{request.copies} synthetic copies of one table. {details.guarantee.statement} "
-            "Analyse each copy and combine the results by the rule T_p, as `dipstick pool` does; "
-            "never stack the copies or rely on one."
-        ),
+        "description": f"{made} of one table. {details.guarantee.statement} {advice}",
         "dipstick": details.model_dump(mode="json"),
-        "resources": [
-            {
-                "name": f"copy_{number}",
-                "path": f"copy_{number}.csv",
-                "profile": "tabular-data-resource",
-                "format": "csv",
-                "encoding": "utf-8",
-                # Or else a row whose every value is missing would fail validation.
-                "dialect": {"skipBlankRows": True},
-                "schema": {"fields": fields, "missingValues": [""]},
-            }
-            for number in range(1, request.copies + 1)
-        ],
+        "resources": resources,
     }
+
+
+def _replicates(table: Weighted) -> ReplicateWeights:
+    scale = float(f"{table.scale:.{WEIGHT_DIGITS}g}")
+    return ReplicateWeights(count=table.replicates.shape[1], scale=scale)
+
+
+def _resource(path: str, fields: list[dict[str, Any]]) -> dict[str, Any]:
+    return {
+        "name": path.removesuffix(".csv"),
+        "path": path,
+        "profile": "tabular-data-resource",
+        "format": "csv",
+        "encoding": "utf-8",
+        # Or else a row whose every value is missing would fail validation.
+        "dialect": {"skipBlankRows": True},
+        "schema": {"fields": fields, "missingValues": [""]},
+    }
+
+
+def tables(contents: Contents, copies: Iterable[np.ndarray]) -> Iterator[pd.DataFrame]:
+    """The resources, in order."""
+    schema = contents.request.schema
+    yield from (to_frame(copy, schema) for copy in copies)
+    if table := contents.weighted:
+        weights = np.vstack([table.weights, table.replicates.T], dtype=float)
+        # Rounded here, so that the frame and its file give the same answers.
+        places = np.clip(WEIGHT_DIGITS - 1 - np.floor(np.log10(weights)), 0, 300).astype(int)
+        powers = (10.0 ** np.arange(301))[places]
+        names = [WEIGHT, *_replicates(table).columns]
+        rounded = pd.DataFrame((np.rint(weights * powers) / powers).T, columns=names)
+        yield pd.concat([to_frame(table.values, schema), rounded], axis=1)
 
 
 def manifest_of(contents: Contents) -> Manifest:

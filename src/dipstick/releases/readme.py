@@ -46,8 +46,13 @@ class Example:
 
 def _example(manifest: Manifest) -> Example:
     """The first declared analysis that is plain enough, or else a column's mean."""
-    fields = {name: field for name, field in manifest.fields.items() if "date" not in field.type}
-    candidates = [entry.analysis for entry in manifest.details.declared if not entry.obstacle]
+    details = manifest.details
+    fields = {
+        name: field
+        for name, field in manifest.fields.items()
+        if "date" not in field.type and name not in details.maybe_empty
+    }
+    candidates = [d.analysis for d in details.declared if not (d.obstacle or d.unanswered)]
     for name, field in fields.items():
         if not field.categorical or len(field.levels) == 2:
             family = "binomial" if field.categorical or field.type == "boolean" else "gaussian"
@@ -90,10 +95,11 @@ def readme(manifest: Manifest) -> str:
     markdown, details = TEMPLATES.overlay(autoescape=False), manifest.details
     markdown.filters = markdown.filters | {
         "code": _code,
-        "codes": lambda texts: ", ".join(map(_code, texts)),
+        "codes": lambda texts: ", ".join(_code(str(text)) for text in texts),
         "block": _block,
         "options": lambda analysis: _json({k: v for k, v in analysis.items() if k != "formula"}),
     }
+    numbers = (name for name, f in manifest.fields.items() if f.type in ("number", "integer"))
     text = markdown.get_template("releases/templates/README.md").render(
         manifest=manifest,
         details=details,
@@ -101,6 +107,7 @@ def readme(manifest: Manifest) -> str:
         keeps=details.keeps,
         accepted=[f"--accept {shlex.quote(name)}" for name in details.accepted],
         example=_example(manifest),
+        number=next((name for name in numbers if re.fullmatch(NAME, name)), "outcome"),
         SEEDED=SEEDED,
         MOSTLY_NOISE=MOSTLY_NOISE,
         UNIT=UNIT,

@@ -1,6 +1,7 @@
 """Release private synthetic copies of a table."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,10 @@ from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise, OpenDPNoise
 from dipstick.releases import screening
 from dipstick.releases.folder import Release
-from dipstick.releases.package import describe
+from dipstick.releases.package import describe, tables
 from dipstick.releases.request import DEFAULT_METHOD, Request, check_range
 from dipstick.releases.synthesis import synthesise
-from dipstick.schemas.arrays import mention_lost_levels, to_frame
+from dipstick.schemas.arrays import mention_lost_levels
 from dipstick.schemas.confidential import read_data, read_identifiers
 from dipstick.schemas.schema import load_schema
 from dipstick.seeds import stream
@@ -40,14 +41,13 @@ def read_admitted(
 def prepare(
     rows: Callable[[], np.ndarray], request: Request, seed: int | None
 ) -> tuple[dict[str, Any], Iterator[pd.DataFrame]]:
-    """The package's description, and the copies one at a time, so that memory holds only one."""
+    """The package's description, and its tables one at a time, so that memory holds only one."""
     array = rows()
     screening.before_measuring(array, request)
     contents, copies = synthesise(array, request, noise_source(seed))
     screening.after_measuring(array, contents)
     rng = np.random.default_rng() if seed is None else stream(seed, "copies")
-    frames = (to_frame(copy, request.schema) for copy in copies(rng))
-    return describe(contents, seeded=seed is not None), frames
+    return describe(contents, seeded=seed is not None), tables(contents, copies(rng))
 
 
 def release(
@@ -64,7 +64,9 @@ def release(
     accept: str | Sequence[str] | None = None,
     one_row_each: bool = False,
 ) -> Release:
-    """Make synthetic copies that are (ε, δ)-differentially private, all of them together.
+    """Make synthetic data that are (ε, δ)-differentially private, all of them together.
+
+    They are `copies`, and under `tailored` also a `weighted` table that serves any analysis.
 
     Args:
         frame: The confidential table. Values that break the schema are reported as warnings, or
@@ -74,7 +76,7 @@ def release(
         delta: The total δ, at most 0.001 unless there is a seed.
         copies: How many copies to make.
         method: tailored, moments or marginals.
-        analyses: What the copies should support. Each is a formula, or a mapping of `pool`'s
+        analyses: What should be most precise. Each is a formula, or a mapping of `pool`'s
             arguments, such as {"formula": "y ~ x", "family": "poisson"}.
         rows: A row count that is public. The noise then covers replacing a row, and is up to twice
             as large. Without it, the copies' size is a noisy count.
@@ -90,7 +92,7 @@ def release(
     array = screening.admitted(frame, request, identifiers=frame)
     mention_lost_levels(frame, request.schema)
     package, frames = prepare(lambda: array, request, seed)
-    made = Release(list(frames), package)
+    made = Release(list(islice(frames, copies)), package, next(frames, None))
     for copy in made.copies if rows else ():  # for `pool`, which may get them without a manifest
         copy.attrs["size_ratio"] = package["dipstick"]["size_ratio"]
     return made

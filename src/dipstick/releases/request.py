@@ -1,5 +1,6 @@
 """What a steward asks for. All of it is public, and all of it is checked before a row is read."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
@@ -9,7 +10,7 @@ from dipstick.formats import MAX_ROWS
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import Design, design_for
 from dipstick.privacy.budget import Budget, Neighbours
-from dipstick.releases.manifest import MOST_ANALYSES, MOST_COPIES
+from dipstick.releases.manifest import MOST_ANALYSES, MOST_COPIES, REPLICATE, WEIGHT
 from dipstick.schemas.contradictions import check_satisfiable
 from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.marginals import Marginals
@@ -43,6 +44,12 @@ def check_range(name: str, value: object, low: float, high: float, whole: bool =
         raise ValueError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}.")
 
 
+def check_budget(total: Budget, copies: int) -> None:
+    check_range("epsilon", total.epsilon, 0.001, 10**7)
+    check_range("delta", total.delta, 1e-30, 0.1)
+    check_range("copies, whose spread shows the noise,", copies, 2, MOST_COPIES, True)
+
+
 @dataclass(frozen=True)
 class Request:
     schema: Schema
@@ -61,9 +68,7 @@ class Request:
             raise ValueError(
                 f"A release offers only private methods: {', '.join(METHODS)}, not {self.method!r}."
             )
-        check_range("epsilon", self.total.epsilon, 0.001, 10**7)
-        check_range("delta", self.total.delta, 1e-30, 0.1)
-        check_range("copies, whose spread shows the noise,", self.copies, 2, MOST_COPIES, True)
+        check_budget(self.total, self.copies)
         check_range("The number of analyses", len(self.analyses), 0, MOST_ANALYSES)
         if self.rows is not None:
             check_range("rows", self.rows, 1, MAX_ROWS, whole=True)
@@ -74,6 +79,12 @@ class Request:
                 raise ValueError(
                     f"{name!r} cannot be accepted: it is no column of the schema, nor the text of "
                     "one of its rules."
+                )
+        for name in self.schema.names if METHODS[self.method]().weighs else ():
+            if re.fullmatch(rf"{WEIGHT}|{REPLICATE}\d+", name):
+                raise ValueError(
+                    f"The weighted table keeps the names {WEIGHT} and {REPLICATE}1 onwards for its "
+                    f"weights. Rename the column {name!r}, in the table and in the schema."
                 )
         check_satisfiable(self.schema)
         if self.schema.rules and not METHODS[self.method].keeps_rules:
@@ -108,7 +119,7 @@ def _refuse_survey_design(analysis: Analysis) -> None:
     parts = {"strata": analysis.strata, "cluster": analysis.cluster}
     if named := [f"{role} {column!r}" for role, column in parts.items() if column]:
         raise ValueError(
-            f"The analysis {analysis.label!r} has {' and '.join(named)}. Copies cannot keep survey "
-            "strata or clusters, because their rows are drawn independently. Declare it with its "
-            "weights alone, and tell analysts the survey's design effect."
+            f"The analysis {analysis.label!r} has {' and '.join(named)}. A release cannot keep "
+            "survey strata or clusters, because its rows are drawn independently. Declare it with "
+            "its weights alone, and tell analysts the survey's design effect."
         )

@@ -38,7 +38,8 @@ def _check_size(request: Request, rows: int) -> None:
     if request.rows and abs(request.rows - rows) > SIZE_TOLERANCE * rows:
         tell_steward(
             f"the release rests on {rows:,} rows but {request.rows:,} were declared. `pool` and "
-            "the README's recipes allow for that, but any other interval has the wrong width."
+            "the README's recipes allow for that, but any other interval from the copies has the "
+            "wrong width."
         )
 
 
@@ -128,12 +129,14 @@ def after_measuring(array: np.ndarray, contents: Contents) -> None:
         _check_groups(contents.coded)
     if contents.mostly_noise:
         _warn(
-            "The noise rivals the counts, so the copies may be mostly noise. Use fewer columns, "
+            "The noise rivals the counts, so the release may be mostly noise. Use fewer columns, "
             "levels or copies, or a larger ε, and rehearse with `dipstick check`."
         )
     for analysis, declared in zip(request.declared, contents.declared, strict=True):
         if declared.obstacle:
             _undeclared(analysis.label, declared.obstacle)
+        if declared.unanswered:
+            _warn(f"The release has no answer to {analysis.label!r}: {declared.unanswered}.")
 
 
 LARGEST_DELTA = 1e-3

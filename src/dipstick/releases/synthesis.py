@@ -75,6 +75,7 @@ def _as_it_is(
     findings, groups = model.findings, list(model.findings.groups)
     for j, entry in enumerate(declared):
         entry.tail_terms = list(findings.tail_terms[j])
+        entry.unanswered = findings.unanswered[j] and findings.unanswered[j].rstrip(".")
         if obstacle := findings.obstacles[j]:
             entry.obstacle = obstacle.rstrip(".")
         else:
@@ -84,7 +85,8 @@ def _as_it_is(
     def copies(rng: np.random.Generator) -> Iterator[np.ndarray]:
         return (model.sample(request.rows or model.rows, rng) for _ in range(request.copies))
 
-    return Contents(request, model.rows, declared, keeps, findings.mostly_noise), copies
+    noisy = findings.mostly_noise
+    return Contents(request, model.rows, declared, keeps, noisy, weighted=model.weighted), copies
 
 
 def _after_a_census(

@@ -78,6 +78,11 @@ class Block(Job):
         return "function" if self.function else self.method.engine
 
     @property
+    def weighted(self) -> bool:
+        """Whether a weighted table is scored. The papers' simulations judge the combining rules."""
+        return bool(self.table) and self.method.weighs
+
+    @property
     def device(self) -> str:
         return "cuda" if self.settings.get("device") == "cuda" else "cpu"
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.experiment.copies import Gap, Place
+from dipstick.experiment.copies import WEIGHTED, Gap, Place
 from dipstick.experiment.estimator import Estimator
 from dipstick.experiment.replications import estimate_copies
 from dipstick.experiment.scenario import Scenario
@@ -18,10 +18,7 @@ from dipstick.runs.synthesis import read_copies
 
 
 def _label(rows: pd.DataFrame, estimator: Estimator) -> pd.DataFrame:
-    labels = {
-        name: (e.analysis.label, e.term, "declared" if e.declared else "undeclared")
-        for name, e in estimator.estimands.items()
-    }
+    labels = {name: (e.analysis.label, e.term, e.role) for name, e in estimator.estimands.items()}
     table = pd.DataFrame.from_dict(labels, "index", columns=["analysis", "term", "role"])
     return rows.join(table, on="estimand")
 
@@ -31,7 +28,7 @@ def _fidelity(
     scenario: Scenario,
     keys: Mapping[str, Any],
     originals: list[np.ndarray],
-    copies: Iterable[tuple[Place, np.ndarray | Gap]],
+    copies: Iterable[tuple[Place, Any]],
 ) -> pd.DataFrame:
     """Measures of each copy as rows of estimates without variance, so that q̄ is their mean."""
     from dipstick.experiment.fidelity import Fidelity  # needs pydantic, which is slow to import
@@ -62,7 +59,8 @@ def estimate_block(
     if block.table:
         rows = _label(rows, estimator)
         if keys := described(folder)["fidelity"]:
-            measured = _fidelity(block, scenario, keys, originals, read_copies(*stored))
+            copies = (pair for pair in read_copies(*stored) if pair[0].copy != WEIGHTED)
+            measured = _fidelity(block, scenario, keys, originals, copies)
             rows = pd.concat([rows, measured], ignore_index=True)
     return rows.assign(
         simulation=block.simulation,
@@ -71,6 +69,6 @@ def estimate_block(
         engine=block.engine,
         device=block.device,
         m=block.m,
-        seconds=notes["seconds"] / len(rows),
+        seconds=notes["seconds"] / (rows["copy"] != WEIGHTED).sum(),
         warning=notes["warning"],
     )

@@ -21,13 +21,14 @@ def described(folder: Path) -> dict[str, Any]:
 
 def open_scenario(folder: Path) -> Scenario:
     keys = described(folder)
+    battery = keys.get("battery", {})
     return Scenario(
         domain=tuple(Column(**column) for column in keys["domain"]),
         declared=tuple(map(Analysis.of, keys["analyses"])),
         load=lambda: Table(np.load(folder / "population.npy")),
         undeclared=tuple(map(Analysis.of, keys["undeclared"])),
         table_schema=keys["schema"],
-    )
+    ).with_battery({kind: list(map(Analysis.of, some)) for kind, some in battery.items()})
 
 
 def draw_originals(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dipstick.experiment.battery import battery
 from dipstick.experiment.estimator import Estimator
 from dipstick.experiment.fidelity import Fidelity
 from dipstick.experiment.scenario import Table
@@ -21,11 +22,13 @@ def read_population(own: OwnTable, folder: Path) -> None:
     if (found := file_digest(path)) != own.sha256:
         raise ValueError(f"{path} has the SHA-256 digest {found}, but {own.sha256} was expected.")
     array = to_array(read_data(path, schema, own.encoding, own.sheet), schema)
-    Estimator(replace(own.scenario, load=lambda: Table(array)))
+    kinds = battery(array, schema) if own.battery else {}
+    Estimator(replace(own.scenario, load=lambda: Table(array)).with_battery(kinds))
     if own.fidelity:
         Fidelity(schema, array, **own.fidelity.model_dump())
     with atomic(folder / "population.npy") as scratch:
         np.save(scratch, array)
     domain = [asdict(column) for column in own.scenario.domain]
-    described = own.model_dump(mode="json") | {"domain": domain}
+    drawn = {kind: [analysis.to_dict() for analysis in kinds[kind]] for kind in kinds}
+    described = own.model_dump(mode="json") | {"domain": domain, "battery": drawn}
     write_text(folder / "scenario.json", json.dumps(described))

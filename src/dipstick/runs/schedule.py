@@ -15,6 +15,7 @@ from dipstick.runs.sources import code_digest
 from dipstick.synthesizers.outside import Outside
 
 MOST_BLOCK_BYTES = 2e9
+WEIGHTED_ROWS = 80_000  # at most; each has its values, and weights of 328 bytes
 MOST_BLOCKS = 100_000
 MOST_WRONG = 10  # replications; an engine that is far off needs few
 
@@ -64,6 +65,7 @@ def _cells(study: Study, variant: str, name: str, arm: Arm, simulation: str) -> 
 def _largest(cell: Block, scenario: Scenario) -> int:
     """The most replications whose copies fit the scratch space of one job."""
     each = len(cell.epsilons) * cell.m * cell.rows * len(scenario.domain) * cell.value_bytes
+    each += cell.weighted * WEIGHTED_ROWS * (8 * len(scenario.domain) + 328)
     return max(1, int(MOST_BLOCK_BYTES / each))
 
 

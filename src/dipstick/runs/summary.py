@@ -10,7 +10,13 @@ from textwrap import shorten
 
 import pandas as pd
 
-from dipstick.experiment.replications import combine_copies, score
+from dipstick.experiment.replications import (
+    BY_WEIGHTS,
+    OF_WEIGHTED,
+    by_weighted_table,
+    combine_copies,
+    score,
+)
 from dipstick.runs.blocks import CELL
 from dipstick.runs.provenance import commit_of
 from dipstick.runs.schedule import Work
@@ -27,6 +33,7 @@ ROW = [*LABELS, "replication", "estimand"]
 COLUMNS = [*ROW, "truth", "q_obs", "u_obs", "qbar", "ubar", "b", "status", "reason"]
 NOTES = dict.fromkeys(["analysis", "term", "role", "warning"], "")
 SURVEY = dict.fromkeys(["df", "df_obs"], math.inf)
+OF_COPIES_ONLY = ("ubar", "b_over_m", "u_obs")
 MOST_REASONS = 5
 
 
@@ -46,6 +53,12 @@ def summarise_replications(replications: pd.DataFrame, rules: Rules | None = Non
         applied = dict.fromkeys([*usual, _own_rule(synthesizer, variant, rules)])
         for rule, name, measure in score(cell, cell.truth.iloc[0], m, applied):
             rows.append((*key, rule, name, *measure, len(cell)))
+    if "status_weighted" in replications:
+        weighed = by_weighted_table(replications[replications.status_weighted == "ok"])
+        for key, cell in weighed.groupby(KEYS, sort=False):
+            for _, name, measure in score(cell, cell.truth.iloc[0], 1, [BY_WEIGHTS]):
+                if name not in OF_COPIES_ONLY:
+                    rows.append((*key, BY_WEIGHTS, name, *measure, len(cell)))
     return pd.DataFrame(rows, columns=[*KEYS, "rule", "measure", "value", "mcse", "replications"])
 
 
@@ -59,10 +72,11 @@ def write_results(
     """Returns cells.csv. `counts` and `summaries` are of cells whose rows were not kept."""
     cells = pd.concat([count_outcomes(rows), *counts], ignore_index=True).fillna({"warning": ""})
     arms = zip(cells.synthesizer, cells.variant, strict=True)
-    cells["rule"] = [_own_rule(*arm, rules) for arm in arms]
+    own = pd.Series([_own_rule(*arm, rules) for arm in arms], dtype=str)
+    cells["rule"] = own.mask(cells.pop("weighted").eq(True), BY_WEIGHTS)
     estimands = rows.loc[rows.role != "", ESTIMANDS].drop_duplicates(ESTIMANDS[:2])
     summary = pd.concat([summarise_replications(rows, rules), *summaries])
-    write_table(rows.filter([*COLUMNS, *SURVEY]), folder / "replications.parquet")
+    write_table(rows.filter([*COLUMNS, *SURVEY, *OF_WEIGHTED]), folder / "replications.parquet")
     for name, table in {"cells": cells, "estimands": estimands, "summary": summary}.items():
         write_table(table, folder / f"{name}.csv")
     return cells
@@ -107,7 +121,12 @@ def _listed(texts: pd.Series) -> str:
 
 
 def count_outcomes(replications: pd.DataFrame) -> pd.DataFrame:
-    """Replications by status in each cell. One counts as failed if any estimand failed in it."""
+    """Replications by status in each cell. One counts as failed if any estimand failed in it.
+
+    A cell that has weighted tables is judged by them.
+    """
+    weighed = replications.reindex(columns=["status_weighted"]).status_weighted.notna()
+    replications = by_weighted_table(replications).assign(weighted=weighed)
     worst = replications.sort_values("status", kind="stable")
     worst = worst.drop_duplicates([*LABELS, "replication"])
     flags = {status: worst.status == status for status in ("ok", "skipped", "failed")}
@@ -117,6 +136,7 @@ def count_outcomes(replications: pd.DataFrame) -> pd.DataFrame:
     counts["device"] = cells.device.agg(_listed)
     counts["seconds"] = whole.seconds.sum().round(2)
     counts["warning"] = cells.warning.agg(_listed)
+    counts["weighted"] = whole.weighted.any()
     if "commit" in replications:
         counts["commit"] = cells.commit.agg(lambda commits: "; ".join(sorted(set(commits))))
     return counts.reset_index()

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from dipstick.experiment.copies import Gap, Place, synthesize
+from dipstick.experiment.copies import Gap, Outcome, Place, synthesize
 from dipstick.experiment.scenario import Scenario
 from dipstick.files import atomic, write_text
 from dipstick.runs.blocks import Block
@@ -23,6 +23,7 @@ from dipstick.runs.originals import read_originals
 from dipstick.seeds import stream
 from dipstick.synthesizers.outside import Outside
 from dipstick.synthesizers.protocol import GaussianSynthesizer, Plan, Skip, Synthesizer
+from dipstick.synthesizers.weighted import Weighted
 
 
 def _stream(block: Block, position: int, copy: int, *purpose: str | float) -> np.random.Generator:
@@ -64,9 +65,16 @@ def synthesize_block(
         scratch.open("wb") as file,
         warnings.catch_warnings(record=bool(block.function)) as caught,
     ):
-        for place, copy in synthesize(method, scenario.domain, originals, plans, block.m, streams):
+        asked = scenario.domain, originals, plans, block.m, streams, block.weighted
+        for place, copy in synthesize(method, *asked):
             if isinstance(copy, Gap):
                 made.append((place, copy._asdict()))
+            elif isinstance(copy, Weighted):
+                facts = {"scale": copy.scale, "maybe_empty": copy.maybe_empty}
+                made.append((place, {"offset": file.tell(), **facts}))
+                # Single precision has as many digits as a release's file.
+                for part in copy.values, copy.weights, copy.replicates.astype(np.float32):
+                    np.save(file, part)
             else:
                 made.append((place, {"offset": file.tell(), "count": copy.size}))
                 file.write(np.ascontiguousarray(copy, f"f{block.value_bytes}").data)
@@ -77,10 +85,16 @@ def synthesize_block(
 
 def read_copies(
     block: Block, columns: int, copies_file: Path, notes: dict[str, Any]
-) -> Iterator[tuple[Place, np.ndarray | Gap]]:
+) -> Iterator[tuple[Place, Outcome]]:
     for place, note in notes["copies"]:
         if "status" in note:
             yield Place(*place), Gap(**note)
+        elif "scale" in note:
+            with copies_file.open("rb") as file:
+                file.seek(note["offset"])
+                values, weights, replicates = (np.load(file).astype(float) for _ in range(3))
+            facts = note["scale"], note["maybe_empty"]
+            yield Place(*place), Weighted(values, weights, replicates, *facts)
         else:
             values = np.fromfile(copies_file, f"f{block.value_bytes}", **note)
             yield Place(*place), values.reshape(-1, columns)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from dipstick.formulas.analysis import Analysis
     from dipstick.privacy.noise import Noise
     from dipstick.schemas.schema import Schema
+    from dipstick.synthesizers.weighted import Weighted
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,8 @@ class Sampler(Protocol):
 class Made:
     """The model of a joint fit that has made its copies already, and hands them out in turn."""
 
-    def __init__(self, copies: Sequence[np.ndarray]) -> None:
-        self._copies = cycle(copies)
+    def __init__(self, copies: Iterable[np.ndarray], weighted: Weighted | None = None) -> None:
+        self._copies, self.weighted = cycle(copies), weighted
 
     def sample(self, rows: int, rng: np.random.Generator) -> np.ndarray:
         return next(self._copies)
@@ -150,6 +151,11 @@ class Synthesizer(ABC):
     @property
     def joint(self) -> bool:
         """Whether one fit makes all of a plan's copies, one for each call of `sample`."""
+        return False
+
+    @property
+    def weighs(self) -> bool:
+        """Whether its model also has a table with replicate weights, as `weighted`."""
         return False
 
     @property

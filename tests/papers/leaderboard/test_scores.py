@@ -31,7 +31,7 @@ MEANS = {
 }
 
 
-def run(synthesizer="mine", skipped=0):
+def run(synthesizer="mine", skipped=0, estimands=ESTIMANDS, **columns):
     cell = {
         "simulation": "cps",
         "synthesizer": synthesizer,
@@ -41,10 +41,27 @@ def run(synthesizer="mine", skipped=0):
     }
     rows = [(name, *pair) for name, means in MEANS.items() for pair in enumerate(means)]
     rows = pd.DataFrame(rows, columns=["estimand", "replication", "qbar"])
-    rows = rows.assign(**cell, truth=0, q_obs=0, u_obs=1, ubar=4, b=0)
+    rows = rows.assign(**cell, truth=0, q_obs=0, u_obs=1, ubar=4, b=0, reason="", **columns)
     rows["status"] = np.where(rows.qbar.isna(), "failed", "ok")
-    cells = pd.DataFrame([cell]).assign(rule="tp", seconds=10, skipped=skipped)
-    return leaderboard(rows, ESTIMANDS, cells)
+    cells = pd.DataFrame([cell]).assign(
+        rule="replicates" if columns else "tp", seconds=10, skipped=skipped
+    )
+    return leaderboard(rows, estimands, cells)
+
+
+def test_the_battery_is_scored_by_kind_from_the_weighted_table():
+    drawn = ESTIMANDS.copy()
+    drawn.loc[:2, "role"] = "battery"
+    drawn.loc[:2, "analysis"] = ["subgroups: y ~ x"] * 2 + ["interactions: y ~ coin"]
+    # On 79 degrees of freedom, 1.98 ± 1.99 holds the truth and 2 ± 1.99 does not.
+    estimates = np.repeat([1.98, 2, 0, 0, 0, 0, 0, 0], 4)
+    weighted = {"q": estimates, "u": 1.0, "df": 79, "status": "ok", "reason": ""}
+    board = run(estimands=drawn, **{f"{name}_weighted": x for name, x in weighted.items()})
+    found = board[board.analyses == "battery"].set_index(["measure", "group"]).value
+    expected = {"all": 200 / 3, "interactions": 100, "subgroups": 50}
+    assert found["coverage_pct"].to_dict() == pytest.approx(expected)
+    assert found["badly_covered_pct", "all"] == pytest.approx(100 / 3)
+    assert found["width_ratio", "all"] == pytest.approx(1.99045 / 1.95996, rel=1e-5)
 
 
 @pytest.mark.parametrize(

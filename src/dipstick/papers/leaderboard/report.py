@@ -51,6 +51,12 @@ IN_GROUPS = [
     ("Width", "width_ratio", 2),
     ("Share (%)", "share_pct", 1),
 ]
+BATTERY = [
+    ("Covered (%)", "coverage_pct", 1),
+    ("Terms under 75% (%)", "badly_covered_pct", 1),
+    ("Width", "width_ratio", 2),
+    ("Failed (%)", "failed_pct", 1),
+]
 # What is compared, analyses, measure, the sign of a gain, and decimals.
 CONTESTS = [
     ("Most declared terms covered, in percent", "declared", "success_pct", 1, 1),
@@ -124,6 +130,13 @@ def _group_rows(rows: pd.DataFrame) -> Iterator[page.Row | str]:
             yield [name, *(_entry(own, "undeclared", *column[1:]) for column in IN_GROUPS)]
 
 
+def _battery_rows(rows: pd.DataFrame) -> Iterator[page.Row | str]:
+    for kind, board in rows.groupby("group"):
+        yield str(kind).capitalize()
+        for name, own in ranking(board.assign(group="all")).groupby("synthesizer"):
+            yield [name, *(_entry(own, "battery", *column[1:]) for column in BATTERY)]
+
+
 def _leaders(shown: pd.DataFrame) -> Iterator[str]:
     """The best on each count, among the methods that ran on the most tables."""
     ranked = ranking(shown[~shown.synthesizer.isin(CONTROLS)])
@@ -150,9 +163,12 @@ def _blocks(board: pd.DataFrame, shown: pd.DataFrame) -> Iterator[Markup]:
     )
     header = ["Method", "Tables", "Replications in all", *(column[0] for column in COLUMNS)]
     yield page.table(header, _ranking_rows(ranking(board)))
-    if len(groups := shown[shown.group != "all"]):
+    if len(groups := shown[(shown.group != "all") & (shown.analyses != "battery")]):
         table = page.table(["Method", *(column[0] for column in IN_GROUPS)], _group_rows(groups))
         yield page.folded("An undeclared analysis within each minority and majority", table)
+    if len(battery := shown[shown.analyses == "battery"]):
+        table = page.table(["Method", *(column[0] for column in BATTERY)], _battery_rows(battery))
+        yield page.folded("The battery of undeclared analyses, by kind", table)
 
 
 def _nearest(rows: pd.DataFrame) -> float:

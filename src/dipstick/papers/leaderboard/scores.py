@@ -8,12 +8,14 @@ import pandas as pd
 
 from dipstick.experiment import measures
 from dipstick.experiment.measures import Measure
+from dipstick.experiment.replications import by_weighted_table, with_intervals
+from dipstick.experiment.scenario import kind_of
 from dipstick.papers.leaderboard.tables import COIN, SOURCES
-from dipstick.pooling.rules import apply_rule
 
 CELL = ["simulation", "synthesizer", "epsilon"]
 COLUMNS = "scenario synthesizer epsilon analyses group measure value mcse replications"
 RESAMPLES = 200
+BADLY = 0.75
 Row = tuple[str, Measure, int]
 
 
@@ -56,16 +58,11 @@ def _interval_measures(terms: pd.DataFrame) -> Iterator[Row]:
         yield "error_ratio", _resampled(_median_error, _by_replication(ok, "square")), count
 
 
-def _with_intervals(terms: pd.DataFrame, rule: str) -> pd.DataFrame:
-    terms = terms.astype(dict.fromkeys(["truth", "q_obs", "u_obs", "qbar", "ubar", "b"], float))
-    made = apply_rule(rule, terms.qbar, terms.ubar, terms.b, terms.m)
-    own = apply_rule("naive", terms.q_obs, terms.u_obs, 0, 1)
-    return terms.assign(
-        covered=(made.lower <= terms.truth) & (terms.truth <= made.upper),
-        rejected=(made.lower > 0) | (made.upper < 0),
-        width_ratio=(made.upper - made.lower) / (own.upper - own.lower),
-        square=(terms.qbar - terms.truth) ** 2 / terms.u_obs,
-    )
+def _badly_covered(terms: pd.DataFrame) -> Row:
+    """The percentage of terms that cover under 75%. With few replications, chance adds to it."""
+    values = _by_replication(terms.assign(held=terms.covered.where(terms.status == "ok")), "held")
+    share = _resampled(lambda held: float(np.mean(np.nanmean(held, axis=0) < BADLY)), values)
+    return "badly_covered_pct", share.times(100), len(values)
 
 
 def _cell_rows(rows: pd.DataFrame, rule: str) -> Iterator[tuple[str, str, Row]]:
@@ -79,7 +76,13 @@ def _cell_rows(rows: pd.DataFrame, rule: str) -> Iterator[tuple[str, str, Row]]:
             yield "undeclared", group, ("share_pct", measures.mean(found).times(100), len(found))
         else:
             yield "undeclared", "all", (name, measures.mean(found), len(found))
-    terms = _with_intervals(rows.drop(of_copies.index), rule)
+    terms = by_weighted_table(rows.drop(of_copies.index))
+    terms = with_intervals(terms, rule, terms.m)
+    battery, terms = terms[terms.role == "battery"], terms[terms.role != "battery"].copy()
+    if len(battery):
+        for kind, some in [("all", battery), *battery.groupby(battery.analysis.map(kind_of))]:
+            measured = [*_interval_measures(some), _badly_covered(some)]
+            yield from (("battery", kind, row) for row in measured)
     terms["group"] = terms.analysis.where(terms.analysis.isin(groups), "all")
     tossed = terms.analysis.str.endswith(f"~ {COIN}")
     for (role, group), some in terms[~tossed].groupby(["role", "group"], sort=False):

@@ -20,7 +20,7 @@ USE = {"rows", "synthesizers"}
 
 
 class FidelityKeys(Section):
-    """The arguments of `coverage.fidelity.Fidelity`."""
+    """The arguments of `experiment.fidelity.Fidelity`."""
 
     target: str
     shares: tuple[str, ...] = ()
@@ -42,6 +42,7 @@ class OwnTable(Section):
     encoding: str | None = None
     sheet: str | None = None
     fidelity: FidelityKeys | None = None
+    battery: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -88,7 +89,7 @@ class OwnTable(Section):
 
     @model_validator(mode="after")
     def _check_analyses(self) -> Self:
-        if not self.analyses + self.undeclared:
+        if not (self.analyses or self.undeclared or self.battery):
             raise ValueError('analyses: give at least one, such as "y ~ x"')
         if both := [analysis for analysis in self.analyses if analysis in self.undeclared]:
             raise ValueError(f"{both[0]['formula']!r} is both declared and undeclared")

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dipstick.experiment.replications import OF_WEIGHTED
 from dipstick.files import atomic, write_text
 from dipstick.render.numbers import count
 from dipstick.runs.blocks import CELL, Block
@@ -41,7 +42,7 @@ from dipstick.runs.summary import (
 
 MOST_BYTES = 25e6
 # The copies themselves are float32, so these lose next to nothing.
-ROUNDED = ["q_obs", "u_obs", "qbar", "ubar", "b"]
+ROUNDED = ["q_obs", "u_obs", "qbar", "ubar", "b", "q_weighted", "u_weighted"]
 FOREIGN = "neither the preset `record` nor one of its `record.presets` has such a cell"
 
 
@@ -126,15 +127,15 @@ def _take_blocks(
         run, copies.attrs = part.number(copies.attrs["run"]), {}
         seconds = round(copies.seconds.sum(), 2)
         part.blocks.append({"block": block.to_dict(), "seconds": seconds, "run": run})
-        kept = combine_block(copies).filter([*COLUMNS, "device", "seconds", *NOTES, *SURVEY])
-        frames.append(kept.assign(block=position))
+        kept = [*COLUMNS, "device", "seconds", *NOTES, *SURVEY, *OF_WEIGHTED]
+        frames.append(combine_block(copies).filter(kept).assign(block=position))
     rows = join(frames)
     main, experiments = rows[rows.variant == "default"], rows[rows.variant != "default"]
     experiments = experiments.drop_duplicates(ROW)
     # Side by side, the cells that share an original compress its q_obs and u_obs away.
     main = main.sort_values(["simulation", "estimand", "replication", *CELL[1:]])
     return {
-        "replications": main.astype(dict.fromkeys(ROUNDED, np.float32)),
+        "replications": main.astype(dict.fromkeys(main.filter(ROUNDED), np.float32)),
         "summary": summarise_replications(experiments, rules),
         "cells": count_outcomes(experiments) if len(experiments) else experiments,
     }

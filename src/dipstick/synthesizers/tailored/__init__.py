@@ -34,6 +34,10 @@ class Tailored(JointSynthesizer):
     revision = 2
     engines: ClassVar = {"fast": Engine("dipstick.synthesizers.tailored.measure.steps", "core")}
 
+    @property
+    def weighs(self) -> bool:
+        return True
+
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
         if skip := unusable_budget(total):
             return skip
