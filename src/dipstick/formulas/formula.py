@@ -18,7 +18,7 @@ from formulaic.parser.algos import tokenize
 from formulaic.parser.types import Factor, Term, Token
 
 from dipstick.formulas.columns import Labels, labels_of, timestamps
-from dipstick.formulas.interpreter import Outside, Program, State, is_condition, translate
+from dipstick.formulas.interpreter import NotRowWise, Program, State, is_condition, translate
 from dipstick.formulas.python_code import Code, Statistics
 from dipstick.models.arrays import Floats
 
@@ -124,7 +124,7 @@ class Expression:
     def _aliases(self) -> dict[str, str]:
         return {f"_column{j}": name for j, name in enumerate(self.columns)}
 
-    def _program(self, texts: Collection[str], dates: Collection[str]) -> Program | Outside:
+    def _program(self, texts: Collection[str], dates: Collection[str]) -> Program | NotRowWise:
         aliases = self._aliases.items()
         kinds = (frozenset(a for a, name in aliases if name in kind) for kind in (texts, dates))
         return translate(self.code or "_column0", *kinds)

@@ -69,7 +69,7 @@ CONTRASTS = {name: FORMULAIC[name] for name in ("Treatment", "Sum", "Helmert", "
 
 
 @dataclass
-class Outside(Exception):
+class NotRowWise(Exception):
     """The first part of a formula that is not in the language."""
 
     node: ast.AST
@@ -86,11 +86,11 @@ class Program:
 
 
 @lru_cache(maxsize=4096)
-def translate(code: str, texts: frozenset[str], dates: frozenset[str]) -> Program | Outside:
+def translate(code: str, texts: frozenset[str], dates: frozenset[str]) -> Program | NotRowWise:
     """The names in `texts` hold labels, those in `dates` hold days, and all others hold numbers."""
     try:
         return _Translation(texts, dates).program(ast.parse(code, mode="eval").body)
-    except Outside as outside:
+    except NotRowWise as outside:
         return outside.with_traceback(None)
 
 
@@ -148,12 +148,12 @@ class _Translation:
                 return lambda *_: Labels(np.zeros((), np.intp), (str(value),))
             case ast.Call(function, [test, yes, no], []) if _name(function) == "where":
                 return _applying(_choose_text, self._number(test), self._text(yes), self._text(no))
-        raise Outside(node, "is not text, so it cannot stand beside text")
+        raise NotRowWise(node, "is not text, so it cannot stand beside text")
 
     def _number(self, node: ast.expr) -> Step:
         match node := _bare(node):
             case ast.Name() | ast.Constant() if self._is_text(node):
-                raise Outside(node, "is not a number, and text may only be compared by == or !=")
+                raise NotRowWise(node, "is not a number, and text may only be compared by == or !=")
             case ast.Name(name):
                 return lambda columns, _: columns[name]
             case ast.Constant(str() | int() | float() as value):
@@ -176,7 +176,7 @@ class _Translation:
                 return self._transform(node, name, SCALINGS[name])
             case ast.Call(function, arguments, []):
                 return self._call(node, _name(function), arguments)
-        raise Outside(node)
+        raise NotRowWise(node)
 
     def _beside_text(self, node: ast.expr) -> Step:
         """A date in quotation marks is a label here."""
@@ -195,7 +195,7 @@ class _Translation:
                 return self._elementwise(clip, value, *bounds)
             case _ if name in FUNCTIONS and len(arguments) == FUNCTIONS[name].nin:
                 return self._elementwise(FUNCTIONS[name], *arguments)
-        raise Outside(node)
+        raise NotRowWise(node)
 
     def _elementwise(self, function: Callable[..., Any], *operands: ast.expr) -> Step:
         steps = [self._number(operand) for operand in operands]
@@ -205,7 +205,7 @@ class _Translation:
         given = dict(zip(allowed, node.args[1:], strict=False))
         given |= {str(keyword.arg): keyword.value for keyword in node.keywords}
         if given.keys() - allowed or len(given) != len(node.args[1:]) + len(node.keywords):
-            raise Outside(node, "has an option that is not on the list of row-wise ones")
+            raise NotRowWise(node, "has an option that is not on the list of row-wise ones")
         options = {key: self._setting(key, value) for key, value in given.items()}
         operand = self._number(node.args[0])
         place = self._transforms = self._transforms + 1
@@ -224,7 +224,7 @@ class _Translation:
             for one in (value if several else [value])
         ]
         if not all(isinstance(one, int | float | None) for one in values):
-            raise Outside(node, "must be a number")
+            raise NotRowWise(node, "must be a number")
         return values if several else values[0]
 
 
@@ -272,7 +272,7 @@ def _constant(node: ast.expr) -> Any:
     try:
         return ast.literal_eval(node)
     except (ValueError, TypeError):
-        raise Outside(node, "must be a constant") from None
+        raise NotRowWise(node, "must be a constant") from None
 
 
 def _option(node: ast.expr) -> Any:
@@ -283,4 +283,4 @@ def _option(node: ast.expr) -> Any:
     try:
         return CONTRASTS[ast.unparse(node.func)](*map(_constant, node.args), **named)
     except TypeError:
-        raise Outside(node, "has an option that the contrast does not take") from None
+        raise NotRowWise(node, "has an option that the contrast does not take") from None
