@@ -16,21 +16,18 @@ import statsmodels.formula.api as smf
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = (DOCS / "pool.md").read_text(encoding="utf-8")
+BLOCKS = re.findall(r"```console\n(.*?)```", PAGE, re.S)
 
 
 @pytest.fixture(autouse=True)
 def examples(tmp_path, monkeypatch):
-    shutil.copytree(DOCS / "examples" / "rand-release", tmp_path / "rand-release")
-    shutil.copy(DOCS / "examples" / "survey_copies.py", tmp_path)
+    for name in "rand_table.py", "rand-schema.json", "survey_copies.py":
+        shutil.copy(DOCS / "examples" / name, tmp_path)
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize(
-    "block", re.findall(r"```console\n(.*?)```", PAGE, re.S), ids=lambda b: b[:50]
-)
-def test_commands(block):
-    if "survey_*" in block and "survey_copies" not in block:  # an earlier block made them
-        runpy.run_path("survey_copies.py")
+def run(block):
+    """What the page shows, and what its commands print."""
     command = re.compile(r"^\$ ((?:.*\\\n)*.*\n)", re.M)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
@@ -40,21 +37,27 @@ def test_commands(block):
         encoding="utf-8",
     )
     assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
-    assert doctest.OutputChecker().check_output(
-        command.sub("", block), done.stdout, doctest.ELLIPSIS
-    ), done.stdout
+    return command.sub("", block), done.stdout
 
 
-def test_python():
+def test_a_new_release_from_the_shell_and_from_python():
+    """Its noise is new each time, so only the words must match."""
+    shown, printed = (re.sub(r" *([=<] ?)?\d[\d.,]*", " #", text) for text in run(BLOCKS[0]))
+    assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
     failed, attempted = doctest.testfile(
         str(DOCS / "pool.md"), module_relative=False, encoding="utf-8"
     )
     assert not failed and attempted
 
 
+def test_the_copies():
+    for shown, printed in map(run, BLOCKS[1:]):
+        assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
+
+
 def test_the_original_s_estimate():
     runpy.run_path(str(DOCS / "examples" / "rand_table.py"))
-    rows = pd.read_csv("rand.csv")[::4].assign(visit=lambda table: (table.any_visit == "yes") * 1)
+    rows = pd.read_csv("rand.csv").assign(visit=lambda table: (table.any_visit == "yes") * 1)
     fit = smf.logit("visit ~ deductible + limited + health", rows).fit(disp=0)
     ratio, error = np.exp(fit.params.iloc[1]), fit.bse.iloc[1]
     assert f"odds ratio of {ratio:.2f}, with a standard error of {error:.3f}" in PAGE

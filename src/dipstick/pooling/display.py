@@ -162,7 +162,7 @@ class Report:
         if (self.table["df"] == self.per_copy.design_df)[self.table["df"] < inf].any():
             notes.append("The survey's design limits the degrees of freedom.")
         if self.ratio_name:
-            notes.append("Estimates were pooled on the log scale, and exponentiated afterwards.")
+            notes.append("Intervals were formed on the log scale, and exponentiated afterwards.")
         notes.append(WEIGHTED_VARIANCE if self.per_copy.spread else f"{RULES[self.rule][1]} {BIAS}")
         notes.append(f"Methods: {self.methods}")
         return notes + [f"Warning: {warning}" for warning in self.warnings]

@@ -74,7 +74,7 @@ def _one_pass(
         inspection.add(name, frame, len(arrays.y), arrays.eligible)
         if replicates:
             inspection.stands_for = replicates.weights[arrays.positions].sum()
-        if arrays.levels and design.outcome.text in frame:
+        elif arrays.levels and design.outcome.text in frame:
             declared.update(dict.fromkeys(declared_order(frame[design.outcome.text])))
         del frame
         absent[name], cells = arrays.absent, arrays.x.size

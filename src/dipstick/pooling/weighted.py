@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from dipstick.formulas.columns import as_level
 from dipstick.formulas.design import Design
 from dipstick.formulas.sample import members
 from dipstick.models.arrays import Arrays, Flags
@@ -38,7 +39,7 @@ class WeightedTable:
 
     def notes(self, columns: Collection[str]) -> list[str]:
         """What an analyst is told of the `guessed` rows that are left out."""
-        levels = [f"{c} = {level}" for c in columns for level in self.maybe_empty.get(c, ())]
+        levels = [f"{c} = {as_level(v)}" for c in columns for v in self.maybe_empty.get(c, ())]
         note = (
             f"The release cannot tell whether anyone has {some(levels)}. So those rows are left "
             "out, and there is no estimate for them."
