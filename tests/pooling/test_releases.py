@@ -3,6 +3,7 @@
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -162,6 +163,10 @@ def test_a_column_of_zeros_and_ones_is_binary_however_it_is_asked_for():
     analyses = ["y ~ b", "b ~ z", "log1p(y) ~ b + z", {"formula": "y ~ 1", "subgroup": high}]
     options = {"epsilon": 20, "delta": 1e-6, "copies": 2, "seed": 1}
     made = dipstick.release(table, {"fields": fields}, analyses=analyses, **options)
+    weighted = dipstick.pool_means(made, ["y", "z"], subgroup=high).table
+    assert weighted.support.tolist() == ["declared", "general"] and weighted.lower.notna().all()
+
+    made = replace(made, weighted=None)
     assert dipstick.pool_means(made, "y", "b").support == "declared"
     assert dipstick.pool(made, "log1p(y) ~ b").support == "general"
     bare = dipstick.pool(made, "b ~ z")

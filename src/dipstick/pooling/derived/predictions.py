@@ -95,7 +95,7 @@ def _shown(value: Any) -> Hashable:
 
 
 @dataclass(frozen=True)
-class Effect:
+class Change:
     """A change of one column: from its reference to another level, or else by a small step."""
 
     term: str
@@ -115,7 +115,7 @@ class Average(NamedTuple):
 
 def marginal_effects(per_copy: PerCopy, fits: Fits, wishes: Sequence[str]) -> PerCopy:
     design, averages = fits.design, []
-    effects: list[Effect] = []
+    effects: list[Change] = []
     columns = [_column(wish, design) for wish in wishes] or _predictors(design)
     if not columns:
         raise ValueError("The model has no predictor, so it has no marginal effect.")
@@ -181,7 +181,7 @@ def _fitted_rows(fits: Fits) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
         yield name, rows, weights / weights.sum()
 
 
-def _effects(values: pd.Series, design: Design) -> list[Effect]:
+def _effects(values: pd.Series, design: Design) -> list[Change]:
     column = str(values.name)
     for name, factor in design.factors.items():
         if (
@@ -191,14 +191,14 @@ def _effects(values: pd.Series, design: Design) -> list[Effect]:
         ):
             base = design.references.get(name, design.levels[name][0])
             others = [level for level in design.levels[name] if level != base]
-            return [Effect(f"{name}[T.{level}]", column, (base, level)) for level in others]
+            return [Change(f"{name}[T.{level}]", column, (base, level)) for level in others]
     if column not in design.dates and is_text(values):
         raise ValueError(f"{column} holds labels. Make it a term of its own, to have its effects.")
-    return [Effect(column, column, (0, 1) if values.isin([0, 1]).all() else None)]
+    return [Change(column, column, (0, 1) if values.isin([0, 1]).all() else None)]
 
 
 def _average(
-    effect: Effect, rows: pd.DataFrame, weights: pd.Series, estimates: Floats, fits: Fits
+    effect: Change, rows: pd.DataFrame, weights: pd.Series, estimates: Floats, fits: Fits
 ) -> Average:
     low, high, distance = _ends(effect, rows, fits.design)
     shares, block = weights.to_numpy(), max(BLOCK_CELLS // len(estimates), 1)
@@ -220,7 +220,7 @@ def _average(
     return Average(after.labels, values, gradient, deviations)
 
 
-def _ends(effect: Effect, rows: pd.DataFrame, design: Design) -> tuple[Arrays, Arrays, Floats]:
+def _ends(effect: Change, rows: pd.DataFrame, design: Design) -> tuple[Arrays, Arrays, Floats]:
     """The rows before and after the change, and its size."""
 
     def coded(values: object) -> Arrays:
