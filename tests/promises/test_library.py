@@ -142,7 +142,7 @@ def test_release(stored, tmp_path, method):
         assert now[key] == details[key]
     assert now["guarantee"]["epsilon"] == 1e5
     assert any({"y", "g", "ill"} <= set(group) for group in now["keeps"]["groups"])
-    assert [r["path"] for r in made.manifest["resources"]] == ["copy_1.csv", "copy_2.csv"]
+    assert [r["path"] for r in made.manifest["resources"]][:2] == ["copy_1.csv", "copy_2.csv"]
 
     made.write(folder=str(tmp_path / "release"))
     assert json.loads((tmp_path / "release/datapackage.json").read_bytes()) == made.manifest

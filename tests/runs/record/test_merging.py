@@ -198,6 +198,22 @@ def test_a_preset_that_has_not_run_is_refused(small, tmp_path):
         merge(tmp_path / "papre", [small()], tmp_path / "parts")
 
 
+def test_a_weighted_tables_results_survive_the_record(configure, compute, frame, schema, tmp_path):
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    own = {"table": f"{tmp_path}/t.csv", "schema": schema, "analyses": "y ~ x"}
+    inference = {"rows": 500, "epsilons": 2, "replications": 2, "only": ["tailored", "moments"]}
+    study = configure(inference=inference | {"scenarios": {"own": own}, "simulations": "own"})
+    blocks = [block for block, _ in inference_work(study, set())]
+    compute(blocks, tmp_path / "run/blocks", study)
+    merge(tmp_path / "run", [study], tmp_path / "parts")
+    unpack_inference(Record(tmp_path / "parts"), tmp_path / "out")
+    cells = pd.read_csv(tmp_path / "out/cells.csv").set_index("synthesizer")
+    assert cells.rule.to_dict() == {"moments": "tp", "tailored": "replicates"}
+    made = pd.concat(pd.read_parquet(tmp_path / f"run/blocks/{b.name}.parquet") for b in blocks)
+    kept = pd.read_parquet(tmp_path / "out/replications.parquet").u_weighted.dropna()
+    assert sorted(kept) == pytest.approx(sorted(made.u[made["copy"] == -1]), rel=1e-6)
+
+
 def test_another_presets_tables_and_functions_are_held_without_their_files(
     small, configure, compute, frame, schema, tmp_path
 ):

@@ -47,7 +47,7 @@ LOST = 0.1
 
 
 @dataclass(frozen=True)
-class Effect:
+class MeanEffect:
     value: float = math.nan
     low: float = math.nan
     high: float = math.nan
@@ -69,7 +69,7 @@ def average(
     *,
     step: float = 0,
     planned: int = 0,
-) -> Effect:
+) -> MeanEffect:
     """The average of `plus`'s cell means, less that of `minus`'s, with a 95% interval.
 
     The sides are two methods, or two budgets of one method. A cell without a model is left out,
@@ -85,25 +85,25 @@ def average(
         plus, minus = _matched(plus, minus.dropna(subset=measure))
     sides = [(1, plus)] if minus is None else [(1, plus), (-1, minus)]
     if any(rows.empty for _, rows in sides):
-        return Effect()
+        return MeanEffect()
     described = [
         (s, rows.groupby(CELL)[measure].agg(["mean", "var", "count"])) for s, rows in sides
     ]
     cells = pd.concat(own.assign(weight=sign / len(own)) for sign, own in described)
     value, fewest = (cells.weight * cells["mean"]).sum(), int(cells["count"].min())
     if fewest < 2:
-        return Effect(value, models=fewest)
+        return MeanEffect(value, models=fewest)
     variance = cells["var"].clip(lower=step * cells["mean"].clip(lower=step))
     counts = cells["count"].clip(lower=planned)
     parts = cells.weight**2 * variance / counts
     if not parts.any():
-        return Effect(value, models=fewest)
+        return MeanEffect(value, models=fewest)
     freedom = parts.sum() ** 2 / (parts**2 / (counts - 1)).sum()
     low, high = student(value, math.sqrt(parts.sum()), freedom + 1)
-    return Effect(value, float(low), float(high), fewest)
+    return MeanEffect(value, float(low), float(high), fewest)
 
 
-def judge_side(found: Effect, claim: str, bound: float) -> str:
+def judge_side(found: MeanEffect, claim: str, bound: float) -> str:
     """Whether the interval lies on the side of `bound` that is claimed, ">" or "<"."""
     if not found.models:
         return NOT_RUN
@@ -112,7 +112,7 @@ def judge_side(found: Effect, claim: str, bound: float) -> str:
     return FEW_MODELS
 
 
-def _weigh(estimate: Callable[..., Effect], claim: str, bound: float) -> dict[str, Any]:
+def _weigh(estimate: Callable[..., MeanEffect], claim: str, bound: float) -> dict[str, Any]:
     """The estimate, its verdict and, if it has none yet, the models a cell that would give one."""
     found, needed = estimate(), 0.0
     verdict = judge_side(found, claim, bound)
