@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.releases.manifest import Declared, Details, Guarantee, Keeps
+from dipstick.releases.manifest import Declaration, Details, Guarantee, Keeps
 from dipstick.releases.support import as_declared, judge
 
 LEVELS = {"g": ["a", "b", "c"], "h": ["no", "yes"], "ill": [False, True], "dose": [1, 2, 5]}
@@ -14,7 +14,7 @@ PLAIN |= {"analyses": [], "bounds": {}, "may_fall_outside_bounds": []}
 
 
 def manifest_of(*declared, keeps=GENERAL, mostly_noise=False, **findings):
-    entries = [Declared(analysis=Analysis.of(a).to_dict(), **findings) for a in declared]
+    entries = [Declaration(analysis=Analysis.of(a).to_dict(), **findings) for a in declared]
     details = Details(**PLAIN, declared=entries, keeps=keeps, mostly_noise=mostly_noise)
     return SimpleNamespace(details=details, levels=LEVELS)
 

@@ -87,7 +87,7 @@ class Guarantee(pydantic.BaseModel):
     row_count: str
 
 
-class Declared(pydantic.BaseModel):
+class Declaration(pydantic.BaseModel):
     analysis: dict[str, Any]
     """The arguments of `pool`."""
     obstacle: str | None = None
@@ -118,7 +118,7 @@ class Details(pydantic.BaseModel):
     rule: Literal["tp", "ts", "ts_ppd", "naive", "tf"]
     analyses: list[str] = pydantic.Field(max_length=MOST_ANALYSES)
     """The declared formulas, which is all that format 1 knows of the analyses."""
-    declared: list[Declared] = pydantic.Field([], max_length=MOST_ANALYSES)
+    declared: list[Declaration] = pydantic.Field([], max_length=MOST_ANALYSES)
     replicates: ReplicateWeights | None = None
     """None if there is no weighted table, as before format 3."""
     maybe_empty: dict[str, list[bool | int | float | str]] = {}
@@ -245,7 +245,7 @@ def parse_manifest(content: Any, subject: str) -> Manifest:
     details.keeps = details.keeps.renamed(own)
     details.maybe_empty = respelt(details.maybe_empty, own)
     if details.format_version == 1:
-        details.declared = [Declared(analysis={"formula": text}) for text in details.analyses]
+        details.declared = [Declaration(analysis={"formula": text}) for text in details.analyses]
     stored = next(r.table_schema for r in package.resources if Path(r.path) in paths)
     fields = {own(field.name): _stored(field, details.format_version) for field in stored.fields}
     return Manifest(details, paths, fields, weighted)

@@ -12,7 +12,7 @@ from dipstick.releases.manifest import (
     DECLARED_COUNT,
     WEIGHT,
     WEIGHTED_FILE,
-    Declared,
+    Declaration,
     Details,
     Guarantee,
     Keeps,
@@ -40,7 +40,7 @@ class Contents:
     request: Request
     rows: int
     """The noisy number of rows that the copies learn from."""
-    declared: list[Declared]
+    declared: list[Declaration]
     keeps: Keeps
     mostly_noise: bool
     coded: Coded | None = None

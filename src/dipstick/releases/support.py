@@ -9,7 +9,7 @@ from typing import Literal
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import Design, design_for
 from dipstick.releases.equivalence import Form, family_of, span_of
-from dipstick.releases.manifest import Declared, Keeps, Manifest
+from dipstick.releases.manifest import Declaration, Keeps, Manifest
 
 Kind = Literal["declared", "general", "unsupported"]
 Complete = Callable[[Sequence[str]], bool]
@@ -39,7 +39,7 @@ class Support:
         return self.notes + self.reasons
 
 
-def _declarations(manifest: Manifest) -> Iterator[tuple[Declared, Form, str]]:
+def _declarations(manifest: Manifest) -> Iterator[tuple[Declaration, Form, str]]:
     """Each with its form and family."""
     levels = manifest.levels
     for declared in manifest.details.declared:

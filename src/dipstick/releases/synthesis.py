@@ -13,7 +13,7 @@ from dipstick.formats import MAX_ROWS
 from dipstick.privacy.noise import Noise
 from dipstick.privacy.table import PrivateTable
 from dipstick.releases.coded import Coded, Missing, incomplete
-from dipstick.releases.manifest import Declared, Keeps
+from dipstick.releases.manifest import Declaration, Keeps
 from dipstick.releases.package import Contents
 from dipstick.releases.request import Request
 from dipstick.schemas.schema import Schema
@@ -63,13 +63,13 @@ def synthesise(array: np.ndarray, request: Request, noise: Noise) -> tuple[Conte
     """From here on, the rows are behind a `PrivateTable`."""
     table = PrivateTable(array, request.total, noise, request.neighbours)
     models = import_module(request.synthesizer.backend.module).models
-    declared = [Declared(analysis=analysis.to_dict()) for analysis in request.declared]
+    declared = [Declaration(analysis=analysis.to_dict()) for analysis in request.declared]
     steps = _as_it_is if request.synthesizer.takes_missing else _after_a_census
     return steps(table, request, declared, lambda *given: models(*given, request.copies, noise.rng))
 
 
 def _as_it_is(
-    table: PrivateTable, request: Request, declared: list[Declared], models: Callable[..., Any]
+    table: PrivateTable, request: Request, declared: list[Declaration], models: Callable[..., Any]
 ) -> tuple[Contents, Copies]:
     (model,) = models(request.synthesizer, table, domain_of(request.schema))
     findings, groups = model.findings, list(model.findings.groups)
@@ -90,7 +90,7 @@ def _as_it_is(
 
 
 def _after_a_census(
-    table: PrivateTable, request: Request, declared: list[Declared], models: Callable[..., Any]
+    table: PrivateTable, request: Request, declared: list[Declaration], models: Callable[..., Any]
 ) -> tuple[Contents, Copies]:
     missing, kept, rows = take_census(table, request.schema)
     coded, size = Coded(request, missing), request.rows or rows
