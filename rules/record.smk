@@ -5,7 +5,7 @@ rule unpack_record:
             "dipstick.runs.record.reading",
             "dipstick.papers.report.provenance",
         ),
-        STYLESHEET,
+        TEMPLATES,
         RECORD.parts,
         script=script("unpack_record"),
         config=rules.save_config.output,

@@ -24,7 +24,7 @@ DRAWN = {
 rule describe_provenance:
     input:
         sources("dipstick.papers.report.provenance"),
-        STYLESHEET,
+        TEMPLATES,
         f"{OUT}/provenance.json",
         script=script("describe_provenance"),
         config=f"{OUT}/config.json",
@@ -67,6 +67,8 @@ for name in RESULTS:
 
 rule write_claims:
     input:
+        sources("dipstick.papers.report.judging"),
+        TEMPLATES,
         [VERDICTS[name] for name in RESULTS],
         script=script("write_claims"),
         config=rules.save_config.output,
@@ -88,7 +90,7 @@ for (name, group), items in groups(ITEMS).items():
             f"draw_{group}"
         input:
             sources("dipstick.runs.methods", *(item.module for item in items)),
-            STYLESHEET,
+            TEMPLATES,
             RESULTS.get(name, []),
             VERDICTS[name],
             [f"{OUT}/{file}" for item in items for file in item.needs],
@@ -126,7 +128,7 @@ for name, studies in {
             "write_article" if name == "report" else f"write_{name}_article"
         input:
             sources("dipstick.papers.report.article"),
-            ARTICLE_TEMPLATES,
+            TEMPLATES,
             PROVENANCE,
             PAGES[name][1:],
             plotter=PLOTTER,

@@ -1,14 +1,12 @@
 from dipstick.papers.report import catalogue
 from dipstick.papers.report.catalogue import PLACES
 
-STYLESHEET = [
-    ROOT / "src/dipstick/render/page.css",
-    *sorted(ROOT.glob("src/dipstick/render/*/*.html")),
-]
-ARTICLE_TEMPLATES = sorted(
+# Every page is set from these, and takes its words from them.
+TEMPLATES = sorted(
     path
-    for path in ROOT.glob("src/dipstick/papers/**/*")
-    if path.suffix in (".html", ".css", ".js")
+    for package in ("render", "papers")
+    for path in ROOT.glob(f"src/dipstick/{package}/**/*")
+    if path.suffix in (".html", ".css", ".js", ".md", ".yaml")
 )
 # The article's interactive plot is drawn by the copies of Vega that Snakemake's report uses.
 PLOTTER = [

@@ -18,6 +18,7 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+TEMPLATES.globals["page"] = sys.modules[__name__]
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,13 @@ class Entry:
     hint: str = ""
 
 
-Row = Sequence[str | Entry]
+Row = Sequence[str | int | Entry]
+
+
+def entry(content: str | int | Entry) -> Entry:
+    if isinstance(content, Entry):
+        return content
+    return Entry(content if isinstance(content, str) else f"{content:,}")
 
 
 def render(template: str, /, **context: object) -> Markup:
@@ -38,7 +45,12 @@ def render(template: str, /, **context: object) -> Markup:
 
     A whole page extends render/templates/page.html, is given a `title`, and fills `content`.
     """
-    return Markup(TEMPLATES.get_template(template).render(page=sys.modules[__name__], **context))
+    return Markup(TEMPLATES.get_template(template).render(**context))
+
+
+def macros(template: str, /, **context: object) -> Any:
+    """A filled template, whose macros and variables are attributes."""
+    return TEMPLATES.get_template(template).make_module(context)
 
 
 def page(title: str, *blocks: str) -> str:
@@ -111,17 +123,7 @@ def table(
 
     A row that is a single string is a heading across the table.
     """
-
-    def entries(row: Row) -> list[Entry]:
-        return [Entry(entry) if isinstance(entry, str) else entry for entry in row]
-
-    return render(
-        "render/templates/table.html",
-        header=entries(header),
-        rows=[row if isinstance(row, str) else entries(row) for row in rows],
-        labels=labels,
-        caption=caption,
-    )
+    return macros("render/templates/table.html").filled(header, rows, labels, caption)
 
 
 def grid(

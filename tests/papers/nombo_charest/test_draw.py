@@ -116,4 +116,4 @@ def test_the_controls_check_can_fail(run, cell, replications, bias, verdict):
     results = run(cell("parametric", math.inf, replications, bias=bias))
     controls = checks.control_coverage(results)
     assert set(controls.verdict) == {verdict}
-    assert ("Do not trust this run" in checks.controls_outcome(controls)) == (verdict == "fails")
+    assert ("Do not trust this run" in checks.SAY.controls_outcome(controls)) == (verdict == "fails")

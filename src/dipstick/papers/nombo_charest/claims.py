@@ -12,6 +12,7 @@ import pandas as pd
 from dipstick.checks.verdicts import ENOUGH
 from dipstick.papers.nombo_charest import comparison
 from dipstick.papers.report import labels
+from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.claims import (
     Range,
     Reproduction,
@@ -21,15 +22,8 @@ from dipstick.papers.report.claims import (
     tabulate,
 )
 from dipstick.papers.report.frames import read_table, where
-from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, PAPER_ROWS, Results
-from dipstick.papers.report.verdicts import (
-    DIFFERENCE_LEVEL,
-    EXPLAINED,
-    NOT_REPRODUCED,
-    REPRODUCED,
-    UNDECIDED,
-    limits,
-)
+from dipstick.papers.report.prose import fill
+from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, Results
 from dipstick.render.numbers import budget
 
 NAME, TOPIC = (
@@ -37,15 +31,6 @@ NAME, TOPIC = (
     "confidence intervals from several private synthetic copies",
 )
 UNIT = "replications a cell"
-BASIS = (
-    "Tₚ is Reiter's variance for an estimate combined over m synthetic copies, and ratio bias is "
-    "an estimated variance as a percentage of the true one. A test on one of Nombo and Charest's "
-    "cells passes if our 95% interval lies in the range we set, and fails if our 99.7% interval "
-    "lies wholly outside it. Neither step needs the cells to be independent. Only runs with their "
-    f"n = {PAPER_ROWS:,} and m = {PAPER_COPIES} count, and only a coverage is judged "
-    f"from fewer than {comparison.FEWEST} replications. Until a cell has that many, the paper's "
-    "figure stands in for ours when we say how many would decide it."
-)
 
 
 @dataclass(frozen=True)
@@ -171,18 +156,19 @@ def judge(results: Results) -> pd.DataFrame:
 
 
 def reproduction(results: Results) -> Reproduction:
-    cells, basis = results.comparison, f"{BASIS} {results.setting}"
-    tests, explained = results.table("claims"), int((cells.explanation == EXPLAINED).sum())
+    criteria = fill("nombo_charest/exhibits.html").basis(comparison.FEWEST).striptags()
+    cells, basis = results.comparison, f"{criteria} {results.setting}"
+    tests, explained = results.table("claims"), int((cells.explanation == v.EXPLAINED).sum())
     return Reproduction(NAME, TOPIC, tests, basis, len(cells), cells.verdict, explained)
 
 
 def _outcome(test: CellTest, cell: pd.DataFrame) -> str:
     if cell.replications.item() < comparison.FEWEST and test.measure != "coverage_pct":
-        return UNDECIDED
-    if test.range.holds(*(limit.item() for limit in limits(cell))):
-        return REPRODUCED
-    wide = (limit.item() for limit in limits(cell, DIFFERENCE_LEVEL))
-    return NOT_REPRODUCED if test.range.fails(*wide) else UNDECIDED
+        return v.UNDECIDED
+    if test.range.holds(*(limit.item() for limit in v.limits(cell))):
+        return v.REPRODUCED
+    wide = (limit.item() for limit in v.limits(cell, v.DIFFERENCE_LEVEL))
+    return v.NOT_REPRODUCED if test.range.fails(*wide) else v.UNDECIDED
 
 
 def _planned(test: CellTest, cell: pd.DataFrame, found: WeighedTest) -> WeighedTest:
@@ -197,7 +183,8 @@ def _planned(test: CellTest, cell: pd.DataFrame, found: WeighedTest) -> WeighedT
         return replace(found, needed=math.nan)
 
     def decides(n: int) -> bool:
-        return _outcome(test, cell.assign(replications=n, mcse=spread / math.sqrt(n))) != UNDECIDED
+        planned = cell.assign(replications=n, mcse=spread / math.sqrt(n))
+        return _outcome(test, planned) != v.UNDECIDED
 
     doubtful = test.range.fails(cell.value.item(), cell.value.item())
     return replace(found, needed=runs_to_decide(decides, have), doubtful=doubtful)
@@ -207,19 +194,19 @@ def _weigh(test: CellTest, cells: pd.DataFrame) -> WeighedTest:
     """`cells` are the published ones with our values beside them."""
     cell = test.cell(cells)
     row, outcome = cell.iloc[0], _outcome(test, cell)
-    low, high = (limit.item() for limit in limits(cell))
+    low, high = (limit.item() for limit in v.limits(cell))
     ours = row.value, low, high, int(row.replications)
     found = WeighedTest(str(test), test.range, row.published, *ours, outcome, f"table_{row.table}")
-    return _planned(test, cell, found) if outcome == UNDECIDED else found
+    return _planned(test, cell, found) if outcome == v.UNDECIDED else found
 
 
 def _explain(test: CellTest, claim: Claim, results: Results) -> WeighedTest:
     """A test whose failure counts as explained if the claim's erratum or ablation bears out."""
     found = _weigh(test, results.comparison)
-    if found.outcome != NOT_REPRODUCED:
+    if found.outcome != v.NOT_REPRODUCED:
         return found
     if claim.erratum and found.contradicted and test.cell(results.comparison).within_margin.item():
-        return replace(found, outcome=EXPLAINED, explanation="We match that figure.")
+        return replace(found, outcome=v.EXPLAINED, explanation="We match that figure.")
     if not claim.ablation:
         return found
     variant = where(results.summary, variant=claim.ablation, m=PAPER_COPIES)
@@ -229,5 +216,5 @@ def _explain(test: CellTest, claim: Claim, results: Results) -> WeighedTest:
         return replace(found, explanation=f"The ablation with {name} was not run.")
     ablated = quoted(changed.value, changed.low, changed.high, changed.replications, "replication")
     text = f"With {name} we get {ablated}."
-    outcome = EXPLAINED if changed.outcome == REPRODUCED else NOT_REPRODUCED
+    outcome = v.EXPLAINED if changed.outcome == v.REPRODUCED else v.NOT_REPRODUCED
     return replace(found, outcome=outcome, explanation=text)

@@ -11,18 +11,10 @@ import pandas as pd
 
 from dipstick.papers.nombo_charest.likely_authors import REVISED, SUGGESTED_BY, VARIANT
 from dipstick.papers.report import labels
+from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.explanations import explain
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, PAPER_ROWS, Results
-from dipstick.papers.report.verdicts import (
-    AGREES,
-    DIFFERENCE_LEVEL,
-    DIFFERS,
-    EQUIVALENCE_LEVEL,
-    FEW_REPLICATIONS,
-    NOT_RUN,
-    limits,
-)
 
 PUBLISHED = Path(__file__).with_name("nombo-charest.csv")
 FEWEST = 10
@@ -34,7 +26,7 @@ def compare(results: Results) -> pd.DataFrame:
     """One row per published cell, with our value, the verdict and any explanation."""
     like_paper = (results.rows, results.copies) == (PAPER_ROWS, PAPER_COPIES)
     published, rows = read_table(PUBLISHED), slice(None if like_paper else 0)
-    first, revised = (where(results.summary, variant=v, m=PAPER_COPIES) for v in (VARIANT, REVISED))
+    first, revised = (where(results.summary, variant=x, m=PAPER_COPIES) for x in (VARIANT, REVISED))
     likely = pd.concat([first[~first.synthesizer.isin(revised.synthesizer)], revised])
     tried = judge(published, likely[rows])[["value", "mcse", "replications", "verdict"]]
     return explain(judge(published, results.measures[rows]), tried, SUGGESTED_BY)
@@ -51,18 +43,18 @@ def judge(published: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
     rounding = np.where(cells.measure == "mc_variance", 5e-6, 5e-3)
     cells["published_mcse"] = _published_mcse(cells, scale)
     cells["difference"] = cells.value - cells.published
-    cells["difference_low"], cells["difference_high"] = _difference(cells, EQUIVALENCE_LEVEL)
+    cells["difference_low"], cells["difference_high"] = _difference(cells, v.EQUIVALENCE_LEVEL)
     cells["margin"] = _margin(cells, scale, rounding)
 
-    low, high = _difference(cells, DIFFERENCE_LEVEL)
+    low, high = _difference(cells, v.DIFFERENCE_LEVEL)
     differs = (low > rounding) | (high < -rounding)
     within = (cells.difference_low >= -cells.margin) & (cells.difference_high <= cells.margin)
     untrusted = (cells.replications < FEWEST) & (scale != "share")
     cells["within_margin"] = within & ~untrusted
     cells["verdict"] = np.select(
         [cells.replications.isna(), untrusted, differs, within],
-        [NOT_RUN, FEW_REPLICATIONS, DIFFERS, AGREES],
-        FEW_REPLICATIONS,
+        [v.NOT_RUN, v.FEW_REPLICATIONS, v.DIFFERS, v.AGREES],
+        v.FEW_REPLICATIONS,
     )
     cells["replications"] = cells.replications.fillna(0).astype(int)
     return cells
@@ -90,7 +82,7 @@ def _difference(cells: pd.DataFrame, level: float) -> tuple[pd.Series, pd.Series
     theirs = cells.assign(
         value=cells.published, mcse=cells.published_mcse, replications=PAPER_REPLICATIONS
     )
-    (low, high), (their_low, their_high) = limits(cells, level), limits(theirs, level)
+    (low, high), (their_low, their_high) = v.limits(cells, level), v.limits(theirs, level)
     # A variance printed as zero has no interval. Its rounding is allowed for by the caller.
     their_low = np.fmin(their_low, cells.published)
     their_high = np.fmax(their_high, cells.published)

@@ -13,6 +13,7 @@ from dipstick.papers.report import exhibits, labels
 from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
+from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import Results
 from dipstick.papers.report.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
 from dipstick.render import plots
@@ -20,11 +21,7 @@ from dipstick.render.canvas import canvas, panels
 from dipstick.render.numbers import budget, power
 from dipstick.render.style import FAINT, INK, MUTED
 
-RIDGES = (
-    "The lower panels show the density of q̄, scaled to one height, over the central 98% of every "
-    f"cell; with fewer than {labels.FEW} replications each estimate is a tick. The estimates "
-    "themselves are in inference/replications.parquet."
-)
+RIDGES = fill("nombo_charest/exhibits.html").ridges
 HEADLINE = (("normal", "mean_y1"), ("normal", "slope_y2"), ("binary", "mean_y1"))
 BARS = {AGREES: "#2B3648", DIFFERS: "#E0693F", FEW_REPLICATIONS: "#B4B9C0", NOT_RUN: FAINT}
 LINEAR_WITHIN = {"bias": 0.1, "relative_bias_pct": 1, "ratio_bias_pct": 0.1}

@@ -10,33 +10,15 @@ from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.report import explanations, labels
 from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.catalogue import Item, Panel
-from dipstick.papers.report.claims import TALLY, tally_row
 from dipstick.papers.report.exhibits import LEGEND, Exhibit, by_synthesizer, entry
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.results import PAPER_COPIES, PAPER_ROWS, Results, controls
+from dipstick.papers.report.prose import fill
+from dipstick.papers.report.results import Results, controls
 from dipstick.render import page
-from dipstick.render.numbers import budget, count, listing, number, significant
-from dipstick.runs.methods import METHODS
+from dipstick.render.numbers import budget, count, number, significant
 
 PLAIN = ("bias", "mc_variance", "ratio_bias_pct", "coverage_pct", "interval_width")
-DEFINITIONS = {
-    "ratio_bias_pct": "Ratio bias is the mean estimated variance as a percentage of the Monte "
-    "Carlo variance: 100 is unbiased.",
-    "coverage_pct": "Coverage is the share of 95% intervals that hold the true value.",
-    "bias_eliminated_coverage_pct": "Bias-eliminated coverage is the share that hold the mean "
-    "estimate instead.",
-    "coverage_lost_to_bias_pct": "The points lost to bias are the difference between the two; "
-    "those lost to missed variance are what the bias-eliminated coverage lacks of 95%.",
-}
-CRITERION = (
-    "A cell differs when the 99.7% interval for the difference, with the Monte Carlo error of both "
-    "studies, excludes zero and the paper's rounding. It agrees when it does not differ and the "
-    "90% interval also lies within a margin: a quarter of one replication's standard deviation. "
-    "Otherwise there are too few replications to tell. The last three columns of the paper's "
-    "Tables 4 and 11 are out of order, and are compared under their corrected ε. PATE's column "
-    f"headed 5M is ε = 250. Only runs with the paper's n = {PAPER_ROWS:,} and m = {PAPER_COPIES} "
-    "are compared."
-)
+SAY = fill("nombo_charest/exhibits.html")
 PRINTED = ["published", "published_mcse", "difference_low", "difference_high", "margin"]
 
 
@@ -61,14 +43,7 @@ def grid(item: Item, results: Results) -> Exhibit:
         epsilon: f"ε = {budget(epsilon)}" for epsilon in sorted({*cells.epsilon, *data.epsilon})
     }
     table = page.grid(["Synthesizer", "Rule"][: 1 + by_rule], columns, entries())
-    methods = (METHODS[name] for name in labels.in_order(cells.synthesizer))
-    gaussian = listing(m.label for m in methods if m.composition == "gaussian")
-    notes = [
-        results.setting,
-        f"Synthesizers whose copies share ε by Gaussian composition: {gaussian}.",
-    ]
-    notes += [text for measure, text in DEFINITIONS.items() if measure in set(data.measure)]
-    return Exhibit(data, blocks=[table, page.note(" ".join([*notes, LEGEND, v.KEY]))])
+    return Exhibit(data, blocks=[SAY.grid(table, data, cells, results)])
 
 
 def _rows(panel: Panel, rows: pd.DataFrame) -> pd.DataFrame:
@@ -119,8 +94,4 @@ def variants(item: Item, results: Results) -> Exhibit:
 
 def published(item: Item, results: Results) -> Exhibit:
     cells = results.comparison
-    rows = [tally_row(label, len(own), own.verdict) for _, label, own in by_synthesizer(cells)]
-    small = where(cells, verdict=v.DIFFERS).within_margin.sum()
-    note = f"{CRITERION} Of the cells that differ, {small:,} do so by less than the margin."
-    counts = [page.table(["Cells", *TALLY], rows), page.note(note)]
-    return Exhibit(cells, blocks=[*counts, *explanations.blocks(cells)])
+    return Exhibit(cells, blocks=[SAY.published(cells), *explanations.blocks(cells)])

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -129,12 +130,15 @@ def chart(
     item: Item,
     remark: str,
     panels: Mapping[tuple[str, str], pd.DataFrame],
-    findings: Iterable[str] = (),
+    findings: str = "",
     series: Callable[[pd.DataFrame], list[Series]] = by_synthesizer,
     x: tuple[str, str] = ("epsilon", "Total ε"),
     sharey: bool = True,
 ) -> Exhibit:
-    """A grid of curves, from the rows for each (axis label, title). Empty panels are dropped."""
+    """A grid of curves, from the rows for each (axis label, title). Empty panels are dropped.
+
+    `findings` are the items of the list that follows it.
+    """
     data = pd.concat(panels.values()) if panels else pd.DataFrame(columns=["synthesizer"])
     shown = {place: rows for place, rows in panels.items() if rows.value.notna().any()}
     lines = len({line for line, _ in shown})
@@ -143,7 +147,11 @@ def chart(
             against(ax, series(shown[line, title]), data[x[0]], x[1])
             alike = [rows for place, rows in shown.items() if place[0] == line]
             scale(ax, pd.concat(alike) if sharey else shown[line, title])
-    return Exhibit(data, figure, [page.bullets(findings)])
+    return Exhibit(data, figure, [listed(findings)])
+
+
+def listed(items: str) -> Markup:
+    return Markup("<ul>{}</ul>").format(items) if items else Markup()
 
 
 def entry(row: Any, factor: int = 1) -> page.Entry:

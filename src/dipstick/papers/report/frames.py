@@ -25,3 +25,7 @@ def where(frame: pd.DataFrame, **values: object) -> pd.DataFrame:
 def extreme(rows: pd.DataFrame, highest: bool = False) -> Any:
     """The row with the lowest or the highest value."""
     return rows.loc[rows.value.idxmax() if highest else rows.value.idxmin()]
+
+
+def how_many(rows: pd.DataFrame, verdict: str) -> int:
+    return int((rows.verdict == verdict).sum())

@@ -12,7 +12,8 @@ from dipstick.papers.nombo_charest import claims
 from dipstick.papers.nombo_charest.comparison import compare
 from dipstick.papers.nombo_charest.findings import judge_goals
 from dipstick.papers.report import verdicts as intervals
-from dipstick.papers.report.claims import Reproduction, markdown
+from dipstick.papers.report.claims import Reproduction
+from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import Results
 
 
@@ -43,5 +44,7 @@ def reproduction(study: str, results: Results) -> Reproduction:
 
 def write_claims(folder: Path) -> None:
     papers = [reproduction(study, Results(folder)) for study in ("inference", "disparity")]
-    write_text(folder / "claims.md", markdown(papers))
-    write_text(folder / "claims.csv", pd.concat(p.tests for p in papers).to_csv(index=False))
+    tests, cells = pd.concat(p.tests for p in papers), pd.concat(p.verdicts for p in papers)
+    found = {"papers": papers, "conclusions": tests[tests.deciding], "cells": cells}
+    write_text(folder / "claims.md", str(fill("report/templates/claims.md", **found)))
+    write_text(folder / "claims.csv", tests.to_csv(index=False))

@@ -10,6 +10,8 @@ from dipstick.render import page
 from dipstick.runs.provenance import commit_of
 from dipstick.runs.record.index import Record
 
+SAY = page.macros("papers/report/templates/provenance.html")
+
 
 def _without_counts(settings: Any) -> Any:
     """The record holds as many runs as were made, whatever its preset asks for."""
@@ -25,30 +27,9 @@ def run_page(folder: Path) -> str:
         json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
         for name in ("config", "provenance")
     )
-    commit = run["commit"] or "not a git checkout"
-    facts = {
-        "Preset": config["preset"],
-        "Master seed": config["seed"],
-        "Device": config["device"],
-        "Commit that drew the pages": commit
-        + (", with uncommitted changes" if run["dirty"] else ""),
-        "Date": run["created"],
-        "Platform": run["platform"],
-        "Snakemake": run["snakemake"],
-    }
-    envs = [[name, ", ".join(pins)] for name, pins in run["envs"].items()]
-    if config["preset"] == "record":
-        config = _without_counts(config)
-    return page.page(
-        "The run and its settings",
-        page.note(
-            "This is the run that drew the pages. It may have taken results from earlier runs, so "
-            "the tables “What computed …” give the commits and the counts behind each result."
-        ),
-        page.table(["This run", ""], [[name, str(fact)] for name, fact in facts.items()], labels=2),
-        page.folded("Every setting", page.code(yaml.safe_dump(config, sort_keys=False))),
-        page.folded("Pinned software", page.table(["Env", "Packages"], envs, labels=2)),
-    )
+    shown = _without_counts(config) if config["preset"] == "record" else config
+    settings = yaml.safe_dump(shown, sort_keys=False)
+    return page.page("The run and its settings", SAY.run(config, run, settings))
 
 
 def record_page(record: Record) -> str:
@@ -58,13 +39,4 @@ def record_page(record: Record) -> str:
         for run in runs
         for env, pins in run["envs"].items()
     }
-    return page.page(
-        "The record",
-        page.paragraph(
-            "This report was drawn from recorded results, and nothing was trained to make it."
-        ),
-        page.folded(
-            "What it was computed with (+ marks an edited checkout)",
-            page.table(["Commit", "Platform", "Env"], sorted(software), labels=3),
-        ),
-    )
+    return page.page("The record", SAY.record(software))
