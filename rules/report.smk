@@ -19,6 +19,11 @@ if not FROM_RECORD:
 DRAWN = {
     name: [path for item in items for path in item_files(item)] for name, items in ITEMS.items()
 }
+# The record also holds the leaderboard's cells, whose settings its own config lacks.
+OTHER_PRESETS = {
+    other.preset: other.model_dump(mode="json", include={"seed", "inference"})
+    for other in (RECORDED[1:] if FROM_RECORD else ())
+}
 
 
 rule describe_provenance:
@@ -35,8 +40,10 @@ rule describe_provenance:
     localrule: True
     conda:
         env("core")
+    params:
+        recorded=json.dumps(OTHER_PRESETS),
     shell:
-        "python {input.script:q} {input.config:q} {output:q} 2>{log:q}"
+        "python {input.script:q} {input.config:q} {output:q} {params.recorded:q} 2>{log:q}"
 
 
 PROVENANCE = [*rules.describe_provenance.output, *([f"{OUT}/contents.html"] if FROM_RECORD else [])]

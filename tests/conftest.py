@@ -120,7 +120,7 @@ def browse(chromium):
         tab.on("console", lambda message: faults.append(message.text))
         tab.on("pageerror", lambda error: faults.append(str(error)))
         tab.goto(address)
-        links = "all => all.map(a => a.getAttribute('href')).filter(to => !to.startsWith('data:'))"
+        links = "all => all.filter(a => a.protocol == 'file:').map(a => a.getAttribute('href'))"
         ids = tab.eval_on_selector_all("[id]", "all => all.map(element => '#' + element.id)")
         for link in set(tab.eval_on_selector_all("a[href]", links)):
             if ids.count(link) != 1 and not (Path(path).parent / link).is_file():

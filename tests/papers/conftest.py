@@ -62,7 +62,8 @@ def write_run(folder, cells, rows=10_000, copies=5, roles=None, own_rules=None):
     (folder / "inference").mkdir(parents=True, exist_ok=True)
     replications.to_parquet(folder / "inference/replications.parquet")
     summarise_replications(replications).to_csv(folder / "inference/summary.csv", index=False)
-    once = replications.drop_duplicates([*CELL, "replication", "status"])
+    # A replication counts as failed if any of its estimands did.
+    once = replications.sort_values("status").drop_duplicates([*CELL, "replication"]).sort_index()
     once = once.assign(**{status: once.status == status for status in ("ok", "skipped", "failed")})
     counts = {"ok": "sum", "skipped": "sum", "failed": "sum", "reason": "max", "engine": "first"}
     counted = once.groupby(CELL, sort=False).agg(counts).reset_index()

@@ -15,7 +15,8 @@ def test_the_page_names_the_commit_the_settings_and_the_pins(tmp_path, commit, d
     run |= {"created": "2026-01-01", "platform": "Linux", "snakemake": "9.27.2"}
     (tmp_path / "config.json").write_text(json.dumps(config))
     (tmp_path / "provenance.json").write_text(json.dumps(run))
-    html = run_page(tmp_path)
+    html = run_page(tmp_path, {"leaderboard": {"aim": {"bins": 8}}})
+    assert "<code>leaderboard</code>:</p><pre>aim:\n  bins: 8" in html
     assert text in html
     assert "mnist_dir: &lt;digits&gt;" in html
     assert "numpy==2.4.6" in html

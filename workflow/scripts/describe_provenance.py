@@ -1,10 +1,11 @@
-"""Usage: describe_provenance.py CONFIG_JSON OUTPUT"""
+"""Usage: describe_provenance.py CONFIG_JSON OUTPUT OTHER_PRESETS_JSON"""
 
+import json
 import sys
 from pathlib import Path
 
 from dipstick.files import write_text
 from dipstick.papers.report.provenance import run_page
 
-config, output = sys.argv[1:]
-write_text(output, run_page(Path(config).parent))
+config, output, recorded = sys.argv[1:]
+write_text(output, run_page(Path(config).parent, json.loads(recorded)))

@@ -4,7 +4,7 @@ import re
 import pandas as pd
 import pytest
 
-from dipstick.papers.nombo_charest.findings import advice, answers
+from dipstick.papers.nombo_charest.findings import averages
 from dipstick.papers.report import catalogue, checks
 from dipstick.papers.report.exhibits import exhibit, write
 from dipstick.papers.report.frames import where
@@ -47,7 +47,7 @@ def test_every_promised_file_is_written_with_its_title(run, cell, words, write_a
 def test_a_table_shows_the_main_set_up_with_errors_counts_and_gaps(run, cell, words):
     results = run(
         cell("dpgan", 2.5, 40, bias=1.5, noise=0.5),
-        cell("dpgan", 2.5, 3, status="failed", reason="<diverged>"),
+        cell("dpgan", 2.5, 43, status="failed", reason="<diverged>").query("replication >= 40"),
         cell("dpgan", 0.5, 40, status="skipped", reason="untrained"),
         cell("dpgan", 2.5, 7, variant="library"),
         cell("dpgan", 2.5, 9, m=20),
@@ -91,21 +91,22 @@ def test_findings_tell_bias_from_missed_variance(run, cell):
         cell("datasynthesizer", 2.5, 1000, hidden=0.1),
         cell("dpctgan", 2.5, 1, "binary"),
     )
-    text = " ".join(answer for _, answer, _ in answers(results))
-    assert "cover in 6 of 18 cases and undercover in 9; the rest are undecided" in text
-    assert "Of the 9 cases that undercover, 3 would cover" in text
-    assert "Another 6 would still undercover" in text
-    assert "For the other" not in text and "(Tₛ), " in text
+    found = averages(results)
+    coverage = found["coverage"].set_index("synthesizer").value
+    assert coverage.to_dict() == pytest.approx(
+        {"copula_shirley": 95, "dpgan": 1.3, "datasynthesizer": 19}, abs=4
+    )
+    # Three cases lose nearly all to bias, and six about 76 points to a shared error.
+    assert found["losses"].tolist() == pytest.approx([94 / 3, 76 * 2 / 3], abs=3)
 
 
-@pytest.mark.parametrize(
-    ("replications", "bias", "word"),
-    [(1000, 0, "a sound choice"), (1000, 0.05, "cannot be relied on"), (4, 0, "too few")],
-)
-def test_the_advice_follows_the_results(run, cell, replications, bias, word):
-    results = run(cell("moments", 1, replications, bias=bias), cell("copula_shirley", 1, 1000))
-    (paragraph,) = advice(results)
-    assert word in paragraph
+def test_a_table_counts_the_replications_of_its_own_estimand(run, cell, words):
+    whole = cell("dpgan", 2.5, 100)
+    lost = (whole.estimand == "slope_y2") & (whole.replication < 35)
+    results = run(whole.assign(status=whole.status.mask(lost, "failed")))
+    means, slopes = (words(*exhibit(ITEMS[n], results).blocks) for n in ("table_4", "table_5"))
+    assert "Replications DPGAN 100 Preset" in means
+    assert "Replications DPGAN 65–100 35 failures" in slopes
 
 
 @pytest.mark.parametrize(
@@ -116,4 +117,6 @@ def test_the_controls_check_can_fail(run, cell, replications, bias, verdict):
     results = run(cell("parametric", math.inf, replications, bias=bias))
     controls = checks.control_coverage(results)
     assert set(controls.verdict) == {verdict}
-    assert ("Do not trust this run" in checks.SAY.controls_outcome(controls)) == (verdict == "fails")
+    assert ("Do not trust this run" in checks.SAY.controls_outcome(controls)) == (
+        verdict == "fails"
+    )

@@ -77,30 +77,30 @@ def test_the_losses_add_up_to_the_shortfall_and_have_width(run, cell):
     assert (bias.low < bias.high).all() and (variance.low < variance.high).all()
 
 
-def test_an_ablation_is_set_beside_the_usual_arm(run, cell):
+def test_an_ablation_is_set_beside_the_usual_arm(run, cell, words):
     results = run(
         cell("datasynthesizer", 0.5, 40, bias=1),
         cell("datasynthesizer", 0.5, 40, variant="public_bounds", noise=0, hidden=0, bias=0),
     )
     after = where(results.summary, variant="public_bounds", measure="coverage_pct", rule="tp")
-    (finding,) = exhibit(ITEMS["ablations"], results).blocks
+    finding = words(*exhibit(ITEMS["ablations"], results).blocks)
     assert f"coverage goes from 0.0% (0.0 to 8.8) to {after.value.iloc[0]:.1f}%" in finding
 
 
-def test_a_narrower_interval_that_undercovers_is_not_chosen(run, cell):
+def test_a_narrower_interval_that_undercovers_is_not_chosen(run, cell, words):
     results = run(
         *(
             cell("moments", 1, 500, "binary", variant="copies", m=m, noise=0.1, bias=bias)
             for m, bias in ((2, 0), (5, 0), (20, 0.1))
         )
     )
-    (finding,) = exhibit(ITEMS["copies"], results).blocks
+    finding = words(*exhibit(ITEMS["copies"], results).blocks)
     assert "come from m = 5 at ε = 1." in finding
 
 
-def test_type_one_error_is_the_share_of_intervals_without_zero(run, cell):
+def test_type_one_error_is_the_share_of_intervals_without_zero(run, cell, words):
     results = run(cell("moments", 1, 40, "null_slope", variant="null_slope", bias=1))
-    (finding,) = exhibit(ITEMS["null_slope"], results).blocks
+    finding = words(*exhibit(ITEMS["null_slope"], results).blocks)
     assert "highest rate is 100.0% (91.2 to 100.0)" in finding
 
 

@@ -95,7 +95,13 @@ def test_the_published_values_pass_every_test_but_the_erratum(tmp_path):
 
 def test_an_erratum_explains_only_a_figure_that_we_match(tmp_path):
     assert inference(tmp_path, like_the_paper(relative_bias_pct=-40))[ERRATUM] == "not reproduced"
-    assert inference(tmp_path, like_the_paper(relative_bias_pct=1))[ERRATUM] == "reproduced"
+
+
+def test_passing_a_test_that_the_papers_own_figure_fails_is_no_reproduction(tmp_path):
+    assert inference(tmp_path, like_the_paper(relative_bias_pct=-3.5))[ERRATUM] == "not reproduced"
+    test = where(Results(tmp_path).table("claims"), claim=CLAIMS[ERRATUM].text, deciding=True)
+    assert test.published.item() < -5
+    assert "do not reproduce its table" in test.remark.item()
 
 
 def test_an_ablation_explains_only_if_it_passes_the_test(tmp_path):

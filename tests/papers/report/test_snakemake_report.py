@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from playwright.sync_api import expect
+
 ROOT = Path(__file__).parents[3]
 SNAKEFILE = f"""
 import snakemake
@@ -21,7 +23,7 @@ rule pages:
 """
 
 
-def test_the_report_opens_on_the_article_and_its_search_finds_titles(
+def test_the_report_opens_on_the_article_finds_titles_and_closes_its_menu(
     chromium, run, cell, write_article, tmp_path
 ):
     write_article(run(cell("mine", 1, 2, "t", truths={"y: x": 1}), roles={"y: x": "declared"}))
@@ -33,7 +35,7 @@ def test_the_report_opens_on_the_article_and_its_search_finds_titles(
     tab.on("pageerror", errors.append)
     tab.goto((tmp_path / "report.html").as_uri())
     article = tab.frame_locator("#front")
-    article.get_by_role("link", name="Table C3").click()
+    article.get_by_role("link", name="Table C3").first.click()
     assert article.locator("#table-missing").is_visible()
     with tab.expect_download() as saving:
         article.locator("#table-missing a[download]").click()
@@ -49,4 +51,14 @@ def test_the_report_opens_on_the_article_and_its_search_finds_titles(
     tab.locator("nav tbody a").first.click()
     assert "disparity_figure_4" in tab.frame_locator("iframe").locator("h1").inner_text()
     assert tab.locator("iframe").bounding_box()["width"] >= 900
+
+    tab.locator("nav h1 a").click()
+    expect(tab.locator("iframe")).to_have_js_property("offsetWidth", tab.viewport_size["width"])
+    tab.set_viewport_size({"width": 390, "height": 844})
+    tab.reload()
+    expect(tab.locator("#front")).to_have_js_property("offsetWidth", 390)
+    tab.locator("#app .fixed a").click()
+    assert search("figure 4") == ["Figure 4"]
+    tab.locator("nav tbody a").first.click()
+    expect(tab.locator("iframe")).to_have_js_property("offsetWidth", 390)
     assert not errors

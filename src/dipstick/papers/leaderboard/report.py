@@ -17,7 +17,7 @@ from dipstick.papers.report.labels import CONTROLS, NOMINAL, looks
 from dipstick.papers.report.results import Results
 from dipstick.render import page, plots
 from dipstick.render.canvas import canvas, panels
-from dipstick.render.numbers import budget, count, number, span
+from dipstick.render.numbers import budget, number, span
 from dipstick.render.style import Look
 
 EPSILON = 2
@@ -186,27 +186,3 @@ def exhibit(item: Item, results: Results) -> Exhibit:
     shown = on_tables[on_tables.epsilon.isin([nearest, math.inf])].assign(epsilon=nearest)
     figure = _scatter(item.title, shown[shown.group == "all"])
     return Exhibit(board, figure, list(_blocks(on_tables, shown)))
-
-
-def answer(results: Results) -> str:
-    """The best two on declared terms, among the methods that ran on the most tables."""
-    path = results.folder / "leaderboard.csv"
-    if not path.exists():
-        return ""
-    board = pd.read_csv(path).query("analyses == 'declared' and measure == 'success_pct'")
-    board = board[board.scenario.isin(list(SOURCES)) & ~board.synthesizer.isin(CONTROLS)]
-    if board.empty:
-        return ""
-    nearest = _nearest(board)
-    ranked = ranking(board[board.epsilon == nearest])
-    best = ranked[ranked.tables == ranked.tables.max()].head(2)
-    scores = (
-        f"{number(row.value, 1)}% of the time under {row.synthesizer} "
-        f"(standard error {number(row.mcse, 1)}; {count(row.replications, 'replication')})"
-        for row in best.itertuples()
-    )
-    return (
-        f"On {count(best.tables.max(), 'public table')} at a total ε of {budget(nearest)}, the "
-        "intervals of analyses that were declared to the synthesizer hold the truth "
-        f"{'. The next best is '.join(scores)}."
-    )

@@ -201,8 +201,11 @@ def _weigh(test: CellTest, cells: pd.DataFrame) -> WeighedTest:
 
 
 def _explain(test: CellTest, claim: Claim, results: Results) -> WeighedTest:
-    """A test whose failure counts as explained if the claim's erratum or ablation bears out."""
+    """A failure may be explained. A pass reproduces nothing if the paper's own figure fails."""
     found = _weigh(test, results.comparison)
+    if found.contradicted and found.outcome == v.REPRODUCED:
+        unlike = "Ours passes, so we agree with the paper's words but do not reproduce its table."
+        return replace(found, outcome=v.NOT_REPRODUCED, explanation=unlike)
     if found.outcome != v.NOT_REPRODUCED:
         return found
     if claim.erratum and found.contradicted and test.cell(results.comparison).within_margin.item():

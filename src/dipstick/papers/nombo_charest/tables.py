@@ -15,7 +15,7 @@ from dipstick.papers.report.frames import where
 from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import Results, controls
 from dipstick.render import page
-from dipstick.render.numbers import budget, count, number, significant
+from dipstick.render.numbers import budget, count, number, significant, span
 
 PLAIN = ("bias", "mc_variance", "ratio_bias_pct", "coverage_pct", "interval_width")
 SAY = fill("nombo_charest/exhibits.html")
@@ -24,7 +24,8 @@ PRINTED = ["published", "published_mcse", "difference_low", "difference_high", "
 
 def grid(item: Item, results: Results) -> Exhibit:
     cells = where(results.main(results.cells), simulation=item.simulation)
-    printed = results.comparison[[*KEY, *PRINTED]].assign(agreement=results.comparison.verdict)
+    printed = results.comparison.rename(columns={"verdict": "agreement"})
+    printed = printed[[*KEY, *PRINTED, "printed_under", "agreement"]]
     rows = where(results.measures.merge(printed, "outer"), simulation=item.simulation)
     parts = [(panel, _rows(panel, rows)) for panel in item.panels]
     data = pd.concat(own for _, own in parts)
@@ -37,7 +38,9 @@ def grid(item: Item, results: Results) -> Exhibit:
                 yield panel.title, names[: 1 + by_rule], row.epsilon, _entry(row, panel.factor)
         for _, label, own in by_synthesizer(cells):
             for cell in own.itertuples():
-                yield "Replications", (label, "")[: 1 + by_rule], cell.epsilon, _replications(cell)
+                shown = where(data, synthesizer=cell.synthesizer, epsilon=cell.epsilon)
+                counts = _replications(cell, shown.replications.dropna())
+                yield "Replications", (label, "")[: 1 + by_rule], cell.epsilon, counts
 
     columns = {
         epsilon: f"ε = {budget(epsilon)}" for epsilon in sorted({*cells.epsilon, *data.epsilon})
@@ -64,12 +67,14 @@ def _entry(row: Any, factor: int) -> page.Entry:
     return v.beside(ours, number(published, decimals), row.agreement, hint)
 
 
-def _replications(cell: Any) -> page.Entry:
-    if not cell.ok:
+def _replications(cell: Any, counts: pd.Series) -> page.Entry:
+    """`counts` are those of the table's own estimands. Another may have failed more often."""
+    if counts.empty:
         tone: page.Tone = "bad" if cell.failed else "muted"
         return page.Entry("failed" if cell.failed else "skipped", tone=tone, hint=cell.reason)
-    failures = count(cell.failed, "failure") if cell.failed else ""
-    return page.Entry(f"{cell.ok:,}", failures, "warn" if cell.failed else "", cell.reason)
+    if lost := cell.ok + cell.failed - int(counts.min()):
+        return page.Entry(span(counts), count(lost, "failure"), "warn", cell.reason)
+    return page.Entry(span(counts))
 
 
 def variants(item: Item, results: Results) -> Exhibit:

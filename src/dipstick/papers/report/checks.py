@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from dipstick.papers.report import exhibits, labels
+from dipstick.papers.report import exhibits, glossary, labels
 from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
@@ -10,11 +10,9 @@ from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import Results
 from dipstick.papers.report.results import controls as control_rows
 from dipstick.render.numbers import significant, span
-from dipstick.runs.methods import METHODS
 
 SAY = fill("report/templates/checks.html")
 COMPOSITIONS = {"basic": "Basic", "gaussian": "Gaussian", "zcdp": "zCDP", "none": "No budget"}
-OUTSIDE = "A function from outside dipstick, which vouches for no guarantee of its own."
 
 
 def control_coverage(results: Results) -> pd.DataFrame:
@@ -29,14 +27,10 @@ def controls(item: Item, results: Results) -> Exhibit:
 def synthesizers(item: Item, results: Results) -> Exhibit:
     rows = []
     for name in labels.in_order(results.cells.synthesizer):
-        if method := METHODS.get(name):
-            facts = "yes" if method.private else "no", method.guarantee, method.composition
-        else:
-            entry = results.config["inference"]["synthesizers"].get(name, {})
-            facts = "unknown", OUTSIDE, entry.get("composition", "")
+        facts = glossary.synthesizer(name, results)
         engines = ", ".join(sorted(set(where(results.cells, synthesizer=name).engine)))
-        composition = COMPOSITIONS.get(facts[2], "See its preset")
-        rows.append([labels.synthesizer(name), *facts[:2], composition, engines])
+        promise = facts["private"], facts["guarantee"], COMPOSITIONS[facts["composition"]]
+        rows.append([labels.synthesizer(name), *promise, engines])
     header = ["Synthesizer", "Private", "Guarantee", "Composition", "Engines"]
     data = pd.DataFrame(rows, columns=header)
     return Exhibit(data, blocks=[SAY.synthesizers(data)])

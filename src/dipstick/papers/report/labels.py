@@ -115,6 +115,10 @@ def simulation(name: str) -> str:
     return SIMULATIONS.get(name, name)
 
 
+def analyses(role: str) -> str:
+    return "The random battery" if role == "battery" else f"{role.capitalize()} analyses"
+
+
 def estimand(name: str) -> str:
     """A user's estimand, which is "analysis: term", stays as it was written."""
     model, _, term = name.replace("_", " ").partition(" ")

@@ -8,10 +8,11 @@ from dipstick.papers.report.exhibits import LEGEND, arm, by_synthesizer, entry, 
 from dipstick.papers.report.frames import extreme, how_many, where
 from dipstick.render import page
 from dipstick.render.numbers import budget, count, listing, number, significant, span
+from dipstick.render.uncertainty import binomial
 from dipstick.runs.methods import METHODS
 
 FUNCTIONS = (arm, by_synthesizer, entry, percent, extreme, how_many, where, tally, tally_row)
-NUMBERS = (budget, count, listing, number, significant, span)
+NUMBERS = (binomial, budget, count, listing, number, significant, span)
 NAMES = {function.__name__: function for function in (*FUNCTIONS, *NUMBERS)}
 CONSTANTS = {"LEGEND": LEGEND, "METHODS": METHODS, "TALLY": TALLY}
 

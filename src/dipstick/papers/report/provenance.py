@@ -21,14 +21,15 @@ def _without_counts(settings: Any) -> Any:
     return {key: _without_counts(settings[key]) for key in kept}
 
 
-def run_page(folder: Path) -> str:
-    """From config.json and provenance.json in results/<preset>."""
+def run_page(folder: Path, recorded: dict[str, Any]) -> str:
+    """From the files in results/<preset>, and the settings of other presets that it draws on."""
     config, run = (
         json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
         for name in ("config", "provenance")
     )
     shown = _without_counts(config) if config["preset"] == "record" else config
-    settings = yaml.safe_dump(shown, sort_keys=False)
+    presets = {config["preset"]: shown, **recorded}
+    settings = {name: yaml.safe_dump(keys, sort_keys=False) for name, keys in presets.items()}
     return page.page("The run and its settings", SAY.run(config, run, settings))
 
 

@@ -20,12 +20,15 @@ REPRODUCED, EXPLAINED, NOT_REPRODUCED = "reproduced", "explained", "not reproduc
 UNDECIDED = "not enough replications"
 # The coverage of a synthesizer or of a control, and an estimated variance.
 COVERS, UNDERCOVERS, FAILS = "covers", "undercovers", "fails"
+# A term with too few intervals for its coverage to speak for it.
+FITS_FAIL, NO_INTERVAL, SKIPPED = "fits fail", "no interval", "skipped"
 UNDERSTATED, OVERSTATED = "understated", "overstated"
 MET, MISSED = "met", "missed"
 
 TONES: dict[str, Tone] = {
     **dict.fromkeys([AGREES, REPRODUCED, COVERS, MET], "good"),
     **dict.fromkeys([DIFFERS, NOT_REPRODUCED, UNDERCOVERS, FAILS, MISSED], "bad"),
+    **dict.fromkeys([FITS_FAIL, NO_INTERVAL], "bad"),
     EXPLAINED: "warn",
 }
 SIGNS = {AGREES: " ✓", DIFFERS: " ✗", FEW_REPLICATIONS: " ?", FEW_MODELS: " ?"}

@@ -1,18 +1,30 @@
 const menus = ["table", "synthesizer", "epsilon"].map((key) => [key, document.getElementById(`pick-${key}`)]);
 const plot = document.getElementById("plot");
+const WIDEST = 100;
 let view;
 
-// Each menu offers what the choices to its left have results for, and keeps its choice if it can.
+// Each menu offers what the choices to its left have results for. A choice that one table lacks
+// comes back with the next table that has it.
 function pick() {
   let picked = points;
   for (const [key, menu] of menus) {
-    const wanted = menu.value || opening[key];
     const offered = [...new Set(picked.map((point) => point[key]))];
-    menu.replaceChildren(...offered.map((value) => new Option(value, value, false, value === wanted)));
-    picked = picked.filter((point) => point[key] === menu.value);
+    const usual = key === "epsilon" ? offered[Math.floor(offered.length / 2)] : (picked.find((point) => point.epsilon !== "∞") ?? picked[0])[key];
+    const chosen = offered.includes(wanted[key]) ? wanted[key] : usual;
+    menu.replaceChildren(...offered.map((value) => new Option(value, value, false, value === chosen)));
+    picked = picked.filter((point) => point[key] === chosen);
   }
+  describe(picked);
   list(picked);
   draw(picked);
+}
+
+function describe(picked) {
+  const [{ table, synthesizer }] = picked;
+  document.getElementById("about").textContent = `${table}: ${tables.get(table)}. ${synthesizer}: ${methods.get(synthesizer)}`;
+  const lacking = picked.filter((point) => !point.replications).length;
+  const textContent = `No interval was made for ${lacking} of these ${picked.length} terms, so the plot cannot show them.`;
+  Object.assign(document.getElementById("lacking"), { hidden: !lacking, textContent });
 }
 
 function list(picked) {
@@ -20,23 +32,26 @@ function list(picked) {
   body.replaceChildren();
   for (const point of picked) {
     const row = body.insertRow();
-    const interval = `${point.low.toFixed(1)}–${point.high.toFixed(1)}`;
-    const numbers = [point.coverage.toFixed(1), interval, point.width?.toFixed(2) ?? "–", point.replications.toLocaleString("en")];
-    for (const text of [point.term, point.verdict]) Object.assign(row.insertCell(), { textContent: text, className: "words" });
-    for (const text of numbers) row.insertCell().textContent = text;
+    const coverage = point.replications ? [point.coverage.toFixed(1), `${point.low.toFixed(1)}–${point.high.toFixed(1)}`] : ["–", "–"];
+    const width = point.width > 10 * WIDEST ? "over 1,000" : (point.width?.toFixed(2) ?? "–");
+    const made = [point.replications, point.tried].map((count) => count.toLocaleString("en")).join(" of ");
+    Object.assign(row.insertCell(), { textContent: point.term, className: "words" });
+    Object.assign(row.insertCell(), { textContent: point.verdict, className: `words ${tones[point.verdict] ?? "muted"}` });
+    for (const text of [...coverage, width, made]) row.insertCell().textContent = text;
   }
 }
 
 function draw(picked) {
   const [{ table, synthesizer, epsilon }] = picked;
   const alike = points.filter((point) => point.table === table && point.epsilon === epsilon && point.width > 0);
-  const widths = alike.map((point) => point.width);
-  const domain = [0.9 * Math.min(1, ...widths), 1.1 * Math.max(2, ...widths)];
-  const x = { field: "width", type: "quantitative", title: "Width ÷ the original data's", scale: { type: "log", domain, nice: false }, axis: { format: "~g", tickCount: 5, grid: false } };
+  const widths = alike.map((point) => Math.min(point.width, WIDEST));
+  const domain = [0.9 * Math.max(0.1, Math.min(1, ...widths)), 1.1 * Math.max(2, ...widths)];
+  const ticks = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100].filter((tick) => tick >= domain[0] && tick <= domain[1]);
+  const x = { field: "drawn", type: "quantitative", title: "Width ÷ the original data's", scale: { type: "log", domain, nice: false, clamp: true }, axis: { values: ticks, format: "~g", grid: false } };
   const y = (field) => ({ field, type: "quantitative", title: "Coverage (%)", scale: { domain: [0, 100] } });
   const tooltip = [{ field: "synthesizer" }, { field: "term" }, { field: "coverage" }, { field: "width" }];
   const layer = (own, mark, encoding) => ({
-    data: { values: alike.filter((point) => (point.synthesizer === synthesizer) === own).map((point) => ({ ...point })) },
+    data: { values: alike.filter((point) => (point.synthesizer === synthesizer) === own).map((point) => ({ ...point, drawn: Math.min(point.width, WIDEST) })) },
     mark,
     encoding: { x, y: y("coverage"), tooltip, ...encoding },
   });
@@ -58,11 +73,12 @@ function draw(picked) {
   view.runAsync();
 }
 
-// The first view is of a private synthesizer if there is one, at its middle budget.
-const first = points.filter((point) => point.table === points[0].table);
-const start = first.find((point) => point.private) ?? first.find((point) => point.epsilon !== "∞") ?? first[0];
-const budgets = first.filter((point) => point.synthesizer === start.synthesizer);
-const opening = budgets[Math.floor(budgets.length / 2)];
-menus.forEach(([, menu]) => menu.addEventListener("change", pick));
+for (const [key, menu] of menus) {
+  menu.addEventListener("change", () => {
+    wanted[key] = menu.value;
+    pick();
+  });
+}
 addEventListener("resize", pick);
 pick();
+for (const [key, menu] of menus) wanted[key] = menu.value;
