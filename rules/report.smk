@@ -56,6 +56,7 @@ for name in RESULTS:
         input:
             sources("dipstick.papers.report.judging"),
             sorted(ROOT.glob("src/dipstick/papers/**/*.csv")),
+            ROOT / "src/dipstick/papers/nombo_charest/conclusions.yaml",
             RESULTS[name],
             script=script("judge_results"),
             config=rules.save_config.output,

@@ -1,13 +1,10 @@
-"""Nombo and Charest's conclusions, in our words, as tests on cells that their tables print.
-
-Cells are at ε = 2.5, the least budget of all six synthesizers, unless the claim names another.
-Every published value passes its test, except where an erratum is declared.
-"""
+"""Judging Nombo and Charest's conclusions, which conclusions.yaml puts as tests on their cells."""
 
 import math
 from dataclasses import dataclass, replace
 
 import pandas as pd
+import yaml
 
 from dipstick.checks.verdicts import ENOUGH
 from dipstick.papers.nombo_charest import comparison
@@ -26,10 +23,8 @@ from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, Results
 from dipstick.render.numbers import budget
 
-NAME, TOPIC = (
-    "Nombo and Charest (2024)",
-    "confidence intervals from several private synthetic copies",
-)
+NAME = "Nombo and Charest (2024)"
+TOPIC = "confidence intervals from several private synthetic copies"
 UNIT = "replications a cell"
 
 
@@ -65,86 +60,21 @@ class Claim:
 
 
 # What is claimed of a cell: a measure, its range and a rule.
-ACCURATE = "ratio_bias_pct", Range(67, 150), "tp"  # within a factor of 1.5
-FAR_TOO_SMALL = "ratio_bias_pct", Range(high=67), "tp"
-FAR_TOO_LARGE = "ratio_bias_pct", Range(low=1000), "tp"
-SIMPLE_RULES_TOO_SMALL = "ratio_bias_pct", Range(high=100), "ts_ppd"  # the largest of the three
-COVERING = "coverage_pct", Range(low=100 * ENOUGH), "tp"
-UNDERCOVERING = "coverage_pct", Range(high=100 * ENOUGH), "tp"
-UNBIASED = "relative_bias_pct", Range(-5, 5), ""
-BIASED = "relative_bias_pct", Range(-5, 5, outside=True), ""
-ERRATIC = "mc_variance", Range(low=0.1), ""
-STEADY = "mc_variance", Range(high=0.001), ""
-
+KINDS = {
+    "accurate": ("ratio_bias_pct", Range(67, 150), "tp"),  # within a factor of 1.5
+    "far_too_small": ("ratio_bias_pct", Range(high=67), "tp"),
+    "far_too_large": ("ratio_bias_pct", Range(low=1000), "tp"),
+    "simple_rules_too_small": ("ratio_bias_pct", Range(high=100), "ts_ppd"),  # the largest of them
+    "covering": ("coverage_pct", Range(low=100 * ENOUGH), "tp"),
+    "undercovering": ("coverage_pct", Range(high=100 * ENOUGH), "tp"),
+    "unbiased": ("relative_bias_pct", Range(-5, 5), ""),
+    "biased": ("relative_bias_pct", Range(-5, 5, outside=True), ""),
+    "erratic": ("mc_variance", Range(low=0.1), ""),
+    "steady": ("mc_variance", Range(high=0.001), ""),
+}
 CLAIMS = [
-    Claim(  # Section 5; Tables 3, 4, 7 and 11
-        "With COPULA-SHIRLEY, Tₚ gets the variance of a mean right, and its intervals cover.",
-        [
-            CellTest(*COVERING, "copula_shirley"),
-            CellTest(*COVERING, "copula_shirley", "binary"),
-            CellTest(*ACCURATE, "copula_shirley"),
-            CellTest(*ACCURATE, "copula_shirley", "skewed", "mean_y3"),
-        ],
-    ),
-    Claim(  # Sections 1 and 5; Tables 3, 6, 9 and 10
-        "With DPGAN and PATE-GAN, Tₚ gets the variance right, even of a biased estimate.",
-        [
-            CellTest(*ACCURATE, "dpgan"),
-            CellTest(*ACCURATE, "dpgan", "normal", "slope_y2"),
-            CellTest(*ACCURATE, "pategan", "binary"),
-            CellTest(*BIASED, "pategan", "binary"),
-        ],
-    ),
-    Claim(  # Sections 4.1.2 and 5; Tables 3 and 4
-        "With DataSynthesizer, Tₚ fails for a continuous mean unless privacy is given up.",
-        [
-            CellTest(*UNDERCOVERING, "datasynthesizer"),
-            CellTest(*FAR_TOO_SMALL, "datasynthesizer"),
-            CellTest(*ACCURATE, "datasynthesizer", epsilon=5e6),
-        ],
-    ),
-    Claim(  # Sections 4.1.2, 4.3.2 and 5; Tables 4 and 11
-        "With DP-CTGAN and PATE-CTGAN, Tₚ's intervals cannot be relied on.",
-        [CellTest(*UNDERCOVERING, "dpctgan", "binary"), CellTest(*UNDERCOVERING, "patectgan")],
-        ablation="unseeded_copies",
-    ),
-    Claim(  # Section 4.1.2; Table 3
-        "The rules that ignore the spread between copies understate the variance.",
-        [
-            CellTest(*SIMPLE_RULES_TOO_SMALL, name)
-            for name in ("copula_shirley", "datasynthesizer", "dpgan")
-        ],
-    ),
-    Claim(  # Section 4.3.2; Tables 6 and 10
-        "At the least budget, Tₚ vastly overstates the variance of DataSynthesizer's proportions "
-        "and slopes.",
-        [
-            CellTest(*FAR_TOO_LARGE, "datasynthesizer", "binary", epsilon=0.005),
-            CellTest(*FAR_TOO_LARGE, "datasynthesizer", "normal", "slope_y2", 0.005),
-        ],
-        ablation="frozen_seeds",
-    ),
-    Claim(  # Sections 4.1.3 and 5; Table 5
-        "On normal data, COPULA-SHIRLEY keeps a slope that DataSynthesizer and the CTGANs bias.",
-        [
-            CellTest(*UNBIASED, "copula_shirley", "normal", "slope_y2"),
-            CellTest(*BIASED, "datasynthesizer", "normal", "slope_y2"),
-            CellTest(*BIASED, "dpctgan", "normal", "slope_y2"),
-            CellTest(*BIASED, "patectgan", "normal", "slope_y2"),
-        ],
-    ),
-    Claim(  # Section 4.2; Table 8
-        "COPULA-SHIRLEY's slopes are nearly unbiased, to within 5%, on skewed data too.",
-        [
-            CellTest(*UNBIASED, "copula_shirley", "skewed", "slope_y2"),
-            CellTest(*UNBIASED, "copula_shirley", "skewed", "slope_y3"),
-        ],
-        erratum=True,
-    ),
-    Claim(  # Section 5; Table 2
-        "DPGAN's estimates vary far more than COPULA-SHIRLEY's.",
-        [CellTest(*ERRATIC, "dpgan"), CellTest(*STEADY, "copula_shirley")],
-    ),
+    Claim(**claim | {"tests": [CellTest(*KINDS[kind], *cell) for kind, *cell in claim["tests"]]})
+    for claim in yaml.safe_load(comparison.PUBLISHED.with_name("conclusions.yaml").read_bytes())
 ]
 
 

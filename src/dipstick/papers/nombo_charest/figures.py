@@ -72,10 +72,8 @@ def headline_cells(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
     shown = [pair for pair in HEADLINE if pair[0] in ran]
     shown = shown or [(name, estimand) for name in ran for estimand in ("mean_y1", "slope_y2")]
     return {
-        f"{labels.sentence(labels.estimand(estimand))}, {name} data": where(
-            rows, simulation=name, estimand=estimand
-        )
-        for name, estimand in shown
+        f"{name.capitalize()} data, {labels.estimand(e)}": where(rows, simulation=name, estimand=e)
+        for name, e in shown
     }
 
 
@@ -130,7 +128,7 @@ def _bars(ax: Axes, cells: pd.DataFrame) -> None:
     counts = pd.crosstab(cells.table, cells.verdict).reindex(columns=list(BARS), fill_value=0)
     left = np.zeros(len(counts))
     for verdict, colour in BARS.items():
-        label = labels.sentence(verdict)
+        label = verdict.capitalize()
         ax.barh(range(len(counts)), counts[verdict], 0.75, left, color=colour, label=label)
         left += counts[verdict]
     plots.category_axis(ax, [f"Table {number}" for number in counts.index])

@@ -1,6 +1,6 @@
 """The paper's tables: panels of synthesizers by ε, with the published values among ours."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,7 @@ from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.report import explanations, labels
 from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.catalogue import Item, Panel
-from dipstick.papers.report.exhibits import LEGEND, Exhibit, by_synthesizer, entry
+from dipstick.papers.report.exhibits import Exhibit, entry, ordered
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import Results, controls
@@ -29,23 +29,18 @@ def grid(item: Item, results: Results) -> Exhibit:
     rows = where(results.measures.merge(printed, "outer"), simulation=item.simulation)
     parts = [(panel, _rows(panel, rows)) for panel in item.panels]
     data = pd.concat(own for _, own in parts)
-    by_rule = any(len(panel.rules) > 1 for panel in item.panels)
-
-    def entries() -> Iterator[tuple[str, tuple[str, ...], float, page.Entry]]:
-        for panel, own in parts:
-            for row in own.itertuples():
-                names = labels.synthesizer(row.synthesizer), labels.RULES.get(row.rule, "")
-                yield panel.title, names[: 1 + by_rule], row.epsilon, _entry(row, panel.factor)
-        for _, label, own in by_synthesizer(cells):
-            for cell in own.itertuples():
-                shown = where(data, synthesizer=cell.synthesizer, epsilon=cell.epsilon)
-                counts = _replications(cell, shown.replications.dropna())
-                yield "Replications", (label, "")[: 1 + by_rule], cell.epsilon, counts
-
-    columns = {
-        epsilon: f"ε = {budget(epsilon)}" for epsilon in sorted({*cells.epsilon, *data.epsilon})
-    }
-    table = page.grid(["Synthesizer", "Rule"][: 1 + by_rule], columns, entries())
+    names = 2 if any(len(panel.rules) > 1 for panel in item.panels) else 1
+    entries = []
+    for panel, own in parts:
+        for row in own.itertuples():
+            line = labels.synthesizer(row.synthesizer), labels.RULES.get(row.rule, "")
+            entries.append((panel.title, line[:names], row.epsilon, _entry(row, panel.factor)))
+    for cell in ordered(cells).itertuples():
+        counts = where(data, synthesizer=cell.synthesizer, epsilon=cell.epsilon).replications
+        line = labels.synthesizer(cell.synthesizer), ""
+        entries.append(("Replications", line[:names], cell.epsilon, _replications(cell, counts)))
+    columns = {e: f"ε = {budget(e)}" for e in sorted({*cells.epsilon, *data.epsilon})}
+    table = page.grid(["Synthesizer", "Rule"][:names], columns, entries)
     return Exhibit(data, blocks=[SAY.grid(table, data, cells, results)])
 
 
@@ -69,7 +64,7 @@ def _entry(row: Any, factor: int) -> page.Entry:
 
 def _replications(cell: Any, counts: pd.Series) -> page.Entry:
     """`counts` are those of the table's own estimands. Another may have failed more often."""
-    if counts.empty:
+    if (counts := counts.dropna()).empty:
         tone: page.Tone = "bad" if cell.failed else "muted"
         return page.Entry("failed" if cell.failed else "skipped", tone=tone, hint=cell.reason)
     if lost := cell.ok + cell.failed - int(counts.min()):
@@ -82,19 +77,15 @@ def variants(item: Item, results: Results) -> Exhibit:
     rows = results.judged[results.judged.measure.isin(PLAIN)]
     rows = rows.drop(results.main(rows).index).drop(controls(rows).index)
     rows = rows[rows.simulation.isin(DESIGNS)]
+    entries = defaultdict(list)
+    for r in rows.sort_values(["simulation", "m", "epsilon"], kind="stable").itertuples():
+        panel = f"{labels.synthesizer(r.synthesizer)}: {labels.simulation(r.simulation)}"
+        line = labels.estimand(r.estimand), budget(r.epsilon), str(r.m), f"{r.replications:,}"
+        entries[r.variant].append((panel, line, r.measure, entry(r)))
     header = ["Estimand", "Total ε", "m", "Replications"]
     columns = {measure: labels.MEASURES[measure].label for measure in PLAIN}
-    blocks = []
-    for variant, own in rows.groupby("variant", sort=False):
-        entries = (
-            (f"{labels.synthesizer(r.synthesizer)}: {labels.simulation(r.simulation)}",
-             (labels.estimand(r.estimand), budget(r.epsilon), str(r.m), f"{r.replications:,}"),
-             r.measure, entry(r))
-            for r in own.sort_values(["simulation", "m", "epsilon"], kind="stable").itertuples()
-        )  # fmt: skip
-        blocks.append(page.folded(f"Variant {variant}", page.grid(header, columns, entries)))
-    note = page.note(f"Intervals are Tₚ's, or the original data's own. {LEGEND}")
-    return Exhibit(rows, blocks=[*blocks, note] if blocks else [page.paragraph("None was run.")])
+    tables = {name: page.grid(header, columns, entries[name]) for name in rows.variant.unique()}
+    return Exhibit(rows, blocks=[SAY.variants(tables)])
 
 
 def published(item: Item, results: Results) -> Exhibit:

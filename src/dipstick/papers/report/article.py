@@ -21,7 +21,6 @@ from dipstick.papers.report.results import Results
 from dipstick.papers.report.terms import terms
 from dipstick.render import numbers, page
 
-MODULES = {module.__name__.split(".")[-1]: module for module in (checks, glossary, numbers, own)}
 POINT = "table synthesizer epsilon term coverage low high width replications tried verdict"
 
 
@@ -49,7 +48,9 @@ def article(results: Results, studies: Sequence[str], plotter: Sequence[Path]) -
         scope=scope,
         ganev=ganev,
         nombo_charest=nombo_charest,
-        **MODULES,
+        glossary=glossary,
+        checks=checks,
+        own=own,
     )
     return str(filled)
 

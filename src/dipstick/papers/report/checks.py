@@ -12,7 +12,6 @@ from dipstick.papers.report.results import controls as control_rows
 from dipstick.render.numbers import significant, span
 
 SAY = fill("report/templates/checks.html")
-COMPOSITIONS = {"basic": "Basic", "gaussian": "Gaussian", "zcdp": "zCDP", "none": "No budget"}
 
 
 def control_coverage(results: Results) -> pd.DataFrame:
@@ -25,15 +24,13 @@ def controls(item: Item, results: Results) -> Exhibit:
 
 
 def synthesizers(item: Item, results: Results) -> Exhibit:
-    rows = []
-    for name in labels.in_order(results.cells.synthesizer):
-        facts = glossary.synthesizer(name, results)
-        engines = ", ".join(sorted(set(where(results.cells, synthesizer=name).engine)))
-        promise = facts["private"], facts["guarantee"], COMPOSITIONS[facts["composition"]]
-        rows.append([labels.synthesizer(name), *promise, engines])
-    header = ["Synthesizer", "Private", "Guarantee", "Composition", "Engines"]
-    data = pd.DataFrame(rows, columns=header)
-    return Exhibit(data, blocks=[SAY.synthesizers(data)])
+    engines = results.cells.groupby("synthesizer").engine.unique()
+    rows = pd.DataFrame(
+        {"synthesizer": name, "engines": ", ".join(sorted(engines[name]))}
+        | glossary.synthesizer(name, results)
+        for name in labels.in_order(results.cells.synthesizer)
+    )
+    return Exhibit(rows, blocks=[SAY.synthesizers(rows)])
 
 
 def gaps(cells: pd.DataFrame) -> Exhibit:

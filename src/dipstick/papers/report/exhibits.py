@@ -32,11 +32,6 @@ BANDS = (
     "Bands and bars are 95% Monte Carlo intervals, exact for coverage; open markers rest on fewer "
     f"than {labels.FEW} replications."
 )
-LEGEND = (
-    "Beneath each value is its Monte Carlo standard error in brackets or, for a coverage, its "
-    f"exact 95% interval. Grey italics rest on fewer than {labels.FEW} replications; "
-    "a dash marks what cannot be computed. A blank cell was not run."
-)
 Series = tuple[Look, str, pd.DataFrame]
 
 

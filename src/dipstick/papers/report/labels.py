@@ -124,8 +124,3 @@ def estimand(name: str) -> str:
     model, _, term = name.replace("_", " ").partition(" ")
     spelt = f"{term} ({model})" if model in MODELS else f"{model} {term}"
     return name if ": " in name else ESTIMANDS.get(name, spelt)
-
-
-def sentence(text: str) -> str:
-    """Raise the first letter alone: `str.capitalize` would lower Y₁."""
-    return text[:1].upper() + text[1:]
