@@ -58,6 +58,11 @@ def test_a_term_that_was_never_fitted_counts_against_a_method(run, cell, advice)
     assert "We can recommend no synthesizer" in advice(results)
 
 
+def test_a_table_with_nothing_declared_is_judged_by_its_battery(run, cell, advice):
+    text = advice(run(cell("moments", 1, 400, "t", truths={"a: x": 1}), roles={"a: x": "battery"}))
+    assert "Use Moments . On the table t at ε = 1, its 95% intervals for undeclared" in text
+
+
 def test_simulations_alone_recommend_nothing(run, cell, advice):
     assert TOO_LITTLE in advice(run(cell("moments", 1, 1000)))
 

@@ -95,7 +95,7 @@ def test_a_link_shows_a_tables_title_and_its_headings_stay(run, cell, write_arti
         assert abs(frame.locator("thead").bounding_box()["y"] - frame.bounding_box()["y"]) < 2
     note = tab.inner_text("#table-table_4 .note")
     assert "We reorder" in note and "headed ε = 5M stand under 10" in note
-    assert "reorder" not in tab.text_content("#table-table_9")
+    assert "reorder" not in tab.text_content("#table-table_1")
 
 
 def test_the_record_opens_on_findings_and_one_piece_of_advice(run, cell, write_article, browse):

@@ -15,6 +15,7 @@ from dipstick.papers.report.results import Results
 from dipstick.render.uncertainty import binomial
 
 ARM = ["synthesizer", "method", "epsilon", "analyses"]
+DECIDING = ("declared", "battery", "undeclared")  # The first that a run has decides.
 FROM_BOARD = {"success_pct": "value", "width_ratio": "width", "worst_term_coverage_pct": "worst"}
 
 
@@ -25,7 +26,7 @@ class Advice:
     means: pd.DataFrame
     """Over the tables, with limits that are wide enough however the terms are correlated."""
     best: Any
-    """The row of `means` for the declared analyses that has the best claim to be advised."""
+    """The row of `means` that has the best claim to be advised."""
 
     @property
     def beside(self) -> pd.DataFrame:
@@ -64,7 +65,7 @@ def advise(results: Results, terms: pd.DataFrame, ranked: bool) -> Advice | None
     """From the leaderboard if the run is `ranked` on it. None if no real table has results."""
     board = results.folder / "leaderboard.csv"
     scores = _from_board(read_table(board)) if ranked else _from_terms(terms)
-    if where(scores, analyses="declared").empty:
+    if scores.empty:
         return None
     scores["fails"] = v.coverage_verdicts(scores) == v.UNDERCOVERS
     tables = where(scores, group="all").groupby(ARM)
@@ -74,9 +75,9 @@ def advise(results: Results, terms: pd.DataFrame, ranked: bool) -> Advice | None
     means["verdict"] = np.where(means.fails, v.UNDERCOVERS, v.coverage_verdicts(means))
     facts = pd.DataFrame(glossary.synthesizer(name, results) for name in means.synthesizer)
     means = means.join(facts[["origin", "private"]])
-    declared = where(means, analyses="declared")
-    most = declared.tables[declared.origin != "control"].max()
-    return Advice(scores, means, min(declared.itertuples(), key=lambda row: _faults(row, most)))
+    judged = where(means, analyses=min(means.analyses, key=DECIDING.index))
+    most = judged.tables[judged.origin != "control"].max()
+    return Advice(scores, means, min(judged.itertuples(), key=lambda row: _faults(row, most)))
 
 
 def _faults(row: Any, tables: int) -> tuple:

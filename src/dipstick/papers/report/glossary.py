@@ -25,7 +25,8 @@ def synthesizer(name: str, results: Results) -> dict[str, Any]:
         facts = {"guarantee": method.guarantee, "composition": method.composition}
         return known | facts | {"private": "yes" if method.private else "no"}
     entry = results.config["inference"]["synthesizers"].get(name) or {}
-    if known and (not entry or "dipstick/replicas/peers/" in entry["function"]):
+    recorded = not entry and results.config["preset"] in ("record", "leaderboard")
+    if known and (recorded or "dipstick/replicas/peers/" in entry.get("function", "")):
         return known
     return YOURS | {"composition": entry.get("composition") or "basic"}
 
