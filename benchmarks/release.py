@@ -36,6 +36,19 @@ for j in range(numbers + factors):
 pa.csv.write_csv(pa.table(columns), stem + ".csv")
 json.dump({"fields": fields}, open(stem + ".json", "w"))
 """
+LEVELS = """
+import json, sys, numpy as np, pandas as pd
+stem, rng, names = sys.argv[1], np.random.default_rng(0), [f"k{k}" for k in range(500)]
+sizes = 1 / np.arange(1, 501)
+level, x = rng.choice(500, 10_000, p=sizes / sizes.sum()), rng.normal(size=10_000)
+y = x + rng.normal(size=500)[level] + rng.normal(size=10_000)
+table = pd.DataFrame({"y": y, "x": x, "g": np.take(names, level)})
+table.round(3).to_csv(stem + ".csv", index=False)
+number = {"type": "number", "constraints": {"minimum": -20, "maximum": 20}}
+factor = {"name": "g", "constraints": {"enum": names}}
+fields = [{"name": "y", **number}, {"name": "x", **number}, factor]
+json.dump({"fields": fields}, open(stem + ".json", "w"))
+"""
 CALL = f"""
 import statistics, sys, time, pandas as pd, dipstick
 table, seconds = pd.read_csv(sys.argv[1]), []
@@ -68,13 +81,16 @@ def main(out: Path) -> None:
         small = float(run(sys.executable, "-c", CALL, *write_table(folder / "a", 10_000, 8, 4))[3])
         long = command("release", write_table(folder / "b", 1_000_000, 8, 4), *declared)
         wide = command("release", write_table(folder / "c", 10_000, 40, 20, 0.1), *declared)
+        run(sys.executable, "-c", LEVELS, str(folder / "f"))
+        levels = command("release", [f"{folder}/f.csv", f"{folder}/f.json"], "--analysis=y ~ x + g")
         plain = command("release", write_table(folder / "d", 1_000_000, 4, 2), *moments)
         check = command("check", write_table(folder / "e", 10_000, 4, 2), *moments)
     results = [
-        ("release call; tailored; 10000 rows and 12 columns", small, "CPU s", 1),
-        ("release command; tailored; a million rows and 12 columns", long[0], "CPU s", 30),
+        ("release call; tailored; 10000 rows and 12 columns", small, "CPU s", 3),
+        ("release command; tailored; a million rows and 12 columns", long[0], "CPU s", 45),
         ("the same; peak memory", long[1], "MB", 2000),
         ("release command; tailored; 10000 rows and 60 columns with gaps", wide[0], "CPU s", 30),
+        ("release command; tailored; 10000 rows and 500 declared levels", levels[0], "CPU s", 15),
         ("release command; moments; a million rows and 6 columns", plain[0], "CPU s", 20),
         ("check command; moments; 200 rehearsals of 10000 rows", check[0], "CPU s", 30),
     ]

@@ -59,6 +59,8 @@ def test_the_rows_reach_the_copies_only_through_noise_that_meets_the_budget(
         noise = Replay(np.random.default_rng(0), answers)
         contents, copies = synthesise(np.vstack([array, *added]), request, noise)
         made = list(copies(np.random.default_rng(1)))
+        if weighted := contents.weighted:
+            made += [weighted.values, weighted.weights, weighted.replicates * weighted.scale]
         return made, describe(contents, seeded=False), np.concatenate(noise.asked)
 
     low, high = np.transpose([entry.bounds for entry in request.schema.fields])
@@ -66,7 +68,7 @@ def test_the_rows_reach_the_copies_only_through_noise_that_meets_the_budget(
     asked = []
     for row in (low, high, np.full(len(names), np.nan)):
         neighbours_copies, neighbours_said, with_row = run(row)
-        np.testing.assert_array_equal(copies, neighbours_copies)
+        np.testing.assert_equal(copies, neighbours_copies)
         assert said == neighbours_said
         asked.append(with_row)
     pairs = combinations([without, *asked], 2) if rows else product([without], asked)

@@ -13,7 +13,7 @@ from dipstick.synthesizers.tailored import Tailored
 CLAIM = Budget(1.0, 0.05)
 """Far too large a δ for a release. At a small one, the events that tell are too rare to count."""
 COPIES = 2
-SCORES = ("pull", "reach", "echo", "drift")
+SCORES = ("pull", "reach", "echo", "drift", "tilt", "doubt")
 MAGNIFIER = "I(a + 1000 * (a == 1)) ~ b"
 """Its outcome is below 1 for an ordinary row, and a thousand for the extreme one."""
 

@@ -1,4 +1,4 @@
-"""Run a subject on a table with and without one extreme row, and score the copies it makes."""
+"""Run a subject on a table with and without one extreme row, and score what it releases."""
 
 import math
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from dipstick.privacy.noise import Noise
 from dipstick.schemas.schema import Schema, load_schema
 from dipstick.seeds import stream
 from dipstick.synthesizers.protocol import Column, Domain, Failure, Skip
+from dipstick.synthesizers.weighted import Weighted
 
 SAMPLED_ROWS = 3000
 """Many more than the table has, so that sampling hides little of the fitted model."""
@@ -28,9 +29,10 @@ class ScaledNoise(Noise):
         return super().gaussian(values, self.factor * scale)
 
 
-def _moments(rows: np.ndarray) -> np.ndarray:
-    products = rows.T @ rows / len(rows)
-    return np.concatenate([rows.mean(0), 2 * products.diagonal(), products[[0, 0, 1], [1, 2, 2]]])
+def _moments(rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    shares = np.full(len(rows), 1 / len(rows)) if weights is None else weights / weights.sum()
+    products = rows.T * shares @ rows
+    return np.concatenate([shares @ rows, 2 * products.diagonal(), products[[0, 0, 1], [1, 2, 2]]])
 
 
 def _domain(subject: Subject, table: np.ndarray) -> Domain:
@@ -59,7 +61,10 @@ def _without_clipping() -> Iterator[None]:
         yield
 
 
-def _copies(subject: Subject, table: np.ndarray, noise: Noise) -> np.ndarray:
+def _released(
+    subject: Subject, table: np.ndarray, noise: Noise
+) -> tuple[np.ndarray, Weighted | None]:
+    """The copies' rows, and the weighted table if there is one."""
     method, domain = subject.method, _domain(subject, table)
     if subject.formula:
         method = method.told(_schema(domain), [Analysis(subject.formula)])
@@ -71,14 +76,15 @@ def _copies(subject: Subject, table: np.ndarray, noise: Noise) -> np.ndarray:
         if isinstance(model, Failure):
             raise ValueError(f"{subject.label} failed in the audit: {model.reason}")
         copies += [model.sample(SAMPLED_ROWS, noise.rng) for _ in range(COPIES // fits)]
-    return np.vstack(copies)
+    return np.vstack(copies), getattr(model, "weighted", None)
 
 
 def run_trials(subject: Subject, seed: int) -> np.ndarray:
-    """Scores by table (without the row, then with it), trial and kind. They see only the copies.
+    """Scores by table (without the row, then with it), trial and kind. They see only the release.
 
     Pull is how far the moments lean towards the row, reach is the largest value, echo is the
-    share of rows equal to it, and drift is how far the moments lie from the table's.
+    share of rows equal to it, and drift is how far the moments lie from the table's. Tilt is a
+    weighted table's pull, and doubt is its variance over the replicates.
     """
     table = stream(seed, "audit").uniform(-0.7, 0.7, (subject.rows, len(NAMES)))
     table = (table > 0).astype(float) if subject.binary else table
@@ -87,9 +93,14 @@ def run_trials(subject: Subject, seed: int) -> np.ndarray:
     noise = ScaledNoise(stream(seed, "audit", subject.label), subject.noise_factor)
 
     def scores(source: np.ndarray) -> list[float]:
-        rows = _copies(subject, source, noise)
+        rows, weighted = _released(subject, source, noise)
         moments, echo = _moments(rows), np.mean((rows == canary).all(axis=1))
-        return [towards @ moments, rows.max(), echo, math.dist(moments, _moments(table))]
+        found = [towards @ moments, rows.max(), echo, math.dist(moments, _moments(table))]
+        if weighted is None:
+            return found
+        columns = weighted.weights, *weighted.replicates.T
+        tilt, *others = (towards @ _moments(weighted.values, weights) for weights in columns)
+        return [*found, tilt, weighted.scale * np.sum((np.array(others) - tilt) ** 2)]
 
     neighbours = table, np.vstack([table, canary])
     with nullcontext() if subject.clipping else _without_clipping():

@@ -1,6 +1,6 @@
 """Every number that `tailored` could have set otherwise. No guarantee of privacy rests on them.
 
-benchmarks/constants.py tries other values on the tables that docs/tailored.md names.
+benchmarks/choose_constants.py tries other values on the tables that docs/tailored.md names.
 """
 
 # Shares of the budget's μ². All that is left goes to the main sum.
