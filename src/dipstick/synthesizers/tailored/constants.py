@@ -90,10 +90,12 @@ CALMING, USUAL_RARITY = 0.25, 2.0
 """The power of its kurtosis by which a product is divided, past this log kurtosis."""
 WHITENING_RIDGES, LEAST_VARIANCE = (0.015, 0.15), 0.3
 """For the means and for the rest, so that directions which hardly vary are not magnified."""
-TAIL_START, TAIL_WEIGHT, TAIL_LENGTH = 2.5, 0.4, 0.7
-"""In standard deviations, where a value counts as far out; the entry for that, and for all."""
-DETERMINED, WIDEST_TAIL = 0.5, 0.05
-"""The R² from which a column's residual has tails too, and the most rows that a tail may hold."""
+TAIL_STARTS, RESIDUAL_STARTS = (2.5, 5.0), (1.25, 2.5)
+"""In standard deviations: where the ramps start, for a number and for a residual."""
+TAIL_WEIGHT, TAIL_LENGTH = 0.4, 0.7
+"""The most that one ramp, and all together, may take of a row's length."""
+DETERMINED, MOST_TIED, NEEDED_SLOPE = 0.5, 8, 0.25
+"""The R² from which a residual gets ramps; how many may; and the slope of a needed column."""
 UNCUT = (0.996, 0.99, 0.8)
 """The share of the rows that are not cut short: in their scores, their core and their detail."""
 MOST_LENGTH = (0.15, 0.3, 1.0)

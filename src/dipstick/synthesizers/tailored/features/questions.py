@@ -9,18 +9,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dipstick.synthesizers.tailored.constants import TAIL_LENGTH, TAIL_START, TAIL_WEIGHT
+from dipstick.models.arrays import Floats
+from dipstick.synthesizers.tailored.constants import TAIL_LENGTH, TAIL_WEIGHT
 from dipstick.synthesizers.tailored.features.general import General, Shapes
 from dipstick.synthesizers.tailored.features.scores import Linearised, Rows, all_scores
-from dipstick.synthesizers.tailored.numerics import beside, cut, lengths
+from dipstick.synthesizers.tailored.numerics import beside, cut, lengths, single
 
 Factor = tuple[int, float | None]
 """A shape, and a threshold that turns it into ±1, or None to take it as it is."""
 
 
-def ramps(axes: np.ndarray, shapes: np.ndarray) -> np.ndarray:
-    """Rows × axes: from 0 where a row is far out along an axis, to 1 where it is twice as far."""
-    return np.log2((axes @ shapes / TAIL_START).clip(1, 2)).T
+@dataclass(frozen=True)
+class Axes:
+    """Sums of shapes, along which a row may lie far out."""
+
+    loadings: np.ndarray
+    needs: np.ndarray
+    """Axes × columns. A row that lacks a column which an axis needs lies at 0 on it."""
+
+    def __len__(self) -> int:
+        return len(self.loadings)
+
+    def __call__(self, values: Floats, shapes: np.ndarray) -> np.ndarray:
+        """Rows × axes."""
+        return (self.loadings @ shapes * (single(self.needs) @ np.isnan(values).T == 0)).T
 
 
 @dataclass(frozen=True)
@@ -28,10 +40,11 @@ class Question:
     """A row's tails, declared scores, core and detail, each within the length that is left.
 
     Most rows' first parts are far shorter than their radius, so all get nearly the whole share.
+    A tail's entry is a ramp, from 0 at 1 on its axis to 1 at 2.
     """
 
     shapes: Shapes
-    axes: np.ndarray
+    axes: Axes
     analyses: Sequence[Linearised]
     general: General
     radii: Sequence[float]
@@ -44,7 +57,8 @@ class Question:
 
     def parts(self, rows: Rows) -> list[np.ndarray]:
         shapes = self.shapes(rows.values)
-        tails = cut(TAIL_WEIGHT * ramps(self.axes, shapes), TAIL_LENGTH)
+        ramps = np.log2(self.axes(rows.values, shapes).clip(1, 2))
+        tails = cut(TAIL_WEIGHT * ramps, TAIL_LENGTH)
         return [tails, all_scores(rows, self.analyses), *self.general(shapes)]
 
     def joined(self, tails: np.ndarray, *parts: np.ndarray) -> np.ndarray:

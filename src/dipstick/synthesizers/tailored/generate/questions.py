@@ -14,21 +14,24 @@ from dipstick.synthesizers.tailored.constants import (
     LEAST_ROOM,
     MOST_LENGTH,
     MOST_RADIUS,
+    MOST_TIED,
+    NEEDED_SLOPE,
     POOL_ROWS,
     PROBE_COLUMNS,
     PROBE_STEPS,
     PROBES,
     PROBES_UNCUT,
+    RESIDUAL_STARTS,
     STEPPED,
+    TAIL_STARTS,
     UNCUT,
-    WIDEST_TAIL,
 )
 from dipstick.synthesizers.tailored.features.general import LINEAR, Shapes
 from dipstick.synthesizers.tailored.features.questions import (
+    Axes,
     Factor,
     Probes,
     Question,
-    ramps,
     stepped_products,
 )
 from dipstick.synthesizers.tailored.features.scores import Linearised, Rows
@@ -37,18 +40,24 @@ from dipstick.synthesizers.tailored.generate.calibration import Calibration
 from dipstick.synthesizers.tailored.numerics import covariance, cut, lengths, quantile, single
 
 
-def _tail_axes(shapes: Shapes, drawn: np.ndarray, weights: Floats) -> np.ndarray:
-    """Each number, and the residual of what the other columns nearly determine: both ways, and
-    again for rows twice as far out. A few rows there can move an estimate far."""
+def _tail_axes(shapes: Shapes, values: Floats, drawn: np.ndarray, weights: Floats) -> Axes:
+    """Both ways along each number, and along the residual of what the other columns nearly
+    determine. A few rows there can move an estimate far, and a model scatters too many."""
     linear = np.eye(len(drawn))[shapes.degrees == LINEAR]
     spread = covariance(drawn[shapes.degrees == LINEAR].T, weights)
     precision = np.linalg.inv(spread + 1e-3 * np.eye(len(spread)))
-    tied = np.diag(precision) * np.diag(spread) > 1 / (1 - DETERMINED)
-    residuals = (precision / np.sqrt(np.diag(precision))[:, None])[tied] @ linear
-    axes = np.vstack([np.eye(len(drawn))[shapes.is_value], residuals])
-    axes = single(np.vstack([axes, -axes, axes / 2, -axes / 2]))
-    shares = weights @ (ramps(axes, drawn) > 0)
-    return axes[(shares > 0) & (shares < WIDEST_TAIL)]
+    left = 1 / (np.diag(precision) * np.diag(spread) + 1e-9)
+    tied = np.argsort(left)[: min(np.sum(left < 1 - DETERMINED), MOST_TIED)]
+    slopes = (precision / np.diag(precision)[:, None])[tied] @ linear
+    needs = (np.abs(slopes) > NEEDED_SLOPE) @ np.eye(values.shape[1])[shapes.owners] > 0
+    spreads = np.sqrt(weights @ Axes(slopes, needs)(values, drawn) ** 2) + 1e-3
+    numbers = np.eye(len(drawn))[shapes.is_value]
+    kinds = [(numbers / start, np.zeros((len(numbers), values.shape[1]))) for start in TAIL_STARTS]
+    kinds += [(slopes / spreads[:, None] / start, needs) for start in RESIDUAL_STARTS]
+    loadings, needs = map(np.vstack, zip(*kinds, strict=True))
+    axes = Axes(single(np.vstack([loadings, -loadings])), np.vstack([needs, needs]))
+    reached = (axes(values, drawn) > 1).any(axis=0)
+    return Axes(axes.loadings[reached], axes.needs[reached])
 
 
 def question_for(
@@ -63,9 +72,10 @@ def question_for(
 
     `noise` is that on a sum, over the square root of the number of rows.
     """
-    drawn, some = shapes(pool.values[: POOL_ROWS[0]]), weights[: POOL_ROWS[0]]
-    general = general_for(shapes, drawn, some / some.sum(), int(DETAIL_NOISE / noise**2), most)
-    question = Question(shapes, _tail_axes(shapes, drawn, some / some.sum()), analyses, general, ())
+    values, some = pool.values[: POOL_ROWS[0]], weights[: POOL_ROWS[0]]
+    drawn, some = shapes(values), some / some.sum()
+    general = general_for(shapes, drawn, some, int(DETAIL_NOISE / noise**2), most)
+    question = Question(shapes, _tail_axes(shapes, values, drawn, some), analyses, general, ())
     tails, *parts = question.parts(pool)
     room, radii = 1 - lengths(tails) ** 2, []
     for at, (part, uncut, share) in enumerate(zip(parts, UNCUT, MOST_LENGTH, strict=True)):
