@@ -71,7 +71,7 @@ FURTHER_COLUMN, ASSOCIATION, RARITY = 0.3, 3.0, 0.05
 columns that are unrelated rather than tied, and for each unit of log kurtosis."""
 DETAIL_NOISE = 0.7
 """Features are added until the noise on each has this share of its sampling variance."""
-MOST_FEATURES, MOST_WORK = 1000, 3e11
+MOST_FEATURES, MOST_WORK = 850, 3e11
 """Beyond the declared scores. The work is the real rows times the square of the features."""
 MOST_PARAMETERS = 500
 """Of all declared analyses together."""
@@ -92,13 +92,13 @@ WHITENING_RIDGES, LEAST_VARIANCE = (0.015, 0.15), 0.3
 """For the means and for the rest, so that directions which hardly vary are not magnified."""
 TAIL_STARTS, RESIDUAL_STARTS = (2.5, 5.0), (1.25, 2.5)
 """In standard deviations: where the ramps start, for a number and for a residual."""
-TAIL_WEIGHT, TAIL_LENGTH = 0.4, 0.7
+TAIL_WEIGHT, TAIL_LENGTH = 0.3, 0.7
 """The most that one ramp, and all together, may take of a row's length."""
 DETERMINED, MOST_TIED, NEEDED_SLOPE = 0.5, 8, 0.25
 """The R² from which a residual gets ramps; how many may; and the slope of a needed column."""
-UNCUT = (0.996, 0.99, 0.8)
+UNCUT = (0.994, 0.99, 0.8)
 """The share of the rows that are not cut short: in their scores, their core and their detail."""
-MOST_LENGTH = (0.15, 0.3, 1.0)
+MOST_LENGTH = (0.25, 0.3, 1.0)
 """The most that each of those may take of an average row's squared length, unless it is last."""
 LEAST_ROOM = 0.6
 """A row that has less length left does not get to widen the next radius."""
@@ -147,6 +147,8 @@ COPY_FEATURES, MOST_COPY_FEATURES = 0.35, 700
 """Times rows/noise, and at most. With more, a copy's shift would leave few rows any weight."""
 BATCH_ROWS, CANDIDATES_A_ROW = 12_000, 2
 """A copy that is too large to take from the weighted table comes in batches of fresh candidates."""
+COPY_KNEE, COPY_SPREAD = 50.0, 1.25
+"""The knee of a product that copies match; and a factor on its shift, which they fall short of."""
 COPY_RIDGE, SQUARES_RIDGE = 0.003, 0.05
 """Of the variance: for the features that a copy matches, and for the squares of its scores."""
 UNDECIDED = (1 / 3, 1 / 9, 1 / 27)

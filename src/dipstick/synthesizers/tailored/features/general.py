@@ -47,7 +47,7 @@ class Shapes:
         return np.vstack(shapes)
 
 
-def products(shapes: np.ndarray, blocks: Sequence[Block]) -> np.ndarray:
+def products(shapes: np.ndarray, blocks: Sequence[Block], knee: float) -> np.ndarray:
     """Rows × products, from shapes × rows."""
     terms = [term for block in blocks for term in block.tolist()]
     found = np.empty((len(terms), shapes.shape[1]), np.float32)
@@ -56,7 +56,7 @@ def products(shapes: np.ndarray, blocks: Sequence[Block]) -> np.ndarray:
         for other in others:
             product *= shapes[other]
         if others:
-            tamed(product, PRODUCT_KNEE)
+            tamed(product, knee)
     return found.T
 
 
@@ -71,7 +71,7 @@ class General:
 
     def __call__(self, shapes: np.ndarray) -> list[np.ndarray]:
         """The core and the detail, each as rows × features."""
-        found = products(shapes, self.blocks)
+        found = products(shapes, self.blocks, PRODUCT_KNEE)
         if found.size:
             found -= self.centre
             found = linalg.blas.strmm(1, self.matrix, found, side=1, overwrite_b=True)

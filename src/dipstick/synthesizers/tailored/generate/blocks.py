@@ -17,6 +17,7 @@ from dipstick.synthesizers.tailored.constants import (
     FURTHER_COLUMN,
     LEAST_VARIANCE,
     MEANS_WEIGHT,
+    PRODUCT_KNEE,
     RAREST_PAIR,
     RARITY,
     USUAL_RARITY,
@@ -78,7 +79,10 @@ def general_for(
     means, pairs = core(shapes, drawn)
     blocks = [means[:most], pairs[: max(most - len(means), 0)]]
     blocks += _detail(shapes, drawn, min(wanted, most) - sum(map(len, blocks)))
-    raw, places = products(drawn, blocks), np.repeat(range(len(blocks)), list(map(len, blocks)))
+    raw, places = (
+        products(drawn, blocks, PRODUCT_KNEE),
+        np.repeat(range(len(blocks)), list(map(len, blocks))),
+    )
     spread = covariance(raw, weights)
     ridge = np.where(places == 0, *WHITENING_RIDGES) * np.maximum(np.diag(spread), LEAST_VARIANCE)
     scales = np.where(places == 0, MEANS_WEIGHT, 1.0)

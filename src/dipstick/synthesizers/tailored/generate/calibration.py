@@ -69,12 +69,13 @@ class Calibration:
         gap, unit = gaps(features, old, answer.values, rows)
         self.doubts = _doubts(gap, unit, answer.noise, sizes)
         self._ridge = rows * (answer.noise**2 / self.doubts + LEAST_RIDGE * unit)
+        self._tilt = Tilt(self._ridge, rows)
         self.apply(features, old)
 
     def apply(self, features: np.ndarray, old: Floats) -> None:
         """Calibrate these rows, in place of any before them."""
         means, noise = self._answer
-        weights = Tilt(self._ridge, self.rows).weights(features, old, means)[0]
+        weights = self._tilt.weights(features, old, means)[0]
         weights = np.maximum(weights, LEAST_WEIGHT / len(weights))
         self.features, self.weights = features, weights / weights.sum()
         missed, self._unit = gaps(features, self.weights, means, self.rows)

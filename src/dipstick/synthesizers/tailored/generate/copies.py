@@ -11,7 +11,9 @@ from dipstick.synthesizers.tailored.constants import (
     BATCH_ROWS,
     CANDIDATES_A_ROW,
     COPY_FEATURES,
+    COPY_KNEE,
     COPY_RIDGE,
+    COPY_SPREAD,
     LEAST_COPY_WEIGHT,
     MOST_COPY_FEATURES,
     POOL_ROWS,
@@ -78,7 +80,9 @@ class Matched:
         return all_scores(rows, self._analyses)
 
     def __call__(self, rows: Rows) -> np.ndarray:
-        return beside([self.scores(rows), products(self._shapes(rows.values), self._blocks)])
+        return beside(
+            [self.scores(rows), products(self._shapes(rows.values), self._blocks, COPY_KNEE)]
+        )
 
 
 class Copies:
@@ -114,6 +118,7 @@ class Copies:
         centre, spread = even @ raw, covariance(raw, self._weights)
         matrix = single(whitener_in_order(spread, 0.02 * np.diag(spread) + 1e-4))
         errors = (self._errors * even[:, None]).T @ raw @ matrix
+        errors[:, self._matched.scores(self._pool).shape[1] :] *= COPY_SPREAD
         shifts = deviations(self._copies, errors.astype(float), rng)
         ridge = COPY_RIDGE + 2 * np.mean(errors**2, axis=0)
         own = Tilt(ridge, min(rows, BATCH_ROWS), LEAST_COPY_WEIGHT)
