@@ -1,6 +1,6 @@
 """Score `tailored` on the battery, under its own constants and under others.
 
-    python choose_constants.py OUT.csv --table CSV SCHEMA ANALYSES ROWS --try ROW_DOUBT=2 ...
+    python choose_constants.py OUT.csv --table CSV SCHEMA ANALYSES ROWS --try END_DOUBT=2 ...
 
 Each table is a population, from which samples of ROWS rows are drawn. Every trial gets the same
 samples and seeds. Results are added to OUT.csv, so a run that was stopped carries on. Prefer the

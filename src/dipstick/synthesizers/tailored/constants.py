@@ -34,6 +34,8 @@ SHOULDER, FAR = 1.2, 2.0
 """Positions on the axis: about 1.5 and 3.6 times the column's scale from its centre."""
 FREE, RISING, STRAIGHT = 10.0, 1.0, 0.4
 """How much the log density may bend: in general, upward beyond the shoulder, and far out."""
+KEPT_SLOPE, LEAST_FALL = 0.6, 1.0
+"""Past the evidence, the share of its slope that a log density keeps, and its least fall."""
 ROUGHNESS = 0.3
 """How far a true count may lie from the smooth curve, as a share of it."""
 
@@ -126,8 +128,6 @@ PROBE_COLUMNS, STEPPED, PROBE_STEPS = (2, 3, 3), 0.4, (0.2, 0.85)
 WIDEST_GAP = 3.0
 """In robust standard deviations, for a probe."""
 REPLICATES, WIDEST_CHANGE = 80, 0.9
-ROW_DOUBT, FEATURE_DOUBT = 1.0, 1.0
-"""Factors on the measured doubts, which are averages over errors with heavy tails."""
 TILT_DOUBT = 1.7
 """Along the square of the logarithm of a row's weight."""
 END_ROWS = (20, 4)
@@ -135,8 +135,12 @@ END_ROWS = (20, 4)
 MOST_END, UNLIKELY = 0.1, 0.2
 """An end's greatest share; and the most that a row's chance may be, over its chance were the
 columns independent, for it to lie at the end of a dependence."""
-END_DOUBTS, END_SLOPES = (0.9, 1.0), (0.33, 0.33)
-"""For each kind of end, by how much its weight may err as a whole, and along each other column."""
+END_DOUBT, END_SLOPE = 0.95, 0.33
+"""By how much an end's weight may err as a whole, and along each other column."""
+UNLIKELY_DOUBT = 2.0
+"""The same as a whole at the end of a dependence, where the real table may have no rows at all."""
+UNSEEN_DOUBT, HEAVIEST_END = 5.0, 0.6
+"""The last rows' further doubt: this times their share of the column's variance, up to that."""
 RARE_LEVEL, LEVEL_SLOPE, MOST_LEVEL_DOUBT = 0.025, 0.5, 3.0
 """A rarer level is a guess: how far it may err along each other column, and at most as a whole."""
 SURELY_THERE, SMALL_LEVEL = 2.5, 0.05

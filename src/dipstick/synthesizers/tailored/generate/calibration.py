@@ -36,7 +36,8 @@ def gaps(
 
 def mean_doubt(gap: Floats, unit: Floats, noise: float) -> float:
     """The least-squares fit of gap² − noise² to `unit`, plus the error that the noise gives it."""
-    return float(((gap**2 - noise**2) @ unit + np.sqrt(2 * unit @ unit) * noise**2) / (unit @ unit))
+    excess = max((gap**2 - noise**2) @ unit, 0)
+    return float((excess + np.sqrt(2 * unit @ unit) * noise**2) / (unit @ unit))
 
 
 def typical_doubt(gap: Floats, unit: Floats, noise: float) -> float:
@@ -100,5 +101,4 @@ class Calibration:
     def response(self, errors: np.ndarray, signs: np.ndarray) -> np.ndarray:
         """What calibrating again would leave of relative errors in the weights, to first order,
         if the noise on the sum had these signs."""
-        left = errors - self.features @ self.slopes(errors, self._noise[:, None] * signs)
-        return left - single(self.weights) @ left
+        return errors - self.features @ self.slopes(errors, self._noise[:, None] * signs)

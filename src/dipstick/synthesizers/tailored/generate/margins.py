@@ -23,6 +23,8 @@ from dipstick.synthesizers.tailored.constants import (
     FAR,
     FREE,
     FULLEST_CELL,
+    KEPT_SLOPE,
+    LEAST_FALL,
     MOST_EXACT,
     MOST_FOLLOWED,
     RISING,
@@ -253,10 +255,28 @@ def _smoothed(noisy: Floats, noise: float, positions: Floats, widths: Floats) ->
         rising = (bends @ density > 0) & (distance > SHOULDER)
         stiff = bends / np.select([distance > FAR, rising], [STRAIGHT, RISING], FREE)[:, None]
         density = _penalised_fit(noisy, variances, widths, stiff.T @ stiff, density)
+    evident = noisy > 4 * noise
+    density = _falling(density, positions, evident)
+    density = _falling(density[::-1], -positions[::-1], evident[::-1])[::-1]
     curve = widths * np.exp(density)
     rough = (ROUGHNESS * curve) ** 2
     trust = np.where(np.abs(noisy - curve) > 4 * noise, 1, rough / (rough + noise**2))
     return np.maximum(curve + trust * (noisy - curve), np.minimum(0.02 * curve, 0.1 * noise))
+
+
+def _falling(density: Floats, positions: Floats, evident: np.ndarray) -> Floats:
+    """Past the last evident count, the log density keeps some of the slope with which it left.
+
+    It would otherwise level off along the noise, and put a few rows decades from the others.
+    """
+    after = np.flatnonzero(evident).max(initial=-1) + 1
+    if not 0 < after < len(density):
+        return density
+    slope = (density[after] - density[after - 1]) / (positions[after] - positions[after - 1])
+    fall = min(KEPT_SLOPE * slope, -LEAST_FALL) * (positions - positions[after])
+    return np.where(
+        positions > positions[after], np.minimum(density, density[after] + fall), density
+    )
 
 
 def _penalised_fit(

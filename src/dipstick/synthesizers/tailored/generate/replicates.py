@@ -7,26 +7,28 @@ table's own weights could show.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy import sparse
 
 from dipstick.models.arrays import Floats
 from dipstick.synthesizers.tailored.constants import (
-    END_DOUBTS,
+    END_DOUBT,
     END_ROWS,
-    END_SLOPES,
-    FEATURE_DOUBT,
+    END_SLOPE,
+    HEAVIEST_END,
     LEVEL_SLOPE,
     MOST_END,
     MOST_LEVEL_DOUBT,
     RARE_LEVEL,
     REPLICATES,
-    ROW_DOUBT,
     SMALL_LEVEL,
     SURELY_THERE,
     TILT_DOUBT,
     UNLIKELY,
+    UNLIKELY_DOUBT,
+    UNSEEN_DOUBT,
     WIDEST_CHANGE,
 )
 from dipstick.synthesizers.tailored.features.bins import Margin
@@ -56,27 +58,37 @@ class Guess:
     members: np.ndarray
     whole: float
     slope: float
-    degree: int
+    degree: int = 1
     """Of the shapes along which they err by `slope`."""
+    unseen: float = 0
+    """An error of them all that calibration cannot mend, since the cut hides how far they lie."""
+
+
+def _ends(key: Floats, pool: Calibration, doubt: Doubt) -> list[np.ndarray]:
+    """The rows with the least keys: some dozens, and the last few. A missing key is in neither."""
+    order = np.argsort(key)
+    shares = np.minimum(np.multiply(END_ROWS, doubt.least_noise / pool.rows), MOST_END)
+    limits = key[order[np.searchsorted(np.cumsum(pool.weights[order]), shares)]]
+    return [np.flatnonzero(key < np.nan_to_num(limit, nan=np.inf)) for limit in limits]
 
 
 def _guesses(values: Floats, shapes: Shapes, pool: Calibration, doubt: Doubt) -> Iterator[Guess]:
     """The ends of each number and of each dependence, and the rare levels."""
-    weights = pool.weights
-    chances = doubt.chances * np.minimum(weights * len(weights), 1)
-    ends = [sign * values[:, j] for j in shapes.numbers for sign in (1, -1)]
-    for key in (*ends, *np.where(chances < UNLIKELY, chances, np.inf)):
-        order = np.argsort(key)  # missing values come last
-        shares = np.minimum(np.multiply(END_ROWS, doubt.least_noise / pool.rows), MOST_END)
-        limits = key[order[np.searchsorted(np.cumsum(weights[order]), shares)]]
-        for limit, whole, slope in zip(limits, END_DOUBTS, END_SLOPES, strict=True):
-            yield Guess(np.flatnonzero(~(key >= limit) & ~np.isnan(key)), whole, slope, 1)
+    for (j, (mean, _)), sign in product(shapes.numbers.items(), (1, -1)):
+        many, few = _ends(sign * values[:, j], pool, doubt)
+        squares = pool.weights * np.nan_to_num(values[:, j] - mean) ** 2
+        yield Guess(many, END_DOUBT, END_SLOPE)
+        heavy = min(squares[few].sum() / (squares.sum() or 1), HEAVIEST_END)
+        yield Guess(few, END_DOUBT, END_SLOPE, unseen=UNSEEN_DOUBT * heavy)
+    for chances in doubt.chances * np.minimum(pool.weights * len(values), 1):
+        for members in _ends(np.where(chances < UNLIKELY, chances, np.nan), pool, doubt):
+            yield Guess(members, UNLIKELY_DOUBT, END_SLOPE)
     for j, margin in enumerate(shapes.margins):
         bins = margin.bins.find(values[:, j])
         rare = np.flatnonzero((margin.shares > 0) & (margin.shares < RARE_LEVEL))
         for at in rare[rare == len(margin.shares) - 1] if j in shapes.numbers else rare:
             whole = min(margin.noise / (margin.shares[at] * pool.rows), MOST_LEVEL_DOUBT)
-            yield Guess(np.flatnonzero(bins == at), whole, LEVEL_SLOPE, 2)
+            yield Guess(np.flatnonzero(bins == at), whole, LEVEL_SLOPE, degree=2)
 
 
 def _signs(rng: np.random.Generator, rows: int) -> np.ndarray:
@@ -94,19 +106,21 @@ def errors(
     """Rows × replicates: relative errors that the noise and the doubt may have left in a weight."""
     # A synthetic row is itself a draw, so all of its weight is in doubt. The probes saw that too.
     sizes = pool.rows * pool.weights
-    variances = 1 + ROW_DOUBT * max(doubt.probed - 1 - pool.weights @ sizes, 0) / sizes
+    variances = 1 + max(doubt.probed - 1 - pool.weights @ sizes, 0) / sizes
     wrong = _signs(rng, len(sizes)) * single(np.sqrt(variances))[:, None]
-    beyond = FEATURE_DOUBT * np.maximum(pool.doubts - doubt.probed, 0)
+    beyond = np.maximum(pool.doubts - doubt.probed, 0)
     wrong += pool.along_features(beyond, _signs(rng, len(beyond)))
     # Where weights had to move far, the form in which they moved is a guess too.
     wrong += TILT_DOUBT * single(_tilt(pool.weights)[:, None] ** 2) * _signs(rng, 1)
-    drawn = shapes(values)
+    drawn, unseen = shapes(values), np.zeros_like(wrong)
     sides = {d: drawn[(shapes.degrees >= 1) & (shapes.degrees <= d)].T.copy() for d in (1, 2)}
     for guess in _guesses(values, shapes, pool, doubt):
         side = sides[guess.degree][guess.members]
         along = side @ _signs(rng, side.shape[1])
         wrong[guess.members] += guess.whole * _signs(rng, 1) + guess.slope * along
-    return pool.response(wrong, _signs(rng, len(beyond)))
+        unseen[guess.members] += guess.unseen * _signs(rng, 1)
+    left = pool.response(wrong, _signs(rng, len(beyond))) + unseen
+    return left - single(pool.weights) @ left
 
 
 def unsure_levels(
