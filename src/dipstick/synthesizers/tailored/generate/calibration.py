@@ -36,7 +36,7 @@ def gaps(
 
 def mean_doubt(gap: Floats, unit: Floats, noise: float) -> float:
     """The least-squares fit of gap² − noise² to `unit`, plus the error that the noise gives it."""
-    excess = max((gap**2 - noise**2) @ unit, 0)
+    excess = max(float((gap**2 - noise**2) @ unit), 0)
     return float((excess + np.sqrt(2 * unit @ unit) * noise**2) / (unit @ unit))
 
 

@@ -19,7 +19,7 @@ from dipstick.synthesizers.tailored.features.general import GAP, LINEAR, Shapes
 from dipstick.synthesizers.tailored.numerics import single, tamed
 
 
-def _indicator(margin: Margin, at: int) -> Floats:
+def _indicator(margin: Margin, at: int | np.integer) -> Floats:
     """Of one bin. Where the column is missing, that of a level is at its mean."""
     shares, gap = margin.shares, at == len(margin.shares) - 1
     among = shares[at] if gap else shares[at] / shares[:-1].sum()
@@ -59,7 +59,8 @@ def _orthonormal(shapes: list[tuple[int, Floats]], shares: Floats) -> Iterator[t
 
 
 def shapes_of(margins: Sequence[Margin]) -> Shapes:
-    numbers, tables, owners, degrees = {}, [], [], []
+    numbers, tables, degrees = {}, [], []
+    owners: list[int] = []
     for j, margin in enumerate(margins):
         *present, absent = margin.shares
         if margin.ordered and np.count_nonzero(present) > 2:
