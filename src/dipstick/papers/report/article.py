@@ -20,6 +20,7 @@ from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import Results
 from dipstick.papers.report.terms import terms
 from dipstick.render import numbers, page
+from dipstick.runs.record.index import Record
 
 POINT = "table synthesizer epsilon term coverage low high width replications tried verdict"
 
@@ -29,6 +30,8 @@ def article(results: Results, studies: Sequence[str], plotter: Sequence[Path]) -
     items = [i for study in studies for i in results.items(study) if i.place != "supplement"]
     places = {item.place for item in items}
     judged = [s for s in studies if s == "disparity" or "agreement" in places]
+
+    drawn = Record() if results.config["preset"] == "record" else Record(None)
 
     def saved(name: str) -> Markup:
         path = results.folder / name
@@ -45,6 +48,7 @@ def article(results: Results, studies: Sequence[str], plotter: Sequence[Path]) -
         study=_coverage_study(results, "use" in places) if "inference" in studies else None,
         scripts=[_script(path) for path in plotter],
         saved=saved,
+        revised=[name for name in drawn.revisions if drawn.outdated(name)],
         scope=scope,
         ganev=ganev,
         nombo_charest=nombo_charest,

@@ -102,7 +102,7 @@ def test_the_article_says_what_the_verdicts_rest_on(results, write_article, brow
     assert "averaged over: Minority 10%." in shown
     assert "1,000 teachers share 500 images of the class cut to 10%, so about 61%" in shown
     assert "256 units wide" in shown
-    assert "the classifier finds 90% of that class" in shown
+    assert "The real images give 0.90." in shown
     assert "At ε = 5, 15 and ∞, the 2018 PATE-GAN's noise flips" in shown
     assert "Nombo" not in shown
 

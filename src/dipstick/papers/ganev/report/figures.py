@@ -68,8 +68,9 @@ def _curves(
             ax.set_xlabel(x if ax.get_subplotspec().is_last_row() else "")  # type: ignore[union-attr]
             ax.set_title(ax.get_title("left"), size=8, y=1)
             ax.yaxis.label.set_fontsize(8)
-        for ax, (bottom, top) in [(ax, ax.get_ylim()) for ax in axes.values()]:
-            ax.set_ylim(min(-0.04 * top, bottom), top)
+        gains = {line for (line, _), rows in panels.items() if rows.value.min() < 0}
+        for (line, _), ax, top in [(place, ax, ax.get_ylim()[1]) for place, ax in axes.items()]:
+            ax.set_ylim(None if line in gains else -0.04 * top, top)
     named = [
         rows.assign(panel=", ".join(place).replace("\n", ", ")) for place, rows in panels.items()
     ]

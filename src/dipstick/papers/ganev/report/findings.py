@@ -46,17 +46,15 @@ def hurt(results: DisparityResults) -> str:
     """What each method leaves of the recall of the class cut to 10%."""
     cut = where(results.main(results.models), setting="minority_10").dropna(subset="focus_recall")
     if cut.empty:
-        return "This run cuts no class to 10%."
-    real = (cut.focus_recall + cut.focus_loss).mean()
-    sentences = [f"Trained on real images, the classifier finds {real:.0%} of that class."]
-    for model, own in cut.groupby("model", sort=False):
-        means = own.groupby("epsilon").focus_recall.mean()
-        private = means.drop(math.inf, errors="ignore")
-        shares = " to ".join(dict.fromkeys(f"{s:.0%}" for s in (private.min(), private.max())))
-        found = [f"{shares} at the finite budgets"] * (not private.empty)
-        found += [f"{means.get(math.inf, 0):.0%} without privacy"] * (math.inf in means)
-        sentences.append(f"From {METHODS[model].label} it finds {', and '.join(found)}.")
-    return " ".join(sentences)
+        return page.paragraph("This run cuts no class to 10%.")
+    real, epsilons = (cut.focus_recall + cut.focus_loss).mean(), results.epsilons[::-1]
+    rows: list[page.Row] = [
+        [METHODS[model].label]
+        + [interval(average("focus_recall", where(own, epsilon=e))) for e in epsilons]
+        for model, own in cut.groupby("model", sort=False)
+    ]
+    caption = f"Recall of the class cut to 10%. The real images give {real:.2f}."
+    return page.table(["Method", *map(budget_label, epsilons)], rows, 1, caption)
 
 
 def one_model(results: DisparityResults) -> str:
