@@ -21,7 +21,7 @@ import pandas as pd
 
 from dipstick.experiment.battery import battery
 from dipstick.formulas.analysis import read_analyses
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design
 from dipstick.models.replicates import Replicates
 from dipstick.pooling.rules import apply_rule, replicate_interval, summarise
 from dipstick.pooling.weighted import WeightedTable
@@ -48,7 +48,7 @@ class Population:
         self.fits = []
         kinds = {"declared": self.declared} | battery(self.array, self.schema, seed)
         for kind, drawn in kinds.items():
-            for design in (design_for(analysis, self.schema) for analysis in drawn):
+            for design in (Design(analysis, self.schema) for analysis in drawn):
                 self.fits.append((kind, design, design.fit(design.encode(frame))))
 
     def scored(self, epsilon: float, replication: int) -> Iterator[pd.DataFrame]:

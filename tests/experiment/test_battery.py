@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dipstick.experiment.battery import KINDS, battery
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design
 from dipstick.schemas.arrays import to_frame
 from dipstick.schemas.schema import load_schema
 
@@ -31,7 +31,7 @@ def test_it_draws_eight_analyses_of_each_kind_that_the_table_answers():
     assert len({analysis.label for analysis in analyses}) == 40
     assert {analysis.family for analysis in analyses} == {"gaussian", "binomial"}
     for analysis in analyses:
-        design = design_for(analysis, schema)
+        design = Design(analysis, schema)
         arrays = design.encode(to_frame(table, schema))
         assert np.isfinite(design.fit(arrays).variances).all()
         assert bool(analysis.subgroup) == (0.03 * 600 <= len(arrays.y) <= 0.5 * 600)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from dipstick.formulas.analysis import Analysis, analyses_of, labels, read_analyses
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design
 
 
 def test_it_loads_no_numerical_library():
@@ -93,6 +93,6 @@ def test_a_bad_file_is_named_with_the_cause(text, message, tmp_path):
 def test_the_manual_s_file(tmp_path):
     manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text(encoding="utf-8")
     (tmp_path / "a.yaml").write_text(manual.split("```yaml")[1].split("```")[0])
-    families = [design_for(analysis).family for analysis in read_analyses(tmp_path / "a.yaml")]
+    families = [Design(analysis).family for analysis in read_analyses(tmp_path / "a.yaml")]
     assert families == ["gaussian", "poisson", "cox"]
     assert analyses_of(tmp_path / "a.yaml", "undeclared") == [Analysis("education ~ region")]

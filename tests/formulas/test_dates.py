@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design
 
 WAVES = np.array(["2019-03-01", "2020-03-01", "2021-03-01", "2022-03-01"])
 
 
 def fitted(frame, formula, **options):
-    design = design_for({"formula": formula, **options})
+    design = Design({"formula": formula, **options})
     return design.fit(design.encode(frame))
 
 
@@ -31,7 +31,7 @@ def test_dates_are_days_since_1970_however_they_are_stored(kind, table):
     day = pd.to_datetime(table.day).where(table.index != 4)
     days = (day - pd.Timestamp("1970-01-01")).dt.days
     since, until = datetime.date(2019, 6, 1), {"maximum": "2020-09-30"}
-    design = design_for(
+    design = Design(
         {"formula": f"Surv(day, died) ~ x + I(start - '{since}' > 0)", "subgroup": {"day": until}}
     )
     rows = design.encode(table.assign(day=DATES[kind](day), start=DATES[kind](day)))
@@ -53,12 +53,12 @@ def test_dates_may_still_be_levels(table):
 
 def test_a_few_dates_as_text_are_a_factor_and_the_note_s_remedy_gives_days(table):
     waves = table.assign(wave=WAVES[table.psu % 4])
-    design = design_for("y ~ wave")
+    design = Design("y ~ wave")
     assert design.encode(waves).terms[1:] == [f"wave[T.{wave}]" for wave in WAVES[1:]]
     remedy = design.facts["Waves"].partition("use ")[2].removesuffix(".")
     typed = fitted(waves.assign(wave=pd.to_datetime(waves.wave)), "y ~ wave")
     assert_allclose(fitted(waves, f"y ~ {remedy}").estimates, typed.estimates)
-    assert design_for("y ~ wave", dates=["wave"]).encode(waves).terms == typed.terms
+    assert Design("y ~ wave", dates=["wave"]).encode(waves).terms == typed.terms
     assert fitted(waves, "wave ~ 1").estimates == pytest.approx(
         (pd.to_datetime(waves.wave) - pd.Timestamp("1970")).dt.days.mean()
     )
@@ -66,7 +66,7 @@ def test_a_few_dates_as_text_are_a_factor_and_the_note_s_remedy_gives_days(table
 
 def test_the_first_table_decides_between_days_and_levels(table):
     few = table.assign(day=WAVES[table.psu % 4])
-    design = design_for("y ~ day")
+    design = Design("y ~ day")
     assert design.encode(table).terms == design.encode(few).terms == ["Intercept", "day"]
     with pytest.raises(ValueError, match="day holds no dates, but an earlier table"):
         design.encode(table.assign(day=1))

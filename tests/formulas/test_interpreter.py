@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -43,7 +43,7 @@ def rows(table):
 def test_adding_a_row_changes_no_other_row_s_vector(rows):
     rng, accepted = np.random.default_rng(0), 0
     for _ in range(200):
-        design = design_for("y ~ " + rng.choice(FACTORS).format(generated(rng, rng.integers(1, 4))))
+        design = Design("y ~ " + rng.choice(FACTORS).format(generated(rng, rng.integers(1, 4))))
         try:
             design.freeze(rows)
         except (ValueError, Warning) as error:  # which depends on the public table alone
@@ -64,7 +64,7 @@ def test_a_formula_means_the_same_to_a_release_and_to_an_analyst(rows):
     rng, compared = np.random.default_rng(1), 0
     for _ in range(100):
         code = f"x * 0 + {generated(rng, rng.integers(1, 3))}"
-        declared, as_python = design_for(f"y ~ I({code})"), design_for(f"y ~ I({code} + 0*len(x))")
+        declared, as_python = Design(f"y ~ I({code})"), Design(f"y ~ I({code} + 0*len(x))")
         try:
             pooled, expected = declared.encode(rows).x, as_python.encode(rows).x
         except ValueError:  # undefined in some row
@@ -103,7 +103,7 @@ def test_what_each_operation_means(code, expected):
     days = pd.to_datetime(["2020-01-01", "2020-01-02", "2020-02-01"])
     texts = {"g": ["a", "b", "1"], "h": ["c", "b", "2020-01-01"]}
     frame = pd.DataFrame({"y": 0, "x": [-3, 0, 2], "day": days, **texts})
-    design = design_for(f"y ~ 0 + I({code})")
+    design = Design(f"y ~ 0 + I({code})")
     assert_allclose(design.encode(frame).x[:, 0], expected)
     assert_allclose(design.encode_rows(frame)[0].x[:, 0], expected)
 
@@ -111,7 +111,7 @@ def test_what_each_operation_means(code, expected):
 @pytest.mark.parametrize("clip", ["clip", "np.clip"])
 def test_one_clipped_row_changes_no_other(clip, rows):
     """In pandas it changes the column's type, and with that the meaning of ~."""
-    design = design_for(f"y ~ 0 + I(x * (~{clip}(x == 100, 0, 0) == 1))")
+    design = Design(f"y ~ 0 + I(x * (~{clip}(x == 100, 0, 0) == 1))")
     design.freeze(rows)
     for frame in rows, pd.concat([rows, rows[:1].assign(x=100)]):
         assert_array_equal(design.encode_rows(frame)[0].x[:, 0], frame.x)
@@ -120,7 +120,7 @@ def test_one_clipped_row_changes_no_other(clip, rows):
 
 def test_neither_eval_nor_pandas_runs_once_the_cells_are_read(table, monkeypatch):
     terms = "C(psu) + g + C(x > 0) + clip(x, 0, 1) + bs(w, df=4) + scale(y) + strata(side, ill)"
-    design, called = design_for(f"Surv(day - '2017-01-01', died) ~ {terms}"), set()
+    design, called = Design(f"Surv(day - '2017-01-01', died) ~ {terms}"), set()
     design.freeze(table)
     arrays = design._arrays
 

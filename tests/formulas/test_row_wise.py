@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design
 from dipstick.schemas.schema import load_schema
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -47,7 +47,7 @@ def by_row(design, frame):
 
 
 def frozen(analysis, table):
-    design = design_for(analysis)
+    design = Design(analysis)
     design.encode(table)
     assert design.row_wise_obstacle is None
     return design
@@ -58,7 +58,7 @@ def test_no_row_changes_how_another_is_encoded(analysis, table):
     design, rng = frozen(analysis, table), np.random.default_rng(0)
     clean = table[design.columns].iloc[:60]
     expected, before = by_row(design, clean), pickle.dumps(design)
-    rows = design_for(analysis).encode(table)
+    rows = Design(analysis).encode(table)
     assert_array_equal(
         [row[: rows.x.shape[1]] for row in expected.values()], rows.x[: len(expected)]
     )
@@ -118,29 +118,29 @@ def test_no_row_changes_how_another_is_encoded(analysis, table):
 )
 def test_anything_else_is_an_obstacle_wherever_it_stands(term):
     for analysis in ({"formula": f"y ~ {term}"}, {"formula": f"{term} ~ y"}):
-        assert design_for(analysis).row_wise_obstacle
-    assert design_for({"formula": "y ~ 1", "offset": term}).row_wise_obstacle
+        assert Design(analysis).row_wise_obstacle
+    assert Design({"formula": "y ~ 1", "offset": term}).row_wise_obstacle
     for formula in (f"Surv({term}, died) ~ y", f"Surv(y, {term}) ~ w", f"Surv(y) ~ strata({term})"):
-        assert design_for(formula).row_wise_obstacle
+        assert Design(formula).row_wise_obstacle
 
 
 def test_an_obstacle_is_named_and_enforced(table):
-    design = design_for("y ~ I(x - x.mean())")
+    design = Design("y ~ I(x - x.mean())")
     design.encode(table)
     with pytest.raises(ValueError, match=r"x\.mean\(\) is not on the list"):
         design.encode_rows(table)
     with pytest.raises(RuntimeError, match="no coding"):
-        design_for("y ~ x").encode_rows(table)
+        Design("y ~ x").encode_rows(table)
 
 
 def test_a_schema_tells_which_columns_are_text():
     number = {"name": "y", "type": "number", "constraints": {"minimum": 0, "maximum": 1}}
     schema = load_schema({"fields": [number, {"name": "g", "constraints": {"enum": ["%d", "b"]}}]})
-    assert "g is not a number" in design_for("y ~ C(g % y)", schema).row_wise_obstacle
+    assert "g is not a number" in Design("y ~ C(g % y)", schema).row_wise_obstacle
 
 
 def test_levels_and_constants_come_from_the_first_table(table):
-    pool, design = table[table.psu < 4], design_for("y ~ C(psu) + center(x)")
+    pool, design = table[table.psu < 4], Design("y ~ C(psu) + center(x)")
     design.freeze(pool)
     rows, positions = design.encode_rows(table.assign(x=table.x + 10))
     assert rows.terms == ["Intercept", "C(psu)[T.2]", "C(psu)[T.3]", "center(x)"]
@@ -149,7 +149,7 @@ def test_levels_and_constants_come_from_the_first_table(table):
 
 
 def test_freezing_drops_the_rows_that_encoding_refuses(table):
-    design = design_for({"formula": "psu ~ log(visits)", "family": "poisson", "weights": "x"})
+    design = Design({"formula": "psu ~ log(visits)", "family": "poisson", "weights": "x"})
     _, positions = design.freeze(table.assign(psu=table.psu - 2))
     assert_array_equal(positions, table.query("visits > 0 and x > 0 and psu > 1").index)
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design
 
 ANSWERS = pd.read_csv(Path(__file__).parent / "r" / "answers.csv").groupby("case")
 SURVEY = {"weights": "w", "strata": "stratum", "cluster": "psu"}
@@ -47,7 +47,7 @@ CASES = {
 
 def fitted(case, table):
     formula, options = CASES[case]
-    design = design_for({"formula": formula, **options})
+    design = Design({"formula": formula, **options})
     return design.fit(design.encode(table))
 
 

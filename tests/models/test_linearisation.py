@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import linalg, special, stats
 
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design
 
 ANALYSES = {
     "gaussian": {"formula": "y ~ x + g"},
@@ -23,7 +23,7 @@ SMOOTH = [name for name in ANALYSES if name != "quantile"]
 
 
 def prepared(name, table, **options):
-    design = design_for(ANALYSES[name] | options)
+    design = Design(ANALYSES[name] | options)
     rows, _ = design.freeze(table)
     return design, rows, np.random.default_rng(0).uniform(0.5, 2, len(rows.y))
 
@@ -119,7 +119,7 @@ def test_cox_scores_of_rows_beyond_the_reference(table):
 def test_quantile_scores_predict_the_fit_to_a_sample():
     rng = np.random.default_rng(1)
     x = rng.uniform(0, 2, 30_000)
-    design = design_for({"formula": "y ~ x", "quantile": 0.75})
+    design = Design({"formula": "y ~ x", "quantile": 0.75})
     rows = design.encode(pd.DataFrame({"x": x, "y": x + (1 + x) * rng.normal(size=len(x))}))
     line = design.linearise(rows, np.ones(len(x)))
     density = stats.norm.pdf(stats.norm.ppf(0.75)) / (1 + x)

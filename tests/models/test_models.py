@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, sparse
 
 from dipstick.formulas.analysis import read_analyses
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design
 from dipstick.models import FAMILIES
 from dipstick.models.base import FitError
 from dipstick.models.quantile import minimise
@@ -18,7 +18,7 @@ OUTCOMES |= {"multinomial": "health", "ordinal": "health", "quantile": "y"}
 
 
 def fitted(frame, formula, **options):
-    design = design_for({"formula": formula, **options})
+    design = Design({"formula": formula, **options})
     return design.fit(design.encode(frame))
 
 
@@ -30,7 +30,7 @@ def test_every_shared_analysis_fits(shared):
         schema = load_schema(path.with_name(f"{name}.schema.json"))
         frame = pd.read_csv(path.with_name(f"{name}.csv.gz"))
         for analysis in read_analyses(path) + read_analyses(path, "undeclared"):
-            design = design_for(analysis, schema)
+            design = Design(analysis, schema)
             assert (design.fit(design.encode(frame)).variances > 0).all()
             assert design.row_wise_obstacle is None
 
@@ -38,7 +38,7 @@ def test_every_shared_analysis_fits(shared):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("link", [False, True])
 def test_the_gradients_of_predictions(family, link, table):
-    design = design_for({"formula": f"{OUTCOMES[family]} ~ scale(x) + g", "family": family})
+    design = Design({"formula": f"{OUTCOMES[family]} ~ scale(x) + g", "family": family})
     rows = design.encode(table)
     estimates, new = design.fit(rows).estimates, design.encode_new(table[["x", "g"]][3:6])
     assert_allclose(new.x, rows.x[3:6])
@@ -52,7 +52,7 @@ def test_the_gradients_of_predictions(family, link, table):
 @pytest.mark.parametrize(("family", "terms"), [("multinomial", "g"), ("ordinal", "1")])
 def test_a_saturated_model_predicts_the_shares(family, terms, table):
     rows = table if terms == "g" else table[table.g == "b"]
-    design = design_for({"formula": f"health ~ {terms}", "family": family})
+    design = Design({"formula": f"health ~ {terms}", "family": family})
     estimates = design.fit(design.encode(rows)).estimates
     prediction = design.predict(estimates, design.encode_new(pd.DataFrame({"g": ["b"]})))
     shares = table.health[table.g == "b"].value_counts(normalize=True)
@@ -60,7 +60,7 @@ def test_a_saturated_model_predicts_the_shares(family, terms, table):
 
 
 def test_new_rows_may_be_typed_as_text(table):
-    design = design_for("y ~ x + C(psu) + ill + day")
+    design = Design("y ~ x + C(psu) + ill + day")
     design.encode(table)
     typed = pd.DataFrame({"x": "1.5", "psu": "2", "ill": "true", "day": ["1970-01-03", "2.5"]})
     assert design.encode_new(typed).x.tolist() == [[1, 1.5, 1, 0, 0, 1, day] for day in (2, 2.5)]
@@ -70,7 +70,7 @@ def test_new_rows_may_be_typed_as_text(table):
 
 
 def test_terms_blocks_and_facts_of_outcomes_with_levels(table):
-    design = design_for(
+    design = Design(
         {"formula": "health ~ side", "family": "multinomial", "reference": {"health": "good"}}
     )
     fit = design.fit(design.encode(table))
@@ -82,8 +82,8 @@ def test_terms_blocks_and_facts_of_outcomes_with_levels(table):
     ordinal = {"formula": "health ~ 0 + side", "family": "ordinal"}
     text = table.astype({"health": str})
     told, untold = (
-        design_for(ordinal, levels={"health": table.health.cat.categories}),
-        design_for(ordinal),
+        Design(ordinal, levels={"health": table.health.cat.categories}),
+        Design(ordinal),
     )
     fit = told.fit(told.encode(text))
     assert fit.terms == ["side[T.west]", "poor|fair", "fair|good", "good|best"]
@@ -189,7 +189,7 @@ def test_a_request_that_cannot_be_met_says_why(formula, options, message, table)
 @pytest.mark.parametrize("family", FAMILIES)
 def test_an_absent_level_loses_only_its_own_terms(family, table):
     analysis = {"formula": f"{OUTCOMES[family]} ~ x + g", "family": family, "robust": True}
-    design = design_for(analysis, levels={"g": ["a", "b", "never", "c"]})
+    design = Design(analysis, levels={"g": ["a", "b", "never", "c"]})
     fit, plain = design.fit(design.encode(table), allow_aliased=True), fitted(table, **analysis)
     kept = np.array(["never" not in term for term in fit.terms])
     assert np.isnan(fit.estimates[~kept]).all()
@@ -218,7 +218,7 @@ def test_the_quantile_s_loss_is_a_linear_programme_s(kind):
 
 def test_quantile_errors_stay_honest_where_nearby_fits_cross():
     """The spread grows as x², which no pair of lines can follow."""
-    rng, design = np.random.default_rng(0), design_for({"formula": "y ~ x", "quantile": 0.5})
+    rng, design = np.random.default_rng(0), Design({"formula": "y ~ x", "quantile": 0.5})
     fits = []
     for x in rng.exponential(size=(40, 1500)):
         frame = pd.DataFrame({"x": x, "y": x**2 + (0.3 + x**2) * rng.normal(size=len(x))})
@@ -244,7 +244,7 @@ def test_fits_that_cross_in_a_few_rows_keep_the_nid_errors_with_a_warning():
 
 
 def test_conditions_and_integers_keep_numpy_s_arithmetic(table):
-    design = design_for("y ~ I((x > 0) + (y > 1)) + I(1 * (x > 0) + (y > 1))")
+    design = Design("y ~ I((x > 0) + (y > 1)) + I(1 * (x > 0) + (y > 1))")
     either, count = design.encode(table).x[:, 1:].T
     assert_allclose(count, 1 * (table.x > 0) + (table.y > 1))
     assert_allclose(either, count > 0)
@@ -274,13 +274,13 @@ def test_a_schema_settles_the_family_and_checks_the_subgroup():
         {"name": "dose", "type": "number", "constraints": {"enum": [5, 0.5]}},
     ]
     schema = load_schema({"fields": fields})
-    assert design_for("smokes ~ dose", schema).family == "binomial"
-    assert design_for("smokes ~ dose").family == "gaussian"
+    assert Design("smokes ~ dose", schema).family == "binomial"
+    assert Design("smokes ~ dose").family == "gaussian"
     frame = pd.DataFrame({"smokes": ["yes", "no", "yes"], "dose": [0.5, 5, 5]})
-    assert design_for("smokes ~ C(dose)", schema).encode(frame).terms[1] == "C(dose)[T.0.5]"
+    assert Design("smokes ~ C(dose)", schema).encode(frame).terms[1] == "C(dose)[T.0.5]"
     # YAML reads an unquoted yes as true.
-    smokers = design_for({"formula": "dose ~ 1", "subgroup": {"smokes": True}}, schema)
+    smokers = Design({"formula": "dose ~ 1", "subgroup": {"smokes": True}}, schema)
     assert smokers.encode(frame).positions.tolist() == [0, 2]
     for subgroup, message in [("smokes=maybe", "no, yes"), ("age=3", "not in the schema")]:
         with pytest.raises(ValueError, match=message):
-            design_for({"formula": "dose ~ 1", "subgroup": subgroup}, schema)
+            Design({"formula": "dose ~ 1", "subgroup": subgroup}, schema)

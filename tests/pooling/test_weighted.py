@@ -16,7 +16,7 @@ from scipy import stats
 
 from dipstick import pool, pool_means, release
 from dipstick.cli.main import main
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design
 from dipstick.models.replicates import Replicates
 from dipstick.pooling.weighted import WeightedTable
 
@@ -146,7 +146,7 @@ def test_a_level_that_may_be_empty_gets_no_estimate(plain):
         pool(made, "health ~ x", "binomial", event="good")
 
     replicates = Replicates(WEIGHTS, made.weighted.filter(like="dp_rep").to_numpy(), 5000)
-    design = design_for("y ~ x + g")
+    design = Design("y ~ x + g")
     fit = WeightedTable(ROWS, replicates, {"g": ["a"]}).fit(design, design.encode(ROWS))
     assert np.isnan(fit.estimates).tolist() == [True, False, True, True]
     assert sum(fit.spread.split(fit.variances))[1] == pytest.approx(result.table["variance"][1])
@@ -204,7 +204,7 @@ def test_the_command_line(folder, tmp_path, capsys):
 def test_a_median_of_whole_numbers_covers(formula):
     """The true medians are 45, but in group 1 only just, so that the estimate is often 46."""
     rng, rows, held, widths = np.random.default_rng(0), 2000, [], []
-    design = design_for({"formula": formula, "quantile": 0.5})
+    design = Design({"formula": formula, "quantile": 0.5})
     for _ in range(60):
         g = rng.integers(2, size=rows)
         frame = pd.DataFrame({"g": g, "age": rng.normal(45.3 + g / 8, 6).round()})

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design
 from dipstick.formulas.formula import quoted
 from dipstick.schemas.arrays import to_frame
 from dipstick.schemas.schema import Schema
@@ -131,7 +131,7 @@ def _model(outcome: str, family: str, terms: list[str], **options: Any) -> Analy
 
 def _check_answerable(analysis: Analysis, frame: Any, schema: Schema) -> None:
     """Raise a ValueError unless samples of the table would nearly always give an estimate."""
-    design = design_for(analysis, schema)
+    design = Design(analysis, schema)
     arrays = design.encode(frame)
     fit = design.linearise(arrays, np.ones(len(arrays.y)))
     if len(fit.terms) < len(arrays.terms):

@@ -92,10 +92,10 @@ class _ByFormula:
     """
 
     def __init__(self, analysis: Analysis, scenario: Scenario, reference: np.ndarray) -> None:
-        from dipstick.formulas.design import design_for
+        from dipstick.formulas.design import Design
 
         schema = scenario.schema
-        design = self._design = design_for(analysis, schema)
+        design = self._design = Design(analysis, schema)
         self.analysis = design.analysis
         self._places = [schema.names.index(name) for name in design.columns]
         # A copy may hold fractions in a column of integers, and an analyst would use them.

@@ -11,12 +11,18 @@ import pandas as pd
 from dipstick.formulas import columns
 from dipstick.formulas.analysis import Analysis, describe_subgroup
 from dipstick.formulas.columns import ORIGIN_NOTE
-from dipstick.formulas.factors import DateColumns, Declared, Levels, Reading
+from dipstick.formulas.factors import DateColumns, DeclaredLevels, Levels, Reading
 from dipstick.formulas.formula import Expression, Formula, parse_expression, parse_formula, quoted
 from dipstick.formulas.matrices import Predictors, Response, check_size
 from dipstick.formulas.new_rows import FirstTable
 from dipstick.formulas.python_code import Statistics
-from dipstick.formulas.sample import check_subgroup, describe_design, domain, members, sampling_of
+from dipstick.formulas.sample import (
+    check_subgroup,
+    describe_survey,
+    eligible_rows,
+    members,
+    sampling_of,
+)
 from dipstick.models import model_for
 from dipstick.models.arrays import Arrays, Floats, Integers
 from dipstick.models.base import Prediction
@@ -45,10 +51,16 @@ class Design:
     """
 
     def __init__(
-        self, asked: Analysis, schema: Schema | None, levels: Declared, dates: Collection[str]
+        self,
+        analysis: Analysis | str | Mapping[str, Any],
+        schema: Schema | None = None,
+        levels: DeclaredLevels | None = None,
+        dates: Collection[str] = (),
     ) -> None:
+        """A schema fixes levels, their order and which columns are dates; or give these alone."""
+        asked = Analysis.of(analysis)
         self._parsed = parsed = parse_formula(asked.formula)
-        self.analysis = analysis = settled(asked, parsed, schema)
+        self.analysis = analysis = with_family(asked, parsed, schema)
         self.formula, self.family = analysis.formula, str(analysis.family)
         settings = {} if analysis.quantile is None else {"quantile": analysis.quantile}
         self.model = model_for(self.family, **settings)
@@ -79,7 +91,7 @@ class Design:
         allowed = {f.name: f.levels for f in fields if f.levels and f.numeric}
         coded = {f.name: f.levels for f in fields if f.categories and f.name in self.factors}
         self._texts = set(texts)
-        self._levels = Levels({**texts, **coded, **levels}, allowed)
+        self._levels = Levels({**texts, **coded, **(levels or {})}, allowed)
         self._predictors = Predictors(parsed, self._levels, analysis, self.model)
         self._response = Response(parsed, self._levels, analysis, self.model)
         self.levels, self.references = self._levels.known, self._predictors.references
@@ -215,7 +227,7 @@ class Design:
         references = [f"{name} = {level}" for name, level in self._predictors.contrasted.items()]
         if levels and self.model.has_intercept:
             references.insert(0, f"{self.outcome.text} = {levels[0]}")
-        survey = describe_design(analysis)
+        survey = describe_survey(analysis)
         errors = f"robust ({'HC1' if self.model.hc1 else 'sandwich'}) within each copy"
         if survey:
             errors = f"linearised within each copy{survey}"
@@ -263,7 +275,7 @@ class Design:
         return self._first
 
     def _learn(self, frame: pd.DataFrame, strict: bool, counts: Floats | None = None) -> Encoded:
-        among = domain(frame, self.analysis)
+        among = eligible_rows(frame, self.analysis)
         table = columns.complete_rows(frame, [*self._coded, *self._survey], among)
         days = self._dated.days(table)
         factors = {*self._levels.declared, *days, *(part.text for part in self._parsed.strata)}
@@ -317,17 +329,7 @@ class Design:
         return arrays.take(~reading.dropped) if reading.dropped.any() else arrays
 
 
-def design_for(
-    analysis: Analysis | str | Mapping[str, Any],
-    schema: Schema | None = None,
-    levels: Declared | None = None,
-    dates: Collection[str] = (),
-) -> Design:
-    """A schema fixes levels, their order and which columns are dates; or give these separately."""
-    return Design(Analysis.of(analysis), schema, levels or {}, dates)
-
-
-def settled(analysis: Analysis, formula: Formula, schema: Schema | None) -> Analysis:
+def with_family(analysis: Analysis, formula: Formula, schema: Schema | None) -> Analysis:
     """The analysis with its family, and its quantile if it has one."""
     family = analysis.family
     if formula.survival:

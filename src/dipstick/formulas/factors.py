@@ -13,7 +13,7 @@ from dipstick.models.arrays import Flags, Floats, Integers
 
 MOST_WAVES = 60  # five years of monthly ones
 
-Declared = Mapping[str, Sequence[Hashable]]
+DeclaredLevels = Mapping[str, Sequence[Hashable]]
 
 
 class Reading:
@@ -51,7 +51,7 @@ class Reading:
 class Levels:
     """The columns in `declared` are factors. Those in `allowed` are numbers, unless in C()."""
 
-    def __init__(self, declared: Declared, allowed: Declared) -> None:
+    def __init__(self, declared: DeclaredLevels, allowed: DeclaredLevels) -> None:
         self.declared, self._fixed = dict(declared), {**allowed, **declared}
         self.known: dict[str, list[Hashable]] = {}
         self.absent: dict[str, list[Hashable]] = {}

@@ -13,13 +13,17 @@ import pandas as pd
 
 from dipstick.formulas import columns
 from dipstick.formulas.columns import Labels, days_of, timestamps
-from dipstick.formulas.factors import Declared
+from dipstick.formulas.factors import DeclaredLevels
 from dipstick.models.arrays import Flags, Floats, Integers
 
 
 class FirstTable:
     def __init__(
-        self, table: pd.DataFrame, names: Sequence[str], dates: Collection[str], declared: Declared
+        self,
+        table: pd.DataFrame,
+        names: Sequence[str],
+        dates: Collection[str],
+        declared: DeclaredLevels,
     ) -> None:
         self._names, self._dates = list(names), set(dates)
         self._example = table[self._names].iloc[:1].copy()

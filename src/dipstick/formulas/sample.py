@@ -83,7 +83,7 @@ def check_subgroup(field: Field, wish: Any) -> None:
             )
 
 
-def domain(frame: pd.DataFrame, analysis: Analysis) -> Flags | None:
+def eligible_rows(frame: pd.DataFrame, analysis: Analysis) -> Flags | None:
     """The rows that count: those in the subgroup, whose weight is not zero. None for all."""
     subgroup, weights = analysis.subgroup, analysis.weights
     among = members(frame, subgroup)
@@ -99,7 +99,7 @@ def domain(frame: pd.DataFrame, analysis: Analysis) -> Flags | None:
     return None if among.all() else among
 
 
-def describe_design(analysis: Analysis) -> str:
+def describe_survey(analysis: Analysis) -> str:
     """Empty without strata or clusters."""
     roles = [f"{r} {name}" for r in ("strata", "cluster") if (name := getattr(analysis, r))]
     lonely = "; a lonely cluster is centred on the mean of all" if analysis.lonely_cluster else ""

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design
 from dipstick.models.replicates import Replicates
 from dipstick.pooling.copies import doubtful_levels, named
 from dipstick.pooling.inputs import (
@@ -202,7 +202,7 @@ def regression(source: Source, analysis: Analysis, settings: Settings, orders: O
         analysis, notes = as_declared(_unescaped(analysis, source.manifest), source.manifest)
     fields = source.manifest.fields if source.manifest else {}
     dates = [name for name, field in fields.items() if field.type in ("date", "datetime")]
-    design = design_for(analysis, dates=dates)
+    design = Design(analysis, dates=dates)
     graded = design.model.outcome == "levels" and (
         design.outcome.is_code or not design.outcome.code
     )

@@ -16,7 +16,7 @@ from dipstick.formulas.analysis import Analysis, describe_subgroup
 from dipstick.formulas.columns import ORIGIN_NOTE, as_days
 from dipstick.formulas.formula import MAX_TERMS
 from dipstick.formulas.matrices import MAX_CELLS
-from dipstick.formulas.sample import describe_design, domain, sampling_of
+from dipstick.formulas.sample import describe_survey, eligible_rows, sampling_of
 from dipstick.models.arrays import Floats
 from dipstick.models.replicates import Replicates, Spread
 from dipstick.models.survey import Sampling
@@ -131,7 +131,7 @@ class _Reader:
         self.dated = False
 
     def add(self, copy: str, frame: pd.DataFrame, replicates: Replicates | None) -> None:
-        means, among = self.means, domain(frame, self.means.analysis)
+        means, among = self.means, eligible_rows(frame, self.means.analysis)
         table = columns.complete_rows(frame, means.columns, among)
         weights = self._weights(table)
         values = None if means.proportions else self._numbers(table, frame)
@@ -221,7 +221,7 @@ def _gathered(reader: _Reader) -> PerCopy:
 def _facts(means: Means, dated: bool, replicated: bool) -> dict[str, str]:
     what = f"{'proportions' if means.proportions else 'mean'} of {means.column}"
     subgroup = means.analysis.subgroup
-    design = describe_design(means.analysis)
+    design = describe_survey(means.analysis)
     facts = {
         "Estimates": what + (f", by {', '.join(means.by)}" if means.by else ""),
         "Subgroup": subgroup and describe_subgroup(subgroup),

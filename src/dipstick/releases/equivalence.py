@@ -13,7 +13,7 @@ from functools import reduce
 from typing import Any, NamedTuple, Self
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.formulas.design import settled
+from dipstick.formulas.design import with_family
 from dipstick.formulas.formula import Expression, Formula, parse_expression, parse_formula
 
 Levels = Mapping[str, Sequence[Any]]
@@ -165,7 +165,7 @@ LINKS = ("gaussian", "binomial", "poisson", "multinomial")
 def family_of(analysis: Analysis, levels: Levels) -> str:
     """As a release takes it, for which a binary outcome is logistic unless a family is named."""
     parsed = parse_formula(analysis.formula)
-    family = str(settled(analysis, parsed, None).family)
+    family = str(with_family(analysis, parsed, None).family)
     outcome = parsed.outcome
     binary = analysis.event is not None or _is_binary(levels.get(outcome.text, ()))
     return "binomial" if binary and family == "gaussian" and not analysis.family else family
@@ -250,7 +250,7 @@ class Form:
             restricted_to,
             family,
             None if binary or analysis.event is None else _spelt(analysis.event),
-            settled(analysis, parsed, None).quantile,
+            with_family(analysis, parsed, None).quantile,
             frozenset(written(stratum, levels) for stratum in parsed.strata),
             offset or None,
             analysis.weights,

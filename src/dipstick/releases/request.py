@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from dipstick.formats import MAX_ROWS
 from dipstick.formulas.analysis import Analysis
-from dipstick.formulas.design import Design, design_for
+from dipstick.formulas.design import Design
 from dipstick.privacy.budget import Budget, Neighbours
 from dipstick.releases.manifest import MOST_ANALYSES, MOST_COPIES, REPLICATE, WEIGHT
 from dipstick.schemas.contradictions import check_satisfiable
@@ -102,7 +102,7 @@ class Request:
     @cached_property
     def designs(self) -> list[Design]:
         """One for each distinct analysis, checked against the schema. Nothing is evaluated."""
-        designs = (design_for(analysis, self.schema) for analysis in self.analyses)
+        designs = (Design(analysis, self.schema) for analysis in self.analyses)
         return list({design.analysis: design for design in designs}.values())
 
     @property

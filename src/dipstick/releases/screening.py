@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.formulas.design import Design, design_for
+from dipstick.formulas.design import Design
 from dipstick.models.whitening import Collinearity
 from dipstick.releases.coded import Coded, Missing, incomplete
 from dipstick.releases.manifest import UNIT
@@ -55,7 +55,7 @@ def _trial_rows(array: np.ndarray) -> np.ndarray:
 
 def _obstacle(analysis: Analysis, schema: Schema, frame: pd.DataFrame) -> str | None:
     """Such as an outcome that does not suit its family, which a release would learn too late."""
-    design = design_for(analysis, schema)
+    design = Design(analysis, schema)
     if design.row_wise_obstacle:
         return design.row_wise_obstacle
     try:
@@ -191,7 +191,7 @@ def _collinear_term(analysis: Analysis, array: np.ndarray, schema: Schema) -> st
     term, trial = None, _trial_rows(array)
     coded = [field.name for field in schema.fields if field.levels]
     for rows in (trial, array) if len(trial) < len(array) else (array,):
-        design = design_for(analysis, schema)  # a new one, since it learns from real rows
+        design = Design(analysis, schema)  # a new one, since it learns from real rows
         # An analysis that cannot be coded is released, and counts as undeclared.
         with suppress(ValueError), warnings.catch_warnings(action="ignore"):
             if design.row_wise_obstacle:

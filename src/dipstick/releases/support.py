@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Literal
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.formulas.design import Design, design_for
+from dipstick.formulas.design import Design
 from dipstick.releases.equivalence import Form, family_of, span_of
 from dipstick.releases.manifest import Declaration, Keeps, Manifest
 
@@ -135,7 +135,7 @@ def judge(
     Without `complete`, any column is taken to have missing values.
     """
     details, levels = manifest.details, manifest.levels
-    design, keeps = design_for(analysis), details.keeps
+    design, keeps = Design(analysis), details.keeps
     form = Form.of(analysis, levels)
     forms = [(declared, other) for declared, other, _ in _declarations(manifest)]
     declarations = [declared for declared, other in forms if other == form]

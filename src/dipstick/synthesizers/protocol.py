@@ -237,9 +237,9 @@ class GaussianSynthesizer(Synthesizer):
         """Takes each analysis's columns, and evaluates no formula."""
         if not analyses:
             return self
-        from dipstick.formulas.design import design_for  # Snakemake reads this module without it.
+        from dipstick.formulas.design import Design  # Snakemake reads this module without it.
 
-        groups = (tuple(design_for(analysis, schema).columns) for analysis in analyses)
+        groups = (tuple(Design(analysis, schema).columns) for analysis in analyses)
         return replace(self, analyses=(*self.analyses, *groups))
 
     @abstractmethod

@@ -1,7 +1,6 @@
 """Whole releases of fresh samples, at a budget so small that the noise is most of the error."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from dipstick.formulas.analysis import Analysis

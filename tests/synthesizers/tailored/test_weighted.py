@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.formulas.design import design_for
+from dipstick.formulas.design import Design
 from dipstick.models.replicates import Replicates
 from dipstick.pooling.weighted import WeightedTable
 from dipstick.privacy.budget import Answer, Budget
@@ -41,7 +41,7 @@ def fitted(frame, schema, declared=(), epsilon=2, seed=0):
 
 def estimates(model, schema, formula):
     """Each term's estimate and standard error."""
-    weighted, design = model.weighted, design_for(formula, schema)
+    weighted, design = model.weighted, Design(formula, schema)
     frame = to_frame(weighted.values, schema)
     replicates = Replicates(weighted.weights, weighted.replicates, weighted.scale)
     fit = WeightedTable(frame, replicates, weighted.maybe_empty).fit(design, design.encode(frame))
@@ -138,7 +138,7 @@ def hardly_any_budget(rng):
 )
 def test_an_undeclared_analysis_of_a_hard_table_misses_by_about_its_standard_error(case):
     frame, schema, formula, epsilon = case(np.random.default_rng(3))
-    design = design_for(formula, schema)
+    design = Design(formula, schema)
     real = design.fit(design.encode(frame)).estimates
     fits = [fitted(frame, schema, epsilon=epsilon, seed=seed) for seed in range(3)]
     found, errors = np.transpose([estimates(fit, schema, formula) for fit in fits], (1, 0, 2))

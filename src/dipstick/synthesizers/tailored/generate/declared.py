@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.formulas.design import Design, design_for
+from dipstick.formulas.design import Design
 from dipstick.models.arrays import Floats
 from dipstick.synthesizers.tailored.constants import MOST_PARAMETERS
 from dipstick.synthesizers.tailored.features.scores import Linearised, SyntheticRows
@@ -22,7 +22,7 @@ class Declared:
         """Why an analysis could not be fitted to the latest rows."""
         for j, analysis in enumerate(analyses):
             try:
-                design = design_for(analysis, pool.schema)
+                design = Design(analysis, pool.schema)
                 if design.row_wise_obstacle:
                     raise ValueError(design.row_wise_obstacle)
                 pool.freeze(design)
