@@ -3,7 +3,7 @@ rule unpack_record:
         sources(
             "dipstick.papers.ganev.record",
             "dipstick.runs.record.reading",
-            "dipstick.papers.report.provenance",
+            "dipstick.papers.overview.provenance",
         ),
         TEMPLATES,
         RECORD.parts,

@@ -28,7 +28,7 @@ OTHER_PRESETS = {
 
 rule describe_provenance:
     input:
-        sources("dipstick.papers.report.provenance"),
+        sources("dipstick.papers.overview.provenance"),
         TEMPLATES,
         f"{OUT}/provenance.json",
         script=script("describe_provenance"),
@@ -54,7 +54,7 @@ for name in RESULTS:
         name:
             f"judge_{name}"
         input:
-            sources("dipstick.papers.report.judging"),
+            sources("dipstick.papers.overview.judging"),
             sorted(ROOT.glob("src/dipstick/papers/**/*.csv")),
             ROOT / "src/dipstick/papers/nombo_charest/conclusions.yaml",
             RESULTS[name],
@@ -75,7 +75,7 @@ for name in RESULTS:
 
 rule write_claims:
     input:
-        sources("dipstick.papers.report.judging"),
+        sources("dipstick.papers.overview.judging"),
         TEMPLATES,
         [VERDICTS[name] for name in RESULTS],
         script=script("write_claims"),
@@ -135,7 +135,7 @@ for name, studies in {
         name:
             "write_article" if name == "report" else f"write_{name}_article"
         input:
-            sources("dipstick.papers.report.article"),
+            sources("dipstick.papers.overview.article"),
             TEMPLATES,
             PROVENANCE,
             PAGES[name][1:],

@@ -13,9 +13,9 @@ import snakemake
 
 from dipstick.experiment.estimator import Estimator
 from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.overview.article import article
+from dipstick.papers.overview.judging import judge
 from dipstick.papers.report import exhibits
-from dipstick.papers.report.article import article
-from dipstick.papers.report.judging import judge
 from dipstick.papers.report.results import Results
 from dipstick.runs.blocks import CELL
 from dipstick.runs.summary import summarise_replications

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dipstick.papers.report.provenance import run_page
+from dipstick.papers.overview.provenance import run_page
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from dipstick.files import write_text
-from dipstick.papers.report.provenance import run_page
+from dipstick.papers.overview.provenance import run_page
 
 config, output, recorded = sys.argv[1:]
 write_text(output, run_page(Path(config).parent, json.loads(recorded)))

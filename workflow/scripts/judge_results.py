@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from dipstick.papers.report.judging import judge
+from dipstick.papers.overview.judging import judge
 from dipstick.papers.report.results import Results
 
 config, study = sys.argv[1:]

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from dipstick.files import write_text
-from dipstick.papers.report.article import article
+from dipstick.papers.overview.article import article
 from dipstick.papers.report.results import Results
 
 config, output, studies, *plotter = sys.argv[1:]

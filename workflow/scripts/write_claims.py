@@ -3,6 +3,6 @@
 import sys
 from pathlib import Path
 
-from dipstick.papers.report.judging import write_claims
+from dipstick.papers.overview.judging import write_claims
 
 write_claims(Path(sys.argv[1]).parent)

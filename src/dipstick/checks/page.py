@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from dipstick.checks.verdicts import named, recommendations, standings
+from dipstick.experiment.uncertainty import binomial
 from dipstick.render import canvas, page, plots
 from dipstick.render.numbers import number
 from dipstick.render.page import Entry, Tone
 from dipstick.render.style import series
-from dipstick.render.uncertainty import binomial
 
 MOST_PLOTTED_TERMS = 40
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from dipstick.experiment.replications import BY_WEIGHTS
+from dipstick.experiment.uncertainty import binomial
 from dipstick.render.numbers import count, number
 from dipstick.render.page import Tone
-from dipstick.render.uncertainty import binomial
 
 TOO_LOW = 0.92
 """A term misleads if its coverage is significantly below this."""

@@ -18,8 +18,8 @@ from dipstick.papers.ganev.images import from_idx
 from dipstick.papers.ganev.mnist import locate
 from dipstick.papers.ganev.summary import read_scores, summarise
 from dipstick.papers.ganev.training import train
+from dipstick.papers.overview.judging import judge
 from dipstick.papers.report import exhibits
-from dipstick.papers.report.judging import judge
 from dipstick.papers.report.results import Results
 from dipstick.runs.storage import load_arrays, save_arrays
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from dipstick.papers.ganev.record import scored_fits, unpack_disparity
-from dipstick.papers.report.provenance import record_page
+from dipstick.papers.overview.provenance import record_page
 from dipstick.runs.methods import METHODS
 from dipstick.runs.record import merging
 from dipstick.runs.record.index import Record

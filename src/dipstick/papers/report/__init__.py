@@ -1,1 +1,1 @@
-"""The report of both papers: one catalogue of figures and tables, and the article."""
+"""What the figures and tables of both papers share: their catalogue, words and verdicts."""

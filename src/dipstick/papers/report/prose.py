@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from dipstick.experiment.uncertainty import binomial
 from dipstick.papers.report import labels, verdicts
 from dipstick.papers.report.claims import TALLY, tally_row
 from dipstick.papers.report.exhibits import arm, by_synthesizer, entry, percent
 from dipstick.papers.report.frames import extreme, how_many, where
 from dipstick.render import page
 from dipstick.render.numbers import budget, count, listing, number, significant, span
-from dipstick.render.uncertainty import binomial
 from dipstick.runs.methods import METHODS
 
 FUNCTIONS = (arm, by_synthesizer, entry, percent, extreme, how_many, where, tally_row)

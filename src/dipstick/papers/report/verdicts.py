@@ -5,10 +5,10 @@ import pandas as pd
 from scipy import special
 
 from dipstick.checks.verdicts import covers, undercovers
+from dipstick.experiment import uncertainty
 from dipstick.papers.report import labels
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.results import controls
-from dipstick.render import uncertainty
 from dipstick.render.page import Entry, Tone
 from dipstick.runs.blocks import CELL
 

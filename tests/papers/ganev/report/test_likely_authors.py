@@ -6,10 +6,10 @@ import pytest
 from dipstick.papers.ganev.images import Facts
 from dipstick.papers.ganev.report.comparison import SUGGESTED_BY, read_published
 from dipstick.papers.ganev.summary import summarise
+from dipstick.papers.overview.judging import judge, reproduction
 from dipstick.papers.report.catalogue import GANEV
 from dipstick.papers.report.exhibits import exhibit
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.judging import judge, reproduction
 from dipstick.papers.report.results import Results
 
 PUBLISHED = read_published().rename(columns={"model": "published_model"})

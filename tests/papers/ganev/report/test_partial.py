@@ -12,9 +12,9 @@ from dipstick.papers.ganev.jobs import kept_shares
 from dipstick.papers.ganev.report.conclusions import scope
 from dipstick.papers.ganev.report.findings import fullest_settings
 from dipstick.papers.ganev.summary import summarise
+from dipstick.papers.overview.judging import judge
 from dipstick.papers.report.catalogue import GANEV
 from dipstick.papers.report.exhibits import exhibit
-from dipstick.papers.report.judging import judge
 from dipstick.papers.report.results import Results
 
 MNIST = Facts("MNIST", list(range(10)), 8, 50_000, 10_000)

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dipstick.experiment.uncertainty import student
 from dipstick.papers.ganev.report.results import CELL, DisparityResults, read_cells
 from dipstick.papers.ganev.summary import over_models
 from dipstick.papers.report.explanations import explain, listed
 from dipstick.papers.report.verdicts import AGREES, DIFFERS, FEW_MODELS, NOT_RUN, OTHER_DATA
-from dipstick.render.uncertainty import student
 
 # The cells that suggested our settings, and then those that suggested a hypothesis. Each list was
 # fixed before its models ran, and its cells never count as evidence.

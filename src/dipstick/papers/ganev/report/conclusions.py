@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from dipstick.experiment.uncertainty import student
 from dipstick.papers.ganev.report import comparison
 from dipstick.papers.ganev.report.results import CELL, DisparityResults
 from dipstick.papers.report.claims import (
@@ -30,7 +31,6 @@ from dipstick.papers.report.verdicts import (
     UNDECIDED,
 )
 from dipstick.render.numbers import budget
-from dipstick.render.uncertainty import student
 
 CONCLUSIONS = {
     1: "PATE-GAN distorts sizes and recall less than DP-WGAN, even at a tight budget.",

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dipstick.experiment.uncertainty import binomial
 from dipstick.papers.leaderboard.report import EPSILON
 from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.report import glossary, labels
 from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.results import Results
-from dipstick.render.uncertainty import binomial
 
 ARM = ["synthesizer", "method", "epsilon", "analyses"]
 DECIDING = ("declared", "battery", "undeclared")  # The first that a run has decides.

@@ -12,10 +12,10 @@ from dipstick.papers.ganev.report import findings as ganev
 from dipstick.papers.ganev.report.conclusions import scope
 from dipstick.papers.nombo_charest import findings as nombo_charest
 from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.overview.advice import advise
+from dipstick.papers.overview.judging import reproduction
 from dipstick.papers.report import checks, glossary, labels, own
-from dipstick.papers.report.advice import advise
 from dipstick.papers.report.exhibits import as_csv
-from dipstick.papers.report.judging import reproduction
 from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import Results
 from dipstick.papers.report.terms import terms
@@ -38,7 +38,7 @@ def article(results: Results, studies: Sequence[str], plotter: Sequence[Path]) -
         return page.content(path.read_text(encoding="utf-8")) if path.exists() else Markup()
 
     filled = fill(
-        "report/templates/article.html",
+        "overview/templates/article.html",
         results=results,
         items=items,
         places=places,

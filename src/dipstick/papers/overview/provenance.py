@@ -10,7 +10,7 @@ from dipstick.render import page
 from dipstick.runs.provenance import commit_of
 from dipstick.runs.record.index import Record
 
-SAY = page.macros("papers/report/templates/provenance.html")
+SAY = page.macros("papers/overview/templates/provenance.html")
 
 
 def _without_counts(settings: Any) -> Any:

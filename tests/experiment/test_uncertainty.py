@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dipstick.render import uncertainty
+from dipstick.experiment import uncertainty
 
 
 @pytest.mark.parametrize(("hits", "n"), [(0, 1), (1, 1), (0, 4), (4, 4), (1, 3), (950, 1000)])

@@ -46,5 +46,5 @@ def write_claims(folder: Path) -> None:
     papers = [reproduction(study, Results(folder)) for study in ("inference", "disparity")]
     tests, cells = pd.concat(p.tests for p in papers), pd.concat(p.verdicts for p in papers)
     found = {"papers": papers, "conclusions": tests[tests.deciding], "cells": cells}
-    write_text(folder / "claims.md", str(fill("report/templates/claims.md", **found)))
+    write_text(folder / "claims.md", str(fill("overview/templates/claims.md", **found)))
     write_text(folder / "claims.csv", tests.to_csv(index=False))

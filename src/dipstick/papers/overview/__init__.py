@@ -1,0 +1,1 @@
+"""What spans both papers: the verdicts, the article with its advice, and the provenance pages."""
