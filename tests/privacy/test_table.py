@@ -3,7 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 from scipy.spatial.distance import pdist
 
 from dipstick.privacy.budget import Budget, Neighbours
@@ -52,6 +52,12 @@ def test_no_row_moves_an_answer_beyond_the_budget_and_some_row_comes_close(kind,
     pairs = combinations(tables, 2) if replacing else ((tables[0], other) for other in tables)
     furthest = max(np.linalg.norm(a - b) for a, b in pairs) / gaussian_mu(TOTAL)
     assert (0.7 if kind == "products" else 0.99) < furthest <= 1 + 1e-12
+
+
+def test_an_answer_has_as_much_noise_as_it_states():
+    table = PrivateTable(np.zeros(10, int), TOTAL, Noise(np.random.default_rng(0)))
+    counts, noise = table.counts(same, 10_001).noisy(0.25)
+    assert stats.kstest(counts[1:], stats.norm(0, noise).cdf).pvalue > 1e-4
 
 
 @pytest.mark.parametrize("form", [same, sparse.csc_array])

@@ -7,7 +7,9 @@ import pytest
 from scipy import stats
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.models.fits import fit
+from dipstick.models import model_for
+from dipstick.models.arrays import Arrays
+from dipstick.models.fits import fit_model
 from dipstick.papers.nombo_charest.populations import POPULATIONS
 from dipstick.pooling.rules import apply_rule, summarise
 from dipstick.privacy.budget import Budget
@@ -106,7 +108,8 @@ def test_moments_intervals_cover_the_slopes_on_skewed_data():
     covered = []
     for _ in range(300):
         made = copies(Moments(), population.draw(2000, rng), domain, Budget(5, 5e-6), rng, 5)
-        fits = [fit(np.column_stack([np.ones(2000), c[:, 1:]]), c[:, 0]) for c in made]
+        rows = [Arrays(np.c_[np.ones(2000), c[:, 1:]], c[:, 0], terms=list("abc")) for c in made]
+        fits = [fit_model(model_for("gaussian"), one, None, False, False) for one in rows]
         summary = summarise([f.estimates for f in fits], [f.variances for f in fits])
         interval = apply_rule("tp", *summary, 5)
         covered.append((interval.lower < [1, 1, 3]) & (interval.upper > [1, 1, 3]))

@@ -2,15 +2,17 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from dipstick.formulas.analysis import Analysis
 from dipstick.models.replicates import Replicates
 from dipstick.pooling.rules import apply_rule, replicate_interval, summarise
-from dipstick.privacy.budget import Budget
+from dipstick.privacy.budget import Answer, Budget
 from dipstick.privacy.noise import Noise
 from dipstick.privacy.table import PrivateTable
 from dipstick.schemas.schema import load_schema
 from dipstick.synthesizers.tailored import Tailored
+from dipstick.synthesizers.tailored.generate.calibration import Calibration
 from dipstick.synthesizers.tailored.measure.steps import models
 
 NAMES, ROWS, COPIES, RELEASES, EPSILON = "abcd", 2000, 5, 20, 0.3
@@ -51,7 +53,25 @@ def test_intervals_for_declared_means_cover_although_noise_is_most_of_the_error(
     rng = np.random.default_rng(1)
     intervals = [pooled(model, rng) for model in releases]
     lower, upper = np.transpose([(one.lower, one.upper) for one in intervals], (1, 0, 2))
-    # Of 80 intervals that each cover with a chance of 95%, fewer than 68 do so once in 7,000 seeds.
+    # Of 80 intervals that each cover with a chance of 95%, fewer than 68 do so once in 6,000 seeds.
     assert np.sum((lower < 0) & (upper > 0)) >= 68
     # Intervals for the sampling error alone would fail, or else this test would show nothing.
     assert np.sum(np.abs(lower + upper) / 2 < 1.96 / np.sqrt(ROWS)) < 60
+
+
+def test_the_replicates_totals_vary_as_the_noisy_count_does(releases):
+    squares = []
+    for table in (model.weighted for model in releases):
+        total = table.weights.sum()
+        variance = table.scale * np.sum((table.replicates.sum(axis=0) - total) ** 2)
+        squares.append((total - ROWS) ** 2 / variance)
+    low, high = stats.chi2(RELEASES).interval(0.9999)
+    assert low < sum(squares) < high
+
+
+def test_replicates_carry_the_noise_on_a_mean_that_the_pool_is_far_from():
+    features = np.random.default_rng(2).normal(size=(5000, 1)).astype(np.float32)
+    pool = Calibration(features, [1], np.full(5000, 1 / 5000), Answer(np.r_[0.5], 0.01), 10**6)
+    errors = pool.response(np.zeros((5000, 1), np.float32), np.ones((1, 1)))
+    moved = pool.weights @ (errors * (features - pool.weights @ features))
+    assert abs(moved) == pytest.approx(0.01, rel=0.1)
