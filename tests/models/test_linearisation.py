@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import linalg, special, stats
+from scipy import special, stats
 
 from dipstick.formulas.design import Design
 
@@ -131,23 +131,12 @@ def test_quantile_scores_predict_the_fit_to_a_sample():
 
 
 @pytest.mark.parametrize("name", ANALYSES)
-def test_each_row_s_score_and_information_are_its_own(name, table):
+def test_each_row_s_score_is_its_own(name, table):
     design, rows, weights = prepared(name, table, weights="w")
     line = design.linearise(rows.take(slice(400)), weights[:400])
-    for function in (line.scores, line.information_rows):
-        together = function(rows)
-        for some in (slice(0), slice(7, 8), slice(450, 451), slice(None, None, -3)):
-            assert_allclose(function(rows.take(some)), together[some], atol=1e-11)
-
-
-@pytest.mark.parametrize("name", ANALYSES)
-def test_information_rows_add_up_to_the_curvature(name, table):
-    design, rows, weights = prepared(name, table, weights="w")
-    line = design.linearise(rows, weights)
-    roots = line.information_rows(rows)
-    ratios = linalg.eigvalsh((roots.T * weights) @ roots / weights.sum(), line.curvature)
-    exact = name in ("gaussian", "binomial", "poisson", "quantile")
-    assert_allclose(ratios, 1, atol=1e-5 if exact else 0.45)
+    together = line.scores(rows)
+    for some in (slice(0), slice(7, 8), slice(450, 451), slice(None, None, -3)):
+        assert_allclose(line.scores(rows.take(some)), together[some], atol=1e-11)
 
 
 @pytest.mark.parametrize("name", ANALYSES)

@@ -1,4 +1,5 @@
 import pytest
+from markupsafe import Markup
 
 from dipstick.render import page
 
@@ -8,7 +9,7 @@ LONG = "a_column_name_without_spaces_" * 8
 def test_a_page_of_long_names_and_wide_tables_is_sound(browse, tmp_path):
     path = tmp_path / "page.html"
     wide = page.table([LONG, *"abcdefghijklmnop"], [[LONG, *["1,234.567"] * 16]])
-    blocks = page.paragraph(LONG), page.folded(LONG, wide, page.code(LONG))
+    blocks = page.paragraph(LONG), page.folded(LONG, wide, Markup(f"<pre>{LONG}</pre>"))
     path.write_text(page.page(LONG, *blocks), encoding="utf-8")
     assert browse(path).inner_text("h1") == LONG
 

@@ -14,8 +14,10 @@ import numpy as np
 
 from dipstick.experiment.scenario import Regression, Scenario, Table
 from dipstick.formulas.analysis import Analysis, labels
+from dipstick.models import model_for
+from dipstick.models.arrays import Arrays
 from dipstick.models.base import FitError
-from dipstick.models.fits import fit
+from dipstick.models.fits import fit_model
 from dipstick.models.replicates import Replicates
 from dipstick.synthesizers.protocol import Domain
 from dipstick.synthesizers.weighted import Weighted
@@ -76,12 +78,10 @@ class _Direct:
         for j in self._used[1:]:
             levels = self._domain[j].levels
             x += [columns[j] == level for level in range(1, levels)] if levels else [columns[j]]
-        robust, terms = self.analysis.robust, self.terms
-        if len(x) != len(terms):
+        if len(x) != len(self.terms):
             raise FitError("the terms are not those of the columns' levels.")
-        fitted = fit(
-            np.array(x).T, y, family, robust=robust, terms=terms, allow_aliased=self._by_term
-        )
+        rows = Arrays(np.array(x, float).T, np.asarray(y, float), terms=list(self.terms))
+        fitted = fit_model(model_for(family), rows, None, self.analysis.robust, self._by_term)
         return fitted.estimates, fitted.variances, inf
 
 

@@ -46,10 +46,6 @@ class Solution(ABC):
     def scores(self, rows: Arrays) -> Floats:
         """Rows × parameters, for any rows: each from itself and the reference, with no weight."""
 
-    def information_rows(self, rows: Arrays) -> Floats:
-        """Rows × parameters R, where the weighted R′R is the information, or near it."""
-        return self.scores(rows)
-
     def bread(self) -> Floats:
         """The outer part of the sandwich covariance."""
         return np.linalg.inv(self.information).astype(float)
@@ -101,10 +97,6 @@ class Glm(Likelihood):
     def scores(self, rows: Arrays) -> Floats:
         _, slope, _ = self._kernel(rows.y, rows.linear(self.parameters))
         return rows.x * slope[:, None]
-
-    def information_rows(self, rows: Arrays) -> Floats:
-        _, _, curvature = self._kernel(rows.y, rows.linear(self.parameters))
-        return rows.x * np.sqrt(curvature)[:, None]
 
     def dispersion(self) -> float:
         pearson = np.sum(self._rows.prior * self._slope**2 / self._curvature)

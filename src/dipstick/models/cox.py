@@ -106,9 +106,9 @@ class Partial(Likelihood):
         tied[:, sets.events] = by_tie[:, sets.tie]
         return sets.while_at_risk(hazards), integral, so_far, tied
 
-    def _locate(self, rows: Arrays) -> tuple[Integers, Flags, Floats]:
-        """The next reference row, whether it is of the same stratum, and Schoenfeld's residual."""
-        sets, (_, _, so_far, tied) = self._sets, self._tables
+    def scores(self, rows: Arrays) -> Floats:
+        """Lin and Wei's (1989) score residuals: Schoenfeld's, less their expectation."""
+        sets, (hazard, integral, so_far, tied) = self._sets, self._tables
         keys, strata = sets.keys_of(rows), _strata(rows)
         place = sets.keys.searchsorted(keys)
         after, before = np.minimum(place, len(sets.keys) - 1), np.maximum(place - 1, 0)
@@ -117,16 +117,9 @@ class Partial(Likelihood):
         # A row that outlasts the whole reference is compared with its last row.
         mean = so_far[:, np.where(has_before, before, after)]
         mean = np.where(sets.keys[after] == keys, tied[:, after], mean)
-        return after, has_after, (rows.x - mean.T) * (keys % 2 * (has_before | has_after))[:, None]
-
-    def scores(self, rows: Arrays) -> Floats:
-        """Lin and Wei's (1989) score residuals."""
-        (hazard, integral, _, _), (after, at_risk, residuals) = self._tables, self._locate(rows)
-        risk = np.where(at_risk, np.exp(rows.linear(self.parameters) - self._shift), 0)
+        residuals = (rows.x - mean.T) * (keys % 2 * (has_before | has_after))[:, None]
+        risk = np.where(has_after, np.exp(rows.linear(self.parameters) - self._shift), 0)
         return residuals - risk[:, None] * (rows.x * hazard[after, None] - integral[:, after].T)
-
-    def information_rows(self, rows: Arrays) -> Floats:
-        return self._locate(rows)[2]
 
 
 class Cox(Model):

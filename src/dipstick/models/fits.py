@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dipstick.models import model_for
 from dipstick.models.arrays import Arrays, Floats, gram
 from dipstick.models.base import FitError, Model, Solution
 from dipstick.models.replicates import Replicates, Spread
@@ -35,14 +34,6 @@ class Fit:
     @property
     def variances(self) -> Floats:
         return np.diagonal(self.covariance)
-
-
-def fit(
-    x: Floats, y: Floats, family: str, robust: bool, terms: Sequence[str], allow_aliased: bool
-) -> Fit:
-    """`fit_model` for a family whose outcome is a number, on finite `x` (rows × terms) and `y`."""
-    rows = Arrays(np.asarray(x, dtype=float), np.asarray(y, dtype=float), terms=list(terms))
-    return fit_model(model_for(family), rows, None, robust, allow_aliased)
 
 
 def fit_model(
@@ -172,9 +163,3 @@ class Linearisation:
         with np.errstate(all="ignore"):
             scores = self._solution.scores(self._whitening.apply(self._narrowed(rows)))
             return scores @ self._forward * np.reshape(rows.prior / self._unit, (-1, 1))
-
-    def information_rows(self, rows: Arrays) -> Floats:
-        """Rows × parameters R, row by row too, whose weighted mean of R′R is near the curvature."""
-        with np.errstate(all="ignore"):
-            roots = self._solution.information_rows(self._whitening.apply(self._narrowed(rows)))
-            return roots @ self._forward * np.reshape(np.sqrt(rows.prior / self._unit), (-1, 1))

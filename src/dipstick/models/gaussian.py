@@ -17,9 +17,6 @@ class LeastSquares(Solution):
     def scores(self, rows: Arrays) -> Floats:
         return rows.x * (rows.y - rows.linear(self.parameters))[:, None]
 
-    def information_rows(self, rows: Arrays) -> Floats:
-        return rows.x
-
     def covariance(self) -> Floats:
         return self.bread() * self._dispersion
 

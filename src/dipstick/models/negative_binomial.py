@@ -76,15 +76,10 @@ class Joint(Solution):
         _, of_coefficients = self._at_theta.derivatives()
         self.information = np.block([[of_coefficients, cross[:, None]], [cross, own]])
 
-    def _of_theta(self, rows: Arrays) -> Floats:
-        mean, theta = np.exp(rows.linear(self.parameters[:-1])), self._theta
-        return theta * (_gamma_part(rows.y, theta) + _mean_part(rows.y, mean, theta))
-
     def scores(self, rows: Arrays) -> Floats:
-        return np.column_stack([self._at_theta.scores(rows), self._of_theta(rows)])
-
-    def information_rows(self, rows: Arrays) -> Floats:
-        return np.column_stack([self._at_theta.information_rows(rows), self._of_theta(rows)])
+        mean, theta = np.exp(rows.linear(self.parameters[:-1])), self._theta
+        of_theta = theta * (_gamma_part(rows.y, theta) + _mean_part(rows.y, mean, theta))
+        return np.column_stack([self._at_theta.scores(rows), of_theta])
 
     def bread(self) -> Floats:
         """From the expected information, which has no cross terms, as in R's glm.nb."""

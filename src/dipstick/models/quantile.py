@@ -84,14 +84,11 @@ class Pinball(Solution):
                 return (high - low) / 2
         return max(self._zero, 1e-100)
 
-    def information_rows(self, rows: Arrays) -> Floats:
-        residuals = rows.y - rows.linear(self.parameters)
-        density = _normal_density(residuals / self._kernel_width) / self._kernel_width
-        return rows.x * np.sqrt(density)[:, None]
-
     @cached_property
     def information(self) -> Floats:  # type: ignore[override]
-        return gram(self.information_rows(self._rows), self._weights)
+        rows, width = self._rows, self._kernel_width
+        density = _normal_density((rows.y - rows.linear(self.parameters)) / width) / width
+        return gram(rows.x * np.sqrt(density)[:, None], self._weights)
 
     def jumps(self, shifts: Floats) -> Floats | None:
         """Woodruff's (1952) idea, for regression as in Parzen, Wei and Ying (1994).

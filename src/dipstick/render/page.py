@@ -58,10 +58,6 @@ def page(title: str, *blocks: str) -> str:
     return render("render/templates/page.html", title=title, blocks=blocks)
 
 
-def heading(text: str) -> Markup:
-    return Markup("<h2>{}</h2>").format(text)
-
-
 def paragraph(text: str, lead: str = "") -> Markup:
     """A paragraph, opened by `lead` in bold."""
     return Markup("<p>{}{}</p>").format(lead and Markup("<b>{}</b> ").format(lead), text)
@@ -73,10 +69,6 @@ def note(text: str) -> Markup:
 
 def warning(text: str) -> Markup:
     return Markup('<p class="warning">{}</p>').format(text)
-
-
-def code(text: str) -> Markup:
-    return Markup("<pre>{}</pre>").format(text)
 
 
 def link(text: str, anchor: str) -> Markup:
@@ -105,7 +97,7 @@ def download(text: str, name: str, csv: bytes) -> Markup:
     return Markup('<a download="{}" href="{}">{}</a>').format(name, embedded(csv, "text/csv"), text)
 
 
-def image(data: bytes, description: str, mime: str = "image/svg+xml") -> Markup:
+def image(data: bytes, description: str) -> Markup:
     """An embedded figure: `canvas.svg(figure)`, or the bytes of a saved one.
 
     On a phone it scrolls sideways within its frame, as its type would otherwise be too small.
@@ -113,7 +105,7 @@ def image(data: bytes, description: str, mime: str = "image/svg+xml") -> Markup:
     return Markup(
         '<div class="scroll" tabindex="0" role="group" aria-label="Figure">'
         '<img alt="{}" src="{}"></div>'
-    ).format(description, embedded(data, mime))
+    ).format(description, embedded(data, "image/svg+xml"))
 
 
 def table(
