@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 def test_the_workflow_is_laid_out_with_its_library(tmp_path, capsys):
     study(folder := tmp_path / "my study")
     assert {path.name for path in folder.iterdir()} == {*PARTS, "src"}
-    for name in ("Snakefile", "rules/common.smk", "src/dipstick/pooling/rules.py"):
+    for name in ("Snakefile", "rules/common.smk", "src/dipstick/__init__.py"):
         assert (folder / name).read_bytes() == (ROOT / name).read_bytes()
     assert f"cd '{folder}'" in capsys.readouterr().out
 

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from dipstick.formulas import design
 from dipstick.papers.nombo_charest import designs
 from dipstick.replicas import compiled, peers
 from dipstick.runs.schedule import inference_work
@@ -42,7 +43,8 @@ def test_editing_the_schema_or_a_model_retrains_no_gan(block_of):
     # Its copies are not kept, so what its estimates rest on trains it again.
     estimating = names(estimation_sources(block, designs.DESIGNS[block.simulation]))
     assert [name for name in estimating if "gaussian" in name]
-    assert not [n for n in estimating if n.startswith("tables/") or "cox" in n or "design" in n]
+    assert not [n for n in estimating if n.startswith(("schemas/", "formats/")) or "cox" in n]
+    assert not names([design.__file__]) & estimating
 
 
 def test_a_users_file_brings_the_modules_that_it_runs(tmp_path):

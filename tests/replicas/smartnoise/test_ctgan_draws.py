@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from dipstick.replicas.smartnoise.compiled import twister
+from dipstick.replicas.compiled import twister
 from dipstick.replicas.smartnoise.ctgan_draws import Conditions, masks
 from dipstick.replicas.smartnoise.training import Encoding
 from dipstick.replicas.stacked.streams import streams_for

@@ -130,7 +130,7 @@ class SeedZero:
         self.source = torch.Generator().manual_seed(0)
         self._masks = masks
         if find_spec("numba"):  # The library's env has none, and tests run this class there.
-            from dipstick.replicas.smartnoise.compiled import twister
+            from dipstick.replicas.compiled import twister
 
             self._masks = twister.masks
 
