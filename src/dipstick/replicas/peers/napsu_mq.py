@@ -93,7 +93,7 @@ class Posterior:
                 moved = moved + step * root @ momentum
                 reached, slope = self.log_density(moved)
                 momentum = momentum + step / 2 * slope @ root
-            chance = math.exp(min(0, energy + reached - float(momentum @ momentum) / 2))
+            chance = math.exp(min(0.0, float(energy + reached - momentum @ momentum / 2)))
             if rng.random() < chance:
                 at, value, gradient = moved, reached, slope
             if turn < 0:
