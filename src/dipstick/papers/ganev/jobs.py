@@ -94,7 +94,8 @@ class Training(Job):
 
     def method(self, device: str = "cpu", height: int = 28) -> Synthesizer:
         """A GAN is told the device, and `mixture` the images' height."""
-        kind, told = METHODS[self.model], {"device": device, "height": height}
+        kind = METHODS[self.model]
+        told: dict[str, Any] = {"device": device, "height": height}
         return kind(**self.options | {f.name: told[f.name] for f in fields(kind) if f.name in told})
 
 
