@@ -12,18 +12,37 @@ if TYPE_CHECKING:
     from dipstick.experiment.measures import performance
     from dipstick.pooling.entrances import combine, pool, pool_means
     from dipstick.pooling.result import Pooled
+    from dipstick.pooling.statistic import pool_statistic
+    from dipstick.pooling.survival import pool_survival
+    from dipstick.pooling.tables import describe, pool_crosstab
     from dipstick.releases.release import release
 
 __version__ = "0.1.0"
-__all__ = ["Pooled", "check", "combine", "performance", "pool", "pool_means", "release"]
+__all__ = [
+    "Pooled",
+    "check",
+    "combine",
+    "describe",
+    "performance",
+    "pool",
+    "pool_crosstab",
+    "pool_means",
+    "pool_statistic",
+    "pool_survival",
+    "release",
+]
 
 _HOMES = {
     "Pooled": "pooling.result",
     "check": "checks.check",
     "combine": "pooling.entrances",
+    "describe": "pooling.tables",
     "performance": "experiment.measures",
     "pool": "pooling.entrances",
+    "pool_crosstab": "pooling.tables",
     "pool_means": "pooling.entrances",
+    "pool_statistic": "pooling.statistic",
+    "pool_survival": "pooling.survival",
     "release": "releases.release",
 }
 

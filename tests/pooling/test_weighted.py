@@ -1,11 +1,9 @@
 """A weighted table, made by hand so that no synthesizer stands between it and the answers."""
 
-import copy
 import json
 import pickle
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +12,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy import stats
 
-from dipstick import pool, pool_means, release
+from dipstick import pool, pool_means
 from dipstick.cli.main import main
 from dipstick.formulas.design import Design
 from dipstick.models.replicates import Replicates
@@ -31,29 +29,8 @@ WEIGHTS = 0.2 + NUMBER % 7 / 10
 
 
 @pytest.fixture(scope="module")
-def plain():
-    """A release of the same columns, which lends its copies and its manifest."""
-    bounds = {"type": "number", "constraints": {"minimum": -200, "maximum": 200}}
-    fields = [{"name": name, **bounds} for name in ROWS if name not in LEVELS]
-    fields += [{"name": n, "type": "string", "constraints": {"enum": v}} for n, v in LEVELS.items()]
-    options = {"epsilon": 50, "delta": 1e-6, "copies": 2, "method": "marginals", "seed": 1}
-    return release(ROWS, {"fields": fields}, **options)
-
-
-def with_weights(plain, rows=ROWS, weights=WEIGHTS, **maybe_empty):
-    """As in from_r/replicates.R."""
-    changes = 0.004 * np.sin(np.outer(NUMBER**2, range(1, 81)))
-    table = pd.DataFrame(weights[:, None] * (1 + changes), columns=range(1, 81))
-    table = pd.concat([rows.assign(dp_weight=weights), table.add_prefix("dp_rep")], axis=1)
-    manifest = copy.deepcopy(plain.manifest)
-    manifest["resources"].append(manifest["resources"][0] | {"path": "weighted.csv"})
-    manifest["dipstick"] |= {"replicates": {"count": 80, "scale": 5000}, "maybe_empty": maybe_empty}
-    return SimpleNamespace(copies=[ROWS[:240], ROWS[240:]], manifest=manifest, weighted=table)
-
-
-@pytest.fixture(scope="module")
-def made(plain):
-    return with_weights(plain)
+def made(weighted_release):
+    return weighted_release()
 
 
 @pytest.fixture
@@ -100,20 +77,20 @@ def test_against_r(case, made):
     assert (table["b"] >= 0).all() and set(table["support"]) == {"general"}
 
 
-def test_a_joint_test_is_hotelling_s(plain, made):
+def test_a_joint_test_is_hotelling_s(weighted_release, made):
     test = logistic(made).test("g + x:g")
     wald = ANSWERS.loc["Wald statistic", "estimate"]
     assert test.statistic == pytest.approx(wald * 76 / 79, rel=1e-3)
     assert test.p_value == pytest.approx(stats.f.sf(test.statistic, 4, 76))
-    many = pool(with_weights(plain, ROWS.assign(time=NUMBER % 62)), "x ~ C(time)")
+    many = pool(weighted_release(ROWS.assign(time=NUMBER % 62)), "x ~ C(time)")
     with pytest.raises(ValueError, match=r"61 terms are too many .* 80 replicates"):
         many.test("time")
 
 
 @pytest.mark.parametrize("case", ["logistic", "survey weights", "proportions", "weighted mean"])
-def test_ubar_is_the_variance_of_the_rows_that_the_weights_stand_for(case, plain):
+def test_ubar_is_the_variance_of_the_rows_that_the_weights_stand_for(case, weighted_release):
     counts = 20 + NUMBER % 30
-    whole = with_weights(plain, weights=counts * 1.0)
+    whole = weighted_release(weights=counts * 1.0)
     repeated = ROWS.loc[ROWS.index.repeat(counts)]
     options = {"family": "binomial", "robust": True}
     expected = pool([repeated] * 2, "ill ~ x * g", **options) if case == "logistic" else None
@@ -122,8 +99,8 @@ def test_ubar_is_the_variance_of_the_rows_that_the_weights_stand_for(case, plain
 
 
 @pytest.mark.parametrize("term", ["center(x)", "I(x - x.mean())"])
-def test_a_formula_s_own_statistics_use_the_weights(term, plain):
-    tilted = with_weights(plain, weights=np.exp(ROWS["x"].to_numpy()))
+def test_a_formula_s_own_statistics_use_the_weights(term, weighted_release):
+    tilted = weighted_release(weights=np.exp(ROWS["x"].to_numpy()))
     mean = pool_means(tilted, "ill").table["estimate"][0]
     result = pool(tilted, f"ill ~ {term}")
     assert result.table["estimate"][0] == pytest.approx(mean, abs=1e-3)
@@ -132,8 +109,8 @@ def test_a_formula_s_own_statistics_use_the_weights(term, plain):
     assert any("no account" in text for text in pool(tilted, "y ~ I(x.rank())").warnings)
 
 
-def test_a_level_that_may_be_empty_gets_no_estimate(plain):
-    made = with_weights(plain, g=["a"], health=["poor", "fair"])
+def test_a_level_that_may_be_empty_gets_no_estimate(weighted_release):
+    made = weighted_release(g=["a"], health=["poor", "fair"])
     result = pool(made, "y ~ x + g")
     assert list(result.table["term"]) == ["Intercept", "x", "g[T.c]"]
     assert any("whether anyone has g = a" in text for text in result.warnings)

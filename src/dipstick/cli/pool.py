@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context
 
+import dipstick
 from dipstick.cli import options
 from dipstick.cli.options import flag, option
 from dipstick.destinations import check_destination, same_file
@@ -36,6 +37,7 @@ Format = StrEnum("Format", "table csv json latex")
 FAMILY_HELP = f"One of {', '.join(FAMILIES)}.  [default: gaussian, or cox for Surv]"
 ENDINGS = {".csv": "csv", ".json": "json", ".tex": "latex"}
 OF_ROWS = ("--weights", "--strata", "--cluster", "--lonely-cluster", "--subgroup", "--levels")
+OF_TABLES = ("--weights", "--subgroup", "--levels", "--contrast")
 INSTEAD_OF_TERMS = ("--contrast", "--predict", "--margins")
 ANALYSES = {
     "--formula": (
@@ -44,6 +46,9 @@ ANALYSES = {
     ),
     "--mean": ("--by", *OF_ROWS, "--contrast"),
     "--proportion": ("--by", *OF_ROWS, "--contrast"),
+    "--describe": ("--by", "--column", *OF_TABLES),
+    "--crosstab": ("--within", *OF_TABLES),
+    "--survival": ("--times", "--event", *OF_TABLES),
     "--estimates": ("--n-copy", "--exponentiate", "--contrast"),
 }
 
@@ -64,7 +69,15 @@ def pool(
     proportion: list[str] | None = option(
         "COLUMN", "Instead, the proportion of each of its levels. Repeatable."
     ),
-    by: list[str] | None = option("COLUMN", "Groups for --mean or --proportion. Repeatable."),
+    by: list[str] | None = option(
+        "COLUMN", "Groups for --mean, --proportion or --describe. Repeatable."
+    ),
+    describe: bool = flag("--describe", "Instead, a paper's Table 1: every column, by group."),
+    column: list[str] | None = option("COLUMN", "Describe only this column. Repeatable."),
+    crosstab: tuple[str, str] | None = option("A B", "Instead, a two-way table and its test."),
+    within: str | None = option("COLUMN", "Give its shares within each level of A, or of B."),
+    survival: str | None = option("TEXT", 'Instead, Kaplan-Meier curves: "Surv(time, event) ~ g".'),
+    times: str | None = option("T1,T2", "The times at which to report survival."),
     estimates: bool = flag(
         "--estimates", "Instead, the files hold copy, term, estimate and std_error."
     ),
@@ -112,7 +125,7 @@ def pool(
         None, "How to write the result.  [default: by --out's ending, or table]"
     ),
     out: Path | None = option("FILE", "Write the result here, not to standard output."),
-    plot: Path | None = option("FILE", "Save a forest plot as .png, .pdf or .svg."),
+    plot: Path | None = option("FILE", "Save a forest plot, or the curves, as .png, .pdf or .svg."),
     copy_column: str | None = option(
         "COLUMN", "In one long file, the column that numbers the copies."
     ),
@@ -137,7 +150,7 @@ def pool(
     settings = entrances.settings_for(source, rule and str(rule), level, n_original, exponentiate)
     # The levels are one line of CSV, so that one with a comma can be quoted.
     lines = _by_column(levels, "--levels", "levels as COLUMN=A,B,C, such as health=poor,fair,good")
-    orders = {column: _cells(line) for column, line in lines.items()}
+    orders = {key: _cells(line) for key, line in lines.items()}
     rows: dict[str, Any] = {
         "weights": weights and _unquoted(weights),
         "strata": strata and _unquoted(strata),
@@ -162,8 +175,20 @@ def pool(
     elif columns := _columns(mean or proportion):
         asked = [Means(name, _columns(by), bool(proportion), **rows) for name in columns]
         result = entrances.means(source, asked, settings, orders)
-    else:
+    elif estimates:
         result = entrances.estimates(source, n_copy, settings)
+    else:
+        shared = {"weights": rows["weights"], "subgroup": rows["subgroup"], "levels": orders}
+        shared |= {"rule": rule and str(rule), "level": level, "n_original": n_original}
+        with warnings.catch_warnings(action="ignore"):  # `_write` says them all
+            if survival:
+                at = _cells(times) if times else None
+                result = dipstick.pool_survival(source, survival, at, event=event, **shared)
+            elif crosstab:
+                shared["within"] = within and _unquoted(within)
+                result = dipstick.pool_crosstab(source, *map(_unquoted, crosstab), **shared)
+            else:
+                result = dipstick.describe(source, _columns(by), _columns(column), **shared)
     joint = [result.test(terms) for terms in test or []]
     shown = result
     with warnings.catch_warnings(action="ignore"):  # `_write` says them all

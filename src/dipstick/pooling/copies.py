@@ -118,15 +118,20 @@ class Inspection:
             f"{self.stands_for:,.0f} of the original's"
         )
 
-    def add(self, name: str, frame: pd.DataFrame, used: int, eligible: int) -> None:
-        """`used` of the copy's rows were analysed, of the `eligible` ones in its subgroup."""
+    def add(
+        self, name: str, frame: pd.DataFrame, used: int, eligible: int, needed: Sequence[str] = ()
+    ) -> None:
+        """`used` of the copy's rows were analysed, of the `eligible` ones in its subgroup.
+
+        The others lack a column that is `needed`, as by default all are.
+        """
         self._rows[name] = len(frame)
         self._counts.append(used)
         # A reader that loads only some columns lists them all in `attrs`.
         self._columns[name] = {*frame.attrs.get("columns", ()), *frame.columns}
         self._digests.setdefault(_digest(frame, self._used), []).append(name)
         if used < eligible:
-            gaps = some(column for column in self._used if frame[column].isna().any())
+            gaps = some(column for column in needed or self._used if frame[column].isna().any())
             self._gaps[name] = f"{eligible - used:,} of {eligible:,} in {name} ({gaps})"
 
     def has_seen(self, name: str, frame: pd.DataFrame) -> bool:

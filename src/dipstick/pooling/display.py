@@ -77,6 +77,8 @@ class Report:
     ratio_name: str | None  # None unless exponentiated
     warnings: Sequence[str]
     tests: Sequence[JointTest]
+    layout: Sequence[Sequence[str]] = ()
+    """A paper's table, with the groups side by side, which people see in place of `grid`."""
 
     @property
     def copies(self) -> int:
@@ -147,17 +149,18 @@ class Report:
         limits = [f"lower {self.percent}", f"upper {self.percent}"]
         rows = [["term", self.ratio_name or "estimate", error, *limits, "df", "p", "synthesis"]]
         for row, share in zip(self.table.itertuples(), self.synthesis_share, strict=True):
-            numbers = [_number(x) for x in (row.estimate, row.std_error, row.lower, row.upper)]
+            numbers = [number_text(x) for x in (row.estimate, row.std_error, row.lower, row.upper)]
             part = "-" if isnan(share) else f"{share:.0%}"
-            rows.append([str(row.term), *numbers, _df(row.df), _p(row.p_value), part])
+            rows.append([str(row.term), *numbers, _df(row.df), p_text(row.p_value), part])
         return rows
 
     def notes(self) -> list[str]:
-        notes = [describe_test(test) for test in self.tests]
-        several = any(len(test.terms) > 1 for test in self.tests)
+        tabled = self.layout and len(self.tests) > 1
+        notes = [] if tabled else [describe_test(test) for test in self.tests]
+        several = any(test.df_numerator > 1 for test in self.tests)
         if several and self.rule == "tp" and self.copies < ENOUGH_COPIES:
             notes.append("With so few copies, a joint test rejects too often if noise is uneven.")
-        if self.rule != "naive":
+        if self.rule != "naive" and not self.layout and self.synthesis_share.notna().any():
             notes.append("The last column is the share of the variance that comes from synthesis.")
         if (self.table["df"] == self.per_copy.design_df)[self.table["df"] < inf].any():
             notes.append("The survey's design limits the degrees of freedom.")
@@ -170,11 +173,12 @@ class Report:
 
 def describe_test(test: JointTest) -> str:
     df = f"{test.df_numerator:.3g}, {_df(test.df_denominator)}"
-    p = _p(test.p_value)
+    p = p_text(test.p_value)
     verdict = f"p < {p[1:]}" if p.startswith("<") else f"p = {p}"
     if test.support == "unsupported" and isnan(test.p_value):
         verdict = "with no p-value, because it is unsupported"
-    return f"Joint test of {', '.join(test.terms)}: F({df}) = {_number(test.statistic)}, {verdict}."
+    terms = ", ".join(test.terms)
+    return f"Joint test of {terms}: F({df}) = {number_text(test.statistic)}, {verdict}."
 
 
 def as_text(report: Report) -> str:
@@ -184,7 +188,7 @@ def as_text(report: Report) -> str:
         )
         for key, value in report.heading().items()
     ]
-    grid = [[printable(cell) for cell in row] for row in report.grid()]
+    grid = [[printable(cell) for cell in row] for row in report.layout or report.grid()]
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
     table = [
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in grid
@@ -201,7 +205,9 @@ def as_html(report: Report) -> str:
             f"{escape(cell)}</{tag}>"
             for j, cell in enumerate(row)
         )
-        for tag, row in zip(chain(["th"], repeat("td")), report.grid(), strict=False)
+        for tag, row in zip(
+            chain(["th"], repeat("td")), report.layout or report.grid(), strict=False
+        )
     )
     table = "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
     notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in report.notes())
@@ -210,10 +216,11 @@ def as_html(report: Report) -> str:
 
 
 def as_latex(report: Report) -> str:
-    names, *rows = report.grid()
+    names, *rows = report.layout or report.grid()
     lines = [" & ".join(map(latex_safe, names)) + r" \\", r"\hline"]
     for term, *numbers in rows:
-        cells = [latex_safe(n).replace("-", "$-$").replace("inf", r"$\infty$") for n in numbers]
+        signed = [re.sub(r"(?<!\d)-", "$-$", latex_safe(n)) for n in numbers]  # but not in a date
+        cells = [n.replace("inf", r"$\infty$") for n in signed]
         lines.append(" & ".join([latex_safe(term), *cells]) + r" \\")
     lines.append(r"\hline")
     if report.support:  # in the table itself, since a reader of the paper sees no comment
@@ -232,9 +239,10 @@ def as_latex(report: Report) -> str:
 
 
 def as_csv(report: Report) -> str:
-    table = report.table.assign(term=report.table["term"].map(spreadsheet_safe))
+    texts = report.table.filter(["term", "column", "level", "group"]).map(spreadsheet_safe)
+    table = report.table.assign(**texts)
     # Some spreadsheets start a new cell at these, and would run a formula that follows.
-    splits = any(re.search(r"[;\t\r]", text) for text in [*table["term"], report.reason])
+    splits = any(re.search(r"[;\t\r]", text) for text in [*texts.stack(), report.reason])
     quoting = csv.QUOTE_NONNUMERIC if splits else csv.QUOTE_MINIMAL
     return table.to_csv(index=False, lineterminator="\n", quoting=quoting).removesuffix("\n")
 
@@ -269,7 +277,7 @@ def _json_numbers(row: Mapping[str, Any]) -> dict[str, Any]:
     return {**row, **{key: None if isnan(x) else str(x) for key, x in odd.items()}}
 
 
-def _number(x: float) -> str:
+def number_text(x: float) -> str:
     if isnan(x):
         return "-"
     return f"{x:.0f}" if 999.95 <= abs(x) < 1e9 else f"{x:#.4g}"
@@ -279,5 +287,5 @@ def _df(df: float) -> str:
     return "-" if isnan(df) else f"{df:.0f}" if 100 <= df < 1e6 else f"{df:.3g}"
 
 
-def _p(p: float) -> str:
+def p_text(p: float) -> str:
     return "-" if isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -37,9 +37,15 @@ from dipstick.releases.support import as_declared, judge
 if TYPE_CHECKING:
     from dipstick.releases.folder import Release
 
+Copies: TypeAlias = "Iterable[Any] | str | PathLike[str] | Release | OnDisk"
+OPAQUE = (
+    "The copies keep only some features of the original, and this function may rest on others. "
+    "Then its estimates are biased, and their intervals do not show it."
+)
+
 
 def pool(
-    copies: "Iterable[Any] | str | PathLike[str] | Release",
+    copies: Copies,
     formula: str | None = None,
     family: str | None = None,
     rule: str | None = None,
@@ -118,7 +124,7 @@ def pool(
 
 
 def pool_means(
-    copies: "Iterable[Any] | str | PathLike[str] | Release",
+    copies: Copies,
     column: str | Sequence[str],
     by: str | Sequence[str] = (),
     *,
@@ -138,10 +144,8 @@ def pool_means(
 
     `column` may list several. The other arguments are those of `pool`.
     """
-    groups = [by] if isinstance(by, str) else list(by)
-    names = column if isinstance(column, Iterable) and not isinstance(column, str) else [column]
     rows = weights, strata, cluster, subgroup, lonely_cluster
-    asked = [Means(name, groups, proportions, *rows) for name in dict.fromkeys(names)]
+    asked = [Means(name, listed(by), proportions, *rows) for name in listed(column)]
     source = open_copies(copies, copy_column)
     settings = settings_for(source, rule, level, n_original, exponentiate=False)
     return announced(means(source, asked, settings, checked(levels)))
@@ -187,6 +191,11 @@ class Wanted(NamedTuple):
     """Those in which a level that may be empty is left out."""
 
 
+def listed(given: Any) -> list[Any]:
+    """One or several, each once."""
+    return list(dict.fromkeys(given)) if pd.api.types.is_list_like(given) else [given]
+
+
 def settings_for(
     source: Source, rule: str | None, level: float, n_original: int | None, exponentiate: bool
 ) -> Settings:
@@ -199,23 +208,21 @@ def settings_for(
 def regression(source: Source, analysis: Analysis, settings: Settings, orders: Orders) -> Pooled:
     notes: list[str] = []
     if source.manifest:
-        analysis, notes = as_declared(_unescaped(analysis, source.manifest), source.manifest)
-    fields = source.manifest.fields if source.manifest else {}
-    dates = [name for name, field in fields.items() if field.type in ("date", "datetime")]
-    design = Design(analysis, dates=dates)
+        analysis, notes = as_declared(unescaped(analysis, source.manifest), source.manifest)
+    design = Design(analysis, dates=dated(source))
     graded = design.model.outcome == "levels" and (
         design.outcome.is_code or not design.outcome.code
     )
     outcome = design.outcome.columns if graded else []
-    orders = {**_coded(source, [*design.factors, *design.codes], outcome), **orders}
+    orders = {**coded(source, [*design.factors, *design.codes], outcome), **orders}
     counted = design.model.outcome == "number" and analysis.event is None
     scales = design.outcome.columns if counted and not design.outcome.code else []
     wanted = Wanted(design.columns, design.codes, scales, orders, compared(design))
-    with _opened(source, analysis, wanted, settings) as (copies, replicates, left_out):
+    with opened(source, analysis, wanted, settings) as (copies, replicates, left_out):
         per_copy, fits = fit_copies(copies, design, replicates)
     per_copy.warnings += left_out + notes
-    _add_release(per_copy, source, design.analysis, settings)
-    return Pooled(per_copy, _sized(settings, per_copy, source), fits)
+    add_release(per_copy, source, design.analysis, settings)
+    return Pooled(per_copy, sized(settings, per_copy, source), fits)
 
 
 def means(source: Source, asked: Sequence[Means], settings: Settings, orders: Orders) -> Pooled:
@@ -223,17 +230,17 @@ def means(source: Source, asked: Sequence[Means], settings: Settings, orders: Or
         raise ValueError("Name a column to summarise.")
     columns = list(dict.fromkeys(name for one in asked for name in one.columns))
     codes = list(dict.fromkeys(name for one in asked for name in one.codes))
-    orders = {**_coded(source, codes), **orders}
+    orders = {**coded(source, codes), **orders}
     shared = asked[0].analysis
     groups = [*asked[0].by, *(shared.subgroup or ())]
     wanted = Wanted(columns, codes, [one.column for one in asked], orders, groups)
-    with _opened(source, shared, wanted, settings) as (copies, replicates, left_out):
+    with opened(source, shared, wanted, settings) as (copies, replicates, left_out):
         parts = group_means(copies, asked, replicates)
     for per_copy, one in zip(parts, asked, strict=True):
         per_copy.warnings += left_out
-        _add_release(per_copy, source, one.analysis, settings)
+        add_release(per_copy, source, one.analysis, settings)
     per_copy = PerCopy.joined(parts)
-    return Pooled(per_copy, _sized(settings, per_copy, source))
+    return Pooled(per_copy, sized(settings, per_copy, source))
 
 
 def estimates(source: OnDisk, n_copy: int | None, settings: Settings) -> Pooled:
@@ -242,7 +249,7 @@ def estimates(source: OnDisk, n_copy: int | None, settings: Settings) -> Pooled:
     return Pooled(per_copy, settings)
 
 
-def _sized(settings: Settings, per_copy: PerCopy, source: Source) -> Settings:
+def sized(settings: Settings, per_copy: PerCopy, source: Source) -> Settings:
     """Copies of a declared size get intervals for the table's noisy size."""
     if per_copy.spread:
         return replace(settings, n_original=None)
@@ -253,7 +260,7 @@ def _sized(settings: Settings, per_copy: PerCopy, source: Source) -> Settings:
 
 
 @contextmanager
-def _opened(
+def opened(
     source: Source, analysis: Analysis, wanted: Wanted, settings: Settings
 ) -> Iterator[tuple[Mapping[str, pd.DataFrame], Replicates | None, list[str]]]:
     """The copies; or a weighted table as the only one, its replicates, and what it leaves out."""
@@ -276,7 +283,7 @@ def _opened(
         raise ValueError(" ".join([str(error), *left_out])) from error
 
 
-def _coded(source: Source, factors: Sequence[str], outcome: Sequence[str] = ()) -> Orders:
+def coded(source: Source, factors: Sequence[str], outcome: Sequence[str] = ()) -> Orders:
     """A release's order for numbers that stand for levels. Text comes in its order already."""
     fields = source.manifest.fields if source.manifest else {}
     return {
@@ -287,7 +294,12 @@ def _coded(source: Source, factors: Sequence[str], outcome: Sequence[str] = ()) 
     }
 
 
-def _unescaped(analysis: Analysis, manifest: Manifest) -> Analysis:
+def dated(source: Source) -> list[str]:
+    fields = source.manifest.fields if source.manifest else {}
+    return [name for name, field in fields.items() if field.type in ("date", "datetime")]
+
+
+def unescaped(analysis: Analysis, manifest: Manifest) -> Analysis:
     """A level may also be chosen as the files spell it, such as '+ for +."""
 
     def level(column: str, wish: Hashable) -> Hashable:
@@ -312,13 +324,20 @@ def _complete(source: Source, columns: Sequence[str]) -> bool:
     return bool(first.notna().all(axis=None))
 
 
-def _add_release(per_copy: PerCopy, source: Source, analysis: Analysis, settings: Settings) -> None:
+def add_release(
+    per_copy: PerCopy, source: Source, analysis: Analysis, settings: Settings, opaque: bool = False
+) -> None:
+    """An `opaque` analysis is a function, of which nobody can tell what it rests on."""
     per_copy.warnings += source.warnings
     if (manifest := source.manifest) is None:
         return
     # A release declares its levels, so one called NA is not in doubt.
     settled = doubtful_levels({n: list(f.levels.values()) for n, f in manifest.fields.items()})
-    support = judge(analysis, manifest, partial(_complete, source), weighted=bool(per_copy.spread))
+    support = judge(
+        analysis, manifest, partial(_complete, source), weighted=opaque or bool(per_copy.spread)
+    )
+    if opaque and not per_copy.spread:
+        support = replace(support, kind="unsupported", reasons=[OPAQUE])
     per_copy.warnings = [text for text in per_copy.warnings if text not in settled]
     per_copy.warnings += support.warnings
     per_copy.supports, per_copy.reasons = [support.kind] * len(per_copy.terms), support.reasons

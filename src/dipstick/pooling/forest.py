@@ -25,16 +25,15 @@ def check_ending(path: Path) -> None:
         raise ValueError(f"A plot's name must end in {', '.join(ENDINGS)}, unlike {path}.")
 
 
-def save_forest(report: Report, path: Path) -> None:
+def save_plot(figure: Figure, path: Path) -> None:
     check_ending(path)
     check_destination(path)
-    figure = draw_forest(report)
     with atomic(path) as scratch, legible(figure):
         figure.savefig(scratch, dpi=150)
 
 
 def draw_forest(report: Report) -> Figure:
-    facts, terms = report.per_copy.facts, report.table["term"]
+    terms = report.table["term"]
     # Intercepts and thresholds are on another scale, and would squeeze the rest.
     shown = ~(terms.str.fullmatch(INTERCEPT) | terms.isin(report.per_copy.thresholds)).to_numpy()
     shown = shown if shown.any() else ~shown
@@ -77,6 +76,12 @@ def draw_forest(report: Report) -> Figure:
         side.tick_params(axis="y", length=0)
         side.spines[:].set_visible(False)
     axes.spines["bottom"].set_visible(True)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return titled(figure, report)
+
+
+def titled(figure: Figure, report: Report) -> Figure:
+    facts = report.per_copy.facts
     lines = [printable(facts[key])[:100] for key in TITLE if key in facts] or ["Estimates"]
     lines.append(report.basis)
     if report.support:
@@ -84,5 +89,4 @@ def draw_forest(report: Report) -> Figure:
         lines += textwrap.wrap(printable(report.reason), 100, max_lines=6)
     figure.set_figheight(figure.get_figheight() + 0.17 * (len(lines) - 2))
     figure.suptitle("\n".join(lines), fontsize=10, parse_math=False)
-    figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure

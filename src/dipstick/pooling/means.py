@@ -1,8 +1,7 @@
 """Means of a column of numbers, or proportions of a column of labels, in groups of every copy."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 from math import prod
 from typing import TypeAlias
 
@@ -124,75 +123,96 @@ class _Reader:
 
     def __init__(self, means: Means) -> None:
         self.means, self.inspection = means, Inspection(means.columns)
-        self._kinds: dict[str, bool] = {}
         self.summaries: dict[str, Cells] = {}
-        self.seen: dict[str, set[Hashable]] = {}
-        self.orders: dict[str, list[tuple[Hashable, ...]]] = {}
-        self.dated = False
+        self.factors, self.dated = Factors(), False
 
     def add(self, copy: str, frame: pd.DataFrame, replicates: Replicates | None) -> None:
         means, among = self.means, eligible_rows(frame, self.means.analysis)
         table = columns.complete_rows(frame, means.columns, among)
-        weights = self._weights(table)
-        values = None if means.proportions else self._numbers(table, frame)
-        keys = [self._levels(name, table[name]) for name in means.codes]
-        if (count := prod(map(len, self.seen.values()))) > MAX_TERMS:
+        weights = weights_of(table, means.weights)
+        values = None if means.proportions else numbers_in(means.column, table[means.column], frame)
+        self.dated |= values is not None and columns.kind_of_dates(table[means.column]) is not None
+        keys = [self.factors.read(name, table[name]) for name in means.codes]
+        if (count := prod(map(len, self.factors.seen.values()))) > MAX_TERMS:
             raise ValueError(f"there would be {count:,} cells. The limit is {MAX_TERMS:,}.")
         outcome = keys.pop() if values is None else values
         positions = table.index.to_numpy()
         if replicates:
-            cells = replicated_cells(outcome, keys, weights, replicates, positions)
             self.inspection.stands_for = replicates.weights[positions].sum()
-        elif means.survey:
-            sampling = sampling_of(frame, means.analysis)
-            cells = survey_cells(outcome, keys, weights, sampling, positions)
-        else:
-            cells = simple_cells(outcome, keys)
-        self.summaries[copy] = cells
+        sampling = replicates or (sampling_of(frame, means.analysis) if means.survey else None)
+        self.summaries[copy] = cells_of(outcome, keys, weights, sampling, positions)
         eligible = len(frame) if among is None else int(among.sum())
         self.inspection.add(copy, frame, len(table), eligible)
 
-    def _numbers(self, table: pd.DataFrame, frame: pd.DataFrame) -> np.ndarray:
-        name = self.means.column
-        if (days := as_days(table[name])) is not None:
-            self.dated = True
-        elif columns.is_text(table[name]):
-            columns.refuse_stray_text(name, frame[name], "ask for proportions")
-            raise ValueError(f"column {name!r} holds labels. Ask for its proportions.")
-        return columns.finite(name, table[name] if days is None else days, table.index)
 
-    def _weights(self, table: pd.DataFrame) -> np.ndarray:
-        name = self.means.weights
-        if name is None:
-            return np.ones(len(table))
-        if columns.is_text(table[name]):
-            raise ValueError(f"{name} must be one column of numbers.")
-        weights = columns.finite(name, table[name], table.index)
-        if weights.min() < 0:
-            raise ValueError("a weight is negative. Correct it, or drop those rows.")
-        return weights
+class Factors:
+    """The levels that columns have in all the copies."""
 
-    def _levels(self, name: str, values: pd.Series) -> pd.Categorical:
+    def __init__(self) -> None:
+        self.seen: dict[str, set[Hashable]] = {}
+        self._kinds: dict[str, bool] = {}
+        self._orders: dict[str, list[tuple[Hashable, ...]]] = {}
+
+    def read(self, name: str, values: pd.Series) -> pd.Categorical:
         columns.check_kind(self._kinds, name, columns.is_text(values))
         codes, levels = columns.factorise(name, values)
         self.seen.setdefault(name, set()).update(levels)
-        self.orders.setdefault(name, []).append(columns.declared_order(values))
+        self._orders.setdefault(name, []).append(columns.declared_order(values))
         return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
+
+    @property
+    def ordered(self) -> dict[str, list[Hashable]]:
+        return {key: columns.in_order(seen, self._orders[key]) for key, seen in self.seen.items()}
+
+    def labelled(self, by: Sequence[str], groups: Iterable[Group]) -> dict[Group, str]:
+        """These groups in the order of their levels, each with its name."""
+        orders = [self.ordered[name] for name in by]
+        ranked = sorted(set(groups), key=lambda group: list(map(list.index, orders, group)))
+        return {group: ", ".join(map("{} = {}".format, by, group)) for group in ranked}
+
+
+def numbers_in(name: str, values: pd.Series, frame: pd.DataFrame) -> Floats:
+    """Some of a frame's column, with dates as days."""
+    days = as_days(values)
+    if days is None and columns.is_text(values):
+        columns.refuse_stray_text(name, frame[name], "ask for proportions")
+        raise ValueError(f"column {name!r} holds labels. Ask for its proportions.")
+    return columns.finite(name, values if days is None else days, values.index)
+
+
+def rows_facts(analysis: Analysis, inspection: Inspection) -> dict[str, str]:
+    facts = {
+        "Subgroup": analysis.subgroup and describe_subgroup(analysis.subgroup),
+        "Weights": analysis.weights and f"{analysis.weights}, as sampling weights",
+        "Rows used": inspection.rows_used,
+    }
+    return {key: value for key, value in facts.items() if isinstance(value, str) and value}
+
+
+def weights_of(table: pd.DataFrame, name: str | None) -> Floats:
+    if name is None:
+        return np.ones(len(table))
+    if columns.is_text(table[name]):
+        raise ValueError(f"{name} must be one column of numbers.")
+    weights = columns.finite(name, table[name], table.index)
+    if weights.min() < 0:
+        raise ValueError("a weight is negative. Correct it, or drop those rows.")
+    return weights
 
 
 def _gathered(reader: _Reader) -> PerCopy:
     means, inspection, names = reader.means, reader.inspection, list(reader.summaries)
     column, by = means.column, means.by
-    ordered = {key: columns.in_order(seen, reader.orders[key]) for key, seen in reader.seen.items()}
+    ordered = reader.factors.ordered
     occupied = {group for summary in reader.summaries.values() for group in summary.groups}
-    groups = [group for group in product(*(ordered[key] for key in by)) if group in occupied]
+    named = reader.factors.labelled(by, occupied)
+    groups, labels = list(named), list(named.values())
     levels = ordered.get(column, [None])
     shape = len(names), len(groups) * len(levels)
     estimates, variances, dfs, covariance = *np.empty((3, *shape)), np.zeros(())
     for i, summary in enumerate(reader.summaries.values()):
         estimates[i], within, dfs[i], spread = summary.aligned(groups, levels)
         variances[i], covariance = np.diagonal(within), covariance + within / len(names)
-    labels = [", ".join(f"{k} = {v}" for k, v in zip(by, group, strict=True)) for group in groups]
     subjects = [f"{column} = {level}" for level in levels] if means.proportions else [column]
     found = inspection.warnings() + doubtful_levels(ordered)
     thin = [
@@ -211,30 +231,42 @@ def _gathered(reader: _Reader) -> PerCopy:
         covariance,
         rows=inspection.mean_rows,
         design_df=dfs.min(axis=0) if means.designed else np.inf,
-        facts=_facts(means, reader.dated, spread is not None) | {"Rows used": inspection.rows_used},
+        facts=_facts(means, inspection, reader.dated, spread is not None),
         warnings=found,
         effects=False,
         spread=spread,
     )
 
 
-def _facts(means: Means, dated: bool, replicated: bool) -> dict[str, str]:
+def _facts(means: Means, inspection: Inspection, dated: bool, replicated: bool) -> dict[str, str]:
     what = f"{'proportions' if means.proportions else 'mean'} of {means.column}"
-    subgroup = means.analysis.subgroup
     design = describe_survey(means.analysis)
     facts = {
         "Estimates": what + (f", by {', '.join(means.by)}" if means.by else ""),
-        "Subgroup": subgroup and describe_subgroup(subgroup),
-        "Weights": means.weights and f"{means.weights}, as sampling weights",
+        **rows_facts(means.analysis, inspection),
         "Errors": not replicated and means.survey and f"linearised within each copy{design}",
         "Dates": dated and f"{means.column}, as {ORIGIN_NOTE}",
     }
     return {key: value for key, value in facts.items() if isinstance(value, str) and value}
 
 
+def cells_of(
+    outcome: Outcome,
+    keys: Sequence[pd.Categorical],
+    weights: Floats,
+    sampling: Replicates | Sampling | None,
+    positions: NDArray[np.intp],
+) -> Cells:
+    if isinstance(sampling, Replicates):
+        return replicated_cells(outcome, keys, weights, sampling, positions)
+    if sampling:
+        return survey_cells(outcome, keys, weights, sampling, positions)
+    return simple_cells(outcome, keys)
+
+
 def simple_cells(outcome: Outcome, keys: Sequence[pd.Categorical]) -> Cells:
     """A group's variance is its own s²/n, so groups need not be equally variable."""
-    group, groups = _grouped(keys, len(outcome))
+    group, groups = grouped(keys, len(outcome))
     counts, estimates = np.bincount(group), _means(outcome, group, np.ones(len(group)))
     spare = np.maximum(counts - 1, 1)
     if isinstance(outcome, pd.Categorical):
@@ -255,7 +287,7 @@ def survey_cells(
     positions: NDArray[np.intp],
 ) -> Cells:
     """Each group is a domain of the design, and a row's influence on its mean is w(y − ȳ)/Σw."""
-    group, groups = _grouped(keys, len(outcome))
+    group, groups = grouped(keys, len(outcome))
     estimates, rows = _means(outcome, group, weights), np.arange(len(group))
     if len(rows) * estimates.size > MAX_CELLS:
         raise ValueError(
@@ -284,7 +316,7 @@ def replicated_cells(
     positions: NDArray[np.intp],
 ) -> Cells:
     """A row's influence is as in a survey. It is kept as one number a row, times `centring`."""
-    group, groups = _grouped(keys, len(outcome))
+    group, groups = grouped(keys, len(outcome))
     counts = replicates.weights[positions]
     estimates = _means(outcome, group, weights * counts)
     own = weights / np.bincount(group, weights * counts)[group]
@@ -294,15 +326,16 @@ def replicated_cells(
     else:
         cell, own = group, own * (outcome - estimates[group, 0])
         centring = sparse.eye_array(len(groups))
-    influences = sparse.csr_array((own, (np.arange(len(own)), cell)), (len(own), estimates.size))
+    rows = np.arange(len(replicates.weights))  # all of them, so that no weights are copied
+    influences = sparse.coo_array((own, (positions, cell)), (len(rows), estimates.size))
     squares = sparse.diags_array(np.bincount(cell, counts * own**2, estimates.size))
     covariance = sparse.coo_array(centring.T @ squares @ centring)
-    spread = replicates.spread(influences, positions).through(centring.T)
+    spread = replicates.spread(influences, rows).through(centring.T)
     df = np.full(len(groups), np.inf)
     return Cells(groups, _levels(outcome), np.bincount(group), estimates, covariance, df, spread)
 
 
-def _grouped(keys: Sequence[pd.Categorical], rows: int) -> tuple[NDArray[np.intp], list[Group]]:
+def grouped(keys: Sequence[pd.Categorical], rows: int) -> tuple[NDArray[np.intp], list[Group]]:
     """Each row's group, and the groups that occur."""
     if not keys:
         return np.zeros(rows, dtype=np.intp), [()]

@@ -1,9 +1,9 @@
 """What an analysis gave on each copy, before any rule is applied."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -12,6 +12,23 @@ from dipstick.models.arrays import Flags, Floats
 from dipstick.models.replicates import Spread
 
 SUPPORT = ("declared", "general", "unsupported")  # from the strongest to the weakest
+
+
+class Keyed(NamedTuple):
+    """One copy's estimates. Another copy may have other keys."""
+
+    keys: Sequence[Any]
+    estimates: Floats
+    covariance: Floats
+    spread: Spread | None = None
+
+    def at(self, keys: Sequence[Hashable], absent: float) -> Self:
+        """For these keys. One that the copy lacks has the estimate `absent`, and no variance."""
+        place = {key: j for j, key in enumerate(self.keys)}
+        at = [place.get(key, -1) for key in keys]
+        spread = self.spread and Spread(np.pad(self.spread.deviations, [(0, 0), (0, 1)])[:, at])
+        covariance = np.pad(self.covariance, (0, 1))[np.ix_(at, at)]
+        return type(self)(keys, np.append(self.estimates, absent)[at], covariance, spread)
 
 
 @dataclass
@@ -34,6 +51,20 @@ class PerCopy:
     supports: Sequence[str] = ()  # how a release supports each term; empty for other copies
     reasons: Sequence[str] = ()  # why some are unsupported
     spread: Spread | None = None  # of a weighted table, which stands here as the only copy
+    resampled: bool = False  # then a variance may be NaN, and a weighted table has no ū
+
+    @classmethod
+    def gathered(
+        cls, found: Mapping[str, Keyed], terms: Mapping[Any, str], absent: float = np.nan
+    ) -> Self:
+        """From each copy's estimates, and the name of each key that is wanted."""
+        estimates, variances, covariance = [], [], np.zeros(())
+        for own in (one.at(list(terms), absent) for one in found.values()):
+            estimates.append(own.estimates)
+            variances.append(own.covariance.diagonal().clip(0))
+            covariance = covariance + own.covariance / len(found)
+        numbers = np.array(estimates), np.array(variances), covariance
+        return cls(list(found), list(terms.values()), *numbers, effects=False, spread=own.spread)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -94,6 +125,7 @@ class PerCopy:
         """
         depends = gradients != 0
         lost = (depends & np.isnan(self.estimates)[:, None]).any(axis=2)
+        unsure = (depends & np.isnan(self.estimates + self.variances)[:, None]).any(axis=2)
         used, unknown = depends.any(axis=0), self.unknown_covariances()
         apart = (
             used @ (unknown @ used.T.astype(float)) > 0 if unknown.any() else np.array([[False]])
@@ -114,7 +146,7 @@ class PerCopy:
             self,
             terms=list(terms),
             estimates=np.where(lost, np.nan, values),
-            variances=np.where(lost, np.nan, np.diagonal(derived, axis1=1, axis2=2).clip(0)),
+            variances=np.where(unsure, np.nan, np.diagonal(derived, axis1=1, axis2=2).clip(0)),
             covariance=None if self.covariance is None else covariance,
             design_df=np.array([self.df_of(row) for row in used]),
             supports=[kind for row in used if (kind := self.support_of(row))],

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from math import inf
 from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from dipstick.models.arrays import Flags
 from dipstick.pooling import display
 from dipstick.pooling.copies import some
 from dipstick.pooling.derived.contrasts import Contrast, find_terms, read_contrasts
@@ -19,7 +20,6 @@ from dipstick.pooling.per_copy import PerCopy
 from dipstick.pooling.regression import Fits
 from dipstick.pooling.rules import (
     USES_BETWEEN_VARIANCE,
-    Floats,
     Interval,
     JointTest,
     apply_rule,
@@ -60,7 +60,7 @@ class Settings:
 
 
 class Pooled:
-    """The result of `pool`, `pool_means` or `combine`.
+    """The result of `pool`, or of any other function that pools.
 
     `table` has one row for each term, and `warnings` lists what was noticed on the way. For a
     release, `support` says whether the analysis was "declared", is served as a "general" one or is
@@ -96,6 +96,10 @@ class Pooled:
             }
         )
         self.table.loc[np.isnan(qbar + ubar), self.table.columns[1:]] = np.nan
+        if per_copy.resampled:
+            self.table["estimate"] = qbar
+            if per_copy.spread:
+                self.table[["ubar", "b"]] = np.nan
         share = 1 - self._size_ratio * self.table["ubar"] / self.table["variance"]
         self._share = share.clip(0, 1).mask(interval.substituted | (settings.rule == "naive"))
         if settings.exponentiate:
@@ -103,10 +107,15 @@ class Pooled:
                 for name in ("estimate", "lower", "upper"):
                     self.table[name] = np.exp(self.table[name])
             self.table["std_error_scale"] = "log"
-        self.warnings = per_copy.warnings + _cautions(per_copy, settings.rule, ubar, b, interval)
+        certain = (ubar == 0) & ~(b > 0) & ~np.isnan(qbar) & ~self._bound_limits()
+        self.warnings = per_copy.warnings + _cautions(per_copy, settings.rule, certain, interval)
         self.support = per_copy.support_of()
         if self.support:
             self._mark_support()
+
+    def _bound_limits(self) -> Flags:
+        """Replace the limits of terms that lie between 0 and 1, and say which those are."""
+        return np.zeros(len(self.table), dtype=bool)
 
     def _mark_support(self) -> None:
         reasons = list(self._per_copy.reasons)
@@ -131,22 +140,15 @@ class Pooled:
             listed = some(per_copy.blocks or per_copy.terms, 20)
             raise ValueError(f"There is no term {unknown[0]!r} to test. The model has {listed}.")
         at = list(dict.fromkeys(j for places in found.values() for j in places))
-        if np.isnan(per_copy.estimates[:, at]).any():
+        if np.isnan(per_copy.estimates + per_copy.variances)[:, at].any():
             raise ValueError(f"{some(terms)} cannot be tested: a copy cannot estimate all of it.")
         if per_copy.unknown_covariances()[np.ix_(at, at)].any():
             raise ValueError(f"{some(terms)} were estimated separately. Test each by itself.")
-        names, estimates = tuple(per_copy.terms[j] for j in at), per_copy.estimates[:, at]
-        if spread := per_copy.spread:
-            whole = spread.covariance(self._settings.level)[np.ix_(at, at)]
-            test = replicate_test(names, estimates, whole, spread.df)
-        else:
-            within, rule = per_copy.covariance[np.ix_(at, at)], self._settings.rule
-            test = joint_test(names, estimates, within, rule, self._size_ratio, per_copy.df_of(at))
-        support = per_copy.support_of(at)
-        withheld = support == "unsupported" and not self._settings.rule_named
-        return replace(test, support=support, p_value=np.nan if withheld else test.p_value)
+        return tested(per_copy, self._settings, at)
 
-    def contrast(self, *contrasts: Contrast | Sequence[Contrast] | Mapping[str, Contrast]) -> Self:
+    def contrast(
+        self, *contrasts: Contrast | Sequence[Contrast] | Mapping[str, Contrast]
+    ) -> "Pooled":
         """Pool sums of multiples of the terms. They are exponentiated if the terms are.
 
         Each is a text such as "g[T.b] - g[T.c]", or a mapping of terms to their weights. A mapping
@@ -158,7 +160,7 @@ class Pooled:
         what = " of the ".join(filter(None, ("contrasts", per_copy.facts.get("Estimates"))))
         return self._derived(per_copy.derive(what, names, values, weights[None]), True)
 
-    def predict(self, newdata: pd.DataFrame | Mapping[str, Any] | Sequence[Mapping]) -> Self:
+    def predict(self, newdata: pd.DataFrame | Mapping[str, Any] | Sequence[Mapping]) -> "Pooled":
         """Pool the predicted mean, quantile or probabilities at each row of `newdata`.
 
         Cox's model has no baseline, so it predicts the log hazard, relative to all terms at zero.
@@ -166,7 +168,7 @@ class Pooled:
         fits = self._model("A prediction")
         return self._derived(predictions(self._per_copy, fits, newdata), fits.on_log_scale)
 
-    def margins(self, *terms: str) -> Self:
+    def margins(self, *terms: str) -> "Pooled":
         """Pool the average marginal effects of these columns, or else of every predictor.
 
         A number's is the slope of the prediction. A factor's, or that of a column of 0 and 1, is
@@ -177,18 +179,18 @@ class Pooled:
 
     def plot(self, path: str | Path) -> None:
         """Save a forest plot, as PNG, PDF or SVG by the path's ending."""
-        from dipstick.pooling.forest import save_forest
+        from dipstick.pooling.forest import draw_forest, save_plot
 
-        save_forest(self._report(), Path(path))
+        save_plot(draw_forest(self._report()), Path(path))
 
     def _model(self, purpose: str) -> Fits:
         if self._fits is None:
             raise ValueError(f"{purpose} needs the result of `pool` on copies and a formula.")
         return self._fits
 
-    def _derived(self, per_copy: PerCopy, keeps_scale: bool) -> Self:
+    def _derived(self, per_copy: PerCopy, keeps_scale: bool) -> "Pooled":
         settings = replace(self._settings, exponentiate=self._settings.exponentiate and keeps_scale)
-        result = type(self)(per_copy, settings)
+        result = Pooled(per_copy, settings)
         for message in result.warnings:
             if message not in self.warnings:
                 warnings.warn(message, stacklevel=3)
@@ -215,7 +217,26 @@ class Pooled:
         return display.as_html(self._report())
 
 
-def announced(result: Pooled) -> Pooled:
+Result = TypeVar("Result", bound=Pooled)
+
+
+def tested(per_copy: PerCopy, settings: Settings, at: Sequence[int]) -> JointTest:
+    """That the terms in these places are all zero."""
+    names, estimates = tuple(per_copy.terms[j] for j in at), per_copy.estimates[:, at]
+    if spread := per_copy.spread:
+        whole = spread.covariance(settings.level)[np.ix_(at, at)]
+        test = replicate_test(names, estimates, whole, spread.df)
+    else:
+        assert per_copy.covariance is not None
+        within = per_copy.covariance[np.ix_(at, at)]
+        ratio = _size_ratio(per_copy.rows, settings.n_original)
+        test = joint_test(names, estimates, within, settings.rule, ratio, per_copy.df_of(at))
+    support = per_copy.support_of(at)
+    withheld = support == "unsupported" and not settings.rule_named
+    return replace(test, support=support, p_value=np.nan if withheld else test.p_value)
+
+
+def announced(result: Result) -> Result:
     """Raise a result's warnings, at the line that called the function that returns it."""
     for message in result.warnings:
         warnings.warn(message, stacklevel=3)
@@ -235,9 +256,7 @@ def _size_ratio(rows: float | None, n_original: float | None) -> float:
     return rows / n_original
 
 
-def _cautions(
-    per_copy: PerCopy, rule: str, ubar: Floats, b: Floats, interval: Interval
-) -> list[str]:
+def _cautions(per_copy: PerCopy, rule: str, certain: Flags, interval: Interval) -> list[str]:
     terms = np.array(per_copy.terms, dtype=object)
     found = []
     if interval.substituted.any():
@@ -251,6 +270,6 @@ def _cautions(
             f"T_f has less than 1 degree of freedom for {some(terms[unstable])}, so the interval "
             "says almost nothing. Use more copies, or larger ones."
         )
-    if (certain := (ubar == 0) & ~(b > 0)).any():
+    if certain.any():
         found.append(f"There is no variance at all in {some(terms[certain])}, so no real interval.")
     return found

@@ -122,6 +122,22 @@ def replicate_interval(
     return apply_rule("naive", estimates, variances, 0, 1, level=level, design_df=df)
 
 
+def share_limits(
+    share: Floats, sampling: Floats, variance: Floats, size: Floats, quantile: Floats
+) -> tuple[Floats, Floats]:
+    """The p for which (share − p)² ≤ quantile²·(p(1 − p)/n + b), within 0 and 1.
+
+    This is Wilson's interval, widened by b, the `variance` that is not from `sampling`. n is the
+    size that gives that sampling variance; a share of 0 or 1 has none, and takes `size`.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        pull = quantile**2 * np.where(sampling > 1e-20, sampling / (share * (1 - share)), 1 / size)
+        noise = quantile**2 * (variance - sampling)
+        half = np.sqrt(pull**2 / 4 + pull * share * (1 - share) + noise * (1 + pull))
+        lower, upper = ((share + pull / 2 + side * half) / (1 + pull) for side in (-1, 1))
+    return np.clip(lower, 0, share), np.clip(upper, share, 1)
+
+
 def replicate_test(
     terms: tuple[str, ...], estimates: Floats, covariance: Floats, df: int
 ) -> JointTest:

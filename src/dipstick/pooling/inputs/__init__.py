@@ -48,7 +48,7 @@ class InMemory:
     def __init__(self, given: Any, copy_column: str | None) -> None:
         self.manifest: Manifest | None = None
         self.warnings: list[str] = []
-        self._weighted = None
+        self._weighted, self._copy_column = None, copy_column
         # Asked by its attributes, since importing Release would import every synthesizer.
         if not isinstance(given, pd.DataFrame) and isinstance(getattr(given, "manifest", 0), dict):
             self.manifest = parse_manifest(given.manifest, "The release")
@@ -61,6 +61,10 @@ class InMemory:
         self._copies = named(given)
         first = next(iter(given), None) if isinstance(given, list | tuple) else None
         self.size_ratio: float = getattr(first, "attrs", {}).get("size_ratio", 1)
+
+    def columns(self) -> list[str]:
+        first = next(iter(self._copies.values()))
+        return [name for name in getattr(first, "columns", ()) if name != self._copy_column]
 
     def copies(self, *wanted: Sequence[str]) -> Mapping[str, Any]:
         return self._copies
@@ -91,6 +95,13 @@ class OnDisk:
         """Of the files that have been read so far."""
         notes = (f"In {some(names)}: {note}" for note, names in self._notes.items())
         return [*self._warnings, *notes]
+
+    def columns(self) -> list[str]:
+        if self.manifest:
+            return list(self.manifest.fields)
+        with self._opened(next(iter(self._files))) as path:
+            names = read_table(path, dialect=self._dialect).columns
+        return [name for name in names if name != self._copy_column]
 
     def copies(
         self, columns: Sequence[str], codes: Sequence[str], scales: Sequence[str]
@@ -154,6 +165,8 @@ Source = InMemory | OnDisk
 
 
 def open_copies(given: Any, copy_column: str | None) -> Source:
+    if isinstance(given, OnDisk):
+        return given
     if isinstance(given, Iterator):  # such as Path.glob's, which may be of paths or of DataFrames
         given = list(islice(given, MAX_COPIES + 1))
     paths = given if isinstance(given, list | tuple) else [given]
