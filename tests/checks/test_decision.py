@@ -1,10 +1,11 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from dipstick.checks import verdicts
-from dipstick.checks.verdicts import decide, recommendations
+from dipstick.checks import decision, verdicts
+from dipstick.checks.decision import WORDS, decide, plain
 
 
 @pytest.mark.parametrize(
@@ -40,12 +41,12 @@ def judged(*candidates):
     ]
     columns = ["method", "epsilon", "m", "width_ratio", "term", "declared", "verdict"]
     return pd.DataFrame(rows, columns=columns).assign(
-        analysis="y ~ a + b", coverage=0.95, rule="tp"
+        analysis="y ~ a + b", coverage=0.95, rule="tp", fitted=30, failed=0, subgroup=""
     )
 
 
 def test_the_decision_is_the_least_epsilon_that_covers_and_there_the_narrowest():
-    decision = decide(
+    made = decide(
         judged(
             ("moments", 4, 5, 1.1, "covers,covers"),
             ("moments", 1, 3, 6, "covers,wide"),
@@ -54,18 +55,19 @@ def test_the_decision_is_the_least_epsilon_that_covers_and_there_the_narrowest()
             ("moments", 0.5, 5, 3, "covers,biased"),
         )
     )
-    assert (decision.covers, decision.candidate) == (True, ("marginals", 1, 5))
-    said = " ".join(decision.details)
+    assert (made.covers, made.candidate) == (True, ("marginals", 1, 5))
+    said = " ".join(made.details)
     assert "no wide term is moments at ε = 4" in said
     assert "Not declared. Biased: c in" in said
+    assert made.headline.endswith("But it fails 1 term that you did not declare.")
 
 
 def test_without_a_sound_release_it_names_the_terms_and_what_to_try():
-    decision = decide(
+    made = decide(
         judged(("moments", 1, 5, 1, "biased,too narrow"), ("moments", 2, 5, 2, "covers,biased"))
     )
-    assert (decision.covers, decision.candidate.epsilon) == (False, 2)
-    assert decision.details[1].startswith("Biased: b in “y ~ a + b”. Try ")
+    assert (made.covers, made.candidate.epsilon) == (False, 2)
+    assert made.details[1].startswith("Biased: b in “y ~ a + b”. Coverage falls to ")
 
 
 def test_a_function_that_wins_is_not_vouched_for():
@@ -75,13 +77,28 @@ def test_a_function_that_wins_is_not_vouched_for():
 
 
 def test_each_method_and_epsilon_gets_the_narrowest_m_that_does_not_mislead():
-    sound, failed = recommendations(
-        judged(
-            ("moments", 1, 2, 4, "covers,covers"),
-            ("moments", 1, 5, 2, "covers,covers"),
-            ("moments", 1, 20, 1.5, "covers,biased"),
-            ("mine", 1, 5, float("nan"), "fits fail,fits fail"),
-        )
+    table = judged(
+        ("moments", 1, 2, 4, "covers,covers"),
+        ("moments", 1, 5, 2, "covers,covers"),
+        ("moments", 1, 20, 1.5, "covers,biased"),
+        ("mine", 1, 5, float("nan"), "fits fail,fits fail"),
+        ("mine", 1, 9, float("nan"), "fits fail,fits fail"),
     )
-    assert "recommended m = 5" in sound
-    assert "recommend" not in failed
+    sound, failed = plain(WORDS.copies(SimpleNamespace(table=table), decision))
+    assert "m = 5 is the best of 2, 5 and 20" in sound
+    assert "fits fail at each m" in failed
+
+
+def test_the_rehearsals_that_it_asks_for_would_clear_a_perfect_method():
+    assert verdicts.chance_to_cover(30) == pytest.approx(0.95**30)  # only 30 of 30 will do
+    hits = np.random.default_rng(0).binomial(n := verdicts.rehearsals_needed(30, 8), 0.95, (999, 8))
+    assert n <= 200 and verdicts.covers(hits / n, n).all(axis=1).mean() > 0.9
+    assert verdicts.rehearsals_needed(200, 1) == 400
+
+
+def test_a_subgroup_with_wider_intervals_than_everyones_is_worth_declaring():
+    table = judged(("moments", 1, 5, 1.2, "covers,covers,covers"))
+    table.loc[2, ["analysis", "subgroup"]] = "theirs", "g=b"
+    assert decision.worth_declaring(table) == []
+    table.loc[2, "width_ratio"] = 2
+    assert decision.worth_declaring(table) == ["theirs"]

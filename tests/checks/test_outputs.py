@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import dipstick
 from dipstick.checks.side_by_side import compare
 from dipstick.experiment.scenario import Scenario, Table
+from dipstick.schemas.arrays import to_array
 from dipstick.schemas.schema import load_schema
 
 NAME, LEVEL = "<img src=x onerror=console.log(1)>" + "w" * 60, "<script>console.log(2)</script>$x$"
@@ -29,9 +29,11 @@ def found(frame, schema, one_core):
 def test_the_page_opens_with_the_decision_and_keeps_text_as_text(found, browse, tmp_path):
     found.write(tmp_path / "check.html")
     tab = browse(tmp_path / "check.html")
-    assert tab.inner_text("h1 + *").startswith(found.decision.headline)
+    assert tab.inner_text("#decision").startswith(found.decision.headline)
+    tab.emulate_media(media="print")
     for text in (NAME, LEVEL, "not private", "significantly below 92%", "ZeroDivisionError"):
         assert text in tab.inner_text("body")
+    assert LEVEL in repr(found)
     assert (tab.locator("script").count(), tab.locator("img").count()) == (0, 1)
 
 
@@ -54,11 +56,19 @@ def test_columns_are_compared(schema):
     stand_in = np.column_stack([y, rng.uniform(-2, 2, 400), np.arange(400) % 2, np.full(400, 3)])
     copy = np.column_stack([rng.normal(size=100), [np.nan] * 100, [0, 1, 2, 2] * 25, [3, 9] * 50])
     scenario = Scenario.of(load_schema(schema), [], lambda: Table(stand_in))
-    y, x, g, k = columns = compare(scenario, copy)
-    assert y.distance == pytest.approx(stats.ks_2samp(stand_in[:, 0], copy[:, 0]).statistic)
-    assert y.shares[0][:2] == ("≤ 0", 0.5)
-    assert x.shares[-1] == ("(missing)", 0, 1)
-    assert (g.distance, g.summaries) == (0.5, ("0.0% b", "50.0% b"))
-    assert k.summaries == ("3 (3 to 3)", "3 (3 to 9), 50.0% outside the bounds")
-    for column in columns:
-        np.testing.assert_allclose(np.sum([pair for _, *pair in column.shares], axis=0), 1)
+    y, x, g, k = (column.shares for column in compare(scenario, copy))
+    assert y[0][:3] == ("≤ 0", 0.5, np.mean(copy[:, 0] <= 0))
+    assert x[-1][:3] == ("(missing)", 0, 1)
+    assert g[2] == ("b", 0, 0.5, pytest.approx(3 * (2 * 0.25 * 0.75 / 100) ** 0.5))
+    assert k[-1][:3] == ("(out of bounds)", 0, 0.5)
+    for shares in (y, x, g):
+        np.testing.assert_allclose(np.sum([share[1:3] for share in shares], axis=0), 1)
+
+
+@pytest.mark.parametrize("rows", [50, 1000, 20_000])
+def test_sampling_alone_seldom_makes_a_column_poor(frame, schema, rows):
+    rng, public = np.random.default_rng(0), load_schema(schema)
+    table = Table(to_array(frame, public))
+    copies = (rng.choice(table.draw(rows, rng), rows) for _ in range(25))
+    columns = [c for copy in copies for c in compare(Scenario.of(public, [], lambda: table), copy)]
+    assert np.mean([any(share.poor for share in c.shares) for c in columns]) <= 0.05

@@ -16,7 +16,7 @@ from dipstick.cli.main import main
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = DOCS / "check.md"
-QUICK = "--rehearsals 2 --rows 1000"
+QUICK = "--rehearsals 2 --rows 1000 --battery 0"
 TABLE = f"check rand.csv --schema rand-schema.json --epsilon 2 --copies 2 {QUICK}"
 
 
@@ -42,10 +42,13 @@ def test_the_manuals_examples(run):
     text = PAGE.read_text("utf-8")
     Path("mine.py").write_text(re.search(r"```python\n(.*?)```", text, re.S)[1])
     commands = re.findall(r"^\$ dipstick ((?:.*\\\n)*.*)", text, re.M)
-    assert len(commands) == 2
+    assert len(commands) == 3
+    made = "release rand.csv --schema rand-schema.json --epsilon 2 --delta 1e-6 --copies 2 --seed 1"
+    assert run(f"{made} --out first-release")[0] == 0
+    more = "--rehearsals 2 --battery 0 --rows 4000"
     for command in commands:
-        # At the table's own size: in 1,000 rows, a rare level can drown at the smaller ε.
-        code, printed, warned = run(command.replace("\\\n", "") + " --rehearsals 2")
+        # In 1,000 rows, a rare level can drown at the smaller ε.
+        code, printed, warned = run(command.replace("\\\n", "") + f" {more}")
         assert (code, "Warning" in warned, "failed" in printed) == (0, False, False), warned
         assert "The stand-in beside one copy" in printed
     assert Path("check.html").is_file()
@@ -67,7 +70,7 @@ def test_analyses_come_from_flags_and_a_file_and_go_to_several_files(run):
 
 def test_python_keeps_the_schema_that_it_read():
     table, schema = pd.read_csv("rand.csv"), "rand-schema.json"
-    found = dipstick.check(table, schema, epsilon=2, copies=2, rows=300, rehearsals=2)
+    found = dipstick.check(table, schema, epsilon=2, copies=2, rows=300, rehearsals=2, battery=0)
     with pytest.raises(ValueError, match="is an input"):
         found.write(schema)
 
@@ -77,7 +80,9 @@ def test_a_release_whose_fits_all_failed_is_not_recommended(run):
     code, printed, _ = run(f"{TABLE} --synthesizer mine.py:f")
     assert code == 0
     assert "2 of 2 rehearsals failed (SystemExit: no \\x1b" in printed
-    assert not re.search("recommend|Use ", printed + Path("check.html").read_text("utf-8"))
+    assert not re.search(
+        "recommend|Use |dipstick release", printed + Path("check.html").read_text("utf-8")
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,47 +1,47 @@
 """`check`: rehearse releases on a stand-in table, and say which to make."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from dipstick.checks.rehearsal import USUAL_COPIES, Rehearsal, Track, failures, warned_of
+from dipstick.checks.decision import Candidate, decide, terms_of
+from dipstick.checks.rehearsal import USUAL_COPIES, Rehearsal, Track, failures
 from dipstick.checks.report import Check
-from dipstick.checks.verdicts import Candidate, decide, judge
+from dipstick.checks.stand_in import StandIn, from_release
+from dipstick.checks.verdicts import judge
 from dipstick.experiment.battery import battery as draw_battery
 from dipstick.experiment.estimator import Estimator
-from dipstick.experiment.scenario import Scenario, Table
+from dipstick.experiment.scenario import Scenario
 from dipstick.formats import MAX_ROWS
-from dipstick.formulas.analysis import Analysis, analyses_of
+from dipstick.formulas.analysis import analyses_of
 from dipstick.pooling.rules import check_rule
 from dipstick.privacy.budget import Budget
 from dipstick.releases import Released
+from dipstick.releases.folder import Release
 from dipstick.releases.request import DEFAULT_METHOD, check_budget, check_range
-from dipstick.schemas.arrays import mention_lost_levels, to_array
-from dipstick.schemas.schema import Schema, load_schema
+from dipstick.schemas.arrays import mention_lost_levels
+from dipstick.schemas.schema import load_schema
 from dipstick.synthesizers.outside import Outside, calling
 
 COPIES = (3, 5, 10)
 BATTERY_REHEARSALS = 25
-MOST_REHEARSALS = 100_000
+MOST_REHEARSALS, MOST_WARNINGS = 100_000, 10
 
 Method = str | Callable[..., Any]
 Analyses = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
 
 
 def check(
-    frame: pd.DataFrame,
-    schema: str | Path | Mapping[str, Any],
+    frame: pd.DataFrame | Release | str | Path,
+    schema: str | Path | Mapping[str, Any] | None = None,
     *,
-    epsilon: float | Sequence[float],
-    delta: float = 1e-6,
+    epsilon: float | Sequence[float] | None = None,
+    delta: float | None = None,
     copies: int | Sequence[int] | None = None,
     methods: Method | Sequence[Method] | None = None,
     analyses: Analyses | None = None,
@@ -62,59 +62,23 @@ def check(
 
     An analysis is a formula, or a mapping of `pool`'s arguments. As in `pool`, a weighted table is
     used if the method makes one, unless a `rule` asks for the copies. The first `battery`
-    rehearsals also score forty undeclared analyses. The result is not private.
+    rehearsals also score forty undeclared analyses. The result is not private, unless `frame` is a
+    release or its folder. That gives the defaults of the schema, budget, rows and analyses.
     """
-    public = load_schema(schema)
-    declared, undeclared = analyses_of(analyses), analyses_of(analyses, "undeclared")
-    scenario = stand_in(frame, public, declared, undeclared)
-    mention_lost_levels(frame, public)
-    inputs = [Path(given).absolute() for given in (schema, analyses) if isinstance(given, Path)]
-    inputs += [Path(schema).absolute()] if isinstance(schema, str) else []
-    found = rehearse(
-        scenario, methods, epsilon, delta, copies, rows, rehearsals, seed, rule, battery
-    )
-    return replace(found, inputs=inputs)
-
-
-def stand_in(
-    frame: pd.DataFrame,
-    schema: Schema,
-    declared: Sequence[Analysis],
-    undeclared: Sequence[Analysis] = (),
-    family: str | None = None,
-    subgroups: Sequence[str] = (),
-) -> Scenario:
-    """Without any analysis, its numeric columns' means are scored.
-
-    `family` is for the analyses that name none. Each analysis is also scored, undeclared, within
-    each of the `subgroups`.
-    """
-    table = Table(to_array(frame, schema))
-    if not (declared or undeclared):
-        undeclared = list(_means(schema, table.array))
-    if not (declared or undeclared):
-        raise ValueError("There is nothing to rehearse. Declare an analysis.")
-    declared, undeclared = (
-        list(dict.fromkeys(replace(a, family=a.family or family) for a in part))
-        for part in (declared, undeclared)
-    )
-    within = (_within(*pair) for pair in product(declared + undeclared, subgroups))
-    others = [a for a in dict.fromkeys([*undeclared, *within]) if a not in declared]
-    return Scenario.of(schema, declared, partial(Table, table.array), others)
-
-
-def _means(schema: Schema, array: np.ndarray) -> Iterator[Analysis]:
-    for field, values in zip(schema.fields, array.T, strict=True):
-        varies = len(np.unique(values[~np.isnan(values)])) > 1
-        # A backtick would end the quoted name, and the rest of it would be run as a formula.
-        if field.type in ("number", "integer") and "`" not in field.name and varies:
-            yield Analysis(f"`{field.name}` ~ 1")
-
-
-def _within(analysis: Analysis, subgroup: str) -> Analysis:
-    added = Analysis.of({"formula": analysis.formula, "subgroup": subgroup}).subgroup or {}
-    name = analysis.name and f"{analysis.name}, where {subgroup}"
-    return replace(analysis, subgroup={**(analysis.subgroup or {}), **added}, name=name)
+    path = Path(schema) if isinstance(schema, str | Path) else None
+    public = None if schema is None else load_schema(schema)
+    if isinstance(frame, Release | str | Path):
+        stand_in = from_release(frame, public, path)
+    elif public is None:
+        raise ValueError("A table needs its schema. Only a release brings its own.")
+    else:
+        stand_in = StandIn(frame, public, schema_path=path)
+    scenario = stand_in.scenario(analyses_of(analyses), analyses_of(analyses, "undeclared"))
+    mention_lost_levels(stand_in.frame, stand_in.schema)
+    settings = epsilon, delta, copies, rows, rehearsals, seed, rule, battery
+    found = rehearse(stand_in, scenario, methods, *settings)
+    found.inputs.extend(given.absolute() for given in (path, analyses) if isinstance(given, Path))
+    return found
 
 
 def _several(name: str, given: Any) -> list[Any]:
@@ -149,10 +113,11 @@ def _methods(given: Sequence[Method], scenario: Scenario) -> dict[str, Released 
 
 
 def rehearse(
+    stand_in: StandIn,
     scenario: Scenario,
     methods: Method | Sequence[Method] | None,
-    epsilon: float | Sequence[float],
-    delta: float,
+    epsilon: float | Sequence[float] | None,
+    delta: float | None,
     copies: int | Sequence[int] | None,
     rows: int | None,
     rehearsals: int,
@@ -161,8 +126,12 @@ def rehearse(
     battery: int,
     track: Track = lambda batches, _: batches,
 ) -> Check:
-    assert isinstance(scenario.population, Table)
-    rows = len(scenario.population.array) if rows is None else rows
+    spent = stand_in.spent
+    if epsilon is None and not spent:
+        raise ValueError("Name an ε to try, with --epsilon (epsilon= in Python).")
+    epsilon = spent.epsilon if spent and epsilon is None else epsilon
+    delta = (spent.delta if spent else 1e-6) if delta is None else delta
+    rows = (stand_in.rows or len(stand_in.frame)) if rows is None else rows
     check_range("rows", rows, 10, MAX_ROWS, whole=True)
     check_range("rehearsals", rehearsals, 2, MOST_REHEARSALS, whole=True)
     check_range("seed", seed, 0, 2**64, whole=True)
@@ -182,17 +151,18 @@ def rehearse(
         for method in named.values():
             if isinstance(method, Released):  # which refuses what `release` would
                 method.request(Budget(candidates[0].epsilon, delta), candidates[0].m)
-        kinds = draw_battery(scenario.population.array, scenario.schema) if battery else {}
+        kinds = draw_battery(stand_in.array, scenario.schema) if battery else {}
         fuller = Estimator(scenario.with_battery(kinds)) if any(kinds.values()) else None
         plan = named, candidates, float(delta), rows, seed, rule
         rehearsal = Rehearsal(scenario, estimator, *plan, fuller, battery)
         found = rehearsal.run(rehearsals, track)
         table = judge(rehearsal.tabulate(found))
         decision = decide(table, [name for name in named if isinstance(named[name], Outside)])
-        said = [*failures(table), *rehearsal.cautions(decision.candidate)]
-    warned = warned_of(found)
-    for warning in warned:
+        chosen = decision.candidate
+        cautions = [*failures(terms_of(table, chosen)), *rehearsal.cautions(chosen)]
+    warned = dict.fromkeys(f"{c.method}: {text}" for c in found for text in found[c].warnings)
+    for warning in list(warned)[:MOST_WARNINGS]:
         warnings.warn(warning, stacklevel=3)
-    columns = found[decision.candidate].columns
-    settings = float(delta), int(rows), int(rehearsals), int(seed)
-    return Check(table, decision, [*warned, *said], columns, rehearsal.battery(found), *settings)
+    cautions += found[chosen].warnings[:MOST_WARNINGS]
+    results = table, decision, cautions, found[chosen].columns, rehearsal.battery(found)
+    return Check(*results, float(delta), int(rows), int(rehearsals), int(seed), stand_in, scenario)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dipstick.checks.decision import Candidate
 from dipstick.checks.side_by_side import SideBySide, compare
-from dipstick.checks.verdicts import Candidate, named
 from dipstick.experiment import measures
 from dipstick.experiment.copies import WEIGHTED, Gap, Outcome, Place, draw_original, synthesize
 from dipstick.experiment.cores import on_all_cores
@@ -23,6 +23,7 @@ from dipstick.experiment.replications import (
     with_intervals,
 )
 from dipstick.experiment.scenario import Scenario, kind_of
+from dipstick.formulas.analysis import describe_subgroup
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.releases import Released, support
@@ -34,7 +35,6 @@ from dipstick.synthesizers.outside import Outside
 BATCH_ROWS = 50_000
 """A worker takes about this many rows of originals at a time, however many workers there are."""
 LARGEST_BATCH = 5
-MOST_WARNINGS = 10
 USUAL_COPIES = 5
 _MEASURES = {  # a column, the measure that `score` calls it, and its divisor
     "bias": ("bias", 1),
@@ -158,6 +158,7 @@ class Rehearsal:
             cells, rule = findings.replications.groupby("estimand"), self.rule_of(candidate.method)
             for name, analysis, term, role in self.estimator.estimands.values():
                 about = {"analysis": analysis.label, "family": analysis.family, "term": term}
+                about["subgroup"] = describe_subgroup(analysis.subgroup or {})
                 scoring = {"declared": role == "declared", "rule": rule}
                 measured = _measure(cells.get_group(name), rule, candidate.m)
                 rows.append(candidate._asdict() | about | scoring | measured)
@@ -177,29 +178,22 @@ class Rehearsal:
                     rows.append((*candidate, kind, *_pooled_measures(some)))
         return pd.DataFrame(rows, columns=[*Candidate._fields, *_BATTERY.split()])
 
-    def cautions(self, decided: Candidate) -> Iterator[str]:
-        """What `pool` would tell analysts of each method's decided, or else largest, release."""
+    def cautions(self, candidate: Candidate) -> list[str]:
+        """What `pool` would tell the analysts of one such release."""
+        if not isinstance(method := self.methods[candidate.method], Released):
+            return []
         original = draw_original(self.scenario, self.rows, self.seed, 0)
         analyses = dict.fromkeys(e.analysis for e in self.estimator.estimands.values())
         fields = zip(self.scenario.schema.fields, original.T, strict=True)
         complete = {field.name for field, values in fields if not pd.isna(values).any()}.issuperset
-        for candidate in {c.method: c for c in [*sorted(self.candidates), decided]}.values():
-            method = self.methods[candidate.method]
-            if not isinstance(method, Released):
-                continue
-            request = method.request(Budget(candidate.epsilon, self.delta), candidate.m)
-            try:
-                contents, _ = synthesise(original, request, Noise(stream(self.seed, "cautions")))
-            except ValueError:  # which the rehearsals have counted
-                continue
-            manifest = manifest_of(contents)
-            weighted = self.rule_of(candidate.method) == BY_WEIGHTS
-            said = (
-                (a.label, warning)
-                for a in analyses
-                for warning in support.judge(a, manifest, complete, weighted).warnings
-            )
-            yield from _grouped(said, named(candidate), len(analyses))
+        request = method.request(Budget(candidate.epsilon, self.delta), candidate.m)
+        try:
+            contents, _ = synthesise(original, request, Noise(stream(self.seed, "cautions")))
+        except ValueError:  # which the rehearsals have counted
+            return []
+        release = manifest_of(contents), complete, self.rule_of(candidate.method) == BY_WEIGHTS
+        said = ((a.label, text) for a in analyses for text in support.judge(a, *release).warnings)
+        return list(_grouped(said, len(analyses)))
 
 
 def _pooled_measures(terms: pd.DataFrame) -> tuple[float, ...]:
@@ -229,31 +223,22 @@ def _measure(cell: pd.DataFrame, rule: str, m: int) -> dict[str, object]:
     return row | {"fitted": len(ok), "failed": len(reasons), "reason": commonest}
 
 
-def _grouped(pairs: Iterable[tuple[str, str]], by: str, analyses: int) -> Iterator[str]:
+def _grouped(pairs: Iterable[tuple[str, str]], analyses: int) -> Iterator[str]:
     """Each message once, after the analyses that it is about."""
     about: dict[str, list[str]] = {}
     for label, message in dict.fromkeys(pairs):
         about.setdefault(message, []).append(label)
     for message, labels in about.items():
         subject = "Every analysis" if len(labels) == analyses > 1 else "; ".join(labels)
-        yield f"{subject}, by {by}: {message}"
+        yield f"{subject}: {message}"
 
 
-def failures(table: pd.DataFrame) -> Iterator[str]:
-    """For each method and analysis, the cause that lost most rehearsals."""
-    for method, terms in table[table.failed > 0].groupby("method", sort=False):
-        worst = terms.loc[terms.groupby("analysis", sort=False).failed.idxmax()]
-        said = (
-            (label, f"{failed:,} of {failed + fitted:,} rehearsals failed ({reason.rstrip('.')}).")
-            for label, failed, fitted, reason in worst[
-                ["analysis", "failed", "fitted", "reason"]
-            ].to_numpy()
-        )
-        yield from _grouped(said, str(method), table.analysis.nunique())
-
-
-def warned_of(found: Mapping[Candidate, Rehearsed]) -> list[str]:
+def failures(terms: pd.DataFrame) -> Iterator[str]:
+    """For each analysis under one candidate, the cause that lost most rehearsals."""
+    worst = terms.loc[terms.groupby("analysis", sort=False).failed.idxmax()].query("failed > 0")
+    lost = worst[["analysis", "failed", "fitted", "reason"]].to_numpy()
     said = (
-        f"{c.method}: {warning}" for c, findings in found.items() for warning in findings.warnings
+        (label, f"{failed:,} of {failed + fitted:,} rehearsals failed ({reason.rstrip('.')}).")
+        for label, failed, fitted, reason in lost
     )
-    return list(dict.fromkeys(said))[:MOST_WARNINGS]
+    return _grouped(said, terms.analysis.nunique())

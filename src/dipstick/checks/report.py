@@ -1,33 +1,40 @@
-"""What `check` found: its files, and the tables and notes that page and terminal both show."""
+"""What `check` found: its files, and the tables and commands that page and terminal both show."""
 
 import json
+import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dipstick.checks import decision as deciding
+from dipstick.checks.decision import WORDS, Decision, plain, terms_of
+from dipstick.checks.rehearsal import failures
 from dipstick.checks.side_by_side import SideBySide
-from dipstick.checks.verdicts import CANDIDATE, VERDICTS, Candidate, Decision, named
+from dipstick.checks.stand_in import StandIn
+from dipstick.checks.verdicts import TONES
 from dipstick.destinations import check_destination, releases_around
-from dipstick.experiment.replications import BY_WEIGHTS
+from dipstick.experiment.scenario import Scenario
 from dipstick.files import write_text
-from dipstick.render.numbers import count, number, significant
+from dipstick.formulas.analysis import Analysis, labels
+from dipstick.releases.request import METHODS
+from dipstick.render import page
+from dipstick.render.numbers import number, significant
 from dipstick.render.page import Entry
 from dipstick.render.text import spreadsheet_safe
 
 FORMAT_VERSION = 1
 SUFFIXES = (".html", ".htm", ".csv", ".json")
-NOT_PRIVATE = (
-    "This output is not private. If the stand-in is the confidential table, keep the output as "
-    "confidential as the table; ε does not cover choices that you make from it."
-)
 TERM_HEADER = ["Term", "Verdict", "Coverage %", "× original", "Truth", "Bias", "Width"]
+BATTERY_HEADER = ["Kind", "Terms", "Coverage %", "× original", "Failed %"]
+COLUMN_HEADER = ["Column", "Verdict", "Changes most", "Stand-in %", "Copy %", "Chance ±"]
 
-Rows = list[list[Entry] | str]
-"""The first is the header. A row that is one string is a heading."""
+Titled = tuple[str, list[str], Sequence[page.Row], int]
+"""A table's title, header and rows, and how many of its columns are words."""
 
 
 def check_output(path: Path, inputs: Sequence[Path]) -> None:
@@ -36,20 +43,19 @@ def check_output(path: Path, inputs: Sequence[Path]) -> None:
             f"Write to a file such as check.html, check.csv or check.json, not {path}."
         )
     for folder, _ in releases_around(path):
-        raise ValueError(
-            f"{folder} holds a release, and this output is not private. Write it elsewhere."
-        )
+        raise ValueError(f"{folder} holds a release, and nothing else belongs. Write elsewhere.")
     check_destination(path, inputs)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Check:
-    """The result of rehearsing releases. None of it is private."""
+    """The result of rehearsing releases."""
 
     table: pd.DataFrame
     """One row for each method, ε, m, analysis and term. Coverage is a proportion."""
     decision: Decision
     cautions: list[str]
+    """Those of the decision's candidate."""
     columns: list[SideBySide]
     """The stand-in beside one copy by the decision's candidate."""
     battery: pd.DataFrame
@@ -58,68 +64,52 @@ class Check:
     rows: int
     rehearsals: int
     seed: int
-    inputs: Sequence[Path] = ()
+    stand_in: StandIn
+    scenario: Scenario
+    day: date = field(default_factory=date.today)
+    inputs: list[Path] = field(default_factory=list)
     """The files that were read, which `write` leaves alone."""
 
     def __repr__(self) -> str:
         return "\n".join([self.decision.headline, *self.decision.details])
 
-    def term_tables(self) -> Iterator[tuple[Candidate, Rows]]:
-        for candidate, found in self.table.groupby(CANDIDATE, sort=False):
-            rows: Rows = [list(map(Entry, TERM_HEADER))]
-            analyses = found.groupby(["analysis", "family", "declared"], sort=False)
-            for (analysis, family, declared), part in analyses:
-                rows.append(f"{analysis} ({family}{'' if declared else ', not declared'})")
-                rows += map(_entries, part.itertuples())
-            yield Candidate(*candidate), rows
+    def tables(self, candidate: Any) -> Iterator[Titled]:
+        """One for each analysis, and one for the battery."""
+        terms, kinds = terms_of(self.table, candidate), terms_of(self.battery, candidate)
+        for about, part in terms.groupby(["analysis", "family", "declared"], sort=False):
+            yield plain(WORDS.analysis(*about))[0], TERM_HEADER, [*map(_term, part.itertuples())], 2
+        if len(kinds):
+            yield "The battery, not declared", BATTERY_HEADER, [*map(_kind, kinds.itertuples())], 1
 
-    def battery_table(self) -> tuple[str, Rows, str]:
-        """Its title, its rows and a note."""
-        rows: Rows = [list(map(Entry, ["Kind", "Terms", "Coverage %", "× original", "Failed %"]))]
-        for _, kinds in self.battery.groupby(CANDIDATE, sort=False):
-            rows.append(named(next(kinds.itertuples())))
-            for kind in kinds.itertuples():
-                width, failed = number(kind.width_ratio, 1), number(100 * kind.failed, 1)
-                labels = Entry(kind.kind), Entry(str(kind.terms))
-                rows.append([*labels, _coverage(kind), Entry(width), Entry(failed)])
-        return (
-            "Analyses that nobody declared",
-            rows,
-            "These were drawn at random for the stand-in's columns, and scored in "
-            f"{count(self.battery.rehearsals.max(), 'rehearsal')}. Coverage is the mean over "
-            "the intervals that were given, and × original their median. They decide nothing.",
-        )
-
-    def column_table(self) -> tuple[str, Rows, str]:
-        """Its title, its rows and a note."""
-        rows = [(c.name, *c.summaries, number(c.distance)) for c in self.columns]
-        return (
-            f"The stand-in beside one copy by {named(self.decision.candidate)}",
-            [list(map(Entry, row)) for row in [("Column", "Stand-in", "Copy", "Distance"), *rows]],
-            "A number shows its median and range, and a category the level whose share differs "
-            "most. Distance runs from 0, for the same distribution, to 1.",
-        )
+    def column_table(self) -> Titled:
+        title = f"The stand-in beside one copy by {self.decision.candidate}"
+        return title, COLUMN_HEADER, list(map(_column, self.columns)), 3
 
     @property
-    def key(self) -> dict[str, str]:
-        """What it takes to cover, and the meaning of each other verdict that was given."""
-        used = {"covers", *self.table.verdict}
-        return {word: verdict.meaning for word, verdict in VERDICTS.items() if word in used}
+    def offered(self) -> bool:
+        """Whether `release` has the chosen method, and it gave any estimates."""
+        chosen = self.decision.candidate
+        return chosen.method in METHODS and bool(terms_of(self.table, chosen).fitted.any())
 
-    @property
-    def method_note(self) -> str:
-        ways = (
-            f"by {'its weighted table' if rule == BY_WEIGHTS else f'the rule {rule}'} under {name}"
-            for name, rule in self.table[["method", "rule"]].drop_duplicates().to_numpy()
-        )
-        return (
-            f"{count(self.rehearsals, 'rehearsal')} each released {self.rows:,} rows drawn with "
-            "replacement from the stand-in, whose own fit is the truth. A release has m copies, "
-            f"and a total budget of ε and δ = {significant(self.delta, 2)}. It is pooled "
-            f"{', and '.join(ways)}. Coverage is the share of its 95% intervals that held the "
-            "truth, and × original compares their width with that of the original rows' interval. "
-            "Monte Carlo errors are in brackets."
-        )
+    def next_steps(self) -> Iterator[tuple[str, str, str]]:
+        """Each is a verb, its command, and the content of any VERB-analyses.json that it reads."""
+        (method, epsilon, m), source = self.decision.candidate, self.stand_in
+        terms = terms_of(self.table, self.decision.candidate)
+        if not self.offered:
+            return
+        flags = f"--epsilon {epsilon:.12g} --delta {self.delta:.12g} --method {method} --copies {m}"
+        schema = ["--schema", str(source.schema_path or "SCHEMA.json")]
+        analyses = dict(zip(labels(self.scenario.analyses), self.scenario.analyses, strict=True))
+        declared = list(self.scenario.declared)
+        if more := [analyses[label] for label in deciding.worth_declaring(terms)]:
+            table = [str(source.path or ("RELEASE" if source.spent else "STAND-IN.csv"))]
+            table += [*(schema if source.schema_path or not source.spent else ()), *source.reading]
+            again = f"{flags} --rows {self.rows} --rehearsals {self.rehearsals} --out again.html"
+            again += "".join(f" --rule {r}" for r in set(terms.rule) - {"replicates"})
+            rest = [one for one in self.scenario.undeclared if one not in more]
+            yield _step("check", [*table, *again.split()], declared + more, rest)
+        table = ["CONFIDENTIAL.csv", *schema]
+        yield _step("release", [*table, *flags.split(), "--out", "new-release"], declared, [])
 
     def write(self, path: str | Path) -> None:
         """Write a page, or the table as CSV, or everything as JSON, as the name's ending says."""
@@ -129,21 +119,20 @@ class Check:
         write_text(path, writer(self))
 
     def _html(self) -> str:
-        from dipstick.checks.page import render  # which loads matplotlib
+        from dipstick.checks.figures import draw  # which loads matplotlib
 
-        return render(self.table, check=self, not_private=NOT_PRIVATE)
+        shared = {"words": WORDS, "deciding": deciding, "failures": failures, "draw": draw}
+        return page.render("checks/templates/check.html", check=self, csv=self._csv(), **shared)
 
     def _csv(self) -> str:
-        inert = self.table.map(
-            lambda cell: spreadsheet_safe(cell) if isinstance(cell, str) else cell
-        )
+        inert = self.table.map(lambda x: spreadsheet_safe(x) if isinstance(x, str) else x)
         return inert.to_csv(index=False, lineterminator="\n")
 
     def _json(self) -> str:
         decision = asdict(self.decision) | {"candidate": self.decision.candidate._asdict()}
         content = {
             "format_version": FORMAT_VERSION,
-            "notice": NOT_PRIVATE,
+            "notice": " ".join(plain(WORDS.privacy(self))),
             **{key: getattr(self, key) for key in ("delta", "rows", "rehearsals", "seed")},
             "decision": decision,
             "cautions": self.cautions,
@@ -153,15 +142,38 @@ class Check:
         return json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
+def _step(
+    verb: str, words: list[str], declared: list[Analysis], undeclared: list[Analysis]
+) -> tuple[str, str, str]:
+    parts = {"declared": declared, "undeclared": undeclared}
+    listed = {part: [one.to_dict() for one in some] for part, some in parts.items() if some}
+    file = json.dumps(listed, indent=1, ensure_ascii=False)
+    told = ["--analyses", f"{verb}-analyses.json"]
+    if not undeclared and all(one == Analysis(one.formula) for one in declared):
+        file, told = "", [word for one in declared for word in ("--analysis", one.formula)]
+    return verb, shlex.join(["dipstick", verb, *words, *told]), file
+
+
 def _coverage(row: Any) -> Entry:
     return Entry(number(100 * row.coverage, 1), f"({number(100 * row.coverage_mcse, 1)})")
 
 
-def _entries(term: Any) -> list[Entry]:
-    tone, meaning, _ = VERDICTS[term.verdict]
+def _kind(kind: Any) -> page.Row:
+    width, failed = number(kind.width_ratio, 1), number(100 * kind.failed, 1)
+    return [kind.kind, kind.terms, _coverage(kind), width, failed]
+
+
+def _column(column: SideBySide) -> page.Row:
+    # Two levels move alike, and the rarer one tells more.
+    worst = max(column.shares, key=lambda share: (round(share.excess, 9), -share.stand_in))
+    verdict = Entry("poor", tone="bad") if worst.poor else Entry("passes", tone="good")
+    return [column.name, verdict, worst.label, *(number(100 * share, 1) for share in worst[1:])]
+
+
+def _term(term: Any) -> page.Row:
     return [
         Entry(term.term),
-        Entry(term.verdict, f"({term.failed} failed)" if term.failed else "", tone, meaning),
+        Entry(term.verdict, f"({term.failed} failed)" if term.failed else "", TONES[term.verdict]),
         _coverage(term),
         Entry(number(term.width_ratio, 1)),
         Entry(significant(term.truth)),

@@ -1,7 +1,9 @@
 """`dipstick check`: rehearse a release, and say which analyses it would support."""
 
+import shlex
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,16 +15,26 @@ from dipstick.cli.options import option
 from dipstick.render.text import printable
 
 if TYPE_CHECKING:
-    from dipstick.checks.report import Check, Rows
+    from dipstick.checks.report import Check, Titled
 
 COLOURS = {"good": "green", "warn": "yellow", "bad": "red"}
 
 
 def check(
-    data: Annotated[Path, Argument(metavar="STAND-IN", help="A table like the confidential one.")],
-    schema: Path = options.SCHEMA,
-    epsilon: list[float] = option("NUMBER", "A total ε to try. Repeatable.", ...),
-    delta: float = option("NUMBER", options.DELTA_HELP, 1e-6),
+    context: typer.Context,
+    data: Annotated[
+        Path,
+        Argument(
+            metavar="STAND-IN", help="A table like the confidential one, or a release folder."
+        ),
+    ],
+    schema: Path | None = option("FILE", "A table's Table Schema. A release has its own."),
+    epsilon: list[float] | None = option(
+        "NUMBER", "A total ε to try. Repeatable.  [default: a release's own]"
+    ),
+    delta: float | None = option(
+        "NUMBER", f"{options.DELTA_HELP}  [default: a release's own, or 1e-6]"
+    ),
     copies: list[int] | None = option(
         "M", "Copies to try. Repeatable.  [default: 3, 5, 10; or 5 with a weighted table]"
     ),
@@ -55,10 +67,11 @@ def check(
 ) -> None:
     """Rehearse a release on a stand-in table, to see which intervals would cover.
 
-    The output is not private: run on the confidential table, it is as confidential as that table.
+    The output is as confidential as the stand-in. A release as the stand-in costs no privacy.
     """
-    from dipstick.checks.check import rehearse, stand_in
+    from dipstick.checks.check import rehearse
     from dipstick.checks.report import check_output
+    from dipstick.checks.stand_in import StandIn, from_release
     from dipstick.formulas.analysis import analyses_of, read_analyses
     from dipstick.schemas.confidential import read_data
     from dipstick.schemas.schema import load_schema
@@ -69,16 +82,24 @@ def check(
         check_output(path, [given for given in (data, schema, analyses) if given])
     for reference in synthesizer or ():
         Outside(function=reference)  # refuses a method's name, or a file without its function
-    public = load_schema(schema, data)
+    public = load_schema(schema, data) if schema else None
     declared, undeclared = analyses_of(analysis or []), []
     if analyses:
         declared += read_analyses(analyses)
         undeclared = read_analyses(analyses, "undeclared")
-    frame = read_data(data, public, encoding, sheet)
-    scenario = stand_in(frame, public, declared, undeclared, family, subgroup or ())
+    if data.is_dir():
+        stand_in = from_release(data, public, schema)
+    elif public is None:
+        raise ValueError(f"{data} is not a release's folder, so give its schema with --schema.")
+    else:
+        reading = ["--encoding", encoding] if encoding else []
+        reading += ["--sheet", sheet] if sheet else []
+        stand_in = StandIn(read_data(data, public, encoding, sheet), public, data, schema, reading)
+    stand_in = replace(stand_in, command=shlex.join(["dipstick", "check", *context.meta["typed"]]))
+    scenario = stand_in.scenario(declared, undeclared, family, subgroup or ())
     methods = [*(method or ()), *(synthesizer or ())] or None
-    settings = epsilon, delta, copies or None, rows, rehearsals, seed, rule, battery
-    found = rehearse(scenario, methods, *settings, with_progress)
+    settings = epsilon or None, delta, copies or None, rows, rehearsals, seed, rule, battery
+    found = rehearse(stand_in, scenario, methods, *settings, with_progress)
     show(found)
     for path in outputs:
         found.write(path)
@@ -87,45 +108,54 @@ def check(
 
 def show(check: "Check") -> None:
     """The evidence first, so that the decision is what stays on the screen."""
-    from dipstick.checks.report import NOT_PRIVATE
-    from dipstick.checks.verdicts import named, recommendations
+    from dipstick.checks import decision
+    from dipstick.checks.decision import WORDS, Candidate, plain, terms_of
+    from dipstick.checks.rehearsal import failures
 
-    paragraphs = [list(_table(named(c), rows, labels=2)) for c, rows in check.term_tables()]
-    paragraphs.append([check.method_note, *(f"{v}: {text}." for v, text in check.key.items())])
-    if len(check.battery):
-        title, rows, note = check.battery_table()
-        paragraphs.append([*_table(title, rows, labels=1), note])
+    for candidate in map(Candidate.of, decision.standings(check.table).itertuples()):
+        _say(str(candidate), bold=True)
+        for table in check.tables(candidate):
+            _table(table)
+        if candidate != check.decision.candidate:
+            _say(*failures(terms_of(check.table, candidate)))
+    _say(*plain(WORDS.method(check) + WORDS.key(check)))
     if check.columns:
-        title, rows, note = check.column_table()
-        paragraphs.append([*_table(title, rows, labels=3), note])
-    headline = typer.style(printable(check.decision.headline), bold=True)
-    paragraphs += [
-        list(map(printable, check.cautions)),
-        list(map(printable, recommendations(check.table))),
-        [headline, *map(printable, check.decision.details)],
-        [NOT_PRIVATE],
-    ]
-    typer.echo("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
+        _table(check.column_table())
+        _say(*plain(WORDS.columns(check)))
+    _say(*plain(WORDS.copies(check, decision)))
+    _say(*(f"Caution for {check.decision.candidate}. {text}" for text in check.cautions))
+    _say(*plain(WORDS.groups(check, decision)))
+    _say(check.decision.headline, bold=True)
+    _say(*check.decision.details)
+    for verb, command, file in check.next_steps():
+        _say(*plain(WORDS.step(check, verb, file)), f"  {command}")
+        _say(*[f"{verb}-analyses.json:", *file.split("\n")] if file else ())
+    _say(*plain(WORDS.privacy(check)))
 
 
-def _table(title: str, rows: "Rows", labels: int) -> Iterator[str]:
-    def text(entry: Any) -> str:
-        return printable(f"{entry.text} {entry.detail}".strip())
+def _say(*lines: str, bold: bool = False) -> None:
+    """A paragraph, or a heading in bold."""
+    if lines:
+        typer.secho("\n".join(map(printable, lines)) + "\n" * (not bold), bold=bold or None)
 
-    yield typer.style(printable(title), bold=True)
-    entries = [row for row in rows if not isinstance(row, str)]
-    widths = [max(len(text(entry)) for entry in column) for column in zip(*entries, strict=True)]
+
+def _table(table: "Titled") -> None:
+    from dipstick.render.page import entry
+
+    def text(cell: Any) -> str:
+        return printable(f"{cell.text} {cell.detail}".strip())
+
+    title, header, body, labels = table
+    rows = [list(map(entry, row)) for row in (header, *body)]
+    widths = [max(map(len, map(text, column))) for column in zip(*rows, strict=True)]
+    typer.echo(printable(title))
     for row in rows:
-        if isinstance(row, str):
-            yield printable(row)
-            continue
         padded = [
-            typer.style(
-                f"{text(entry):{'<' if j < labels else '>'}{width}}", COLOURS.get(entry.tone)
-            )
-            for j, (entry, width) in enumerate(zip(row, widths, strict=True))
+            typer.style(f"{text(cell):{'<' if j < labels else '>'}{width}}", COLOURS.get(cell.tone))
+            for j, (cell, width) in enumerate(zip(row, widths, strict=True))
         ]
-        yield "  " + "  ".join(padded)
+        typer.echo("  " + "  ".join(padded))
+    typer.echo()
 
 
 def with_progress(batches: Iterable[Any], length: int) -> Iterator[Any]:

@@ -27,6 +27,7 @@ class Command(TyperCommand):
     """Refuses a repeated option, where the parser would keep only its last value."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["typed"] = list(args)
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for option, count in Counter(given).items():
             single = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)

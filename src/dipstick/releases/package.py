@@ -1,6 +1,7 @@
 """Describing a release as a Frictionless Data Package of CSV files."""
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from dipstick.releases.coded import Coded
 from dipstick.releases.manifest import (
     DECLARED_COUNT,
+    FORMAT_VERSION,
     WEIGHT,
     WEIGHTED_FILE,
     Declaration,
@@ -21,10 +23,11 @@ from dipstick.releases.manifest import (
     escape,
     parse_manifest,
     respelt,
+    restore,
 )
 from dipstick.releases.request import Request
 from dipstick.schemas.arrays import to_frame
-from dipstick.schemas.schema import Field
+from dipstick.schemas.schema import Field, Schema, load_schema
 from dipstick.synthesizers.weighted import Weighted
 
 SEEDED = "Not for publication: whoever finds the seed can subtract the noise."
@@ -158,3 +161,21 @@ def tables(contents: Contents, copies: Iterable[np.ndarray]) -> Iterator[pd.Data
 def manifest_of(contents: Contents) -> Manifest:
     """What the analysts of such a release would read, for a rehearsal."""
     return parse_manifest(describe(contents, seeded=False), "The manifest")
+
+
+def schema_of(package: dict[str, Any]) -> Schema:
+    """Of a release under `tailored`. Its lists of allowed combinations were not stored."""
+
+    def own(part: Any) -> Any:
+        return restore(part, FORMAT_VERSION) if isinstance(part, str) else part
+
+    fields = deepcopy(package["resources"][0]["schema"]["fields"])
+    for field in fields:
+        field["name"] = own(field["name"])
+        if field.get("type") == "string" and "enum" in field.get("constraints", {}):
+            field["constraints"]["enum"] = list(map(own, field["constraints"]["enum"]))
+            for category in field.get("categories", ()):
+                category["value"] = own(category["value"])
+    rules = package["dipstick"].get("rules", ())
+    conditions = [rule for rule in rules if not rule.startswith("allowed combinations of ")]
+    return load_schema({"fields": fields, "rules": conditions})

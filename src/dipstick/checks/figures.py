@@ -1,22 +1,18 @@
-"""A check as one self-contained HTML page."""
+"""Plots of each analysis's coverage, bias and width."""
 
 import textwrap
-from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from dipstick.checks.verdicts import named, recommendations, standings
 from dipstick.experiment.uncertainty import binomial
-from dipstick.render import canvas, page, plots
-from dipstick.render.numbers import number
-from dipstick.render.page import Entry, Tone
+from dipstick.render import canvas, plots
 from dipstick.render.style import series
 
 MOST_PLOTTED_TERMS = 40
 
 
-def _figure(title: str, terms: pd.DataFrame) -> bytes:
+def draw(title: str, terms: pd.DataFrame) -> bytes:
     """One analysis under one method and ε: coverage, bias and width by term and m."""
     names = list(dict.fromkeys(terms.term))[:MOST_PLOTTED_TERMS]
     by_copies = terms[terms.term.isin(names)].groupby("m")
@@ -42,34 +38,3 @@ def _figure(title: str, terms: pd.DataFrame) -> bytes:
             ax.grid(False)
         plots.category_axis(axes[0], [textwrap.fill(name[:60], 30) for name in names])
     return canvas.svg(figure)
-
-
-def _standings(table: pd.DataFrame) -> Iterator[list[str | Entry]]:
-    for position, option in enumerate(standings(table).itertuples()):
-        tone: Tone = "bad" if option.misleading else "muted" if option.unclear else "good"
-        yield [
-            page.link(named(option), f"candidate-{position}"),
-            Entry(f"{option.covering} of {option.terms}", tone=tone),
-            number(100 * option.lowest, 1),
-            number(option.width_ratio, 1),
-        ]
-
-
-def render(table: pd.DataFrame, **context: object) -> str:
-    figures: dict[str, list[tuple[bytes, str]]] = {}
-    for (method, epsilon, analysis), terms in table.groupby(
-        ["method", "epsilon", "analysis"], sort=False
-    ):
-        if terms.fitted.any():
-            group = f"{method} at ε = {epsilon:g}"
-            title = f"{group}: {analysis}"
-            figures.setdefault(group, []).append((_figure(title, terms), title))
-    return page.render(
-        "checks/templates/check.html",
-        title="Rehearsal of a private release",
-        named=named,
-        standings=list(_standings(table)),
-        recommendations=recommendations(table),
-        figures=figures,
-        **context,
-    )
