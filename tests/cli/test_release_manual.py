@@ -1,4 +1,4 @@
-"""The commands of docs/release.md, run on NHANES as its reader would run them."""
+"""The commands of docs/release.md, run on NHANES and nlswork as its reader would run them."""
 
 import doctest
 import io
@@ -19,6 +19,7 @@ from dipstick.cli.main import main
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = DOCS / "release.md"
+PEOPLE = "## Several rows a person"
 MODEL = "diabetes ~ age + bmi + poverty_ratio"
 
 
@@ -27,21 +28,12 @@ def without_figures(text):
     return re.sub(r"[<\d][\d.,–%e-]*", "#", text)
 
 
-@pytest.mark.filterwarnings("ignore:Rows with missing values")
-def test_from_the_file_to_a_pooled_logistic_model(tmp_path, monkeypatch, capsys, has_r, rscript):
-    monkeypatch.chdir(shutil.copytree(DOCS / "examples", tmp_path / "examples"))
-    page = PAGE.read_text("utf-8")
-    assert Path("nhanes.analyses.yaml").read_text() in page
-    download, *blocks = re.findall(r"```console\n\$ ((?:[^\n]*\\\n)*[^\n]*\n)(.*?)```", page, re.S)
+def run_commands(section, capsys):
+    """The names of the commands that followed the download, each of which printed as shown."""
+    download, *blocks = re.findall(
+        r"```console\n\$ ((?:[^\n]*\\\n)*[^\n]*\n)(.*?)```", section, re.S
+    )
     subprocess.run([sys.executable, *shlex.split(download[0])[1:]], check=True)
-
-    assert [line.split()[1] for line, _ in blocks] == [
-        "schema",
-        "release",
-        "release",
-        "pool",
-        "pool",
-    ]
     for line, expected in blocks:
         with pytest.raises(SystemExit) as stop:
             main(shlex.split(line.replace("\\\n", ""))[1:])
@@ -51,6 +43,16 @@ def test_from_the_file_to_a_pooled_logistic_model(tmp_path, monkeypatch, capsys,
             printed, expected = without_figures(printed), without_figures(expected)
         pieces = (re.escape(" ".join(piece.split())) for piece in expected.split("...\n"))
         assert re.fullmatch(".*".join(pieces), " ".join(printed.split())), printed
+    return [line.split()[1] for line, _ in blocks]
+
+
+@pytest.mark.filterwarnings("ignore:Rows with missing values")
+def test_from_the_file_to_a_pooled_logistic_model(tmp_path, monkeypatch, capsys, has_r, rscript):
+    monkeypatch.chdir(shutil.copytree(DOCS / "examples", tmp_path / "examples"))
+    page = PAGE.read_text("utf-8")
+    assert Path("nhanes.analyses.yaml").read_text() in page
+    commands = run_commands(page.split(PEOPLE)[0], capsys)
+    assert commands == ["schema", "release", "release", "pool", "pool"]
 
     rows = pd.read_csv("nhanes.csv").assign(diabetes=lambda t: t.diabetes.map({"no": 0, "yes": 1}))
     original = smf.logit(MODEL, rows).fit(disp=0)
@@ -68,3 +70,15 @@ def test_from_the_file_to_a_pooled_logistic_model(tmp_path, monkeypatch, capsys,
     code = "print <- write.csv\n" + re.search(r"```r\n(.*?)```", page, re.S)[1]
     theirs = pd.read_csv(io.StringIO(rscript(code)), index_col=0)
     assert np.abs((ours - theirs.to_numpy()).div(ours.std_error, axis=0)).max(axis=None) < 0.02
+
+
+@pytest.mark.filterwarnings("ignore:Rows with missing values")
+def test_from_a_panel_to_a_clustered_model(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(DOCS / "examples", tmp_path / "examples"))
+    assert run_commands(PAGE.read_text("utf-8").split(PEOPLE)[1], capsys) == ["release", "pool"]
+    model = "ln_wage ~ grade + ttl_exp + tenure + south + union"
+    rows = pd.read_csv("nlswork.csv").dropna(subset=re.findall(r"\w+", model))
+    original = smf.ols(model, rows).fit(cov_type="cluster", cov_kwds={"groups": rows.idcode})
+    pooled = dipstick.pool("women", model).table.set_index("term")
+    assert (abs(pooled.estimate - original.params) < 6 * pooled.std_error).all()
+    assert (pooled.std_error / original.bse).between(0.7, 10).all()

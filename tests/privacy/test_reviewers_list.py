@@ -70,6 +70,8 @@ def test_the_manual_lists_exactly_the_files_that_see_real_rows(frame, schema, tm
 
     def release():
         dipstick.release(frame, schema, method="moments", **options)
+        people = schema | {"person": {"column": "who", "most_rows": 2}}
+        dipstick.release(frame.assign(who=frame.index // 2), people, epsilon=1, delta=1e-6)
         for method in METHODS:
             for last in "--dry-run", f"--out={tmp_path / method}":
                 with pytest.raises(SystemExit, match="0"):

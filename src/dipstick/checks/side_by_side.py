@@ -88,4 +88,5 @@ def _column(field: Field, columns: list[np.ndarray]) -> SideBySide:
 def compare(scenario: Scenario, copy: np.ndarray) -> list[SideBySide]:
     assert isinstance(scenario.population, Table)
     columns = zip(scenario.schema.fields, scenario.population.array.T, copy.T, strict=True)
-    return [_column(field, pair) for field, *pair in columns]
+    person = scenario.schema.identifier
+    return [_column(field, pair) for field, *pair in columns if field.name != person]

@@ -15,6 +15,7 @@ from dipstick.experiment.scenario import Scenario, Table
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import Design
 from dipstick.pooling.inputs import open_copies
+from dipstick.privacy.people import Alone, People
 from dipstick.releases.folder import Release
 from dipstick.releases.manifest import FILE_NAME, Guarantee, Manifest
 from dipstick.releases.package import schema_of
@@ -63,6 +64,7 @@ class StandIn:
     def _means(self) -> Iterator[Analysis]:
         for field, values in zip(self.schema.fields, self.array.T, strict=True):
             varies = len(np.unique(values[~np.isnan(values)])) > 1
+            varies &= field.name != self.schema.identifier
             # A backtick would end the quoted name, and the rest of it would be run as a formula.
             if field.type in ("number", "integer") and "`" not in field.name and varies:
                 yield Analysis(f"`{field.name}` ~ 1")
@@ -75,7 +77,7 @@ def _within(analysis: Analysis, subgroup: str) -> Analysis:
 
 
 def from_release(given: Release | str | Path, schema: Schema | None, path: Path | None) -> StandIn:
-    """Its weighted table, with each row repeated by its weight. `path` is that of the schema."""
+    """Its weighted table, with each row or person repeated by weight. `path` is the schema's."""
     folder = None if isinstance(given, Release) else Path(given).expanduser()
     if folder and not folder.is_dir():
         raise ValueError(f"{folder} is not a release's folder. Give a table as a DataFrame.")
@@ -84,11 +86,16 @@ def from_release(given: Release | str | Path, schema: Schema | None, path: Path 
         raise ValueError("Only a release with a weighted table, as tailored makes, can stand in.")
     package: Any = read_json(folder / FILE_NAME) if folder else getattr(given, "manifest", None)
     schema, weights = schema or schema_of(package), table.replicates.weights
+    rows, names = round(weights.sum()), table.replicates.people
+    people = Alone(len(weights)) if names is None else People.named(names)
+    weights = weights[people.starts]
     # Systematic sampling keeps the weighted shares more closely than independent draws would.
     order = stream(0, "stand-in").permutation(len(weights))
     copies = np.diff(np.rint(np.cumsum(weights[order]) / weights.mean()), prepend=0).astype(int)
-    frame = table.frame.iloc[order.repeat(copies)].reset_index(drop=True)
-    release = manifest.details.guarantee, round(weights.sum()), list(_safe(manifest, schema))
+    frame = table.frame.iloc[people.rows_of(chosen := order.repeat(copies))].reset_index(drop=True)
+    if person := manifest.details.identifier:
+        frame[person] = People(people.sizes[chosen]).owners + 1
+    release = manifest.details.guarantee, rows, list(_safe(manifest, schema))
     return StandIn(frame, schema, folder, path, (), "", *release)
 
 

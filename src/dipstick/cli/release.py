@@ -90,6 +90,8 @@ def publish(read: Callable[[], Any], request: "Request", seed: int | None, out: 
     lines = [f"Wrote {out}: {details.summary}."]
     if details.replicates:
         lines.append("Beside them is weighted.csv, which serves any analysis of rows.")
+    if details.person:
+        lines.append(f"The guarantee is for one person, as {details.identifier} tells them apart.")
     if request.rows:
         lines.append("The row count is declared, so the noise covers replacing a row.")
     if details.keeps.general is None:

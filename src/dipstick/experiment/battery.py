@@ -31,7 +31,9 @@ class _Draws:
         self._values = {
             field.name: values[~np.isnan(values)]
             for field, values in zip(schema.fields, table.T, strict=True)
-            if not field.temporal and 2 * np.isnan(values).sum() <= len(values)
+            if field.name != schema.identifier
+            and not field.temporal
+            and 2 * np.isnan(values).sum() <= len(values)
         }
         self._sizes = {name: len(np.unique(values)) for name, values in self._values.items()}
         self._columns = [name for name, size in self._sizes.items() if size > 1]

@@ -61,6 +61,8 @@ def synthesize(
     weighs can give its `weighted` table too.
     """
     copies = range(WEIGHTED if weighted else 0, m)
+    if any(column.identifies for column in domain) and not method.protects_people:
+        plans = [Skip(f'{method.label} cannot protect the schema\'s "person"')] * len(plans)
     taken = [
         r for r, table in enumerate(originals) if method.takes_missing or not np.isnan(table).any()
     ]

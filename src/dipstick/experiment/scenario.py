@@ -35,9 +35,20 @@ class Table:
     """A population that is a table: rows are drawn with replacement, and its fit is the truth."""
 
     array: np.ndarray
+    identifier: int | None = None
+    """With this column, people are drawn instead: as many as have that many rows on average."""
 
     def draw(self, rows: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.choice(self.array, rows)
+        if self.identifier is None:
+            return rng.choice(self.array, rows)
+        from dipstick.privacy.people import People
+
+        table = self.array[self.array[:, self.identifier].argsort(kind="stable")]
+        people = People.named(table[:, self.identifier])
+        chosen = rng.integers(len(people), size=max(round(rows * len(people) / len(table)), 1))
+        drawn = table[people.rows_of(chosen)]
+        drawn[:, self.identifier] = People(people.sizes[chosen]).owners + 1
+        return drawn
 
 
 class Regression(NamedTuple):
@@ -88,7 +99,11 @@ class Scenario:
 
     @cached_property
     def population(self) -> Population | Table:
-        return self.load()
+        found = self.load()
+        if isinstance(found, Table):
+            at = next((j for j, column in enumerate(self.domain) if column.identifies), None)
+            return replace(found, identifier=at)
+        return found
 
     @cached_property
     def schema(self) -> Schema:

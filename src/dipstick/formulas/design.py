@@ -60,6 +60,8 @@ class Design:
         """A schema fixes levels, their order and which columns are dates; or give these alone."""
         asked = Analysis.of(analysis)
         self._parsed = parsed = parse_formula(asked.formula)
+        if schema and schema.person and asked.cluster is None:
+            asked = replace(asked, cluster=schema.identifier)
         self.analysis = analysis = with_family(asked, parsed, schema)
         self.formula, self.family = analysis.formula, str(analysis.family)
         settings = {} if analysis.quantile is None else {"quantile": analysis.quantile}
@@ -85,6 +87,11 @@ class Design:
 
         subject = f"The analysis {self.formula!r}"
         fields = [schema.field(name, subject) for name in self.columns] if schema else []
+        if schema and schema.identifier in [*self._coded, *(analysis.subgroup or ())]:
+            raise ValueError(
+                f"{subject} uses the identifier {schema.identifier!r}, which can only be its "
+                "cluster. Take it out."
+            )
         for name, wish in (analysis.subgroup or {}).items() if schema else ():
             check_subgroup(fields[self.columns.index(name)], wish)
         texts = {f.name: f.levels for f in fields if f.type == "string"}

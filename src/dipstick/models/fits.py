@@ -92,6 +92,9 @@ def _replicated(solution: Solution, rows: Arrays, replicates: Replicates) -> tup
     inverse = np.linalg.inv(solution.information)
     shifts = replicates.spread(scores, rows.positions).deviations
     spread = Spread(shifts @ inverse, solution.jumps(shifts * np.sqrt(len(shifts))))
+    if replicates.people is not None:
+        scores = replicates.by_person(scores, rows.positions)
+        counts = np.ones(len(scores))
     return inverse @ gram(scores, counts) @ inverse, spread
 
 

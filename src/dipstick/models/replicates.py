@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from dipstick.models.arrays import Floats, Integers
 
@@ -61,9 +61,18 @@ class Replicates:
     columns: Floats
     """Rows × replicates: the weights of each."""
     scale: float
+    people: Integers | None = None
+    """Each row's person, if people were sampled whole. Their rows have the same weights."""
 
     def take(self, rows: Any) -> Self:
-        return replace(self, weights=self.weights[rows], columns=self.columns[rows])
+        people = None if self.people is None else self.people[rows]
+        return replace(self, weights=self.weights[rows], columns=self.columns[rows], people=people)
+
+    def by_person(self, values: Any, positions: Integers) -> Any:
+        """Each person's total of dense or sparse `values`, times the root of their weight."""
+        assert self.people is not None
+        places = self.people[positions], np.arange(len(positions))
+        return sparse.csr_array((np.sqrt(self.weights[positions]), places)) @ values
 
     def totals(self, values: Any, positions: Integers) -> tuple[Floats, Floats]:
         """The totals of dense or sparse `values`, at rising `positions`; and each replicate's."""

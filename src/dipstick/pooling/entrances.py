@@ -209,6 +209,7 @@ def regression(source: Source, analysis: Analysis, settings: Settings, orders: O
     notes: list[str] = []
     if source.manifest:
         analysis, notes = as_declared(unescaped(analysis, source.manifest), source.manifest)
+    analysis = replace(analysis, cluster=analysis.cluster or _person(source))
     design = Design(analysis, dates=dated(source))
     graded = design.model.outcome == "levels" and (
         design.outcome.is_code or not design.outcome.code
@@ -228,6 +229,7 @@ def regression(source: Source, analysis: Analysis, settings: Settings, orders: O
 def means(source: Source, asked: Sequence[Means], settings: Settings, orders: Orders) -> Pooled:
     if not asked:
         raise ValueError("Name a column to summarise.")
+    asked = [replace(one, cluster=one.cluster or _person(source)) for one in asked]
     columns = list(dict.fromkeys(name for one in asked for name in one.columns))
     codes = list(dict.fromkeys(name for one in asked for name in one.codes))
     orders = {**coded(source, codes), **orders}
@@ -267,8 +269,15 @@ def opened(
     columns, orders = wanted.columns, wanted.orders
     if unused := [name for name in orders if name not in columns]:
         raise ValueError(f"Levels are given for {unused[0]!r}, which the analysis does not use.")
-    of_copies = settings.rule_named or analysis.strata or analysis.cluster
-    if of_copies or (table := source.weighted(columns)) is None:
+    person = _person(source)
+    of_copies = settings.rule_named or analysis.strata or analysis.cluster not in (None, person)
+    read = [*columns, person] if person and person not in columns else columns
+    if of_copies or (table := source.weighted(read)) is None:
+        if person and not analysis.cluster:
+            raise ValueError(
+                "The release's rows belong to people, which this analysis allows for only in the "
+                "weighted table. Pool the whole release, and name no rule."
+            )
         copies = source.copies(columns, [*wanted.codes, *orders], wanted.scales)
         settings.check(list(copies))
         ordered = Lazy(copies, lambda name: in_orders(name, copies[name], orders))
@@ -281,6 +290,11 @@ def opened(
         yield {NAME: in_orders(NAME, table.frame, orders)}, table.replicates, left_out
     except ValueError as error:
         raise ValueError(" ".join([str(error), *left_out])) from error
+
+
+def _person(source: Source) -> str | None:
+    """The cluster of any analysis that names none, if the release's rows belong to people."""
+    return source.manifest.details.identifier if source.manifest else None
 
 
 def coded(source: Source, factors: Sequence[str], outcome: Sequence[str] = ()) -> Orders:

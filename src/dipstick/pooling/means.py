@@ -329,6 +329,9 @@ def replicated_cells(
     rows = np.arange(len(replicates.weights))  # all of them, so that no weights are copied
     influences = sparse.coo_array((own, (positions, cell)), (len(rows), estimates.size))
     squares = sparse.diags_array(np.bincount(cell, counts * own**2, estimates.size))
+    if replicates.people is not None:
+        totals = replicates.by_person(influences, positions)
+        squares = totals.T @ totals
     covariance = sparse.coo_array(centring.T @ squares @ centring)
     spread = replicates.spread(influences, rows).through(centring.T)
     df = np.full(len(groups), np.inf)

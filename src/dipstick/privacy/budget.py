@@ -22,10 +22,11 @@ class Budget:
 
 
 class Neighbours(Enum):
-    """The tables that a guarantee makes hard to tell apart. The second kind includes the first."""
+    """The tables that a guarantee makes hard to tell apart. Replacing includes adding."""
 
     ADDED = "add or remove one row"
     REPLACED = "replace one row"
+    PERSON = "add or remove one person, with all their rows"
 
 
 class Answer(NamedTuple):

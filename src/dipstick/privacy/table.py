@@ -6,14 +6,16 @@ only with Gaussian noise, for a share of μ², where μ is the Gaussian-DP param
 Functions and shares may depend on earlier answers: the whole is still μ-GDP (Smith and Thakurta,
 2022).
 
+If the unit is a person, the parts of a person's rows are bounded together.
+
 What the table cannot check is that a function is *row-wise*: that each row's part depends on no
-other row, and that the function keeps nothing. docs/privacy.md lists the files that hold them.
+other unit, and that the function keeps nothing. docs/privacy.md lists the files that hold them.
 """
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +24,7 @@ from scipy import sparse
 from dipstick.privacy.budget import Answer, Budget, Neighbours
 from dipstick.privacy.composition import gaussian_mu
 from dipstick.privacy.noise import Noise, Uniform
+from dipstick.privacy.people import People, Unit, arranged
 
 RowWise = Callable[[Any], Any]
 """From a chunk of rows to one part for each."""
@@ -76,8 +79,20 @@ class Total:
         return Answer(self._account.noise.gaussian(self._exact, scale), scale)
 
 
+class _Owners(NamedTuple):
+    """Whose each of a chunk's rows is, and its share: one over its person's number of rows."""
+
+    names: np.ndarray
+    shares: np.ndarray
+
+
 class PrivateTable:
-    """Owns the rows, the unit of privacy, the budget and the noise."""
+    """Owns the rows, the unit of privacy, the budget and the noise.
+
+    With a `person`, a function gets whole people, `arranged` and without their identifiers. `sums`
+    adds up a person's vectors and cuts the sum. Every other total takes the mean of a person's
+    bounded parts, which is within the same bound.
+    """
 
     def __init__(
         self,
@@ -85,8 +100,17 @@ class PrivateTable:
         total: Budget,
         noise: Noise,
         neighbours: Neighbours = Neighbours.ADDED,
+        person: Unit | None = None,
     ) -> None:
-        self._chunks = [rows[at : at + CHUNK_ROWS] for at in range(0, len(rows), CHUNK_ROWS)]
+        self.person, starts = person, np.arange(0, len(rows), CHUNK_ROWS)
+        self._owners: list[_Owners | None] = [None] * len(starts)
+        if person:
+            rows, people = arranged(rows, person)
+            starts = np.unique(people.each(people.starts)[::CHUNK_ROWS])
+            names, shares = people.owners, people.shared(np.ones(len(people)))
+            ends = pairwise([*starts, len(rows)])
+            self._owners = [_Owners(names[a:b], shares[a:b]) for a, b in ends]
+        self._chunks = [rows[a:b] for a, b in pairwise([*starts, len(rows)])]
         self._account = _Account(total, noise, neighbours)
 
     @property
@@ -108,25 +132,29 @@ class PrivateTable:
 
     def where(self, test: RowWise) -> "PrivateTable":
         """The table of the rows that pass, under the same budget."""
-        pairs = zip(self._chunks, self._parts(test, ()), strict=True)
-        return self._derived(chunk[passed.astype(bool)] for chunk, passed in pairs)
+        kept = [passed.astype(bool) for passed in self._parts(test, ())]
+        derived = self._derived(chunk[at] for chunk, at in zip(self._chunks, kept, strict=True))
+        pairs = zip(self._owners, kept, strict=True)
+        derived._owners = [own and _Owners(own.names[at], own.shares[at]) for own, at in pairs]
+        return derived
 
     def count(self, test: RowWise = lambda rows: np.ones(len(rows), bool)) -> Total:
-        """The number of rows, or of those that pass."""
+        """The number of units, or of those that pass."""
         return self.counts(lambda rows: np.where(test(rows), 0, -1), 1)
 
     def counts(self, cell_of: RowWise, size: int) -> Total:
         """A histogram. A row whose cell is not among the first `size` adds nothing."""
         exact = np.zeros(size)
-        for cells in self._cells(cell_of, size):
-            exact += np.bincount(cells, minlength=size + 1)[:size]
+        for cells, shares in self._cells(cell_of, size):
+            exact += np.bincount(cells, shares, size + 1)[:size]
         return Total(exact, _COUNTS if size > 1 else _COUNT, self._account)
 
     def sums(self, vector_of: RowWise, size: int) -> Total:
-        """The sum of the rows' vectors, dense or sparse, after `shortened`."""
+        """The sum of the units' vectors, dense or sparse, after `shortened`."""
         exact = np.zeros(size)
-        for vectors in self._vectors(vector_of, size):
-            exact += vectors.sum(axis=0)
+        for vectors, own in zip(self._parts(vector_of, (size,)), self._owners, strict=True):
+            for piece in _bounded(_by_person(vectors, own.names) if own else vectors):
+                exact += piece.sum(axis=0)
         return Total(exact, _SUMS, self._account)
 
     def grouped(
@@ -135,17 +163,20 @@ class PrivateTable:
         """For each cell, Σ u or Σ u·u′ over its rows' shortened vectors u."""
         exact = np.zeros((cells, size, size) if squared else (cells, size))
         parts = zip(self._cells(cell_of, cells), self._parts(vector_of, (size,)), strict=True)
-        for where, vectors in parts:
+        for (where, shares), vectors in parts:
             for cell in range(cells):
                 own = shortened(vectors[where == cell])
+                if shares is not None:
+                    own *= shares[where == cell, None] ** (0.5 if squared else 1)
                 exact[cell] += own.T @ own if squared else own.sum(axis=0)
         return Total(exact, _SUMS, self._account)
 
     def products(self, vector_of: RowWise, wanted: np.ndarray) -> Total:
         """The `wanted` entries above the diagonal of Σ u·u′, over the shortened vectors u."""
         exact = np.zeros(wanted.shape)
-        for vectors in self._vectors(vector_of, len(wanted)):
-            exact = exact + vectors.T @ vectors
+        for vectors, own in zip(self._parts(vector_of, (len(wanted),)), self._owners, strict=True):
+            for piece in _bounded(vectors, own and np.sqrt(own.shares)):
+                exact = exact + piece.T @ piece
         return Total(exact[np.triu(wanted.astype(bool), 1)], _PRODUCTS, self._account)
 
     def moments(
@@ -159,12 +190,13 @@ class PrivateTable:
         terms = columns + len(pairs)
         exact = np.zeros((1 + terms, size + 1))
         parts = zip(self._cells(cell_of, size), self._parts(values_of, (columns,)), strict=True)
-        for cells, values in parts:
+        for (cells, shares), values in parts:
             z = np.ascontiguousarray(np.clip(np.nan_to_num(values), -1, 1).T, dtype=float)
             seconds = (2 * z[j] ** 2 - 1 if j == k else z[j] * z[k] for j, k in pairs)
-            exact[0] += weight * np.bincount(cells, minlength=size + 1)
+            exact[0] += weight * np.bincount(cells, shares, size + 1)
             for sums, term in zip(exact[1:], chain(z, seconds), strict=True):
-                sums += np.bincount(cells, np.trunc(term / GRID), size + 1) * GRID
+                steps = np.trunc((term if shares is None else term * shares) / GRID)
+                sums += np.bincount(cells, steps, size + 1) * GRID
         sensitivity = _Sensitivity(weight**2 + terms, 2 * (max(weight**2, columns + 1) + terms))
         return Total(exact.T[:size].copy(), sensitivity, self._account)
 
@@ -181,22 +213,26 @@ class PrivateTable:
                 raise RuntimeError(f"Each row must give one part, of the shape {shape or ()}.")
             yield parts
 
-    # The unit of privacy is one row. These two bound what a unit adds, so a unit of several rows
-    # would have its rows' parts added up here.
+    def _cells(self, cell_of: RowWise, size: int) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+        """Each row's cell, with `size` for none, and its share if the unit is a person."""
+        for cells, own in zip(self._parts(cell_of, ()), self._owners, strict=True):
+            yield np.where((cells >= 0) & (cells < size), cells, size), own and own.shares
 
-    def _cells(self, cell_of: RowWise, size: int) -> Iterator[np.ndarray]:
-        """Each unit's cell, with `size` for none."""
-        for cells in self._parts(cell_of, ()):
-            yield np.where((cells >= 0) & (cells < size), cells, size)
 
-    def _vectors(self, vector_of: RowWise, size: int) -> Iterator[Any]:
-        """Each unit's vector, at most 1 long."""
-        for vectors in self._parts(vector_of, (size,)):
-            if sparse.issparse(vectors):
-                yield _shortened_sparse(vectors)
-                continue
-            step = max(PIECE_CELLS // max(size, 1), 256)
-            yield from (shortened(vectors[at : at + step]) for at in range(0, len(vectors), step))
+def _by_person(vectors: Any, names: np.ndarray) -> Any:
+    people, rows = People.named(names), np.arange(len(names))
+    members = np.ones(len(rows)), (people.owners, rows)
+    return sparse.csr_array(members, (len(people), len(rows))) @ vectors
+
+
+def _bounded(vectors: Any, factors: np.ndarray | None = None) -> Iterator[Any]:
+    """The vectors in pieces, each cut to a length of 1 and then multiplied by its factor."""
+    rows, size = vectors.shape
+    whole = sparse.issparse(vectors)
+    step = rows + 1 if whole else max(PIECE_CELLS // max(size, 1), 256)
+    for at in range(0, rows, step):
+        piece = _shortened_sparse(vectors) if whole else shortened(vectors[at : at + step])
+        yield piece if factors is None else sparse.diags_array(factors[at : at + step]) @ piece
 
 
 def shortened(vectors: np.ndarray) -> np.ndarray:

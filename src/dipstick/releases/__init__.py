@@ -36,6 +36,7 @@ class Released(JointSynthesizer):
     label = "A release"
     guarantee = "That of its method, for adding or removing a row."
     private = True
+    protects_people = True  # or else its request is refused
     composition = "gaussian"
     engines: ClassVar = {"fast": Engine("dipstick.releases.synthesis", "core")}
 

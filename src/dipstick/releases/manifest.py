@@ -16,7 +16,7 @@ import pydantic
 from dipstick.destinations import DESCRIPTION
 from dipstick.formats.cells import PLAIN_NUMBER
 from dipstick.render.text import spreadsheet_safe
-from dipstick.schemas.schema import Constraints, read_json, validated
+from dipstick.schemas.schema import Constraints, Person, read_json, validated
 
 
 class Keeps(pydantic.BaseModel):
@@ -65,6 +65,7 @@ WEIGHTED_FILE, WEIGHT, REPLICATE = "weighted.csv", "dp_weight", "dp_rep"
 MOST_ANALYSES = 100
 DECLARED_COUNT = "declared public"
 UNIT = "The unit that is protected is one row, so a person with several rows is protected less."
+PERSON_UNIT = "The unit that is protected is one person, with all their rows."
 
 
 def respelt(
@@ -130,10 +131,16 @@ class Details(pydantic.BaseModel):
     accepted: list[str] = []
     """As the steward gave them, whether or not a check found fault. So is `one_row_each`."""
     one_row_each: bool = False
+    person: Person | None = None
+    """As in the schema, if the rows belong to people. Its columns go by the steward's names."""
     size_ratio: float = pydantic.Field(default=1, gt=0, allow_inf_nan=False)
     """A copy's number of rows, over the table's noisy number."""
     bounds: dict[str, list[Any]]
     may_fall_outside_bounds: list[str]
+
+    @property
+    def identifier(self) -> str | None:
+        return self.person.column if self.person else None
 
     @property
     def summary(self) -> str:

@@ -12,6 +12,7 @@ from dipstick.releases.coded import Coded
 from dipstick.releases.manifest import (
     DECLARED_COUNT,
     FORMAT_VERSION,
+    PERSON_UNIT,
     WEIGHT,
     WEIGHTED_FILE,
     Declaration,
@@ -73,6 +74,8 @@ def _guarantee(contents: Contents, seeded: bool) -> Guarantee:
     )
     if request.rows:
         guarantee.statement += f" {REPLACING}"
+    if request.schema.person:
+        guarantee.statement += f" {PERSON_UNIT}"
     if seeded:
         guarantee.statement = SEEDED
     return guarantee
@@ -99,6 +102,7 @@ def describe(contents: Contents, seeded: bool) -> dict[str, Any]:
         rules=list(map(str, schema.rules)),
         accepted=list(request.accept),
         one_row_each=request.one_row_each,
+        person=schema.person,
         size_ratio=float(f"{request.rows / contents.rows:.4g}") if request.rows else 1,
         bounds={
             escape(f.name): list(map(f.value, f.bounds)) for f in schema.fields if not f.levels
@@ -178,4 +182,5 @@ def schema_of(package: dict[str, Any]) -> Schema:
                 category["value"] = own(category["value"])
     rules = package["dipstick"].get("rules", ())
     conditions = [rule for rule in rules if not rule.startswith("allowed combinations of ")]
-    return load_schema({"fields": fields, "rules": conditions})
+    person = package["dipstick"].get("person")
+    return load_schema({"fields": fields, "rules": conditions, "person": person})

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dipstick.releases.manifest import DECLARED_COUNT, UNIT, Manifest, StoredField
+from dipstick.releases.manifest import DECLARED_COUNT, PERSON_UNIT, UNIT, Manifest, StoredField
 from dipstick.releases.support import MOSTLY_NOISE, SEEDED
 from dipstick.render.page import TEMPLATES
 from dipstick.render.text import printable
 
 NAME = r"[A-Za-z][A-Za-z0-9_]*"
 CALL = r"\b(?:log|sqrt|I)\("
+PLAIN_OPTIONS = {"formula", "family", "robust", "name", "exponentiate", "cluster"}
 R_FAMILIES = ("gaussian", "binomial", "poisson")
 
 
@@ -51,6 +52,7 @@ def _example(manifest: Manifest) -> Example:
         name: field
         for name, field in manifest.fields.items()
         if "date" not in field.type and name not in details.maybe_empty
+        if name != details.identifier
     }
     candidates = [d.analysis for d in details.declared if not (d.obstacle or d.unanswered)]
     for name, field in fields.items():
@@ -63,7 +65,7 @@ def _example(manifest: Manifest) -> Example:
         columns = re.findall(NAME, rest)
         if (
             family in R_FAMILIES
-            and analysis.keys() <= {"formula", "family", "robust", "name", "exponentiate"}
+            and analysis.keys() <= PLAIN_OPTIONS
             and re.fullmatch(r"[A-Za-z0-9_ ~+:*()]+", rest)
             and not re.search(r"\w *\(", rest)
             and fields.keys() >= set(columns)
@@ -97,9 +99,11 @@ def readme(manifest: Manifest) -> str:
         "code": _code,
         "codes": lambda texts: ", ".join(_code(str(text)) for text in texts),
         "block": _block,
+        "r_name": lambda name: _json(manifest.fields[name].header),
         "options": lambda analysis: _json({k: v for k, v in analysis.items() if k != "formula"}),
     }
     numbers = (name for name, f in manifest.fields.items() if f.type in ("number", "integer"))
+    numbers = (name for name in numbers if name != details.identifier)
     text = markdown.get_template("releases/templates/README.md").render(
         manifest=manifest,
         details=details,
@@ -111,6 +115,7 @@ def readme(manifest: Manifest) -> str:
         SEEDED=SEEDED,
         MOSTLY_NOISE=MOSTLY_NOISE,
         UNIT=UNIT,
+        PERSON_UNIT=PERSON_UNIT,
         DECLARED_COUNT=DECLARED_COUNT,
     )
     return text + "\n"

@@ -12,6 +12,7 @@ from dipstick.formulas.design import Design
 from dipstick.privacy.budget import Budget, Neighbours
 from dipstick.releases.manifest import MOST_ANALYSES, MOST_COPIES, REPLICATE, WEIGHT
 from dipstick.schemas.contradictions import check_satisfiable
+from dipstick.schemas.rules import compile_rules
 from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.marginals import Marginals
 from dipstick.synthesizers.moments import Moments
@@ -92,11 +93,38 @@ class Request:
                 f"The method {self.method} cannot keep the schema's rules. Use {DEFAULT_METHOD}, "
                 "or take the rules out of the schema."
             )
+        if self.schema.person:
+            self._check_people()
         for analysis in self.declared:
-            _refuse_survey_design(analysis)
+            _refuse_survey_design(analysis, self.schema.identifier)
+
+    def _check_people(self) -> None:
+        if not METHODS[self.method].protects_people:
+            raise ValueError(
+                f"The method {self.method} protects rows, so it cannot take a schema with a "
+                f'"person". Use {DEFAULT_METHOD}.'
+            )
+        if self.rows is not None:
+            raise ValueError(
+                'A schema with a "person" cannot have a public number of rows, which would show '
+                "how many rows one person has. Leave out --rows (rows= in Python)."
+            )
+        if self.one_row_each:
+            raise ValueError(
+                '--one-row-each (one_row_each= in Python) contradicts the schema\'s "person". '
+                "Leave out one of them."
+            )
+        for rule in compile_rules(self.schema):
+            if self.schema.identifier in [self.schema.names[j] for j in rule.columns]:
+                raise ValueError(
+                    f'The rule "{rule.text[:200]}" uses the identifier, which is not released. '
+                    "Delete the rule."
+                )
 
     @property
     def neighbours(self) -> Neighbours:
+        if self.schema.person:
+            return Neighbours.PERSON
         return Neighbours.REPLACED if self.rows else Neighbours.ADDED
 
     @cached_property
@@ -115,8 +143,8 @@ class Request:
         return METHODS[self.method]().told(self.schema, self.declared)
 
 
-def _refuse_survey_design(analysis: Analysis) -> None:
-    parts = {"strata": analysis.strata, "cluster": analysis.cluster}
+def _refuse_survey_design(analysis: Analysis, person: str | None) -> None:
+    parts = {"strata": analysis.strata, "cluster": analysis.cluster != person and analysis.cluster}
     if named := [f"{role} {column!r}" for role, column in parts.items() if column]:
         raise ValueError(
             f"The analysis {analysis.label!r} has {' and '.join(named)}. A release cannot keep "

@@ -14,7 +14,7 @@ from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import Design
 from dipstick.models.whitening import Collinearity
 from dipstick.releases.coded import Coded, Missing, incomplete
-from dipstick.releases.manifest import UNIT
+from dipstick.releases.manifest import PERSON_UNIT, UNIT
 from dipstick.releases.package import Contents
 from dipstick.releases.request import Request
 from dipstick.render.text import printable
@@ -80,7 +80,9 @@ def dry_run(read: Callable[[], np.ndarray], request: Request) -> list[str]:
     rows = [("column", "type", "missing", "values as read")]
     for field, values in zip(request.schema.fields, array.T, strict=True):
         present = values[~np.isnan(values)]
-        if field.levels:
+        if field.name == request.schema.identifier:
+            seen = f"{len(np.unique(present)):,} people"
+        elif field.levels:
             seen = f"{len(np.unique(present))} of {len(field.levels)} levels"
         elif len(present):
             seen = f"{field.value(present.min())} to {field.value(present.max())}"
@@ -94,7 +96,7 @@ def dry_run(read: Callable[[], np.ndarray], request: Request) -> list[str]:
         *(f"Declared: {a.label} ({a.family})" for a in request.declared),
         f"Would release {request.copies} copies by {request.method}, with "
         f"ε = {request.total.epsilon:g} and δ = {request.total.delta:g} in total.",
-        UNIT,
+        PERSON_UNIT if request.schema.person else UNIT,
         "Nothing was measured or written, and no budget was spent.",
     ]
 
@@ -178,12 +180,18 @@ def admitted(frame: pd.DataFrame, request: Request, identifiers: pd.DataFrame) -
 def _shared_people(identifiers: pd.DataFrame, schema: Schema) -> Iterator[str]:
     if absent := set(schema.primary_key) - set(map(str, [*identifiers, *identifiers.index.names])):
         tell_steward(f'the "primaryKey" is not checked, since the table lacks {min(absent)!r}.')
-    for finding in repeats(identifiers, schema):
-        yield (
-            f"{finding} The guarantee covers one row, so a person with several is not protected. "
-            "Keep one row for each person. If each row really is another person, give "
-            "--one-row-each (one_row_each=True in Python)."
+    remedy = (
+        "The guarantee covers one row, so a person with several is not protected. Say who is who "
+        'in the schema, with "person": {"column": NAME, "most_rows": N}, or keep one row for each '
+        "person. If each row really is another person, give --one-row-each (one_row_each=True in "
+        "Python)."
+    )
+    if schema.person:
+        remedy = (
+            f"Those rows differ in {schema.identifier!r}, so someone may count as several people. "
+            'Make that column the schema\'s "person", or delete it if it identifies nobody.'
         )
+    yield from (f"{finding} {remedy}" for finding in repeats(identifiers, schema))
 
 
 def _collinear_term(analysis: Analysis, array: np.ndarray, schema: Schema) -> str | None:

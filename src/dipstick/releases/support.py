@@ -159,7 +159,7 @@ def judge(
         faults = [] if supported else _beyond_general(keeps, form, design.columns)
     if faults and details.replicates:
         faults.append(USE_WEIGHTED)
-    if analysis.strata or analysis.cluster:
+    if analysis.strata or analysis.cluster not in (None, details.identifier):
         faults.append(NO_DESIGN)
 
     notes = [SEEDED] * (not details.for_publication) + [MOSTLY_NOISE] * bool(details.mostly_noise)

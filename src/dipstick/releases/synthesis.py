@@ -61,7 +61,7 @@ budget, so it is called once."""
 
 def synthesise(array: np.ndarray, request: Request, noise: Noise) -> tuple[Contents, Copies]:
     """From here on, the rows are behind a `PrivateTable`."""
-    table = PrivateTable(array, request.total, noise, request.neighbours)
+    table = PrivateTable(array, request.total, noise, request.neighbours, request.schema.unit)
     models = import_module(request.synthesizer.backend.module).models
     declared = [Declaration(analysis=analysis.to_dict()) for analysis in request.declared]
     steps = _as_it_is if request.synthesizer.takes_missing else _after_a_census

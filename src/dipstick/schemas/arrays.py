@@ -16,6 +16,7 @@ from dipstick.formats.cells import MISSING_NUMBERS, as_text
 from dipstick.formats.layout import positions
 from dipstick.schemas.field import Field
 from dipstick.schemas.parsing import parse, refuse_doubtful_marks, written
+from dipstick.schemas.people import departures, identify
 from dipstick.schemas.rules import compile_rules
 from dipstick.schemas.schema import Schema
 
@@ -86,17 +87,24 @@ def examine(frame: pd.DataFrame, schema: Schema) -> tuple[np.ndarray, list[Misfi
         raise ValueError(f"The table cannot be used: {error}") from None
     mention_others(names, schema)
     cells = {name: frame.iloc[:, j] for name, j in where.items()}
-    numeric = [f for f in schema.fields if f.numeric and cells[f.name].dtype.kind not in "biuf"]
+    measured = [field for field in schema.fields if field.name != schema.identifier]
+    numeric = [f for f in measured if f.numeric and cells[f.name].dtype.kind not in "biuf"]
     texts = {f.name: (f, written(cells[f.name], schema.blanks(f))) for f in numeric}
     refuse_doubtful_marks(texts, frame.attrs.get("separator", ""))
     columns = []
     found: list[Misfit] = []
     for field in schema.fields:
+        if field.name == schema.identifier:
+            columns.append(identify(cells[field.name], field, schema))
+            continue
         values, unreadable = parse(cells[field.name], field, schema.blanks(field))
         _refuse_misreading(field, values, unreadable)
         found += _column_misfits(field, cells[field.name], values, unreadable)
         columns.append(values.round() if field.whole else values)
     array = np.column_stack(columns)
+    for name, count, finding, remedy in departures(array, schema):
+        grave = count > TOLERATED_SHARE * len(array)
+        found += [Misfit(name, f"{count:,} rows {finding}.", remedy * bool(grave))] * bool(count)
     return array, [*found, *_rule_misfits(array, schema)]
 
 

@@ -91,7 +91,7 @@ def _read(path: Path, schema: Schema, dialect: Dialect, others: Sequence[str] = 
             for field in schema.fields:
                 if field.type == "date" and field.name in stored.local:
                     _refuse_doubtful_days(field.name, frame[field.name].dropna())
-                if known := stored.labels.get(field.name):
+                if field.name != schema.identifier and (known := stored.labels.get(field.name)):
                     column = frame[field.name]
                     frame[field.name] = _labels_or_codes(column, known, field, schema.blanks(field))
         elif compression.suffix(path) in WORKBOOKS:
@@ -179,11 +179,15 @@ def _named_so(name: str) -> bool:
 
 def identifying(names: Collection[str], schema: Schema) -> list[str]:
     """Those of a table's columns that are in its primary key, or are named as identifiers are."""
-    return [name for name in dict.fromkeys(names) if name in schema.primary_key or _named_so(name)]
+    keys = (*schema.primary_key, schema.identifier)
+    return [name for name in dict.fromkeys(names) if name in keys or _named_so(name)]
 
 
 def repeats(table: pd.DataFrame, schema: Schema) -> Iterator[str]:
-    """Not private: what shows that rows share a person. A blank cell identifies nobody."""
+    """Not private: what shows that rows share a person. A blank cell identifies nobody.
+
+    The rows of one declared person count once, so that a second identifier must agree with it.
+    """
     columns = {}
     # pandas users keep an identifier in the index, too.
     for place, name in enumerate(table.index.names):
@@ -207,6 +211,8 @@ def repeats(table: pd.DataFrame, schema: Schema) -> Iterator[str]:
         keys[schema.primary_key] = f'the "primaryKey" {", ".join(map(repr, schema.primary_key))}'
     for key, subject in keys.items():
         rows = pd.DataFrame({name: columns[name] for name in key}).dropna(how="all")
+        if schema.identifier:
+            rows = rows[~rows.assign(**{"": columns[schema.identifier]}).duplicated()]
         if again := rows.duplicated().sum():
             yield f"{subject} repeats an earlier row's value in {again:,} of {len(rows):,} rows."
 

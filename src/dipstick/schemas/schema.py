@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 import pydantic
 
+from dipstick.privacy.people import Unit
 from dipstick.schemas.conditions import Node, parse_combinations, parse_condition
 from dipstick.schemas.descriptors import (
     Storage,
@@ -17,13 +18,21 @@ from dipstick.schemas.descriptors import (
     ignored_in_table,
     unwrap,
 )
-from dipstick.schemas.field import Constraints, Descriptor, Field, MissingValues, Value
+from dipstick.schemas.field import (
+    LARGEST_BOUND,
+    Constraints,
+    Descriptor,
+    Field,
+    MissingValues,
+    Value,
+)
 
 __all__ = ["Constraints", "Field", "Schema", "load_schema", "read_json", "validated"]
 
 MOST_FIELDS = 200
 MOST_RULES = 200
 MOST_COMBINATIONS = 100_000
+MOST_ROWS_A_PERSON = 500
 MOST_JSON_BYTES = 50 * 10**6
 
 Parsed = TypeVar("Parsed", bound=pydantic.BaseModel)
@@ -53,6 +62,36 @@ def _listed(key: Any) -> Any:
     return [key] if key and isinstance(key, str) else key or ()
 
 
+class Person(Descriptor):
+    """Who is who, in a table where a person can have several rows."""
+
+    model_config = pydantic.ConfigDict(extra="forbid")
+
+    column: str
+    most_rows: int = pydantic.Field(ge=1, le=MOST_ROWS_A_PERSON, strict=True)
+    order: str | None = None
+    constant: Annotated[tuple[str, ...], pydantic.BeforeValidator(_listed)] = ()
+
+
+def _identifier(name: str, given: Any) -> dict[str, Any]:
+    """The person's field. Real identifiers are read as text, and synthetic ones count from 1."""
+    kept = {key: given[key] for key in ("title", "description", "missingValues") if key in given}
+    numbered = {"required": True, "minimum": 1, "maximum": int(LARGEST_BOUND)}
+    return {**kept, "name": name, "type": "integer", "constraints": numbered}
+
+
+def _with_identifier(content: Any) -> Any:
+    match content:
+        case {"person": {"column": str(name)}, "fields": [*fields]}:
+            at = [
+                j for j, f in enumerate(fields) if isinstance(f, Mapping) and f.get("name") == name
+            ]
+            for j in at:
+                fields[j] = _identifier(name, fields[j])
+            return {**content, "fields": fields if at else [_identifier(name, {}), *fields]}
+    return content
+
+
 class Schema(Descriptor):
     fields: tuple[Field, ...] = pydantic.Field(max_length=MOST_FIELDS)
     missing_values: MissingValues = ("",)
@@ -60,11 +99,39 @@ class Schema(Descriptor):
     primary_key: Annotated[tuple[str, ...], pydantic.BeforeValidator(_listed)] = pydantic.Field(
         (), exclude=True
     )
+    person: Person | None = None
     storage: Storage = pydantic.Field(Storage(), exclude=True)
 
     @property
     def names(self) -> list[str]:
         return [field.name for field in self.fields]
+
+    @property
+    def identifier(self) -> str | None:
+        return self.person.column if self.person else None
+
+    @property
+    def unit(self) -> Unit | None:
+        if not (person := self.person):
+            return None
+        order = None if person.order is None else self.names.index(person.order)
+        return Unit(self.names.index(person.column), order, person.most_rows)
+
+    @property
+    def fixed(self) -> int:
+        """How many columns are the same in all of a person's rows, with the identifier."""
+        return 1 + len(self.person.constant) if self.person else 0
+
+    def by_person(self) -> Self:
+        """The fields in the order in which a person is drawn: in the identifier's place their
+        number of rows, and then the constant columns, the order and the rest."""
+        if not (person := self.person):
+            return self
+        rows = Constraints(required=True, minimum=1, maximum=person.most_rows)
+        names = dict.fromkeys(filter(None, [*person.constant, person.order, *self.names]))
+        others = [self.field(name, "") for name in names if name != person.column]
+        count = Field(name=person.column, type="integer", constraints=rows)
+        return self.model_copy(update={"fields": (count, *others)})
 
     def blanks(self, field: Field) -> tuple[str, ...]:
         """The cells that mean "missing" in this field."""
@@ -85,10 +152,12 @@ class Schema(Descriptor):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _refuse_misspelt_rules(cls, content: Any) -> Any:
+    def _refuse_misspelt_keys(cls, content: Any) -> Any:
         for name, value in content.items() if isinstance(content, Mapping) else ():
             if value and name != "rules" and str(name).lower() in ("rule", "rules"):
                 raise ValueError(f'its "{name}" would be ignored. Conditions go under "rules"')
+            if value and name != "person" and str(name).lower() in ("person", "persons", "people"):
+                raise ValueError(f'its "{name}" would be ignored. Who is who goes under "person"')
         return content
 
     def _without_missing_codes(self, field: Field) -> Field:
@@ -114,7 +183,18 @@ class Schema(Descriptor):
         object.__setattr__(self, "fields", fields)  # frozen, but nobody else has it yet
         for rule in self.rules:
             self.parsed(rule)
+        if self.person:
+            self._check_person(self.person)
         return self
+
+    def _check_person(self, person: Person) -> None:
+        named = [person.column, *person.constant, *[person.order] * (person.order is not None)]
+        for name in named:
+            self.field(str(name), '"person"')
+            if named.count(name) > 1:
+                raise ValueError(f'"person" names {name!r} twice. Give a column one role')
+        if len(self.fields) == 1:
+            raise ValueError("it lists no fields but the identifier")
 
 
 def read_json(path: Path) -> Any:
@@ -165,6 +245,7 @@ def load_schema(source: str | Path | Mapping[str, Any], table: Path | None = Non
         content = unwrap(content, table, lambda name: read_json(folder / name))
     except ValueError as error:
         raise ValueError(f"{subject} cannot be used: {error}") from None
+    content = _with_identifier(content)
     if left := blanks_left(content):
         raise ValueError(
             f"{subject} still has blanks. Fill them in from public knowledge, never from the data, "
@@ -172,7 +253,9 @@ def load_schema(source: str | Path | Mapping[str, Any], table: Path | None = Non
         )
     schema = validated(Schema, content, subject)
     if isinstance(content, Mapping):
-        for notice in ignored_in_table(content, bool({*schema.primary_key} & {*schema.names})):
+        key, person = set(schema.primary_key), schema.person
+        kept = person and person.order and key >= {person.column, person.order}
+        for notice in ignored_in_table(content, bool(key & {*schema.names}) and not kept):
             warnings.warn(f"{subject} is used, but {notice}.", stacklevel=3)
         for field, given in zip(schema.fields, content["fields"], strict=False):
             for notice in ignored_in_field(field, given if isinstance(given, Mapping) else {}):

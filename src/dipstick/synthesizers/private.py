@@ -34,13 +34,15 @@ def fit(
     plans: Sequence[Plan],
     noise: Sequence[Noise],
 ) -> Fits:
+    schema = getattr(method, "schema", None)
+    person = schema and schema.unit
     for plan in plans:
         waiting: Iterator[Sampler] = iter(())
         turns, last = _Turns(noise[0]), None
         for position, rows in enumerate(tables):
             turns.current = noise[position]
             if rows is not last or (model := next(waiting, None)) is None:
-                table = PrivateTable(rows, plan.total, cast(Noise, turns))
+                table = PrivateTable(rows, plan.total, cast(Noise, turns), person=person)
                 waiting, last = models(method, table, domain, plan.copies, turns.rng), rows
                 model = next(waiting)
             yield position, plan, model

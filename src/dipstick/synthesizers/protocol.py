@@ -36,6 +36,8 @@ class Column:
     levels: int = 0
     missing: bool = False
     """Whether a value may be missing, which a table shows as NaN."""
+    identifies: bool = False
+    """Whether it says whose row this is, in a table where a person can have several."""
 
     @classmethod
     def categorical(cls, name: str, levels: int) -> Column:
@@ -48,7 +50,13 @@ Domain = tuple[Column, ...]
 
 def domain_of(schema: Schema) -> Domain:
     return tuple(
-        Column(each.name, *each.bounds, len(each.levels), not each.constraints.required)
+        Column(
+            each.name,
+            *each.bounds,
+            len(each.levels),
+            not each.constraints.required,
+            each.name == schema.identifier,
+        )
         for each in schema.fields
     )
 
@@ -133,6 +141,8 @@ class Synthesizer(ABC):
     """Whether it takes only tables of pixels whose last column is the class."""
     keeps_rules: ClassVar[bool] = False
     """Whether every row that it makes meets the schema's rules."""
+    protects_people: ClassVar[bool] = False
+    """Whether it takes a schema with a `person`, and gives its guarantee for one."""
     engines: ClassVar[Mapping[str, Engine]]
     revision: ClassVar[int] = 1
     """Raising it supersedes the method's recorded results, once the record has new ones."""

@@ -1,6 +1,7 @@
 """What the empirical audit tests: the private methods, and broken ones that it must catch."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from dipstick.privacy.budget import Budget
 from dipstick.replicas.copula_shirley import CopulaShirley
@@ -32,19 +33,28 @@ class Subject:
     formula: str | None = None
     """An analysis to declare."""
     clipping: bool = True
+    extreme_rows: int = 1
+    """With more than one, they are one person's, and everyone else has two rows."""
+    bounds_people: bool = True
+    """If not, each row is bounded as if it were a whole person."""
 
     @property
     def private(self) -> bool:
         broken = self.noise_factor < 1 or self.bounds_from_data or not self.clipping
-        return self.method.private and not broken
+        return self.method.private and self.bounds_people and not broken
 
 
+_PANEL: dict[str, Any] = {"rows": 2000, "formula": "a ~ b", "extreme_rows": 50}
 SUBJECTS = {
     "tailored": Subject("Tailored", Tailored(), 60, rows=2000, formula=MAGNIFIER),
+    "tailored_people": Subject("Tailored, a person of 50 rows", Tailored(), 60, **_PANEL),
     "moments": Subject("Moments", Moments(), 2000, rows=200),
     "marginals": Subject("Marginals", Marginals(), 2000, binary=True),
     "tailored_unclipped": Subject(
         "Tailored, no clipping", Tailored(), 60, rows=2000, formula=MAGNIFIER, clipping=False
+    ),
+    "tailored_people_by_rows": Subject(
+        "Tailored, that person bounded by rows", Tailored(), 60, **_PANEL, bounds_people=False
     ),
     "moments_half_noise": Subject(
         "Moments, half the noise", Moments(), 2000, rows=200, noise_factor=0.5

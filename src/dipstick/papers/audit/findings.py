@@ -76,7 +76,8 @@ def render(table: pd.DataFrame) -> str:
             f"{SEARCH_SHARE:.0%} of the trials choose a score and a threshold. The rest count how "
             "often each table passes it, and Clopper-Pearson limits on the two rates bound ε from "
             "below. δ is large so that the telling events are common enough to count. Tailored is "
-            f"told the analysis {MAGNIFIER}, which magnifies the extreme row.",
+            f"told the analysis {MAGNIFIER}, which magnifies the extreme row. In two subjects, "
+            "that row is repeated as one person's, and the claim is for a person.",
             lead="Method.",
         ),
         page.image(_figure(table), "Lower bounds on ε beside the claimed ε"),

@@ -1,4 +1,4 @@
-"""Run a subject on a table with and without one extreme row, and score what it releases."""
+"""Run a subject on a table with and without one extreme unit, and score what it releases."""
 
 import math
 from collections.abc import Iterator
@@ -19,6 +19,8 @@ from dipstick.synthesizers.weighted import Weighted
 SAMPLED_ROWS = 3000
 """Many more than the table has, so that sampling hides little of the fitted model."""
 NAMES = ("a", "b", "c")
+OWN = slice(-len(NAMES), None)
+"""Those columns, without any identifier."""
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,12 @@ def _domain(subject: Subject, table: np.ndarray) -> Domain:
     return tuple(Column(name, -1, 1) for name in NAMES)
 
 
-def _schema(domain: Domain) -> Schema:
+def _schema(domain: Domain, most_rows: int) -> Schema:
     bounds = ({"required": True, "minimum": c.lower, "maximum": c.upper} for c in domain)
     named = zip(NAMES, bounds, strict=True)
-    return load_schema(
-        {"fields": [{"name": n, "type": "number", "constraints": c} for n, c in named]}
-    )
+    fields = [{"name": n, "type": "number", "constraints": c} for n, c in named]
+    person = {"column": "id", "most_rows": most_rows} if most_rows > 1 else None
+    return load_schema({"fields": fields, "person": person})
 
 
 @contextmanager
@@ -67,7 +69,11 @@ def _released(
     """The copies' rows, and the weighted table if there is one."""
     method, domain = subject.method, _domain(subject, table)
     if subject.formula:
-        method = method.told(_schema(domain), [Analysis(subject.formula)])
+        method = method.told(_schema(domain, subject.extreme_rows), [Analysis(subject.formula)])
+    if subject.extreme_rows > 1:
+        at = np.arange(len(table))
+        names = at.clip(max=subject.rows) // 2 if subject.bounds_people else at
+        table = np.column_stack([names, table])
     plan = method.plan(domain, subject.rows, CLAIM, COPIES)
     if isinstance(plan, Skip):
         raise ValueError(f"{subject.label} cannot be audited: {plan.reason}")
@@ -76,7 +82,7 @@ def _released(
         if isinstance(model, Failure):
             raise ValueError(f"{subject.label} failed in the audit: {model.reason}")
         copies += [model.sample(SAMPLED_ROWS, noise.rng) for _ in range(COPIES // fits)]
-    return np.vstack(copies), getattr(model, "weighted", None)
+    return np.vstack(copies)[:, OWN], getattr(model, "weighted", None)
 
 
 def run_trials(subject: Subject, seed: int) -> np.ndarray:
@@ -99,9 +105,11 @@ def run_trials(subject: Subject, seed: int) -> np.ndarray:
         if weighted is None:
             return found
         columns = weighted.weights, *weighted.replicates.T
-        tilt, *others = (towards @ _moments(weighted.values, weights) for weights in columns)
+        tilt, *others = (
+            towards @ _moments(weighted.values[:, OWN], weights) for weights in columns
+        )
         return [*found, tilt, weighted.scale * np.sum((np.array(others) - tilt) ** 2)]
 
-    neighbours = table, np.vstack([table, canary])
+    neighbours = table, np.vstack([table, *[canary] * subject.extreme_rows])
     with nullcontext() if subject.clipping else _without_clipping():
         return np.array([[scores(source) for _ in range(subject.trials)] for source in neighbours])

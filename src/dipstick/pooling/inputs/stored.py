@@ -81,7 +81,9 @@ def _weighted(
     if not all(len(w) and w.min() > 0 and w.max() < np.inf for w in (weights, *others)):
         raise ValueError("The weighted table lacks some of its weights. Fetch the release again.")
     assert manifest.details.replicates
-    replicates = Replicates(weights, np.column_stack(others), manifest.details.replicates.scale)
+    person, scale = manifest.details.identifier, manifest.details.replicates.scale
+    people = pd.factorize(frame[person], use_na_sentinel=False)[0] if person in frame else None
+    replicates = Replicates(weights, np.column_stack(others), scale, people)
     return WeightedTable(frame, replicates, manifest.details.maybe_empty)
 
 

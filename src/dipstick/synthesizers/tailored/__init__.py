@@ -31,6 +31,7 @@ class Tailored(JointSynthesizer):
     private = True
     composition = "gaussian"
     keeps_rules = True
+    protects_people = True
     revision = 2
     engines: ClassVar = {"fast": Engine("dipstick.synthesizers.tailored.measure.steps", "core")}
 

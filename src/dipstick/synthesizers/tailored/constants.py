@@ -15,6 +15,8 @@ MARGINS_SHARE = 0.09
 DEPENDENCE_SHARE = 0.08
 PILOT_SHARE = 0.03
 PROBE_SHARE = 0.04
+UNREST_SHARE = 0.04
+"""Spent only on people: how much their rows differ."""
 
 # Each column alone.
 BRANCHES = 32
@@ -60,6 +62,15 @@ RIDGE = 10
 MOST_REDRAWS = 10
 LEAST_SURVIVORS = 0.25
 """Of the rows that were asked for. With fewer, the copies are mostly repeats."""
+
+PANEL_ROWS = 150_000
+"""The most rows in a pool of people."""
+PANEL_REFITS = 3
+"""A weight has several rows to mend at once, so the chain of a panel is fitted again more often."""
+UNREST_ROUNDS, LEAST_UNREST = 6, 0.003
+"""The trials by which people get their unrest; and a mean square that is as good as none."""
+RARE_ORDER = 0.1
+"""A value of the order with less than this share of the usual count is taken for noise."""
 
 # The features.
 BLOCKS = (

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from dipstick.models.arrays import Floats
+from dipstick.privacy.people import People
 from dipstick.synthesizers.tailored.constants import PRODUCT_KNEE, VALUE_KNEE
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.numerics import single, tamed
@@ -46,6 +47,10 @@ class Shapes:
             shapes.append(table.take(margin.bins.find(values[:, j]), axis=1))
         return np.vstack(shapes)
 
+    def pairs(self, pairs: Block) -> Block:
+        """The core's products of two shapes, given those of a row's own."""
+        return pairs
+
 
 def products(shapes: np.ndarray, blocks: Sequence[Block], knee: float) -> np.ndarray:
     """Rows × products, from shapes × rows."""
@@ -69,10 +74,11 @@ class General:
     centre: np.ndarray
     matrix: np.ndarray
 
-    def __call__(self, shapes: np.ndarray) -> list[np.ndarray]:
-        """The core and the detail, each as rows × features."""
+    def __call__(self, shapes: np.ndarray, people: People) -> list[np.ndarray]:
+        """The core and the detail, each as people × features."""
         found = products(shapes, self.blocks, PRODUCT_KNEE)
+        found -= self.centre
+        found = people.total(found)
         if found.size:
-            found -= self.centre
             found = linalg.blas.strmm(1, self.matrix, found, side=1, overwrite_b=True)
         return np.hsplit(found, [len(self.blocks[0]) + len(self.blocks[1])])

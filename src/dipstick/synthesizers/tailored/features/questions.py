@@ -58,8 +58,8 @@ class Question:
     def parts(self, rows: Rows) -> list[np.ndarray]:
         shapes = self.shapes(rows.values)
         ramps = np.log2(self.axes(rows.values, shapes).clip(1, 2))
-        tails = cut(TAIL_WEIGHT * ramps, TAIL_LENGTH)
-        return [tails, all_scores(rows, self.analyses), *self.general(shapes)]
+        tails = cut(TAIL_WEIGHT * rows.people.mean(ramps), TAIL_LENGTH)
+        return [tails, all_scores(rows, self.analyses), *self.general(shapes, rows.people)]
 
     def joined(self, tails: np.ndarray, *parts: np.ndarray) -> np.ndarray:
         room = 1 - lengths(tails) ** 2
@@ -89,10 +89,12 @@ class Probes:
 
     question: Question
     terms: Sequence[Sequence[Factor]]
+    means: np.ndarray
     slopes: np.ndarray
     centre: np.ndarray
     scale: np.ndarray
 
     def __call__(self, rows: Rows) -> np.ndarray:
         raw = stepped_products(self.question.shapes(rows.values), self.terms)
+        raw = rows.people.centred(raw, self.means)
         return cut((raw - self.question(rows) @ self.slopes - self.centre) / self.scale)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from dipstick.formulas.design import Design
 from dipstick.models.arrays import Arrays, Floats
+from dipstick.privacy.people import Alone, People
 from dipstick.schemas.arrays import to_frame
 from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.tailored.constants import MOST_TAIL_SHARE, NEGLIGIBLE, TAIL_ROWS
@@ -18,14 +19,24 @@ LARGEST = 1e9
 
 
 class Rows:
-    """A coded table, real or synthetic, which remembers how each design encodes it."""
+    """A coded table, real or synthetic, which remembers how each design encodes it.
+
+    Its length is its number of `people`, who have a weight and a vector each.
+    """
 
     def __init__(self, values: Floats, schema: Schema) -> None:
         self.values, self.schema = values, schema
         self._encoded: dict[Design, tuple[Arrays, np.ndarray]] = {}
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.people)
+
+    @cached_property
+    def people(self) -> People:
+        return People.counted(self.values[:, 0]) if self.schema.person else Alone(len(self.values))
+
+    def head(self, people: int) -> "Rows":
+        return Rows(self.values[: self.people.sizes[:people].sum()], self.schema)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -75,11 +86,12 @@ class Linearised:
         outcome = design.outcome.columns if design.model.outcome != "levels" else ()
         others = set(design.columns) - set(outcome)
         self._unsure = {j: codes for j, codes in unsure.items() if pool.schema.names[j] in others}
-        weights = (weights * self._kept(pool))[used]
+        weights = (pool.people.each(weights) * self._kept(pool))[used]
         self.design, self.fit = design, design.linearise(arrays, weights, start)
         scores = self.fit.scores(arrays)
         bread = np.linalg.inv(self.fit.curvature).T
-        influence = bread.T @ (scores.T * weights @ scores) @ bread
+        people = pool.people.among(used)
+        influence = bread.T @ (scores.T * weights @ people.each(people.total(scores))) @ bread
         if not (np.isfinite(influence).all() and np.diag(influence).min() > 0):
             raise ValueError("an estimate has no variance")
         self._whiten = bread @ whitener(influence)
@@ -89,7 +101,7 @@ class Linearised:
         return len(self.fit.parameters)
 
     def _kept(self, rows: Rows) -> np.ndarray:
-        kept = np.ones(len(rows), bool)
+        kept = np.ones(len(rows.values), bool)
         for j, codes in self._unsure.items():
             kept &= ~np.isin(rows.values[:, j], codes)
         return kept
@@ -100,6 +112,7 @@ class Linearised:
             whole = np.zeros((len(self), len(rows.values)))
             whole[:, used] = np.where(np.isfinite(raw.sum(axis=1)), raw.T.clip(-1e150, 1e150), 0)
             whole *= self._kept(rows)
+            whole = rows.people.total(whole.T).T
             return [single((matrix.T @ whole).clip(-LARGEST, LARGEST)).T for matrix in matrices]
 
     def scores(self, rows: Rows) -> list[np.ndarray]:

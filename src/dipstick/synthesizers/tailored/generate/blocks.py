@@ -10,6 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from dipstick.models.arrays import Floats
+from dipstick.privacy.people import People
 from dipstick.synthesizers.tailored.constants import (
     ASSOCIATION,
     BLOCKS,
@@ -38,7 +39,7 @@ def core(shapes: Shapes, drawn: np.ndarray) -> list[Block]:
     pairs = np.argwhere(np.outer(linear, linear) & (owners[:, None] < owners) | np.diag(value))
     rarity = _rarity(drawn)[pairs].sum(axis=1) * ~value[pairs].all(axis=1)
     order = np.argsort(rarity, kind="stable")[: np.sum(rarity < RAREST_PAIR)]
-    return [np.argwhere(shapes.degrees <= LINEAR), pairs[order]]
+    return [np.argwhere(shapes.degrees <= LINEAR), shapes.pairs(pairs[order])]
 
 
 def _block(shapes: Shapes, degrees: Sequence[int]) -> Block:
@@ -73,7 +74,7 @@ def _detail(shapes: Shapes, drawn: np.ndarray, most: int) -> list[Block]:
 
 
 def general_for(
-    shapes: Shapes, drawn: np.ndarray, weights: Floats, wanted: int, most: int
+    shapes: Shapes, drawn: np.ndarray, people: People, weights: Floats, wanted: int, most: int
 ) -> General:
     """At most `most` features: the core, and then detail until there are `wanted`."""
     means, pairs = core(shapes, drawn)
@@ -83,10 +84,11 @@ def general_for(
         products(drawn, blocks, PRODUCT_KNEE),
         np.repeat(range(len(blocks)), list(map(len, blocks))),
     )
-    spread = covariance(raw, weights)
+    centre = single(people.row_weights(weights)) @ raw
+    spread = covariance(people.centred(raw, centre), weights)
     ridge = np.where(places == 0, *WHITENING_RIDGES) * np.maximum(np.diag(spread), LEAST_VARIANCE)
     scales = np.where(places == 0, MEANS_WEIGHT, 1.0)
     # A pair that is huge in a few rows is scaled down, or it would get those rows cut short.
     rarity = _rarity(drawn)[blocks[1]].sum(axis=1)
     scales[places == 1] = np.exp(-CALMING * np.maximum(rarity - USUAL_RARITY, 0))
-    return General(blocks, single(weights) @ raw, single(whitener_in_order(spread, ridge) * scales))
+    return General(blocks, centre, single(whitener_in_order(spread, ridge) * scales))

@@ -112,15 +112,15 @@ class Chain:
         def fit(column: int, earlier: np.ndarray, allowed: np.ndarray | None) -> None:
             self._links.append(_fit_link(dependence, column, earlier, allowed))
 
-        self._walk(FITTING_ROWS, rng, fit)
+        self.walk(FITTING_ROWS, rng, fit)
 
     def draw(self, rows: int, rng: np.random.Generator) -> tuple[Floats, np.ndarray]:
         """The values and the classes of this many rows, all of which meet the rules."""
-        values, classes = self._walk(rows, rng)
+        values, classes = self.walk(rows, rng)
         if not self._keeper.rules:
             return values, classes
         columns = self.dependence.columns
-        values = self._keeper.survivors(values, columns, lambda: self._walk(rows, rng)[0], rng)
+        values = self._keeper.survivors(values, columns, lambda: self.walk(rows, rng)[0], rng)
         found = [column.find(drawn) for column, drawn in zip(columns, values.T, strict=True)]
         return values, np.column_stack(found)
 
@@ -135,12 +135,14 @@ class Chain:
             found[j] /= dependence.columns[j].shares[drawn]
         return found
 
-    def _walk(
+    def walk(
         self,
         rows: int,
         rng: np.random.Generator,
         fit: Callable[[int, np.ndarray, np.ndarray | None], None] | None = None,
+        pick: Callable[[int, np.ndarray], Floats] | None = None,
     ) -> tuple[Floats, np.ndarray]:
+        """`pick` gives a column's values from their classes' odds, if rows are not independent."""
         dependence, keeper = self.dependence, self._keeper
         values = np.full((rows, len(dependence.columns)), np.nan, order="F")
         classes = np.zeros(values.shape, np.int16, order="F")
@@ -154,13 +156,18 @@ class Chain:
             odds = self._links[j].odds(dependence.scores[j], scores[: own.start])
             if not column.margin.ordered:
                 odds += self._chance * odds.sum(axis=0) * single(column.shares)[:, None]
-            chosen = _choose(odds if allowed is None else odds * allowed, column.shares, rng)
-            if ruled:
-                values[:, j] = column.values(chosen, quantiles)
-                keeper.rescue(values, j, column, rng)
-                chosen = column.find(values[:, j])
+            odds = odds if allowed is None else odds * allowed
+            if pick:
+                values[:, j] = pick(j, odds)
             else:
-                values[:, j] = column.values(chosen, _stratified(chosen, rng))
+                chosen = _choose(odds, column.shares, rng)
+                values[:, j] = column.values(
+                    chosen, quantiles if ruled else _stratified(chosen, rng)
+                )
+            if ruled:
+                keeper.rescue(values, j, column, rng)
+            if ruled or pick:
+                chosen = column.find(values[:, j])
             classes[:, j] = chosen
             scores[own] = single(dependence.scores[j]).T[:, chosen]
         return values, classes

@@ -1,7 +1,7 @@
 """From the weighted table to copies, whose spread tells T_p the errors of the main estimates."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -28,7 +28,6 @@ from dipstick.synthesizers.tailored.features.scores import (
     all_scores,
 )
 from dipstick.synthesizers.tailored.generate.blocks import core
-from dipstick.synthesizers.tailored.generate.chain import Chain
 from dipstick.synthesizers.tailored.generate.findings import Findings
 from dipstick.synthesizers.tailored.generate.weights import Tilt, select
 from dipstick.synthesizers.tailored.numerics import (
@@ -80,15 +79,15 @@ class Matched:
         return all_scores(rows, self._analyses)
 
     def __call__(self, rows: Rows) -> np.ndarray:
-        return beside(
-            [self.scores(rows), products(self._shapes(rows.values), self._blocks, COPY_KNEE)]
-        )
+        general = products(self._shapes(rows.values), self._blocks, COPY_KNEE)
+        return beside([self.scores(rows), rows.people.total(general)])
 
 
 class Copies:
     """The model of a fit. Its copies are made together, and `sample` hands them out in turn.
 
-    `errors` are the relative errors of the table's weights, and `chain` draws rows like its own.
+    `errors` are the relative errors of the table's weights, and `draw` gives rows like its own.
+    If the rows belong to people, it is people that are weighed, counted and chosen.
     """
 
     def __init__(
@@ -97,41 +96,44 @@ class Copies:
         pool: SyntheticRows,
         errors: np.ndarray,
         matched: Matched,
-        chain: Chain,
+        draw: Callable[[int, np.random.Generator], tuple[Floats, np.ndarray]],
         findings: Findings,
         copies: int,
     ) -> None:
         self.weighted, self.findings = weighted, findings
         self.rows = min(round(weighted.weights.sum()), MAX_ROWS)
-        self._pool, self._errors, self._matched, self._chain = pool, errors, matched, chain
+        self.pool, self._errors, self._matched, self._draw = pool, errors, matched, draw
         self._weights, self._copies = weighted.weights / weighted.weights.sum(), copies
         self._waiting: list[list[tuple[Floats, np.ndarray]]] = []
+        self._size = 0
+        self._batch = min(BATCH_ROWS, len(pool) // 2) if pool.schema.person else BATCH_ROWS
 
     def sample(self, rows: int, rng: np.random.Generator) -> Floats:
-        if not self._waiting or sum(len(chosen) for _, chosen in self._waiting[-1]) != rows:
-            self._waiting = self._make(rows, rng)
+        if not self._waiting or self._size != rows:
+            self._waiting, self._size = self._make(rows, rng), rows
         return np.vstack([candidates[chosen] for candidates, chosen in self._waiting.pop()])
 
     def _make(self, rows: int, rng: np.random.Generator) -> list[list[tuple[Floats, np.ndarray]]]:
         """For each copy and batch, the candidates and which of them are taken."""
-        raw, even = self._matched(self._pool), single(self._weights)
+        raw, even = self._matched(self.pool), single(self._weights)
         centre, spread = even @ raw, covariance(raw, self._weights)
         matrix = single(whitener_in_order(spread, 0.02 * np.diag(spread) + 1e-4))
         errors = (self._errors * even[:, None]).T @ raw @ matrix
-        errors[:, self._matched.scores(self._pool).shape[1] :] *= COPY_SPREAD
+        errors[:, self._matched.scores(self.pool).shape[1] :] *= COPY_SPREAD
         shifts = deviations(self._copies, errors.astype(float), rng)
         ridge = COPY_RIDGE + 2 * np.mean(errors**2, axis=0)
-        own = Tilt(ridge, min(rows, BATCH_ROWS), LEAST_COPY_WEIGHT)
+        own = Tilt(ridge, min(rows, self._batch), LEAST_COPY_WEIGHT)
         starts: list[Floats | None] = [None] * self._copies
         made: list[list[tuple[Floats, np.ndarray]]] = [[] for _ in shifts]
         for size, batch, features, weights in self._batches(rows, centre, matrix, rng):
             reached = single(weights) @ features
             balance = np.column_stack([np.ones(len(batch)), self._matched.scores(batch)])
             order = _longest_first(lengths(balance), weights)
-            balance, values = balance[order], np.ascontiguousarray(batch.values[order])
+            balance, values = balance[order], np.ascontiguousarray(batch.values)
             for copy, shift in enumerate(shifts):
                 tilted, starts[copy] = own.weights(features, weights, reached + shift, starts[copy])
-                made[copy].append((values, select(tilted[order], balance, size, rng)))
+                chosen = order[select(tilted[order], balance, size, rng)]
+                made[copy].append((values, batch.people.rows_of(chosen)))
         return made
 
     def _batches(
@@ -145,17 +147,17 @@ class Copies:
         def squares(batch: Rows) -> np.ndarray:  # on which standard errors rest
             return self._matched.scores(batch).clip(-PRODUCT_KNEE, PRODUCT_KNEE) ** 2
 
-        if CANDIDATES_A_ROW * rows <= 1.1 * len(self._pool):
-            yield rows, self._pool, features(self._pool), self._weights
+        if CANDIDATES_A_ROW * rows <= 1.1 * len(self.pool):
+            yield rows, self.pool, features(self.pool), self._weights
             return
-        wanted = squares(self._pool)
+        wanted = squares(self.pool)
         target = np.append(np.zeros(len(centre)), self._weights @ wanted)
         ridge = np.append(np.full(len(centre), COPY_RIDGE / 10), SQUARES_RIDGE * wanted.var(axis=0))
-        tilt, start, count = Tilt(ridge, BATCH_ROWS), None, CANDIDATES_A_ROW * BATCH_ROWS
-        for size in np.diff(np.linspace(0, rows, math.ceil(rows / BATCH_ROWS) + 1).astype(int)):
-            batch = SyntheticRows(self._chain.draw(count, rng)[0], self._pool.schema)
+        tilt, start, count = Tilt(ridge, self._batch), None, CANDIDATES_A_ROW * self._batch
+        for size in np.diff(np.linspace(0, rows, math.ceil(rows / self._batch) + 1).astype(int)):
+            batch = SyntheticRows(self._draw(count, rng)[0], self.pool.schema)
             both = beside([features(batch), squares(batch)])
-            weights, start = tilt.weights(both, np.full(count, 1 / count), target, start)
+            weights, start = tilt.weights(both, np.full(len(batch), 1 / len(batch)), target, start)
             yield size, batch, both[:, : len(centre)], weights
 
 

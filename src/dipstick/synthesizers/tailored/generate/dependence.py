@@ -10,6 +10,7 @@ from scipy import linalg, special
 
 from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
+from dipstick.privacy.people import People
 from dipstick.synthesizers.tailored.constants import (
     CLASS_WIDTH,
     CONSTANT_WEIGHT,
@@ -172,14 +173,15 @@ class Products:
 
 
 def weighted_dependence(
-    columns: Sequence[Classes], classes: np.ndarray, weights: Floats
+    columns: Sequence[Classes], classes: np.ndarray, people: People, weights: Floats
 ) -> Dependence:
     """The same description of synthetic rows, given by their classes, once they carry weights."""
+    weights, even = people.shared(weights), people.shared(np.ones(len(people)))
     effective = 1 / (weights @ weights)
     moved = []
     for column, drawn in zip(columns, classes.T, strict=True):
         weighted = np.bincount(drawn, weights, len(column)) + 3 / effective
-        plain = np.bincount(drawn, minlength=len(column)) / len(drawn) + 3 / effective
+        plain = np.bincount(drawn, even, len(column)) / len(people) + 3 / effective
         moved.append(column.with_shares(column.shares * weighted / plain))
     scores = [_standardising(column.scores(bounded=False), column.shares)[0] for column in moved]
     rows = np.hstack([single(block)[drawn] for block, drawn in zip(scores, classes.T, strict=True)])

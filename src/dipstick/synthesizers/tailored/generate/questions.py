@@ -72,10 +72,11 @@ def question_for(
 
     `noise` is that on a sum, over the square root of the number of rows.
     """
-    values, some = pool.values[: POOL_ROWS[0]], weights[: POOL_ROWS[0]]
-    drawn, some = shapes(values), some / some.sum()
-    general = general_for(shapes, drawn, some, int(DETAIL_NOISE / noise**2), most)
-    question = Question(shapes, _tail_axes(shapes, values, drawn, some), analyses, general, ())
+    head, some = pool.head(POOL_ROWS[0]), weights[: POOL_ROWS[0]]
+    drawn, some = shapes(head.values), some / some.sum()
+    general = general_for(shapes, drawn, head.people, some, int(DETAIL_NOISE / noise**2), most)
+    axes = _tail_axes(shapes, head.values, drawn, head.people.row_weights(some))
+    question = Question(shapes, axes, analyses, general, ())
     tails, *parts = question.parts(pool)
     room, radii = 1 - lengths(tails) ** 2, []
     for at, (part, uncut, share) in enumerate(zip(parts, UNCUT, MOST_LENGTH, strict=True)):
@@ -107,10 +108,12 @@ def probes_for(
     drawn, even = question.shapes(pool.values), single(calibrated.weights)
     terms = [_probe(question.shapes, drawn, rng) for _ in range(PROBES)]
     raw = stepped_products(drawn, terms)
+    means = single(pool.people.row_weights(calibrated.weights)) @ raw
+    raw = pool.people.centred(raw, means)
     slopes = calibrated.slopes(raw)
     rest = raw - calibrated.features @ slopes
     rest -= (centre := even @ rest)
     least = LEAST_RESIDUAL * np.sqrt(even @ (raw - even @ raw) ** 2) + 1e-3
     scale = np.maximum(np.sqrt(even @ rest**2), least)
     scale *= max(quantile(lengths(rest / scale), calibrated.weights, PROBES_UNCUT), 1)
-    return Probes(question, terms, slopes, centre, scale), cut(rest / scale)
+    return Probes(question, terms, means, slopes, centre, scale), cut(rest / scale)

@@ -72,15 +72,17 @@ def _ends(key: Floats, pool: Calibration, doubt: Doubt) -> list[np.ndarray]:
     return [np.flatnonzero(key < np.nan_to_num(limit, nan=np.inf)) for limit in limits]
 
 
-def _guesses(values: Floats, shapes: Shapes, pool: Calibration, doubt: Doubt) -> Iterator[Guess]:
-    """The ends of each number and of each dependence, and the rare levels."""
+def _guesses(rows: Rows, shapes: Shapes, pool: Calibration, doubt: Doubt) -> Iterator[Guess]:
+    """The ends of each number and of each dependence, and the rare levels. A person is in one if
+    any of their rows is."""
+    values, people = rows.values, rows.people
     for (j, (mean, _)), sign in product(shapes.numbers.items(), (1, -1)):
-        many, few = _ends(sign * values[:, j], pool, doubt)
-        squares = pool.weights * np.nan_to_num(values[:, j] - mean) ** 2
+        many, few = _ends(people.least(sign * values[:, j]), pool, doubt)
+        squares = pool.weights * people.total(np.nan_to_num(values[:, j] - mean) ** 2)
         yield Guess(many, END_DOUBT, END_SLOPE)
         heavy = min(squares[few].sum() / (squares.sum() or 1), HEAVIEST_END)
         yield Guess(few, END_DOUBT, END_SLOPE, unseen=UNSEEN_DOUBT * heavy)
-    for chances in doubt.chances * np.minimum(pool.weights * len(values), 1):
+    for chances in people.least(doubt.chances.T).T * np.minimum(pool.weights * len(rows), 1):
         for members in _ends(np.where(chances < UNLIKELY, chances, np.nan), pool, doubt):
             yield Guess(members, UNLIKELY_DOUBT, END_SLOPE)
     for j, margin in enumerate(shapes.margins):
@@ -88,7 +90,7 @@ def _guesses(values: Floats, shapes: Shapes, pool: Calibration, doubt: Doubt) ->
         rare = np.flatnonzero((margin.shares > 0) & (margin.shares < RARE_LEVEL))
         for at in rare[rare == len(margin.shares) - 1] if j in shapes.numbers else rare:
             whole = min(margin.noise / (margin.shares[at] * pool.rows), MOST_LEVEL_DOUBT)
-            yield Guess(np.flatnonzero(bins == at), whole, LEVEL_SLOPE, degree=2)
+            yield Guess(np.unique(people.owners[bins == at]), whole, LEVEL_SLOPE, degree=2)
 
 
 def _signs(rng: np.random.Generator, rows: int) -> np.ndarray:
@@ -101,7 +103,7 @@ def _tilt(weights: Floats) -> Floats:
 
 
 def errors(
-    values: Floats, shapes: Shapes, pool: Calibration, doubt: Doubt, rng: np.random.Generator
+    rows: Rows, shapes: Shapes, pool: Calibration, doubt: Doubt, rng: np.random.Generator
 ) -> np.ndarray:
     """Rows × replicates: relative errors that the noise and the doubt may have left in a weight."""
     # A synthetic row is itself a draw, so all of its weight is in doubt. The probes saw that too.
@@ -112,9 +114,9 @@ def errors(
     wrong += pool.along_features(beyond, _signs(rng, len(beyond)))
     # Where weights had to move far, the form in which they moved is a guess too.
     wrong += TILT_DOUBT * single(_tilt(pool.weights)[:, None] ** 2) * _signs(rng, 1)
-    drawn, unseen = shapes(values), np.zeros_like(wrong)
+    drawn, unseen = rows.people.mean(shapes(rows.values).T).T, np.zeros_like(wrong)
     sides = {d: drawn[(shapes.degrees >= 1) & (shapes.degrees <= d)].T.copy() for d in (1, 2)}
-    for guess in _guesses(values, shapes, pool, doubt):
+    for guess in _guesses(rows, shapes, pool, doubt):
         side = sides[guess.degree][guess.members]
         along = side @ _signs(rng, side.shape[1])
         wrong[guess.members] += guess.whole * _signs(rng, 1) + guess.slope * along
@@ -124,17 +126,17 @@ def errors(
 
 
 def unsure_levels(
-    values: Floats, margins: Sequence[Margin], weights: Floats, wrong: np.ndarray | None = None
+    rows: Rows, margins: Sequence[Margin], weights: Floats, wrong: np.ndarray | None = None
 ) -> dict[int, np.ndarray]:
     """For each column of levels, the codes of the small ones that the noise cannot tell from none.
 
     `weights` count rows. Their errors, if given, may be less than a histogram's noise.
     """
-    unsure = {}
+    unsure, people, shares = {}, rows.people, rows.people.shared(weights)
     for j, margin in enumerate(margins):
         if not margin.ordered:
-            bins, size = margin.bins.find(values[:, j]), len(margin.shares)
-            members = sparse.csr_array((weights, (bins, np.arange(len(bins)))), (size, len(bins)))
+            bins, size = margin.bins.find(rows.values[:, j]), len(margin.shares)
+            members = sparse.csr_array((shares, (bins, people.owners)), (size, len(people)))
             error = np.inf if wrong is None else np.sqrt(np.mean((members @ wrong) ** 2, axis=1))
             least = np.minimum(
                 SURELY_THERE * np.minimum(error, margin.noise), SMALL_LEVEL * weights.sum()

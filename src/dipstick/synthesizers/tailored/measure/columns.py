@@ -6,8 +6,9 @@ import numpy as np
 
 from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
+from dipstick.privacy.people import People
 from dipstick.privacy.table import PrivateTable
-from dipstick.schemas.schema import Field
+from dipstick.schemas.schema import Field, Schema
 from dipstick.synthesizers.tailored.constants import (
     BRANCHES,
     DEPENDENCE_SHARE,
@@ -15,15 +16,18 @@ from dipstick.synthesizers.tailored.constants import (
     MARGINS_SHARE,
     MOST_EXACT,
     UNITS_SHARE,
+    UNREST_SHARE,
     ZOOM_SHARE,
 )
 from dipstick.synthesizers.tailored.features.bins import UNITS, Lattice, Margin
+from dipstick.synthesizers.tailored.features.changes import Changes
 from dipstick.synthesizers.tailored.generate.dependence import Classes, Dependence, Products
 from dipstick.synthesizers.tailored.generate.margins import (
     Histogram,
     Zoom,
     coarsened,
 )
+from dipstick.synthesizers.tailored.generate.shapes import shapes_of
 
 
 def _points(table: PrivateTable, j: int, lattice: Lattice) -> PrivateTable:
@@ -84,6 +88,22 @@ def measure_margins(
         return histograms[j].margin(counts.noisy(MARGINS_SHARE * costs[j] / costs.sum()), rows)
 
     return list(map(margin, range(len(fields)))), binned
+
+
+def measure_unrest(
+    table: PrivateTable, schema: Schema, margins: Sequence[Margin], rows: float
+) -> tuple[np.ndarray, Floats]:
+    """The columns from the steadiest, and how much each changes within a person. A column that was
+    drawn after a restless one would inherit some of its changes."""
+    changes = Changes.of(shapes_of(margins), schema)
+
+    def vectors(values: Floats) -> np.ndarray:
+        return People.counted(values[:, 0]).in_first_rows(changes.unrest(values))
+
+    sums = table.sums(vectors, 6 * len(margins)).noisy(UNREST_SHARE).values
+    unrest, first = sums.reshape(3, -1, 2) / rows, schema.fixed + bool(changes.order)
+    order = np.append(np.arange(first), first + np.argsort(unrest[1, first:, 0]))
+    return order, unrest[:, order]
 
 
 def measure_dependence(binned: PrivateTable, columns: Sequence[Classes], rows: float) -> Dependence:

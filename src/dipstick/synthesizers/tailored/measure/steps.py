@@ -22,6 +22,7 @@ from dipstick.synthesizers.tailored.constants import (
     MOST_CONTRASTS,
     MOST_FEATURES,
     MOST_WORK,
+    PANEL_REFITS,
     PILOT_SHARE,
     POOL_PER_ROW,
     POOL_ROWS,
@@ -31,6 +32,7 @@ from dipstick.synthesizers.tailored.constants import (
     SECOND_CHANCE,
 )
 from dipstick.synthesizers.tailored.features.bins import within
+from dipstick.synthesizers.tailored.features.changes import Changes, laid_out
 from dipstick.synthesizers.tailored.features.questions import Question
 from dipstick.synthesizers.tailored.features.scores import Rows, SyntheticRows
 from dipstick.synthesizers.tailored.generate.calibration import Calibration, gaps, typical_doubt
@@ -39,6 +41,7 @@ from dipstick.synthesizers.tailored.generate.copies import Copies, Matched
 from dipstick.synthesizers.tailored.generate.declared import Declared
 from dipstick.synthesizers.tailored.generate.dependence import Classes, weighted_dependence
 from dipstick.synthesizers.tailored.generate.findings import Findings
+from dipstick.synthesizers.tailored.generate.people import Lives, PeopleModel, affordable
 from dipstick.synthesizers.tailored.generate.questions import probes_for, question_for
 from dipstick.synthesizers.tailored.generate.replicates import (
     Doubt,
@@ -48,7 +51,11 @@ from dipstick.synthesizers.tailored.generate.replicates import (
 )
 from dipstick.synthesizers.tailored.generate.rules import Keeper
 from dipstick.synthesizers.tailored.generate.shapes import shapes_of
-from dipstick.synthesizers.tailored.measure.columns import measure_dependence, measure_margins
+from dipstick.synthesizers.tailored.measure.columns import (
+    measure_dependence,
+    measure_margins,
+    measure_unrest,
+)
 
 
 def _measured(
@@ -58,32 +65,47 @@ def _measured(
     copies: int,
     rng: np.random.Generator,
 ) -> Copies:
-    table, keeper = table.map(partial(within, schema=schema)), Keeper(schema)
+    """If the schema has a `person`, `rows` counts people, and so do all weights and vectors."""
     (count,), count_noise = table.count().noisy(COUNT_SHARE)
     if count < 10 * count_noise:  # every mean is divided by it
         (count,), count_noise = table.count().noisy(RECOUNT_SHARE)
     rows = max(count, count_noise, LEAST_ROWS)
     margins, binned = measure_margins(table, schema.fields, rows)
+    if schema.person:
+        order, unrest = measure_unrest(table, schema, margins, rows)
+        table, binned = (one.map(lambda part: part[:, order]) for one in (table, binned))
+        schema = schema.model_copy(update={"fields": tuple(schema.fields[j] for j in order)})
+        margins = [margins[j] for j in order]
+    keeper = Keeper(schema)
     contrasts = min(MOST_CONTRASTS, CONTRASTS_IN_ALL // len(margins))
     columns = [Classes.of(margin, contrasts, j in keeper.ruled) for j, margin in enumerate(margins)]
-    chain = Chain(measure_dependence(binned, columns, rows), keeper, FIRST_CHANCE, rng)
+    first = Chain(measure_dependence(binned, columns, rows), keeper, FIRST_CHANCE, rng)
     shapes = shapes_of(margins)
 
     def mean(vectors: Callable[[Rows], np.ndarray], size: int, share: float) -> Answer:
-        sums, noise = table.sums(lambda part: vectors(Rows(part, schema)), size).noisy(share)
+        def parts(values: Floats) -> np.ndarray:
+            found = vectors(part := Rows(values, schema))
+            return part.people.in_first_rows(found)
+
+        sums, noise = table.sums(parts, size).noisy(share)
         return Answer(sums / rows, noise / rows)
 
     def draw(size: int) -> tuple[SyntheticRows, np.ndarray, Floats]:
-        values, classes = chain.draw(size, rng)
-        return SyntheticRows(values, schema), classes, np.full(size, 1 / size)
+        values, classes = chain.draw(affordable(size, margins[0]) if schema.person else size, rng)
+        drawn = SyntheticRows(values, schema)
+        return drawn, classes, np.full(len(drawn), 1 / len(drawn))
 
     def calibrate(weights: Floats, share: float, most: int) -> tuple[Question, Calibration]:
-        unsure = unsure_levels(pool.values, margins, rows * weights)
+        unsure = unsure_levels(pool, margins, rows * weights)
         fits, noise = declared.linearise(pool, weights, unsure), table.noise(share) / rows**0.5
         asked, features = question_for(fits, shapes, pool, weights, noise, most)
         answer = mean(asked, features.shape[1], share)
         return asked, Calibration(features, asked.sizes, weights, answer, rows)
 
+    chain: Chain | Lives = first
+    if schema.person:
+        shapes = changes = Changes.of(shapes, schema)
+        chain = Lives(first, schema, keeper, changes, unrest, rng)
     size = int(np.clip(POOL_PER_ROW * rows, *POOL_ROWS))
     pool, classes, weights = draw(max(size // 2, POOL_ROWS[0]))
     declared = Declared(analyses, pool)
@@ -93,10 +115,15 @@ def _measured(
     question, calibrated = calibrate(weights, share, int(most))
 
     # Weights can only thin out what a model gets wrong. Fitted to them, it stops drawing it.
-    dependence = weighted_dependence(columns, classes, calibrated.weights)
-    chain = Chain(dependence, keeper, SECOND_CHANCE, rng)
-    pool, classes, weights = draw(size)
-    calibrated.apply(question(pool), weights)
+    for _ in range(PANEL_REFITS if schema.person else 1):
+        dependence = weighted_dependence(columns, classes, pool.people, calibrated.weights)
+        columns = list(dependence.columns)
+        chain = Chain(dependence, keeper, SECOND_CHANCE, rng)
+        if schema.person:
+            target = calibrated.weights @ changes.unrest(pool.values)
+            chain = Lives(chain, schema, keeper, changes, target, rng)
+        pool, classes, weights = draw(size)
+        calibrated.apply(question(pool), weights)
     weights = calibrated.weights
 
     probes, expected = probes_for(question, pool, calibrated, rng)
@@ -104,22 +131,25 @@ def _measured(
     probed = typical_doubt(*gaps(expected, weights, found, rows), noise)
 
     doubt = Doubt(probed, chain.chances(classes), table.noise(1))
-    wrong = errors(pool.values, shapes, calibrated, doubt, rng)
+    wrong = errors(pool, shapes, calibrated, doubt, rng)
     counted = max(count, LEAST_ROWS), count_noise
-    unsure = unsure_levels(pool.values, margins, rows * weights, wrong)
+    unsure = unsure_levels(pool, margins, rows * weights, wrong)
     weighted = weighted_table(pool, calibrated, wrong, unsure, counted, rng)
     fits = declared.linearise(pool, weights, unsure)
     matched = Matched(fits, shapes, pool, rows / table.noise(share))
     findings = Findings.of(weighted, pool, margins, matched.columns, declared, keeper.starved)
-    return Copies(weighted, pool, wrong, matched, chain, findings, copies)
+    return Copies(weighted, pool, wrong, matched, chain.draw, findings, copies)
 
 
 def models(
     method: Tailored, table: PrivateTable, domain: Domain, copies: int, rng: np.random.Generator
-) -> Iterator[Copies]:
-    if method.schema is None:
-        raise RuntimeError("tailored must be told the schema before it is fitted.")
-    yield _measured(table, method.schema, method.analyses, copies, rng)
+) -> Iterator[Copies | PeopleModel]:
+    if (schema := method.schema) is None or table.person != schema.unit:
+        raise RuntimeError("tailored must be told the schema, whose unit the table must protect.")
+    inner = schema.by_person()
+    tidy = partial(laid_out, inner=inner) if schema.person else within
+    made = _measured(table.map(partial(tidy, schema=schema)), inner, method.analyses, copies, rng)
+    yield PeopleModel(made, schema) if schema.person else made
 
 
 fit = partial(private.fit, models)
