@@ -35,7 +35,7 @@ equivalence: .conda/installed
 
 benchmark: .conda/installed .venv/dev-installed
 	$(SNAKEMAKE) benchmark --cores 1 --forceall $(ARGS)
-	for name in pool models release dpwgan; do \
+	for name in pool first_table noise_column models release dpwgan; do \
 		OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py results/benchmark/$$name.csv || exit; \
 	done
 

@@ -21,8 +21,8 @@ BLOCKS = re.findall(r"```console\n(.*?)```", PAGE, re.S)
 
 @pytest.fixture(autouse=True)
 def examples(tmp_path, monkeypatch):
-    for name in "rand_table.py", "rand-schema.json", "survey_copies.py":
-        shutil.copy(DOCS / "examples" / name, tmp_path)
+    for path in (DOCS / "examples").glob("*.*"):
+        shutil.copy(path, tmp_path)
     monkeypatch.chdir(tmp_path)
 
 
@@ -40,10 +40,18 @@ def run(block):
     return command.sub("", block), done.stdout
 
 
-def test_a_new_release_from_the_shell_and_from_python():
-    """Its noise is new each time, so only the words must match."""
-    shown, printed = (re.sub(r" *([=<] ?)?\d[\d.,]*", " #", text) for text in run(BLOCKS[0]))
-    assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
+def words(text):
+    return re.sub(" +", " ", re.sub(r" *([=<] ?)?\d[\d.,]*", " #", text))
+
+
+def test_new_releases_from_the_shell_and_from_python():
+    """Their noise is new each time, so only the words must match."""
+    for block in BLOCKS[:2]:
+        shown, printed = map(words, run(block))
+        assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
+    assert Path("survival.png").stat().st_size and "placebo" in Path("table1.tex").read_text(
+        "utf-8"
+    )
     failed, attempted = doctest.testfile(
         str(DOCS / "pool.md"), module_relative=False, encoding="utf-8"
     )
@@ -51,7 +59,7 @@ def test_a_new_release_from_the_shell_and_from_python():
 
 
 def test_the_copies():
-    for shown, printed in map(run, BLOCKS[1:]):
+    for shown, printed in map(run, BLOCKS[2:]):
         assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 

@@ -194,7 +194,7 @@ def as_text(report: Report) -> str:
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in grid
     ]
     notes = [textwrap.fill(printable(note), WIDTH) for note in report.notes()]
-    return "\n".join([*heading, "", *table, "", *notes])
+    return "\n".join([*heading, "", *map(str.rstrip, table), "", *notes])
 
 
 def as_html(report: Report) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.formulas.analysis import Analysis
+from dipstick.formulas.analysis import Analysis, checked_subgroup
 from dipstick.formulas.columns import column_of, complete_rows
 from dipstick.formulas.formula import MAX_TERMS
 from dipstick.formulas.sample import eligible_rows
@@ -62,7 +62,7 @@ def pool_statistic(
         raise ValueError(f"Ask for at least {FEWEST_RESAMPLES} resamples, not {resamples!r}.")
     source = open_copies(copies, copy_column)
     settings = entrances.settings_for(source, rule, level, n_original, exponentiate=False)
-    analysis = Analysis("dp_statistic ~ 1", weights=weights, subgroup=subgroup)
+    analysis = Analysis("dp_statistic ~ 1", weights=weights, subgroup=checked_subgroup(subgroup))
     names, survey, chosen = source.columns(), [weights] if weights else [], analysis.subgroup or ()
     wanted = Wanted(list(dict.fromkeys([*names, *survey, *chosen])), (), (), {}, list(chosen))
     inspection, found, ties, rng = Inspection(names), {}, [], np.random.default_rng(seed)

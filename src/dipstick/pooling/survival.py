@@ -11,7 +11,7 @@ from scipy import sparse, special
 from scipy.linalg import block_diag
 
 from dipstick.formulas import columns
-from dipstick.formulas.analysis import Analysis
+from dipstick.formulas.analysis import Analysis, checked_subgroup
 from dipstick.formulas.design import Design, Encoded
 from dipstick.formulas.formula import MAX_TERMS
 from dipstick.models.arrays import Flags, Floats
@@ -51,7 +51,7 @@ def pool_survival(
     """
     source = open_copies(copies, copy_column)
     settings = entrances.settings_for(source, rule, level, n_original, exponentiate=False)
-    analysis = Analysis(formula, weights=weights, subgroup=subgroup, event=event)
+    analysis = Analysis(formula, weights=weights, subgroup=checked_subgroup(subgroup), event=event)
     design = Design(analysis)
     if design.family != "cox" or (not design.factors and design.predictor_columns):
         raise ValueError(f'Curves need a formula like "Surv(time, event) ~ g", not {formula!r}.')
@@ -64,7 +64,8 @@ def pool_survival(
     orders = {**entrances.coded(source, codes), **checked(levels)}
     compared = [*design.predictor_columns, *(analysis.subgroup or ())]
     wanted = Wanted(design.columns, codes, (), orders, compared)
-    factors, inspection, found = Factors(), Inspection(design.columns), {}
+    factors, inspection = Factors(), Inspection(design.columns)
+    found: dict[str, dict[Group, Keyed]] = {}
     asked, drawn = _checked(times), np.empty(0)
     with entrances.opened(source, analysis, wanted, settings) as (tables, replicates, notes):
         for copy in with_progress(tables, len(tables)):
@@ -170,7 +171,7 @@ def _checked(times: Any) -> Floats:
     if times is None:
         return np.empty(0)
     given = listed(times)
-    numbers = np.fmax(*([read(t) for t in given] for read in (columns.number_of, columns.day_of)))
+    numbers = np.fmax(list(map(columns.number_of, given)), list(map(columns.day_of, given)))
     if not (given and np.isfinite(numbers).all()):
         raise ValueError(f"The times must be numbers or dates, such as 1, 5, not {some(given)!r}.")
     return np.unique(numbers)

@@ -201,7 +201,8 @@ class _Rows:
             raise ValueError(f"there would be {len(keys):,} cells. The limit is {MAX_TERMS:,}.")
         cell, counts = codes.astype(np.intp) * len(self.groups) + self.group[at], self.counts[at]
         own = self.weights[at] / (self.weights[at] @ counts)
-        totals, squares = (np.bincount(cell, counts * x, len(keys)) for x in (own, own**2))
+        totals: Floats = np.bincount(cell, counts * own, len(keys)).astype(float)
+        squares = np.bincount(cell, counts * own**2, len(keys)).astype(float)
         if isinstance(self.sampling, Replicates):
             rows = np.arange(len(self.sampling.weights))
             influences = sparse.coo_array((own, (self.positions[at], cell)), (len(rows), len(keys)))
@@ -283,9 +284,9 @@ class _Tally:
         self.inspection.add(copy, frame, len(rows.group), rows.eligible, _needed(self.shared))
 
     def result(self, source: Source, settings: Settings, within: bool) -> Tabulated:
-        by, parts, rows, tests = ", ".join(self.shared.by), [], [], {}
+        by, parts, tests, untested = ", ".join(self.shared.by), [], {}, defaultdict(list)
         groups, ordered = self.factors.labelled(self.shared.by, self.sizes), self.factors.ordered
-        untested = defaultdict(list)
+        rows: list[dict[str, Any]] = []
         for block in chain(*self.blocks.values()):
             seen = {key[0] for one in block.found.values() for key in one.keys}
             if not seen or (block.missing and True not in seen):
