@@ -213,6 +213,14 @@ def test_a_release_s_copies_cannot_vouch_for_a_function(made):
     assert result.support == "unsupported" and result.table["lower"].isna().all()
 
 
+def test_only_the_weighted_table_supports_missing_values_by_group(weighted_release):
+    made = weighted_release()
+    made.manifest["dipstick"]["keeps"]["general"] = ["y", "g"]
+    assert describe(made, "g", "y").support == "general"
+    supports = describe(made, "g", "y", rule="tp").table["support"]
+    assert supports.tolist() == ["general"] * 3 + ["unsupported"] * 3
+
+
 def test_progress_is_shown(weighted_release, monkeypatch, capsys):
     monkeypatch.setattr("dipstick.pooling.copies.QUIET_SECONDS", -1)
     pool_statistic(weighted_release(), lambda table, weights: weights.sum())

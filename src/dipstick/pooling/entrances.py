@@ -38,10 +38,6 @@ if TYPE_CHECKING:
     from dipstick.releases.folder import Release
 
 Copies: TypeAlias = "Iterable[Any] | str | PathLike[str] | Release | OnDisk"
-OPAQUE = (
-    "The copies keep only some features of the original, and this function may rest on others. "
-    "Then its estimates are biased, and their intervals do not show it."
-)
 
 
 def pool(
@@ -339,19 +335,19 @@ def _complete(source: Source, columns: Sequence[str]) -> bool:
 
 
 def add_release(
-    per_copy: PerCopy, source: Source, analysis: Analysis, settings: Settings, opaque: bool = False
+    per_copy: PerCopy, source: Source, analysis: Analysis, settings: Settings, unkept: str = ""
 ) -> None:
-    """An `opaque` analysis is a function, of which nobody can tell what it rests on."""
+    """`unkept` says why copies do not support it, where `analysis` cannot show that."""
     per_copy.warnings += source.warnings
     if (manifest := source.manifest) is None:
         return
     # A release declares its levels, so one called NA is not in doubt.
     settled = doubtful_levels({n: list(f.levels.values()) for n, f in manifest.fields.items()})
     support = judge(
-        analysis, manifest, partial(_complete, source), weighted=opaque or bool(per_copy.spread)
+        analysis, manifest, partial(_complete, source), weighted=bool(unkept or per_copy.spread)
     )
-    if opaque and not per_copy.spread:
-        support = replace(support, kind="unsupported", reasons=[OPAQUE])
+    if unkept and not per_copy.spread:
+        support = replace(support, kind="unsupported", reasons=[unkept])
     per_copy.warnings = [text for text in per_copy.warnings if text not in settled]
     per_copy.warnings += support.warnings
     per_copy.supports, per_copy.reasons = [support.kind] * len(per_copy.terms), support.reasons

@@ -29,6 +29,10 @@ TIED = (
     'as a median does, or it ignores the weights. For a quantile, use pool(copies, "y ~ 1", '
     "quantile=0.5). Otherwise make it a smooth function of the weights."
 )
+OPAQUE = (
+    "The copies keep only some features of the original, and this function may rest on others. "
+    "Then its estimates are biased, and their intervals do not show it."
+)
 UNDEFINED = (
     "There is no interval for {}, because the function gave no finite value for some copy or "
     "replicate. Make it leave out missing values, and merge rare levels."
@@ -110,7 +114,7 @@ def pool_statistic(
     per_copy.facts = {"Estimates": _name(function), **rows_facts(analysis, inspection)}
     if not replicates:
         per_copy.facts["Errors"] = f"from {resamples} bootstrap samples of each copy"
-    entrances.add_release(per_copy, source, analysis, settings, opaque=True)
+    entrances.add_release(per_copy, source, analysis, settings, OPAQUE)
     return announced(Pooled(per_copy, entrances.sized(settings, per_copy, source)))
 
 

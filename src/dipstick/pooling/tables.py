@@ -33,6 +33,10 @@ from dipstick.pooling.per_copy import Keyed, PerCopy
 from dipstick.pooling.result import Pooled, Settings, announced, tested
 from dipstick.pooling.rules import JointTest, share_limits
 
+UNKEPT_GAPS = (
+    "The copies share an error in how missing values differ between groups, so those intervals are "
+    "too narrow and those tests reject too often. Use the release's weighted table."
+)
 NO_TEST = "There is no test"
 MOST_LEVELS = 50  # past which a column that nobody asked for is taken for an identifier
 
@@ -287,6 +291,7 @@ class _Tally:
         by, parts, tests, untested = ", ".join(self.shared.by), [], {}, defaultdict(list)
         groups, ordered = self.factors.labelled(self.shared.by, self.sizes), self.factors.ordered
         rows: list[dict[str, Any]] = []
+        only_general = source.manifest and source.manifest.details.keeps.general is not None
         for block in chain(*self.blocks.values()):
             seen = {key[0] for one in block.found.values() for key in one.keys}
             if not seen or (block.missing and True not in seen):
@@ -295,7 +300,8 @@ class _Tally:
             cells = dict.fromkeys(product(levels, groups), "")
             part = PerCopy.gathered(block.found, cells, np.nan if levels == [None] else 0)
             part.rows, part.warnings = self.inspection.mean_rows, list(self.notes)
-            entrances.add_release(part, source, block.means.analysis, settings)
+            unkept = UNKEPT_GAPS if block.missing and by and only_general else ""
+            entrances.add_release(part, source, block.means.analysis, settings, unkept)
             sized, size = entrances.sized(settings, part, source), np.full(len(groups), np.nan)
             if levels == [None]:
                 contrasts = _differences(part)
