@@ -139,69 +139,66 @@ def pool(
     For example: dipstick pool DIR --formula "y ~ x + g"
     """
     _check_combination(context.params)
-    from dipstick.formulas.analysis import Analysis
-    from dipstick.pooling import entrances
+    from dipstick.pooling.entrances import pool_estimates
     from dipstick.pooling.inputs import OnDisk
-    from dipstick.pooling.means import Means
 
     dialect = options.dialect(encoding, decimal, sheet, missing)
     source = OnDisk(paths, copy_column and _unquoted(copy_column), dialect)
     _check_outputs([*source.in_use, *map(Path, filter(_is_file, predict or ()))], out, plot)
-    settings = entrances.settings_for(source, rule and str(rule), level, n_original, exponentiate)
     # The levels are one line of CSV, so that one with a comma can be quoted.
     lines = _by_column(levels, "--levels", "levels as COLUMN=A,B,C, such as health=poor,fair,good")
-    orders = {key: _cells(line) for key, line in lines.items()}
-    rows: dict[str, Any] = {
+    pooling: dict[str, Any] = {"rule": rule and str(rule), "level": level, "n_original": n_original}
+    shared = pooling | {
+        "levels": {key: _cells(line) for key, line in lines.items()},
+        "subgroup": _subgroup(subgroup or []),
         "weights": weights and _unquoted(weights),
+    }
+    survey = shared | {
         "strata": strata and _unquoted(strata),
         "cluster": cluster and _unquoted(cluster),
         "lonely_cluster": lonely_cluster,
-        "subgroup": _subgroup(subgroup or []),
     }
-    if formula:
-        example = "a reference level as COLUMN=LEVEL, such as health=good"
-        analysis = Analysis(
-            formula,
-            family and str(family),
-            robust=robust,
-            offset=offset,
-            quantile=quantile,
-            reference=_by_column(reference, "--reference", example),
-            event=event,
-            name=name,
-            **rows,
-        )
-        result = entrances.regression(source, analysis, settings, orders)
-    elif columns := _columns(mean or proportion):
-        asked = [Means(name, _columns(by), bool(proportion), **rows) for name in columns]
-        result = entrances.means(source, asked, settings, orders)
-    elif estimates:
-        result = entrances.estimates(source, n_copy, settings)
-    else:
-        shared = {"weights": rows["weights"], "subgroup": rows["subgroup"], "levels": orders}
-        shared |= {"rule": rule and str(rule), "level": level, "n_original": n_original}
-        with warnings.catch_warnings(action="ignore"):  # `_write` says them all
-            if survival:
-                at = _cells(times) if times else None
-                result = dipstick.pool_survival(source, survival, at, event=event, **shared)
-            elif crosstab:
-                shared["within"] = within and _unquoted(within)
-                result = dipstick.pool_crosstab(source, *map(_unquoted, crosstab), **shared)
-            else:
-                result = dipstick.describe(source, _columns(by), _columns(column), **shared)
-    joint = [result.test(terms) for terms in test or []]
-    shown = result
     with warnings.catch_warnings(action="ignore"):  # `_write` says them all
+        if formula:
+            example = "a reference level as COLUMN=LEVEL, such as health=good"
+            result = dipstick.pool(
+                source,
+                formula,
+                family and str(family),
+                exponentiate=exponentiate,
+                robust=robust,
+                offset=offset,
+                quantile=quantile,
+                reference=_by_column(reference, "--reference", example),
+                event=event,
+                name=name,
+                **survey,
+            )
+        elif columns := _columns(mean or proportion):
+            result = dipstick.pool_means(
+                source, columns, _columns(by), proportions=bool(proportion), **survey
+            )
+        elif estimates:
+            result = pool_estimates(source, n_copy, exponentiate=exponentiate, **pooling)
+        elif survival:
+            at = _cells(times) if times else None
+            result = dipstick.pool_survival(source, survival, at, event=event, **shared)
+        elif crosstab:
+            shared["within"] = within and _unquoted(within)
+            result = dipstick.pool_crosstab(source, *map(_unquoted, crosstab), **shared)
+        else:
+            result = dipstick.describe(source, _columns(by), _columns(column), **shared)
+        joint = [result.test(terms) for terms in test or []]
         if contrast:
-            shown = result.contrast(*contrast)
+            result = result.contrast(*contrast)
         elif predict:
-            shown = result.predict(_new_rows(predict, dialect))
+            result = result.predict(_new_rows(predict, dialect))
         elif margins:
-            shown = result.margins(*margins)
-    if exponentiate and not shown._report().ratio_name:
+            result = result.margins(*margins)
+    if exponentiate and not result._report().ratio_name:
         raise ValueError("--exponentiate does not go with this model's predictions or margins.")
     form = format or ENDINGS.get(out.suffix.lower() if out else "", "table")
-    _write(shown, joint, form, out, plot)
+    _write(result, joint, form, out, plot)
 
 
 def _check_combination(values: dict[str, object]) -> None:

@@ -108,7 +108,7 @@ def pool(
     settings = settings_for(source, rule, level, n_original, exponentiate)
     if formula is not None:
         analysis = Analysis.of({"formula": formula, "family": family, "name": name, **options})
-        return announced(regression(source, analysis, settings, checked(levels)))
+        return announced(_regression(source, analysis, settings, checked(levels)))
     if not isinstance(source, InMemory):
         raise ValueError('Copies need a formula, such as "y ~ x + g". For means, use pool_means.')
     if levels or any(options.values()) or event is not None:
@@ -140,11 +140,25 @@ def pool_means(
 
     `column` may list several. The other arguments are those of `pool`.
     """
-    rows = weights, strata, cluster, subgroup, lonely_cluster
-    asked = [Means(name, listed(by), proportions, *rows) for name in listed(column)]
     source = open_copies(copies, copy_column)
-    settings = settings_for(source, rule, level, n_original, exponentiate=False)
-    return announced(means(source, asked, settings, checked(levels)))
+    settings = settings_for(source, rule, level, n_original)
+    rows = weights, strata, cluster or _person(source), subgroup, lonely_cluster
+    asked = [Means(name, listed(by), proportions, *rows) for name in listed(column)]
+    if not asked:
+        raise ValueError("Name a column to summarise.")
+    columns = list(dict.fromkeys(name for one in asked for name in one.columns))
+    codes = list(dict.fromkeys(name for one in asked for name in one.codes))
+    orders = {**coded(source, codes), **checked(levels)}
+    shared = asked[0].analysis
+    groups = [*asked[0].by, *(shared.subgroup or ())]
+    wanted = Wanted(columns, codes, [one.column for one in asked], orders, groups)
+    with opened(source, shared, wanted, settings) as (copies, replicates, left_out):
+        parts = group_means(copies, asked, replicates)
+    for per_copy, one in zip(parts, asked, strict=True):
+        per_copy.warnings += left_out
+        add_release(per_copy, source, one.analysis, settings)
+    per_copy = PerCopy.joined(parts)
+    return announced(Pooled(per_copy, sized(settings, per_copy, source)))
 
 
 def combine(
@@ -193,7 +207,11 @@ def listed(given: Any) -> list[Any]:
 
 
 def settings_for(
-    source: Source, rule: str | None, level: float, n_original: int | None, exponentiate: bool
+    source: Source,
+    rule: str | None,
+    level: float,
+    n_original: int | None,
+    exponentiate: bool = False,
 ) -> Settings:
     own = source.manifest.rule if source.manifest else "tp"
     return Settings(
@@ -201,7 +219,7 @@ def settings_for(
     )
 
 
-def regression(source: Source, analysis: Analysis, settings: Settings, orders: Orders) -> Pooled:
+def _regression(source: Source, analysis: Analysis, settings: Settings, orders: Orders) -> Pooled:
     notes: list[str] = []
     if source.manifest:
         analysis, notes = as_declared(unescaped(analysis, source.manifest), source.manifest)
@@ -222,26 +240,8 @@ def regression(source: Source, analysis: Analysis, settings: Settings, orders: O
     return Pooled(per_copy, sized(settings, per_copy, source), fits)
 
 
-def means(source: Source, asked: Sequence[Means], settings: Settings, orders: Orders) -> Pooled:
-    if not asked:
-        raise ValueError("Name a column to summarise.")
-    asked = [replace(one, cluster=one.cluster or _person(source)) for one in asked]
-    columns = list(dict.fromkeys(name for one in asked for name in one.columns))
-    codes = list(dict.fromkeys(name for one in asked for name in one.codes))
-    orders = {**coded(source, codes), **orders}
-    shared = asked[0].analysis
-    groups = [*asked[0].by, *(shared.subgroup or ())]
-    wanted = Wanted(columns, codes, [one.column for one in asked], orders, groups)
-    with opened(source, shared, wanted, settings) as (copies, replicates, left_out):
-        parts = group_means(copies, asked, replicates)
-    for per_copy, one in zip(parts, asked, strict=True):
-        per_copy.warnings += left_out
-        add_release(per_copy, source, one.analysis, settings)
-    per_copy = PerCopy.joined(parts)
-    return Pooled(per_copy, sized(settings, per_copy, source))
-
-
-def estimates(source: OnDisk, n_copy: int | None, settings: Settings) -> Pooled:
+def pool_estimates(source: OnDisk, n_copy: int | None, **options: Any) -> Pooled:
+    settings = settings_for(source, **options)
     per_copy = replace(from_tables(source.estimates()), rows=n_copy)
     per_copy.warnings += source.warnings
     return Pooled(per_copy, settings)

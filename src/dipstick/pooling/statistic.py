@@ -65,7 +65,7 @@ def pool_statistic(
     if not isinstance(resamples, Integral) or resamples < FEWEST_RESAMPLES:
         raise ValueError(f"Ask for at least {FEWEST_RESAMPLES} resamples, not {resamples!r}.")
     source = open_copies(copies, copy_column)
-    settings = entrances.settings_for(source, rule, level, n_original, exponentiate=False)
+    settings = entrances.settings_for(source, rule, level, n_original)
     analysis = Analysis("dp_statistic ~ 1", weights=weights, subgroup=checked_subgroup(subgroup))
     names, survey, chosen = source.columns(), [weights] if weights else [], analysis.subgroup or ()
     wanted = Wanted(list(dict.fromkeys([*names, *survey, *chosen])), (), (), {}, list(chosen))

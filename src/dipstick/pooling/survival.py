@@ -50,7 +50,7 @@ def pool_survival(
     those of `pool`.
     """
     source = open_copies(copies, copy_column)
-    settings = entrances.settings_for(source, rule, level, n_original, exponentiate=False)
+    settings = entrances.settings_for(source, rule, level, n_original)
     analysis = Analysis(formula, weights=weights, subgroup=checked_subgroup(subgroup), event=event)
     design = Design(analysis)
     if design.family != "cox" or (not design.factors and design.predictor_columns):

@@ -65,7 +65,7 @@ def describe(
     if not names:
         raise ValueError("There is no column to describe, besides the groups and the weights.")
     asked = [Means(name, groups, weights=weights, subgroup=subgroup) for name in names]
-    settings = entrances.settings_for(source, rule, level, n_original, exponentiate=False)
+    settings = entrances.settings_for(source, rule, level, n_original)
     tally = _Tally(asked, most_levels=cols.MAX_LEVELS if named else MOST_LEVELS)
     tally.read(source, settings, checked(levels))
     return announced(tally.result(source, settings, within=True))
@@ -94,7 +94,7 @@ def pool_crosstab(
         raise ValueError(f"Shares can be within {a!r} or {b!r}, but not within {within!r}.")
     a, b = (b, a) if within == a else (a, b)
     source = open_copies(copies, copy_column)
-    settings = entrances.settings_for(source, rule, level, n_original, exponentiate=False)
+    settings = entrances.settings_for(source, rule, level, n_original)
     tally = _Tally([Means(a, [b], True, weights=weights, subgroup=subgroup)])
     tally.read(source, settings, checked(levels))
     return announced(tally.result(source, settings, within is not None))
