@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from math import prod
 from typing import TypeAlias
 
@@ -20,7 +21,8 @@ from dipstick.models.arrays import Floats
 from dipstick.models.replicates import Replicates, Spread
 from dipstick.models.survey import Sampling
 from dipstick.pooling.copies import Inspection, blaming, doubtful_levels, some, with_progress
-from dipstick.pooling.per_copy import PerCopy
+from dipstick.pooling.inputs import Lazy
+from dipstick.pooling.per_copy import Keyed, PerCopy
 
 Group = tuple[Hashable, ...]
 Outcome: TypeAlias = Floats | pd.Categorical
@@ -81,28 +83,11 @@ class Cells:
     df: Floats  # of the design, in each group
     spread: Spread | None = None
 
-    def aligned(
-        self, groups: Sequence[Group], levels: Sequence[Hashable]
-    ) -> tuple[Floats, Floats, Floats, Spread | None]:
-        """Estimates, covariance, df and spread for the groups and levels of all the copies.
-
-        A level that this copy lacks has the proportion zero. A group that counts one is NaN.
-        """
-        place = {group: j for j, group in enumerate(groups)}
-        rows = np.array([place[group] for group in self.groups])
-        at = np.add.outer(rows * len(levels), [levels.index(v) for v in self.levels]).ravel()
-        size = len(groups) * len(levels)
-        estimates, covariance = np.zeros(size), np.zeros((size, size))
-        estimates[at], covariance[np.ix_(at, at)] = (
-            self.estimates.ravel(),
-            self.covariance.toarray(),
-        )
-        thin, df = np.ones(len(groups), dtype=bool), np.full(len(groups), np.inf)
-        thin[rows], df[rows] = self.counts < 2, self.df
-        lost = thin.repeat(len(levels))
-        estimates[lost] = covariance[lost] = covariance[:, lost] = np.nan
-        spread = self.spread and Spread(self.spread.deviations[:, np.argsort(at)])
-        return estimates, covariance, df.repeat(len(levels)), spread
+    def keyed(self) -> Keyed:
+        """By (level, group). A group that counts one has no estimate."""
+        keys = [(level, group) for group, level in product(self.groups, self.levels)]
+        estimates = np.where(self.counts[:, None] < 2, np.nan, self.estimates)
+        return Keyed(keys, estimates.ravel(), self.covariance.toarray(), self.spread)
 
 
 def group_means(
@@ -201,41 +186,36 @@ def weights_of(table: pd.DataFrame, name: str | None) -> Floats:
 
 
 def _gathered(reader: _Reader) -> PerCopy:
-    means, inspection, names = reader.means, reader.inspection, list(reader.summaries)
-    column, by = means.column, means.by
-    ordered = reader.factors.ordered
-    occupied = {group for summary in reader.summaries.values() for group in summary.groups}
-    named = reader.factors.labelled(by, occupied)
-    groups, labels = list(named), list(named.values())
-    levels = ordered.get(column, [None])
-    shape = len(names), len(groups) * len(levels)
-    estimates, variances, dfs, covariance = *np.empty((3, *shape)), np.zeros(())
-    for i, summary in enumerate(reader.summaries.values()):
-        estimates[i], within, dfs[i], spread = summary.aligned(groups, levels)
-        variances[i], covariance = np.diagonal(within), covariance + within / len(names)
-    subjects = [f"{column} = {level}" for level in levels] if means.proportions else [column]
-    found = inspection.warnings() + doubtful_levels(ordered)
-    thin = [
-        f"{label or 'the table'} in {some(np.array(names)[lost])}"
-        for label, lost in zip(labels, np.isnan(estimates[:, :: len(levels)]).T, strict=True)
-        if lost.any()
-    ]
-    if thin:
+    """A level that a copy lacks has the proportion zero, but a group that it lacks has none."""
+    means, inspection, summaries = reader.means, reader.inspection, reader.summaries
+    ordered, occupied = reader.factors.ordered, (g for s in summaries.values() for g in s.groups)
+    labels, levels = reader.factors.labelled(means.by, occupied), ordered.get(means.column, [None])
+    terms = {
+        (level, group): means.column + f" = {level}" * means.proportions + (label and f" | {label}")
+        for (group, label), level in product(labels.items(), levels)
+    }
+    per_copy = PerCopy.gathered(Lazy(summaries, lambda name: summaries[name].keyed()), terms, 0)
+    counts = [dict(zip(one.groups, one.counts, strict=True)) for one in summaries.values()]
+    thin = np.array([[own.get(group, 0) < 2 for group in labels] for own in counts])
+    lost = thin.repeat(len(levels), axis=1)
+    per_copy.estimates[lost] = per_copy.variances[lost] = np.nan
+    per_copy.warnings = inspection.warnings() + doubtful_levels(ordered)
+    if thin.any():
+        places = (
+            f"{label or 'the table'} in {some(np.array(per_copy.names)[copies])}"
+            for label, copies in zip(labels.values(), thin.T, strict=True)
+            if copies.any()
+        )
         unit = "clusters" if means.cluster else "rows"
-        found.append(f"A group needs two {unit} in every copy. These are left empty: {some(thin)}.")
-    return PerCopy(
-        names,
-        [f"{subject} | {label}" if by else subject for label in labels for subject in subjects],
-        estimates,
-        variances,
-        covariance,
-        rows=inspection.mean_rows,
-        design_df=dfs.min(axis=0) if means.designed else np.inf,
-        facts=_facts(means, inspection, reader.dated, spread is not None),
-        warnings=found,
-        effects=False,
-        spread=spread,
-    )
+        per_copy.warnings.append(
+            f"A group needs two {unit} in every copy. These are left empty: {some(places)}."
+        )
+    if means.designed:
+        dfs = [dict(zip(one.groups, one.df, strict=True)) for one in summaries.values()]
+        per_copy.design_df = np.array([min(df.get(g, np.inf) for df in dfs) for _, g in terms])
+    per_copy.rows = inspection.mean_rows
+    per_copy.facts = _facts(means, inspection, reader.dated, per_copy.spread is not None)
+    return per_copy
 
 
 def _facts(means: Means, inspection: Inspection, dated: bool, replicated: bool) -> dict[str, str]:
@@ -257,68 +237,17 @@ def cells_of(
     sampling: Replicates | Sampling | None,
     positions: NDArray[np.intp],
 ) -> Cells:
-    if isinstance(sampling, Replicates):
-        return replicated_cells(outcome, keys, weights, sampling, positions)
-    if sampling:
-        return survey_cells(outcome, keys, weights, sampling, positions)
-    return simple_cells(outcome, keys)
+    """Weighted, a row's influence on its group's mean is w(y − ȳ)/Σw.
 
-
-def simple_cells(outcome: Outcome, keys: Sequence[pd.Categorical]) -> Cells:
-    """A group's variance is its own s²/n, so groups need not be equally variable."""
+    That is kept as one number a row, times `centring`. Each group is a domain of a survey's design.
+    """
     group, groups = grouped(keys, len(outcome))
-    counts, estimates = np.bincount(group), _means(outcome, group, np.ones(len(group)))
-    spare = np.maximum(counts - 1, 1)
-    if isinstance(outcome, pd.Categorical):
-        blocks = [(np.diag(p) - np.outer(p, p)) / n for p, n in zip(estimates, spare, strict=True)]
-        covariance = sparse.block_diag(blocks)
-    else:
-        squares = np.bincount(group, (outcome - estimates[group, 0]) ** 2)
-        covariance = sparse.diags_array(squares / spare / counts)
-    df = np.full(len(groups), np.inf)
-    return Cells(groups, _levels(outcome), counts, estimates, sparse.coo_array(covariance), df)
-
-
-def survey_cells(
-    outcome: Outcome,
-    keys: Sequence[pd.Categorical],
-    weights: Floats,
-    sampling: Sampling,
-    positions: NDArray[np.intp],
-) -> Cells:
-    """Each group is a domain of the design, and a row's influence on its mean is w(y − ȳ)/Σw."""
-    group, groups = grouped(keys, len(outcome))
-    estimates, rows = _means(outcome, group, weights), np.arange(len(group))
-    if len(rows) * estimates.size > MAX_CELLS:
-        raise ValueError(
-            f"{estimates.size:,} cells on {len(rows):,} rows of a survey are too many: the limit "
-            f"of their product is {MAX_CELLS:,}. Ask for fewer groups at a time."
-        )
-    deviations = -estimates[group]
-    if isinstance(outcome, pd.Categorical):
-        deviations[rows, outcome.codes] += 1
-    else:
-        deviations[:, 0] += outcome
-    influences = np.zeros((len(rows), *estimates.shape))
-    influences[rows, group] = deviations * (weights / np.bincount(group, weights)[group])[:, None]
-    covariance = sampling.covariance(influences.reshape(len(rows), -1), positions)
-    domains = [positions[group == j] for j in range(len(groups))]
-    counts = np.array([len(np.unique(sampling.clusters[domain])) for domain in domains])
-    df = np.array([sampling.df(domain) for domain in domains])
-    return Cells(groups, _levels(outcome), counts, estimates, sparse.coo_array(covariance), df)
-
-
-def replicated_cells(
-    outcome: Outcome,
-    keys: Sequence[pd.Categorical],
-    weights: Floats,
-    replicates: Replicates,
-    positions: NDArray[np.intp],
-) -> Cells:
-    """A row's influence is as in a survey. It is kept as one number a row, times `centring`."""
-    group, groups = grouped(keys, len(outcome))
-    counts = replicates.weights[positions]
+    counts = sampling.weights[positions] if isinstance(sampling, Replicates) else 1
     estimates = _means(outcome, group, weights * counts)
+    sizes, df, spread = np.bincount(group), np.full(len(groups), np.inf), None
+    if sampling is None:
+        covariance = _unweighted(outcome, group, estimates, sizes)
+        return Cells(groups, _levels(outcome), sizes, estimates, covariance, df)
     own = weights / np.bincount(group, weights * counts)[group]
     if isinstance(outcome, pd.Categorical):
         cell = group * estimates.shape[1] + outcome.codes
@@ -326,16 +255,40 @@ def replicated_cells(
     else:
         cell, own = group, own * (outcome - estimates[group, 0])
         centring = sparse.eye_array(len(groups))
-    rows = np.arange(len(replicates.weights))  # all of them, so that no weights are copied
-    influences = sparse.coo_array((own, (positions, cell)), (len(rows), estimates.size))
-    squares = sparse.diags_array(np.bincount(cell, counts * own**2, estimates.size))
-    if replicates.people is not None:
-        totals = replicates.by_person(influences, positions)
-        squares = totals.T @ totals
-    covariance = sparse.coo_array(centring.T @ squares @ centring)
-    spread = replicates.spread(influences, rows).through(centring.T)
-    df = np.full(len(groups), np.inf)
-    return Cells(groups, _levels(outcome), np.bincount(group), estimates, covariance, df, spread)
+    if isinstance(sampling, Replicates):
+        rows = np.arange(len(sampling.weights))  # all of them, so that no weights are copied
+        influences = sparse.coo_array((own, (positions, cell)), (len(rows), estimates.size))
+        squares = sparse.diags_array(np.bincount(cell, counts * own**2, estimates.size))
+        if sampling.people is not None:
+            totals = sampling.by_person(influences, positions)
+            squares = totals.T @ totals
+        covariance = centring.T @ squares @ centring
+        spread = sampling.spread(influences, rows).through(centring.T)
+    else:
+        if len(own) * estimates.size > MAX_CELLS:
+            raise ValueError(
+                f"{estimates.size:,} cells on {len(own):,} rows of a survey are too many: the "
+                f"limit of their product is {MAX_CELLS:,}. Ask for fewer groups at a time."
+            )
+        influences = sparse.csr_array(centring)[cell] * own[:, None]
+        covariance = sampling.covariance(influences.toarray(), positions)
+        domains = [positions[group == j] for j in range(len(groups))]
+        sizes = np.array([len(np.unique(sampling.clusters[domain])) for domain in domains])
+        df = np.array([sampling.df(domain) for domain in domains])
+    covariance = sparse.coo_array(covariance)
+    return Cells(groups, _levels(outcome), sizes, estimates, covariance, df, spread)
+
+
+def _unweighted(
+    outcome: Outcome, group: NDArray[np.intp], estimates: Floats, sizes: NDArray[np.intp]
+) -> sparse.coo_array:
+    """A group's variance is its own s²/n, so groups need not be equally variable."""
+    spare = np.maximum(sizes - 1, 1)
+    if isinstance(outcome, pd.Categorical):
+        blocks = [(np.diag(p) - np.outer(p, p)) / n for p, n in zip(estimates, spare, strict=True)]
+        return sparse.coo_array(sparse.block_diag(blocks))
+    squares = np.bincount(group, (outcome - estimates[group, 0]) ** 2)
+    return sparse.diags_array(squares / spare / sizes, format="coo")
 
 
 def grouped(keys: Sequence[pd.Categorical], rows: int) -> tuple[NDArray[np.intp], list[Group]]:

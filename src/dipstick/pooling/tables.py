@@ -194,9 +194,8 @@ class _Rows:
     def means(self, numbers: Floats, at: Any) -> Keyed:
         key = pd.Categorical.from_codes(self.group[at], range(len(self.groups)))
         cells = cells_of(numbers, [key], self.weights[at], self.sampling, self.positions[at])
-        estimates = np.where(cells.counts < 2, np.nan, cells.estimates[:, 0])
-        keys = [(None, self.groups[j]) for j in np.array(cells.groups).ravel()]
-        return Keyed(keys, estimates, cells.covariance.toarray(), cells.spread)
+        groups = np.array(cells.groups).ravel()
+        return replace(cells, groups=[self.groups[j] for j in groups]).keyed()
 
     def totals(self, codes: Any, levels: Sequence[Hashable], at: Any) -> tuple[Keyed, float]:
         """Each cell's total, in units of their sum; and the effective number of rows."""

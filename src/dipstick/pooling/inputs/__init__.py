@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from warnings import catch_warnings
 
 import pandas as pd
@@ -23,16 +23,17 @@ from dipstick.pooling.weighted import WeightedTable
 from dipstick.releases.manifest import REPLICATE, WEIGHT, Manifest, parse_manifest
 
 Orders = Mapping[str, Sequence[Hashable]]
+Held = TypeVar("Held")
 LARGE_BYTES = 200 * 10**6
 
 
-class Lazy(Mapping[str, pd.DataFrame]):
+class Lazy(Mapping[str, Held]):
     """Copies that are read when they are asked for and never kept, so memory holds only one."""
 
-    def __init__(self, names: Collection[str], read: Callable[[str], pd.DataFrame]) -> None:
+    def __init__(self, names: Collection[str], read: Callable[[str], Held]) -> None:
         self._names, self._read = names, read
 
-    def __getitem__(self, name: str) -> pd.DataFrame:
+    def __getitem__(self, name: str) -> Held:
         return self._read(name)
 
     def __iter__(self) -> Iterator[str]:
