@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy import stats
 
-from dipstick import pool, pool_means
+from dipstick import pool, pool_means, pool_statistic
 from dipstick.cli.main import main
 from dipstick.formulas.design import Design
 from dipstick.models.replicates import Replicates
@@ -127,6 +127,38 @@ def test_a_level_that_may_be_empty_gets_no_estimate(weighted_release):
     fit = WeightedTable(ROWS, replicates, {"g": ["a"]}).fit(design, design.encode(ROWS))
     assert np.isnan(fit.estimates).tolist() == [True, False, True, True]
     assert sum(fit.spread.split(fit.variances))[1] == pytest.approx(result.table["variance"][1])
+
+
+def test_a_statistic_of_a_level_that_may_be_empty_gets_no_estimate(weighted_release):
+    def means(table, weights):
+        sums = pd.DataFrame({"y": table["y"] * weights, "w": weights}).dropna()
+        sums = sums.groupby(table["g"]).sum()
+        return sums["y"] / sums["w"]
+
+    made = weighted_release(g=["a"])
+    result = pool_statistic(made, means)
+    assert result.table.loc[0, ["estimate", "lower"]].isna().all()
+    assert_allclose(result.table["estimate"][1:], pool_means(made, "y", "g").table["estimate"])
+    assert any("no estimate for a," in text for text in result.warnings)
+    assert pool_statistic(made, lambda t, w: means(t, w)["a"]).table["estimate"].isna().all()
+    assert pool_statistic(made, lambda t, w: w @ t["y"].fillna(0)).table["lower"].notna().all()
+
+
+def test_a_statistic_gets_dates_as_dates_from_a_folder(folder):
+    manifest = json.loads((folder / "datapackage.json").read_text())
+    for resource in manifest["resources"]:
+        resource["schema"]["fields"].append({"name": "seen", "type": "date"})
+    (folder / "datapackage.json").write_text(json.dumps(manifest))
+    table = pd.read_csv(folder / "weighted.csv")
+    table.assign(seen=[f"2020-01-{1 + n % 28:02}" for n in NUMBER]).to_csv(
+        folder / "weighted.csv", index=False
+    )
+    result = pool_statistic(folder, lambda t, w: np.average(t["seen"].dt.day, weights=w))
+    assert_allclose(result.table["estimate"], np.average(1 + NUMBER % 28, weights=WEIGHTS))
+
+
+def test_a_term_is_tested_as_the_formula_spells_it(made):
+    assert pool(made, "y ~ bs(x,df=4)").test("bs(x,df=4)").df_numerator == 4
 
 
 def test_every_way_to_a_release_gives_one_answer(made, folder):

@@ -141,7 +141,7 @@ class Pooled:
             raise ValueError(f"There is no term {unknown[0]!r} to test. The model has {listed}.")
         at = list(dict.fromkeys(j for places in found.values() for j in places))
         if np.isnan(per_copy.estimates + per_copy.variances)[:, at].any():
-            raise ValueError(f"{some(terms)} cannot be tested: a copy cannot estimate all of it.")
+            raise ValueError(f"{some(terms)} cannot be tested: part of it has no estimate.")
         if per_copy.unknown_covariances()[np.ix_(at, at)].any():
             raise ValueError(f"{some(terms)} were estimated separately. Test each by itself.")
         return tested(per_copy, self._settings, at)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
+from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from dipstick.pooling.inputs import open_copies
 from dipstick.pooling.means import rows_facts, weights_of
 from dipstick.pooling.per_copy import Keyed, PerCopy
 from dipstick.pooling.result import Pooled, announced
+from dipstick.pooling.weighted import NAME, WeightedTable
 
 Function = Callable[[pd.DataFrame, Floats], Any]
 FEWEST_RESAMPLES = 20
@@ -32,6 +34,10 @@ TIED = (
 OPAQUE = (
     "The copies keep only some features of the original, and this function may rest on others. "
     "Then its estimates are biased, and their intervals do not show it."
+)
+GUESSED = (
+    "There is no estimate for {}, which rests on a level that the release cannot tell from empty. "
+    "To leave that level out, choose the others with subgroup."
 )
 UNDEFINED = (
     "There is no interval for {}, because the function gave no finite value for some copy or "
@@ -70,6 +76,7 @@ def pool_statistic(
     names, survey, chosen = source.columns(), [weights] if weights else [], analysis.subgroup or ()
     wanted = Wanted(list(dict.fromkeys([*names, *survey, *chosen])), (), (), {}, list(chosen))
     inspection, found, ties, rng = Inspection(names), {}, [], np.random.default_rng(seed)
+    guessed: list[str] = []
     with entrances.opened(source, analysis, wanted, settings) as (tables, replicates, notes):
         for copy in with_progress(tables, len(tables)):
             frame = tables[copy]
@@ -78,7 +85,9 @@ def pool_statistic(
                 kept = complete_rows(frame, survey, among)
                 own, rows = weights_of(kept, weights), kept.index.to_numpy()
                 table = pd.DataFrame({name: column_of(frame, name) for name in names})
-            table = table.iloc[rows].reset_index(drop=True)
+            # A release's files give dates as text, and its `Release` gives them as dates.
+            dates = {name: _as_dates(table[name]) for name in entrances.dated(source)}
+            table = table.assign(**dates).iloc[rows].reset_index(drop=True)
             eligible = len(frame) if among is None else int(among.sum())
             inspection.add(copy, frame, len(rows), eligible, survey)
             if replicates:
@@ -92,6 +101,9 @@ def pool_statistic(
                 )
                 draws = ((table.iloc[at].reset_index(drop=True), own[at]) for at in picks)
             estimates = _called(function, table, whole, copy)
+            if replicates and source.manifest:
+                held = WeightedTable(table, replicates, source.manifest.details.maybe_empty)
+                guessed = _guessed(function, held, whole, estimates)
             count = replicates.columns.shape[1] if replicates else resamples
             moves = _moves(function, estimates, draws, count, copy)
             if replicates:
@@ -111,11 +123,33 @@ def pool_statistic(
     for lacking, message in (tied, TIED), (undefined, UNDEFINED):
         if lacking.any():
             per_copy.warnings.append(message.format(some(np.array(per_copy.terms)[lacking])))
+    if guessed:
+        per_copy.estimates[:, np.isin(per_copy.terms, guessed)] = np.nan
+        per_copy.warnings.append(GUESSED.format(some(guessed)))
     per_copy.facts = {"Estimates": _name(function), **rows_facts(analysis, inspection)}
     if not replicates:
         per_copy.facts["Errors"] = f"from {resamples} bootstrap samples of each copy"
     entrances.add_release(per_copy, source, analysis, settings, OPAQUE)
     return announced(Pooled(per_copy, entrances.sized(settings, per_copy, source)))
+
+
+def _as_dates(values: pd.Series) -> pd.Series:
+    return pd.to_datetime(values, utc=True).dt.tz_localize(None).dt.as_unit("s")
+
+
+def _guessed(
+    function: Function, held: WeightedTable, weights: Floats, estimates: pd.Series
+) -> list[str]:
+    """The terms that have a value only thanks to the rows of a level that may be empty."""
+    sure = ~held.guessed(held.maybe_empty)
+    if sure.all():
+        return []
+    try:
+        with catch_warnings(action="ignore"):
+            rest = _called(function, held.frame[sure].reset_index(drop=True), weights[sure], NAME)
+    except Exception:  # so it needs those rows
+        return list(estimates.index)
+    return list(estimates.dropna().index.difference(rest.dropna().index, sort=False))
 
 
 def _moves(

@@ -102,7 +102,7 @@ def find_terms(wishes: Iterable[str], known: Mapping[str, list[int]]) -> dict[st
     """The coefficients that each wish names, or none. g:x finds x:g, and g finds C(g)."""
 
     def plain(term: str) -> tuple[str, ...]:
-        factors = (factor.strip() for factor in term.replace("`", "").split(":"))
+        factors = re.sub(r"[`\s]", "", term).split(":")
         return tuple(sorted(re.sub(r"^(?:C|factor)\(([^,]*).*\)$", r"\1", f) for f in factors))
 
     found = {}
