@@ -148,12 +148,12 @@ def pool(
     # The levels are one line of CSV, so that one with a comma can be quoted.
     lines = _by_column(levels, "--levels", "levels as COLUMN=A,B,C, such as health=poor,fair,good")
     pooling: dict[str, Any] = {"rule": rule and str(rule), "level": level, "n_original": n_original}
-    shared = pooling | {
+    shared: dict[str, Any] = pooling | {
         "levels": {key: _cells(line) for key, line in lines.items()},
         "subgroup": _subgroup(subgroup or []),
         "weights": weights and _unquoted(weights),
     }
-    survey = shared | {
+    survey: dict[str, Any] = shared | {
         "strata": strata and _unquoted(strata),
         "cluster": cluster and _unquoted(cluster),
         "lonely_cluster": lonely_cluster,
