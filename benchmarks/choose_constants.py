@@ -62,7 +62,8 @@ class Population:
         table = WeightedTable(to_frame(made.values, self.schema), replicates, made.maybe_empty)
         copies = [to_frame(model.sample(model.rows, rng), self.schema) for _ in range(COPIES)]
         for at, (kind, design, truth) in enumerate(self.fits):
-            sources = ["original", "weighted"] + ["copies"] * (kind in ("declared", "main effects"))
+            kept = kind == "main effects" and set(design.columns) <= set(model.findings.groups[0])
+            sources = ["original", "weighted"] + ["copies"] * (kept or kind == "declared")
             for source in sources:
                 estimates = upper = np.full(len(truth.terms), np.nan)
                 with suppress(ValueError):  # a fit that fails gives no interval, and is counted

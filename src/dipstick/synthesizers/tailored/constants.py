@@ -45,7 +45,7 @@ ROUGHNESS = 0.3
 LEAST_ROWS = 10
 POOL_ROWS, POOL_PER_ROW = (12_000, 80_000), 2
 """The limits on the pool's rows, and their number for each real row. The first pool has half."""
-FIRST_CHANCE, SECOND_CHANCE = 0.02, 0.003
+FIRST_CHANCE, SECOND_CHANCE = 0.02, 0.001
 """The share of levels that are drawn regardless of the other columns, in the two pools."""
 MOST_CONTRASTS, CONTRASTS_IN_ALL = 24, 600
 """The levels that have a dependence of their own: in one column, and in all."""
@@ -56,7 +56,8 @@ OWN_CLASS = 0.04
 """A value with this share of the rows is a class of its own."""
 CONSTANT_WEIGHT = 2
 """The means of the scores are measured as products with a constant, worth this many columns."""
-FITTING_ROWS = 2500
+FITTING_ROWS, LINK_TOLERANCE, LINK_STEPS = 2500, 0.008, 40
+"""For fitting each link of the chain."""
 RIDGE = 10
 """A prior variance of 1/RIDGE for each slope, which counts where a correlation is in doubt."""
 MOST_REDRAWS = 10
@@ -84,7 +85,7 @@ FURTHER_COLUMN, ASSOCIATION, RARITY = 0.3, 3.0, 0.05
 columns that are unrelated rather than tied, and for each unit of log kurtosis."""
 DETAIL_NOISE = 0.7
 """Features are added until the noise on each has this share of its sampling variance."""
-MOST_FEATURES, MOST_WORK = 850, 3e11
+MOST_FEATURES, MOST_WORK = 950, 3e11
 """Beyond the declared scores. The work is the real rows times the square of the features."""
 MOST_PARAMETERS = 500
 """Of all declared analyses together."""
@@ -99,7 +100,7 @@ VALUE_KNEE, SHAPE_KNEES, PRODUCT_KNEE = 6.0, (2.0, 3.5), 7.0
 """Where growth turns logarithmic: for a standardised value; for the first shape, and for any
 shape once it is orthonormal; and for a product."""
 MEANS_WEIGHT = 1.5
-CALMING, USUAL_RARITY = 0.25, 2.0
+CALMING, USUAL_RARITY = 0.15, 2.0
 """The power of its kurtosis by which a product is divided, past this log kurtosis."""
 WHITENING_RIDGES, LEAST_VARIANCE = (0.015, 0.15), 0.3
 """For the means and for the rest, so that directions which hardly vary are not magnified."""
@@ -109,10 +110,12 @@ TAIL_WEIGHT, TAIL_LENGTH = 0.3, 0.7
 """The most that one ramp, and all together, may take of a row's length."""
 DETERMINED, MOST_TIED, NEEDED_SLOPE = 0.5, 8, 0.25
 """The R² from which a residual gets ramps; how many may; and the slope of a needed column."""
-UNCUT = (0.994, 0.99, 0.8)
+UNCUT = (0.994, 0.97, 0.8)
 """The share of the rows that are not cut short: in their scores, their core and their detail."""
-MOST_LENGTH = (0.25, 0.3, 1.0)
+MOST_LENGTH = (0.25, 0.4, 1.0)
 """The most that each of those may take of an average row's squared length, unless it is last."""
+MOST_CORE = 0.5
+"""Of the squared length that any one row has left for its core and its detail."""
 LEAST_ROOM = 0.6
 """A row that has less length left does not get to widen the next radius."""
 FREE_NOISE, MOST_RADIUS = 0.04, 300
@@ -139,8 +142,8 @@ PROBE_COLUMNS, STEPPED, PROBE_STEPS = (2, 3, 3), 0.4, (0.2, 0.85)
 WIDEST_GAP = 3.0
 """In robust standard deviations, for a probe."""
 REPLICATES, WIDEST_CHANGE = 80, 0.9
-TILT_DOUBT = 1.7
-"""Along the square of the logarithm of a row's weight."""
+TILT_DOUBT = 1.5
+"""Along the square of a row's log weight."""
 END_ROWS = (20, 4)
 """Times 1/μ: the rows at the end of a column that are a guess, and those that are a wild one."""
 MOST_END, UNLIKELY = 0.1, 0.2
@@ -158,8 +161,8 @@ SURELY_THERE, SMALL_LEVEL = 2.5, 0.05
 """A level may be empty unless its count is this many times its error, or this share of all."""
 
 # The copies.
-COPY_FEATURES, MOST_COPY_FEATURES = 0.35, 700
-"""Times rows/noise, and at most. With more, a copy's shift would leave few rows any weight."""
+COPY_FEATURES, MOST_COPY_FEATURES = 2.0, 700
+"""Times rows/(copies × doubt), and at most. With more, a shift would leave few rows any weight."""
 BATCH_ROWS, CANDIDATES_A_ROW = 12_000, 2
 """A copy that is too large to take from the weighted table comes in batches of fresh candidates."""
 COPY_KNEE, COPY_SPREAD = 50.0, 1.25

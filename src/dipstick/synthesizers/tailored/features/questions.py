@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dipstick.models.arrays import Floats
-from dipstick.synthesizers.tailored.constants import TAIL_LENGTH, TAIL_WEIGHT
+from dipstick.synthesizers.tailored.constants import MOST_CORE, TAIL_LENGTH, TAIL_WEIGHT
 from dipstick.synthesizers.tailored.features.general import General, Shapes
 from dipstick.synthesizers.tailored.features.scores import Linearised, Rows, all_scores
 from dipstick.synthesizers.tailored.numerics import beside, cut, lengths, single
@@ -63,9 +63,11 @@ class Question:
 
     def joined(self, tails: np.ndarray, *parts: np.ndarray) -> np.ndarray:
         room = 1 - lengths(tails) ** 2
-        for part, radius in zip(parts, self.radii, strict=True):
+        # The longest rows keep some room for their detail, or it could not see how they err.
+        shares = 1, MOST_CORE if parts[-1].size else 1, 1
+        for part, radius, share in zip(parts, self.radii, shares, strict=True):
             part /= np.float32(radius)
-            room -= lengths(cut(part, np.sqrt(np.maximum(room, 0)))) ** 2
+            room -= lengths(cut(part, np.sqrt(share * np.maximum(room, 0)))) ** 2
         return beside([tails, *parts])
 
     def __call__(self, rows: Rows) -> np.ndarray:

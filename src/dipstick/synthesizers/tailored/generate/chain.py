@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from dipstick.models.arrays import Floats
-from dipstick.synthesizers.tailored.constants import FITTING_ROWS, RIDGE
+from dipstick.synthesizers.tailored.constants import FITTING_ROWS, LINK_STEPS, LINK_TOLERANCE, RIDGE
 from dipstick.synthesizers.tailored.generate.dependence import Dependence
 from dipstick.synthesizers.tailored.generate.rules import Keeper
 from dipstick.synthesizers.tailored.numerics import minimise, single
@@ -41,10 +41,14 @@ def _fit_link(
     own, (before, rows) = dependence.places[column], earlier.shape
     if not before or not scores.size:
         return Link(single(np.log(shares)), single(np.zeros((scores.shape[1], before))))
-    centre = earlier.mean(axis=1)
+    weights = np.full(rows, 1 / rows, np.float32)
+    if dependence.source and allowed is None:
+        # On other rows, a steep relation's moments may be met only by turning its tails round.
+        earlier, weights = dependence.source[0][:before], single(dependence.source[1])
+    centre = earlier @ weights
     centred = earlier - centre[:, None]
     # In this basis the predictors are uncorrelated and the ridge is diagonal.
-    spread = centred @ centred.T / rows + 0.01 * np.eye(before)
+    spread = centred * weights @ centred.T + 0.01 * np.eye(before)
     doubt, basis = linalg.eigh(np.diag(dependence.doubt[:before]), spread)
     ridge = RIDGE * np.outer(dependence.doubt[own], doubt) + 1e-4
     predictors, steps = single(basis.T) @ centred, 1 / np.sqrt(1 + ridge)
@@ -61,14 +65,15 @@ def _fit_link(
         top = logits.max(axis=0)
         chances = np.exp(np.maximum(logits - top, -30))
         totals = chances.sum(axis=0)
-        chances /= totals
-        gap = (small.T @ chances) @ predictors.T / rows - target + ridge * slopes
-        value = (top + np.log(totals)).mean(dtype=float) - shares @ intercepts
+        chances *= weights / totals
+        gap = (small.T @ chances) @ predictors.T - target + ridge * slopes
+        value = ((top + np.log(totals)) * weights).sum(dtype=float) - shares @ intercepts
         value += np.sum(slopes * (ridge * slopes / 2 - target)) + 5e-5 * x[:classes] @ x[:classes]
-        surplus = (chances.mean(axis=1) - shares) / roots + 1e-4 * x[:classes]
+        surplus = (chances.sum(axis=1) - shares) / roots + 1e-4 * x[:classes]
         return value, np.concatenate([surplus, (gap * steps).ravel()])
 
-    intercepts, slopes = unpack(minimise(objective, classes + target.size, 0.008, steps=40)[0])
+    found, _ = minimise(objective, classes + target.size, LINK_TOLERANCE, LINK_STEPS)
+    intercepts, slopes = unpack(found)
     slopes = slopes @ basis.T
     return Link(single(intercepts - scores @ slopes @ centre), single(slopes))
 

@@ -57,7 +57,7 @@ def deviations(copies: int, errors: Floats, rng: np.random.Generator) -> Floats:
 
 class Matched:
     """What the copies match: the declared scores, and the core of as many columns as a copy can
-    bear at this `precision`, which is rows over noise. The declared columns come first."""
+    bear at this `precision`: the rows, over the copies and the doubt. Declared columns lead."""
 
     def __init__(
         self, analyses: Sequence[Linearised], shapes: Shapes, pool: Rows, precision: float
@@ -67,10 +67,11 @@ class Matched:
         owners = [shapes.owners[block] for block in blocks]
         widths = np.bincount(owners[0].ravel(), minlength=len(shapes.margins))
         first = [pool.schema.names.index(name) for one in analyses for name in one.design.columns]
+        most = np.clip(COPY_FEATURES * precision - sum(map(len, analyses)), 10, MOST_COPY_FEATURES)
         self.columns: list[int] = []
         for j in dict.fromkeys([*first, *map(int, np.argsort(widths, kind="stable"))]):
             size = sum(np.isin(of, [*self.columns, j]).all(axis=1).sum() for of in owners)
-            if size <= np.clip(COPY_FEATURES * precision, 10, MOST_COPY_FEATURES):
+            if size <= most:
                 self.columns.append(j)
         pairs = zip(blocks, owners, strict=True)
         self._blocks = [block[np.isin(of, self.columns).all(axis=1)] for block, of in pairs]

@@ -106,6 +106,8 @@ class Dependence:
     correlations: Floats
     doubt: Floats
     """The variance of the error in correlation (a, b) is doubt[a]·doubt[b]."""
+    source: tuple[np.ndarray, Floats] | None = None
+    """The scores × rows and the weights that gave the correlations, if synthetic rows did."""
 
     @property
     def places(self) -> list[slice]:
@@ -186,4 +188,4 @@ def weighted_dependence(
     scores = [_standardising(column.scores(bounded=False), column.shares)[0] for column in moved]
     rows = np.hstack([single(block)[drawn] for block, drawn in zip(scores, classes.T, strict=True)])
     doubt = np.full(rows.shape[1], effective**-0.5)
-    return Dependence(moved, scores, _shrunk(covariance(rows, weights), doubt), doubt)
+    return Dependence(moved, scores, covariance(rows, weights), doubt, (rows.T, weights))

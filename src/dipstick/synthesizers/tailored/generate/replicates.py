@@ -18,6 +18,7 @@ from dipstick.synthesizers.tailored.constants import (
     END_ROWS,
     END_SLOPE,
     HEAVIEST_END,
+    LEAST_VALUES,
     LEVEL_SLOPE,
     MOST_END,
     MOST_LEVEL_DOUBT,
@@ -72,6 +73,12 @@ def _ends(key: Floats, pool: Calibration, doubt: Doubt) -> list[np.ndarray]:
     return [np.flatnonzero(key < np.nan_to_num(limit, nan=np.inf)) for limit in limits]
 
 
+def _scarcity(margin: Margin, rows: float) -> float:
+    """Above 1 where heaps and gaps leave so few other values that their tail hardly shows."""
+    others = margin.shares[:-1][~margin.bins.heaps].sum()
+    return 1 + (1 - others) * LEAST_VALUES / max(others * rows / margin.noise, LEAST_VALUES / 5)
+
+
 def _guesses(rows: Rows, shapes: Shapes, pool: Calibration, doubt: Doubt) -> Iterator[Guess]:
     """The ends of each number and of each dependence, and the rare levels. A person is in one if
     any of their rows is."""
@@ -81,7 +88,8 @@ def _guesses(rows: Rows, shapes: Shapes, pool: Calibration, doubt: Doubt) -> Ite
         squares = pool.weights * people.total(np.nan_to_num(values[:, j] - mean) ** 2)
         yield Guess(many, END_DOUBT, END_SLOPE)
         heavy = min(squares[few].sum() / (squares.sum() or 1), HEAVIEST_END)
-        yield Guess(few, END_DOUBT, END_SLOPE, unseen=UNSEEN_DOUBT * heavy)
+        unseen = UNSEEN_DOUBT * heavy * _scarcity(shapes.margins[j], pool.rows)
+        yield Guess(few, END_DOUBT, END_SLOPE, unseen=unseen)
     for chances in people.least(doubt.chances.T).T * np.minimum(pool.weights * len(rows), 1):
         for members in _ends(np.where(chances < UNLIKELY, chances, np.nan), pool, doubt):
             yield Guess(members, UNLIKELY_DOUBT, END_SLOPE)
@@ -97,11 +105,6 @@ def _signs(rng: np.random.Generator, rows: int) -> np.ndarray:
     return single(2 * rng.integers(2, size=(rows, REPLICATES), dtype=np.int8) - 1)
 
 
-def _tilt(weights: Floats) -> Floats:
-    logs = np.log(weights)
-    return (logs - weights @ logs).clip(-2, 2)
-
-
 def errors(
     rows: Rows, shapes: Shapes, pool: Calibration, doubt: Doubt, rng: np.random.Generator
 ) -> np.ndarray:
@@ -113,7 +116,9 @@ def errors(
     beyond = np.maximum(pool.doubts - doubt.probed, 0)
     wrong += pool.along_features(beyond, _signs(rng, len(beyond)))
     # Where weights had to move far, the form in which they moved is a guess too.
-    wrong += TILT_DOUBT * single(_tilt(pool.weights)[:, None] ** 2) * _signs(rng, 1)
+    logs = np.log(pool.weights)
+    squares = single((logs - pool.weights @ logs).clip(-2, 2) ** 2)
+    wrong += TILT_DOUBT * squares[:, None] * _signs(rng, 1)
     drawn, unseen = rows.people.mean(shapes(rows.values).T).T, np.zeros_like(wrong)
     sides = {d: drawn[(shapes.degrees >= 1) & (shapes.degrees <= d)].T.copy() for d in (1, 2)}
     for guess in _guesses(rows, shapes, pool, doubt):

@@ -37,15 +37,17 @@ def _standard(margin: Margin) -> tuple[float, float, Floats]:
 
 
 def _number_shapes(margin: Margin) -> Iterator[tuple[int, Floats]]:
-    """Its value, its heaps, and cosines of its rank, which follow any threshold or curve."""
+    """Its value and square, its heaps, and cosines of its rank, which follow any curve."""
     mean, spread, middles = _standard(margin)
-    yield 1, np.append(tamed((middles - mean) / spread, SHAPE_KNEES[0]), 0)
+    value = np.append(tamed((middles - mean) / spread, SHAPE_KNEES[0]), 0)
+    yield 1, value
+    yield 2, np.append(value[:-1] ** 2 - 1, 0)
     present, bins = margin.shares[:-1], margin.bins
     for at in np.flatnonzero((present > LEAST_HEAP) & (bins.heaps | (np.diff(bins.edges) == 1))):
         yield 2, _indicator(margin, at)
     ranks = (np.cumsum(present) - present / 2) / present.sum()
-    for waves in (2, 1, *range(3, max(map(max, BLOCKS)) + 1)):
-        yield max(waves, 2), np.append(np.cos(waves * np.pi * ranks), 0)
+    for waves in range(1, max(map(max, BLOCKS)) + 1):
+        yield max(waves, 3), np.append(np.cos(waves * np.pi * ranks), 0)
 
 
 def _orthonormal(shapes: list[tuple[int, Floats]], shares: Floats) -> Iterator[tuple[int, Floats]]:

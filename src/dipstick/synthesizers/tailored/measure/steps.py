@@ -136,7 +136,7 @@ def _measured(
     unsure = unsure_levels(pool, margins, rows * weights, wrong)
     weighted = weighted_table(pool, calibrated, wrong, unsure, counted, rng)
     fits = declared.linearise(pool, weights, unsure)
-    matched = Matched(fits, shapes, pool, rows / table.noise(share))
+    matched = Matched(fits, shapes, pool, rows / copies / max(probed, 1))
     findings = Findings.of(weighted, pool, margins, matched.columns, declared, keeper.starved)
     return Copies(weighted, pool, wrong, matched, chain.draw, findings, copies)
 
