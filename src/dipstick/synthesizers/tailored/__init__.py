@@ -25,8 +25,8 @@ class Tailored(JointSynthesizer):
     name = "tailored"
     label = "Tailored"
     guarantee = (
-        "(ε, δ)-differentially private for all copies together: every step is a Gaussian mechanism "
-        "on a sum over rows, and bounds, levels and formulas are public."
+        "(ε, δ)-differentially private for the weighted table and all copies together: every step "
+        "is a Gaussian mechanism on a sum over rows, and bounds, levels and formulas are public."
     )
     private = True
     composition = "gaussian"

@@ -125,8 +125,8 @@ FREE_NOISE, MOST_RADIUS = 0.04, 300
 LEAST_DOUBT, CORE_DOUBT, DOUBT_DF = 2.0, 4.0, 3
 """A block's least doubt, in sampling variances; the factor on that of the scores, tails and means,
 which are too few to tell; and the degrees of freedom with which one departs from its block."""
-LEAST_RIDGE = 1e-4
-"""Of a feature's variance, for features that repeat each other."""
+LEAST_RIDGES = (1e-4, 5e-3)
+"""Of a usual feature's variance: for a declared score, and for any other."""
 TILT_KNEE, MOST_GROWTH = 0.5, 3.0
 """A weight grows exponentially to e^knee times, and then by at most this many times that."""
 TILT_ROUNDS, TILT_STEPS, FIRST_ACCURACY = 3, 20, 0.05

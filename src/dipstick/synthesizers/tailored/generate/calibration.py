@@ -16,7 +16,7 @@ from dipstick.synthesizers.tailored.constants import (
     CORE_DOUBT,
     DOUBT_DF,
     LEAST_DOUBT,
-    LEAST_RIDGE,
+    LEAST_RIDGES,
     LEAST_WEIGHT,
     WIDEST_GAP,
 )
@@ -69,7 +69,10 @@ class Calibration:
         self.rows, self._answer = rows, answer
         gap, unit = gaps(features, old, answer.values, rows)
         self.doubts = _doubts(gap, unit, answer.noise, sizes)
-        self._ridge = rows * (answer.noise**2 / self.doubts + LEAST_RIDGE * unit)
+        # With little noise, a feature that few synthetic rows have would be chased at any cost.
+        is_score = np.repeat(np.arange(len(sizes)), sizes) == 1
+        least = np.where(is_score, *LEAST_RIDGES) * np.maximum(unit, unit.sum() / max(len(unit), 1))
+        self._ridge = rows * (answer.noise**2 / self.doubts + least)
         self._tilt = Tilt(self._ridge, rows)
         self.apply(features, old)
 
