@@ -3,9 +3,9 @@ import pytest
 from scipy import sparse
 
 from dipstick.privacy import table as door
-from dipstick.privacy.budget import Budget
+from dipstick.privacy.budget import Budget, Unit
 from dipstick.privacy.noise import Noise
-from dipstick.privacy.people import People, Unit, arranged
+from dipstick.privacy.people import People, arranged
 from dipstick.privacy.table import PrivateTable
 
 UNIT = Unit(column=0, order=1, most_rows=30)

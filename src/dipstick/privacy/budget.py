@@ -29,6 +29,14 @@ class Neighbours(Enum):
     PERSON = "add or remove one person, with all their rows"
 
 
+class Unit(NamedTuple):
+    """A person as the unit of privacy. Columns go by their positions."""
+
+    column: int
+    order: int | None
+    most_rows: int
+
+
 class Answer(NamedTuple):
     values: "np.ndarray"
     noise: float

@@ -1,17 +1,10 @@
 """Rows that belong to people, and the arithmetic between the two. Only NumPy is needed."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-
-class Unit(NamedTuple):
-    """A person as the unit of privacy. Columns go by their positions."""
-
-    column: int
-    order: int | None
-    most_rows: int
+from dipstick.privacy.budget import Unit
 
 
 class People:

@@ -21,10 +21,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from dipstick.privacy.budget import Answer, Budget, Neighbours
+from dipstick.privacy.budget import Answer, Budget, Neighbours, Unit
 from dipstick.privacy.composition import gaussian_mu
 from dipstick.privacy.noise import Noise, Uniform
-from dipstick.privacy.people import People, Unit, arranged
+from dipstick.privacy.people import People, arranged
 
 RowWise = Callable[[Any], Any]
 """From a chunk of rows to one part for each."""

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 import pydantic
 
-from dipstick.privacy.people import Unit
+from dipstick.privacy.budget import Unit
 from dipstick.schemas.conditions import Node, parse_combinations, parse_condition
 from dipstick.schemas.descriptors import (
     Storage,
