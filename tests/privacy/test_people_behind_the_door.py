@@ -47,7 +47,7 @@ def test_a_person_moves_no_total_by_more_than_its_noise_allows(kind, extreme, mo
     monkeypatch.setattr(door, "CHUNK_ROWS", 7)  # fewer than one person has
     rng = np.random.default_rng(1)
     rows = np.column_stack([rng.integers(40, size=200), rng.normal(size=(200, 4))])
-    person = np.column_stack([np.full(50, 17.5), np.full((50, 4), extreme)])
+    person = np.column_stack([np.full(50, 17.5), np.arange(50), np.full((50, 3), extreme)])
     larger = np.insert(rows, rng.integers(200, size=50), person, axis=0)
     (before, noise), (after, _) = (TOTALS[kind](private(t)).noisy(1) for t in (rows, larger))
     moved = np.linalg.norm(after - before) / noise / door.gaussian_mu(Budget(1, 1e-6))
@@ -60,9 +60,9 @@ def test_a_persons_vectors_are_added_before_they_are_cut():
 
 
 def test_a_function_gets_the_first_rows_in_order_and_no_identifier():
-    rows = np.array([[7, 3, 0], [4, 9, 1], [7, np.nan, 2], [7, 1, 3], [7, 1, 4]])
+    rows = np.array([[7, 3, 0], [4, 9, 1], [7, np.nan, 2], [7, 1, 3], [7, 1, 4], [7, 4, 5]])
     found, _ = arranged(rows, Unit(0, 1, most_rows=3))
-    assert found.tolist() == [[1, 9, 1], [3, 1, 3], [3, 1, 4], [3, 3, 0]]
+    assert found.tolist() == [[1, 9, 1], [3, 1, 3], [3, 3, 0], [3, 4, 5]]
 
 
 def test_people_of_equal_size_are_told_apart():

@@ -113,7 +113,8 @@ class Replayed(Noise):
 
 def test_an_extreme_person_reaches_the_release_only_through_the_noise():
     schema, table, answers = load_schema(described()), panel(500), []
-    extreme = pd.DataFrame({"who": "new", "y": [9, -9] * 20, "x": 9, "wave": 8, "g": "a"})
+    extreme = pd.DataFrame({"who": "new", "y": [9, -9] * 20, "x": 9, "g": "a"})
+    extreme["wave"] = np.arange(40) % 8 + 1
     request = Request(schema, Budget(2, 1e-6), 2, "tailored", ("y ~ x + g",))
     runs = []
     for rows in table, pd.concat([extreme, table]):  # which renumbers everyone else
@@ -139,6 +140,27 @@ def test_other_kinds_of_panel(schema):
     assert copy.groupby("who").size().max() == schema["person"]["most_rows"]
     if schema["rules"]:
         assert not ((copy.y > copy.x + 4) | ((copy.wave < 2) & (copy.g == "b"))).any()
+
+
+def test_a_loose_most_rows_invents_no_long_lives():
+    made = dipstick.release(panel(1000), described(most_rows=500), **BUDGET)
+    assert made.weighted.groupby("who").size().max() <= 16
+
+
+def test_trends_are_kept_along_levels_in_yes_or_no_and_in_missing_values():
+    table, schema, rng = panel(), described(), np.random.default_rng(1)
+    step = table.wave - table.groupby("who").wave.transform("min")
+    table["x"] = np.where(rng.random(len(table)) < 0.5 + 0.09 * step, 1, 0)
+    table["y"] = table.y.mask(rng.random(len(table)) < 0.1 * step)
+    schema["fields"][2] |= {"type": "integer", "constraints": {"minimum": 0, "maximum": 1}}
+    schema["fields"][3]["constraints"] = {"enum": list(range(1, 9))}
+
+    def slopes(rows):
+        rows = rows.assign(y=rows.y.isna()).set_index("who")[["x", "y", "wave"]].astype(float)
+        return (rows - rows.groupby("who").transform("mean")).cov().wave.pipe(lambda c: c / c.wave)
+
+    unweighted = dipstick.release(table, schema, **BUDGET).weighted.dropna(subset=["x", "wave"])
+    assert (slopes(unweighted) - slopes(table)).abs().max() < 0.025
 
 
 def test_identifiers_are_exact_text_whatever_their_field_says():

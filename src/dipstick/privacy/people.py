@@ -99,9 +99,11 @@ class Alone(People):
 
 def arranged(rows: np.ndarray, unit: Unit) -> tuple[np.ndarray, People]:
     """Each person's first `most_rows` rows, together and in order, with their number in place of
-    the identifier. Rows that tie stay as they came, and those that lack an order come last."""
+    the identifier. Of rows that tie, the first is kept. Those that lack an order come last."""
     keys = [unit.column] if unit.order is None else [unit.order, unit.column]
     rows = rows[np.lexsort(rows[:, keys].T)]
+    if unit.order is not None:
+        rows = rows[np.diff(rows[:, keys], axis=0, prepend=np.nan).any(axis=1)]
     rows = rows[People.named(rows[:, unit.column]).places < unit.most_rows]
     people = People.named(rows[:, unit.column])
     rows[:, unit.column] = people.each(people.sizes)

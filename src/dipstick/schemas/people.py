@@ -32,8 +32,12 @@ def departures(array: np.ndarray, schema: Schema) -> Iterator[tuple[str, int, st
     if not (person and unit):
         return
     rows, people = arranged(array, unit)
+    distinct = len(arranged(array, unit._replace(most_rows=len(array)))[0])
+    repeats = f"are left out, because they repeat their person's {person.order!r}"
+    remedy = 'Merge such rows, or take "order" out of the schema to keep them all.'
+    yield str(person.order), len(array) - distinct, repeats, remedy
     dropped = f"are left out, because they come after their person's first {unit.most_rows}"
-    yield person.column, len(array) - len(rows), dropped, ""
+    yield person.column, distinct - len(rows), dropped, ""
     for name in person.constant:
         values = rows[:, schema.names.index(name)]
         differ = np.sum(np.abs(values - people.first(values)) > 0)
@@ -41,7 +45,3 @@ def departures(array: np.ndarray, schema: Schema) -> Iterator[tuple[str, int, st
         yield name, differ, differs, 'Take the column out of "constant".'
         filled = np.sum(np.isnan(values) & ~np.isnan(people.first(values)))
         yield name, filled, f"lack {name!r}, and take it from their person's other rows", ""
-    if person.order:
-        again = np.sum((np.diff(rows[:, unit.order]) == 0) & (people.places[1:] > 0))
-        repeats = f"repeat their person's {person.order!r}, as no synthetic row will"
-        yield person.order, again, repeats, 'Merge such rows, or take "order" out of the schema.'

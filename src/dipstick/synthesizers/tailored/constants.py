@@ -15,8 +15,8 @@ MARGINS_SHARE = 0.09
 DEPENDENCE_SHARE = 0.08
 PILOT_SHARE = 0.03
 PROBE_SHARE = 0.04
-UNREST_SHARE = 0.04
-"""Spent only on people: how much their rows differ."""
+UNREST_SHARE, SIZES_SHARE = 0.04, 0.01
+"""Spent only on people: how much their rows differ, and how many they have under a loose bound."""
 
 # Each column alone.
 BRANCHES = 32
@@ -64,12 +64,16 @@ MOST_REDRAWS = 10
 LEAST_SURVIVORS = 0.25
 """Of the rows that were asked for. With fewer, the copies are mostly repeats."""
 
-PANEL_ROWS = 150_000
-"""The most rows in a pool of people."""
-PANEL_REFITS = 3
-"""A weight has several rows to mend at once, so the chain of a panel is fitted again more often."""
-UNREST_ROUNDS, LEAST_UNREST = 6, 0.003
-"""The trials by which people get their unrest; and a mean square that is as good as none."""
+PANEL_ROWS, PEOPLE_A_FEATURE = 150_000, 20
+"""The most rows in a pool of people, and the fewest of its people for each general feature."""
+PANEL_REFITS, EVEN_ENOUGH = 2, 2.0
+"""A weight has several rows to mend at once, so a panel's chain is refitted up to this often,
+until the pool is no larger than that many times its effective size."""
+UNREST_ROUNDS, LEAST_UNREST = (6, 3), 0.003
+"""The trials by which people get their unrest, at first and after a refit;
+and a mean square that is as good as none."""
+STEADY = 0.02
+"""If less of a column's variance is within people, some of them keep their first value."""
 RARE_ORDER = 0.1
 """A value of the order with less than this share of the usual count is taken for noise."""
 

@@ -71,6 +71,15 @@ class Changes(Shapes):
         traits = 2 * self.owners[self.sources] + (self.degrees[self.sources] == GAP)
         return np.eye(2 * len(self.margins), dtype=np.float32)[traits]
 
+    @cached_property
+    def _rising(self) -> np.ndarray:
+        """Those traits that have a single shape, signed to rise with the column's classes."""
+        rising = self._traits * (self._traits.sum(axis=0) == 1)
+        for j, (margin, table) in enumerate(zip(self.margins, self.tables, strict=True)):
+            if margin.ordered and j not in self.numbers and len(table):  # it marks the rarer value
+                rising[:, 2 * j] *= np.sign(table[0].argmax() - margin.shares[:-1].argmax())
+        return rising
+
     @property
     def radius(self) -> float:
         return float(np.sqrt(self._traits.any(axis=0).sum() + 1))
@@ -80,7 +89,7 @@ class Changes(Shapes):
         kinds of change, and then the covariance with the order."""
         around, steps = np.hsplit(self(values)[self.degrees == CHANGE].T, 2)
         each = self._traits / np.maximum(self._traits.sum(axis=0), 1)
-        firsts = around @ (self._traits * (self._traits.cumsum(axis=0) == 1))
-        trends = firsts * (firsts[:, [2 * self.order]] if self.order else 0)
+        rises = around @ self._rising
+        trends = rises * (rises[:, [2 * self.order]] if self.order else 0)
         found = np.hstack([around**2 @ each, steps**2 @ each, trends])
         return cut(People.counted(values[:, 0]).mean(found) / np.float32(self.radius))

@@ -20,7 +20,7 @@ from dipstick.synthesizers.tailored.constants import (
     LEAST_UNREST,
     PANEL_ROWS,
     RARE_ORDER,
-    UNREST_ROUNDS,
+    STEADY,
 )
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.features.changes import Changes
@@ -30,10 +30,10 @@ from dipstick.synthesizers.tailored.generate.dependence import Classes
 from dipstick.synthesizers.tailored.generate.rules import Keeper
 
 
-def affordable(people: int, sizes: Margin) -> int:
-    """As many of these people as a pool has rows for."""
+def _affordable(sizes: Margin) -> int:
+    """The number of people that a pool has rows for."""
     values = sizes.bins.values(np.arange(len(sizes.shares) - 1), np.array(0.5))
-    return min(people, int(PANEL_ROWS / (sizes.shares[:-1] @ values)))
+    return int(PANEL_ROWS / (sizes.shares[:-1] @ values))
 
 
 def _values(column: Classes, odds: np.ndarray, weights: Floats, luck: Floats) -> Floats:
@@ -44,7 +44,7 @@ def _values(column: Classes, odds: np.ndarray, weights: Floats, luck: Floats) ->
         odds *= (column.shares / reached).clip(0.25, 4)[:, None]
     gap, lacking = column.of_bin[-1], np.zeros(len(weights), bool)
     if column.margin.shares[-1] and len(column) > 1:
-        lacking = luck[:, 1] * odds.sum(axis=0) < odds[gap]
+        lacking = (1 - luck[:, 1]) * odds.sum(axis=0) < odds[gap]
         odds[gap] = 0
     ladder, at = odds.cumsum(axis=0), np.arange(len(weights))
     mark = luck[:, 0].clip(1e-9, 1 - 1e-9) * ladder[-1]
@@ -62,40 +62,38 @@ def _rising(values: Floats, people: People) -> Floats:
         needed = np.sort(counts)[-min(people.sizes.max(), len(grid))]
         grid = grid[counts >= min(RARE_ORDER * counts.mean(), needed)]
         apart = people.owners * (len(grid) + len(values)) - people.places
-        at = np.maximum.accumulate(np.searchsorted(grid, values[present]) + apart) - apart
+        own = np.searchsorted(grid, values[present]).clip(max=len(grid) - 1)
         last = len(grid) - people.each(people.sizes) + people.places
-        values[present] = grid[np.minimum(at, last).clip(0)]
+        at = np.minimum(np.maximum.accumulate(own + apart) - apart, last).clip(0)
+        values[present] = np.where(at == own, values[present], grid[at])
     return values
 
 
 class Lives:
-    """A chain that draws people, whose mean `changes.unrest` is near the `target`."""
+    """Draws people from a chain, once it has been told to `follow` one."""
 
-    def __init__(
-        self,
-        chain: Chain,
-        schema: Schema,
-        keeper: Keeper,
-        changes: Changes,
-        target: Floats,
-        rng: np.random.Generator,
-    ) -> None:
+    def __init__(self, schema: Schema, keeper: Keeper, changes: Changes) -> None:
         assert schema.unit
-        self._chain, self._keeper, self.chances = chain, keeper, chain.chances
-        self._columns, self._unit, self._fixed = chain.dependence.columns, schema.unit, schema.fixed
+        self._unit, self._fixed = schema.unit, schema.fixed
+        self._keeper, self._changes, self._most = keeper, changes, _affordable(changes.margins[0])
         # For each of the two numbers of each column: the variance around the person's own part,
         # half of the variance of a step, and the slope on the order.
-        self._moves = np.outer([0.3, 0.3, 0], np.ones(2 * len(self._columns)))
-        size = affordable(4 * FITTING_ROWS, changes.margins[0]) // 4
+        self._moves = np.outer([0.3, 0.3, 0], np.ones(2 * len(schema.fields)))
+
+    def follow(self, chain: Chain, target: Floats, rounds: int, rng: np.random.Generator) -> None:
+        """Try the chain, and adjust the random numbers until the mean unrest is near `target`."""
+        self._chain, changes, order = chain, self._changes, 2 * (self._unit.order or 0)
+        size = min(FITTING_ROWS, self._most // 4)
         least, target = LEAST_UNREST / changes.radius, target.reshape(3, -1)
-        for _ in range(UNREST_ROUNDS):
+        self._trending = target[2] ** 2 / (target[0].clip(least) * max(target[0, order], least))
+        for _ in range(rounds):
             found = changes.unrest(self.draw(size, rng)[0]).mean(axis=0).reshape(3, -1)
             ratios = (target[:2].clip(0) + least) / (found[:2] + least)
             self._moves[:2] = (self._moves[:2] * ratios**1.3).clip(1e-5, 1)
-            if order := self._unit.order:
-                slopes = (target[2] - found[2]) / (found[0, 2 * order] + 10 * least)
+            if order:
+                slopes = (target[2] - found[2]) / (found[0, order] + 10 * least)
                 self._moves[2] = (self._moves[2] + slopes).clip(-1, 1)
-                self._moves[2, 2 * order] = 0
+                self._moves[2, order] = 0
 
     def _luck(self, people: People, rng: np.random.Generator) -> Floats:
         """Rows × columns × 2 uniform numbers."""
@@ -108,18 +106,23 @@ class Lives:
         at = 2 * (self._unit.order or 0)  # without an order, the slopes are zero
         even = (people.places + special.ndtr(own[:, at])) / people.each(people.sizes)
         own[:, at] = special.ndtri(even.clip(1e-9, 1 - 1e-9))
+        around = np.tile(around, (len(own), 1))
+        # Someone with more rows spans more of the order.
+        reach = people.each(people.sizes / people.sizes.mean()) ** 2
+        around[:, at] = 1 - (1 - 0.999 * around[:, at]) ** reach
         own *= np.sqrt(around)
         own += np.outer(own[:, at], slope)
-        variance = around + slope**2 * around[at]
-        kept = people.each(rng.standard_normal((len(people), len(around))))
+        variance = around + slope**2 * around[:, [at]]
+        kept = people.each(rng.standard_normal((len(people), len(slope))))
         luck = special.ndtr(
             np.sqrt((1 - variance).clip(0)) * kept + own / np.sqrt(variance.clip(1))
         )
         return luck.reshape(len(own), -1, 2)
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Floats, np.ndarray]:
-        """The values and the classes of the rows of about this many people."""
-        columns, even = self._columns, (rng.permutation(size) + rng.random(size)) / size
+        """The values and the classes of the rows of at most this many people."""
+        columns, size = self._chain.dependence.columns, min(size, self._most)
+        even = (rng.permutation(size) + rng.random(size)) / size
         odds, luck = np.tile(columns[0].shares, (size, 1)).T, np.column_stack([even, even])
         people = People(_values(columns[0], odds, np.full(size, 1 / size), luck).astype(int))
         luck, weights = self._luck(people, rng), people.shared(np.full(size, 1 / size))
@@ -130,7 +133,12 @@ class Lives:
             values = _values(columns[j], odds, weights, luck[:, j])
             if j < self._fixed:
                 return people.each(values[people.starts])
-            return _rising(values, people) if j == self._unit.order else values
+            if j == self._unit.order:
+                return _rising(values, people)
+            # The earlier columns' changes would move even a column that hardly ever moves.
+            moving = max(self._moves[0, 2 * j] / STEADY, self._trending[2 * j])
+            stays = people.each(rng.random(size) > moving) & ~np.isnan(values)
+            return np.where(stays, people.first(values), values)
 
         values = self._possible(self._chain.walk(len(weights), rng, pick=pick)[0], people)
         self._keeper.starved |= len(values) < LEAST_SURVIVORS * len(weights)

@@ -1,6 +1,7 @@
 """Counting each column's values, and measuring how the columns vary together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,13 +9,15 @@ from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.privacy.people import People
 from dipstick.privacy.table import PrivateTable
-from dipstick.schemas.schema import Field, Schema
+from dipstick.schemas.schema import Constraints, Field, Schema
 from dipstick.synthesizers.tailored.constants import (
     BRANCHES,
     DEPENDENCE_SHARE,
     DEPTH_SHARES,
     MARGINS_SHARE,
     MOST_EXACT,
+    SIZES_SHARE,
+    THRESHOLD,
     UNITS_SHARE,
     UNREST_SHARE,
     ZOOM_SHARE,
@@ -88,6 +91,31 @@ def measure_margins(
         return histograms[j].margin(counts.noisy(MARGINS_SHARE * costs[j] / costs.sum()), rows)
 
     return list(map(margin, range(len(fields)))), binned
+
+
+def _likely_sizes(table: PrivateTable, sizes: Field) -> Field:
+    """The field of people's numbers of rows, up to twice the last power of two that shows. Under a
+    loose bound, noise would pass for a few people who hold most of the rows."""
+    if (most := int(sizes.bounds[1])) <= MOST_EXACT:
+        return sizes
+    powers = table.counts(
+        lambda part: np.ceil(np.log2(part[:, 0])).astype(int), most.bit_length() + 1
+    )
+    counts, noise = powers.noisy(SIZES_SHARE)
+    last = np.flatnonzero(counts > THRESHOLD * noise).max(initial=counts.argmax())
+    bounds = Constraints(required=True, minimum=1, maximum=min(most, 2 << int(last)))
+    return Field(name=sizes.name, type=sizes.type, constraints=bounds)
+
+
+def measure_panel_margins(
+    table: PrivateTable, schema: Schema, rows: float
+) -> tuple[list[Margin], PrivateTable]:
+    """The same for people, whose order is ranked even if it has levels."""
+    sizes, *others = schema.fields
+    margins, binned = measure_margins(table, [_likely_sizes(table, sizes), *others], rows)
+    if order := schema.unit and schema.unit.order:
+        margins[order] = replace(margins[order], ordered=True)
+    return margins, binned
 
 
 def measure_unrest(

@@ -17,12 +17,14 @@ from dipstick.synthesizers.tailored import Tailored
 from dipstick.synthesizers.tailored.constants import (
     CONTRASTS_IN_ALL,
     COUNT_SHARE,
+    EVEN_ENOUGH,
     FIRST_CHANCE,
     LEAST_ROWS,
     MOST_CONTRASTS,
     MOST_FEATURES,
     MOST_WORK,
     PANEL_REFITS,
+    PEOPLE_A_FEATURE,
     PILOT_SHARE,
     POOL_PER_ROW,
     POOL_ROWS,
@@ -30,6 +32,7 @@ from dipstick.synthesizers.tailored.constants import (
     PROBES,
     RECOUNT_SHARE,
     SECOND_CHANCE,
+    UNREST_ROUNDS,
 )
 from dipstick.synthesizers.tailored.features.bins import within
 from dipstick.synthesizers.tailored.features.changes import Changes, laid_out
@@ -41,7 +44,7 @@ from dipstick.synthesizers.tailored.generate.copies import Copies, Matched
 from dipstick.synthesizers.tailored.generate.declared import Declared
 from dipstick.synthesizers.tailored.generate.dependence import Classes, weighted_dependence
 from dipstick.synthesizers.tailored.generate.findings import Findings
-from dipstick.synthesizers.tailored.generate.people import Lives, PeopleModel, affordable
+from dipstick.synthesizers.tailored.generate.people import Lives, PeopleModel
 from dipstick.synthesizers.tailored.generate.questions import probes_for, question_for
 from dipstick.synthesizers.tailored.generate.replicates import (
     Doubt,
@@ -54,6 +57,7 @@ from dipstick.synthesizers.tailored.generate.shapes import shapes_of
 from dipstick.synthesizers.tailored.measure.columns import (
     measure_dependence,
     measure_margins,
+    measure_panel_margins,
     measure_unrest,
 )
 
@@ -70,8 +74,10 @@ def _measured(
     if count < 10 * count_noise:  # every mean is divided by it
         (count,), count_noise = table.count().noisy(RECOUNT_SHARE)
     rows = max(count, count_noise, LEAST_ROWS)
-    margins, binned = measure_margins(table, schema.fields, rows)
-    if schema.person:
+    if not schema.person:
+        margins, binned = measure_margins(table, schema.fields, rows)
+    else:
+        margins, binned = measure_panel_margins(table, schema, rows)
         order, unrest = measure_unrest(table, schema, margins, rows)
         table, binned = (one.map(lambda part: part[:, order]) for one in (table, binned))
         schema = schema.model_copy(update={"fields": tuple(schema.fields[j] for j in order)})
@@ -79,7 +85,7 @@ def _measured(
     keeper = Keeper(schema)
     contrasts = min(MOST_CONTRASTS, CONTRASTS_IN_ALL // len(margins))
     columns = [Classes.of(margin, contrasts, j in keeper.ruled) for j, margin in enumerate(margins)]
-    first = Chain(measure_dependence(binned, columns, rows), keeper, FIRST_CHANCE, rng)
+    chain = Chain(measure_dependence(binned, columns, rows), keeper, FIRST_CHANCE, rng)
     shapes = shapes_of(margins)
 
     def mean(vectors: Callable[[Rows], np.ndarray], size: int, share: float) -> Answer:
@@ -91,7 +97,7 @@ def _measured(
         return Answer(sums / rows, noise / rows)
 
     def draw(size: int) -> tuple[SyntheticRows, np.ndarray, Floats]:
-        values, classes = chain.draw(affordable(size, margins[0]) if schema.person else size, rng)
+        values, classes = (lives or chain).draw(size, rng)
         drawn = SyntheticRows(values, schema)
         return drawn, classes, np.full(len(drawn), 1 / len(drawn))
 
@@ -102,28 +108,32 @@ def _measured(
         answer = mean(asked, features.shape[1], share)
         return asked, Calibration(features, asked.sizes, weights, answer, rows)
 
-    chain: Chain | Lives = first
+    lives = None
     if schema.person:
         shapes = changes = Changes.of(shapes, schema)
-        chain = Lives(first, schema, keeper, changes, unrest, rng)
+        lives = Lives(schema, keeper, changes)
+        lives.follow(chain, unrest, UNREST_ROUNDS[0], rng)
     size = int(np.clip(POOL_PER_ROW * rows, *POOL_ROWS))
     pool, classes, weights = draw(max(size // 2, POOL_ROWS[0]))
     declared = Declared(analyses, pool)
     if declared.designs:
         weights = calibrate(weights, PILOT_SHARE, most=0)[1].weights
     share, most = table.left - PROBE_SHARE, min(MOST_FEATURES, math.sqrt(MOST_WORK / rows))
+    most = min(most, len(pool) / PEOPLE_A_FEATURE) if lives else most
     question, calibrated = calibrate(weights, share, int(most))
 
     # Weights can only thin out what a model gets wrong. Fitted to them, it stops drawing it.
-    for _ in range(PANEL_REFITS if schema.person else 1):
+    for _ in range(PANEL_REFITS if lives else 1):
         dependence = weighted_dependence(columns, classes, pool.people, calibrated.weights)
         columns = list(dependence.columns)
         chain = Chain(dependence, keeper, SECOND_CHANCE, rng)
-        if schema.person:
+        if lives:
             target = calibrated.weights @ changes.unrest(pool.values)
-            chain = Lives(chain, schema, keeper, changes, target, rng)
+            lives.follow(chain, target, UNREST_ROUNDS[1], rng)
         pool, classes, weights = draw(size)
         calibrated.apply(question(pool), weights)
+        if len(pool) * np.sum(calibrated.weights**2) < EVEN_ENOUGH:
+            break
     weights = calibrated.weights
 
     probes, expected = probes_for(question, pool, calibrated, rng)
@@ -138,7 +148,7 @@ def _measured(
     fits = declared.linearise(pool, weights, unsure)
     matched = Matched(fits, shapes, pool, rows / copies / max(probed, 1))
     findings = Findings.of(weighted, pool, margins, matched.columns, declared, keeper.starved)
-    return Copies(weighted, pool, wrong, matched, chain.draw, findings, copies)
+    return Copies(weighted, pool, wrong, matched, (lives or chain).draw, findings, copies)
 
 
 def models(
