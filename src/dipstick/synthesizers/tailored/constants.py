@@ -78,10 +78,13 @@ RARE_ORDER = 0.1
 """A value of the order with less than this share of the usual count is taken for noise."""
 
 # The features.
+SMOOTH = range(1, 9)
+"""The degrees that say how two columns are related. Higher ones follow a sharp edge."""
 BLOCKS = (
-    *((degree,) for degree in range(2, 9)),
+    *((degree,) for degree in SMOOTH[1:]),
     *((1, 2), (1, 1, 1), (1, 3), (2, 2), (1, 1, 2), (1, 4), (2, 3), (1, 5), (1, 1, 3), (1, 2, 2)),
-    *((1, 1, 1, 1), (3, 3), (2, 4), (1, 6), (1, 7), (1, 8)),
+    *((1, 1, 1, 1), (3, 3), (2, 4)),
+    *((1, degree) for degree in range(6, 21)),
 )
 """The detail, beyond the means and pairs: the products of one shape of each of these degrees."""
 FURTHER_COLUMN, ASSOCIATION, RARITY = 0.3, 3.0, 0.05
@@ -133,7 +136,7 @@ LEAST_RIDGES = (1e-4, 5e-3)
 """Of a usual feature's variance: for a declared score, and for any other."""
 TILT_KNEE, MOST_GROWTH = 0.5, 3.0
 """A weight grows exponentially to e^knee times, and then by at most this many times that."""
-TILT_ROUNDS, TILT_STEPS, FIRST_ACCURACY = 3, 20, 0.05
+TILT_ROUNDS, TILT_STEPS, FIRST_ACCURACY = 3, 50, 0.05
 """A tilt from scratch closes all but that share of its gap, however small the gap is."""
 LEAST_WEIGHT = 1e-3
 """Of a row's even weight."""

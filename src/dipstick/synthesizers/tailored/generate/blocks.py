@@ -21,6 +21,7 @@ from dipstick.synthesizers.tailored.constants import (
     PRODUCT_KNEE,
     RAREST_PAIR,
     RARITY,
+    SMOOTH,
     USUAL_RARITY,
     WHITENING_RIDGES,
 )
@@ -58,7 +59,7 @@ def _detail(shapes: Shapes, drawn: np.ndarray, most: int) -> list[Block]:
     """The products that a pool most likely gets wrong: simple ones, of columns that are related."""
     if most <= 0:
         return []
-    members = np.eye(len(shapes.margins))[shapes.owners] * (shapes.degrees > 0)[:, None]
+    members = np.eye(len(shapes.margins))[shapes.owners] * np.isin(shapes.degrees, SMOOTH)[:, None]
     related = (members.T @ (drawn @ drawn.T / drawn.shape[1]) ** 2 @ members) ** 0.25
     rarity, blocks, costs = _rarity(drawn), [], []
     for degrees in BLOCKS:

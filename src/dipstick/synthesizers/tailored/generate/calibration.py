@@ -73,7 +73,7 @@ class Calibration:
         is_score = np.repeat(np.arange(len(sizes)), sizes) == 1
         least = np.where(is_score, *LEAST_RIDGES) * np.maximum(unit, unit.sum() / max(len(unit), 1))
         self._ridge = rows * (answer.noise**2 / self.doubts + least)
-        self._tilt = Tilt(self._ridge, rows)
+        self._tilt = Tilt(self._ridge, 10 * rows)  # to an eighth of a standard error
         self.apply(features, old)
 
     def apply(self, features: np.ndarray, old: Floats) -> None:

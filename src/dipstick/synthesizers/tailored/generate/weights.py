@@ -59,7 +59,9 @@ class Tilt:
         tolerance = self._tolerance * (1 if start is None else 7)
         for attempt in range(TILT_ROUNDS):
             if attempt or not self._root.size:
-                self._precondition(features, np.minimum(weights, old * np.exp(TILT_KNEE)))
+                knee = old * np.exp(TILT_KNEE)
+                stopped = weights > 0.999 * (1 + MOST_GROWTH) * knee
+                self._precondition(features, np.minimum(weights, knee) * ~stopped)
             relative = FIRST_ACCURACY if start is None and not attempt else 1
             step, reached = minimise(objective, len(target), tolerance, TILT_STEPS, relative)
             if not reached:
