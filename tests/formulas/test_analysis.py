@@ -96,3 +96,17 @@ def test_the_manual_s_file(tmp_path):
     families = [Design(analysis).family for analysis in read_analyses(tmp_path / "a.yaml")]
     assert families == ["gaussian", "poisson", "cox"]
     assert analyses_of(tmp_path / "a.yaml", "undeclared") == [Analysis("education ~ region")]
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("age>=65", {"age": {"minimum": 65}}),
+        (" `my x` <= -1.5", {"my x": {"maximum": -1.5}}),
+        ("born>=1960-01-01", {"born": {"minimum": "1960-01-01"}}),
+        ("income=>=50K", {"income": ">=50K"}),
+        ("`a>=b>`=c", {"a>=b>": "c"}),
+    ],
+)
+def test_a_subgroup_as_text(text, meant):
+    assert Analysis("y ~ x", subgroup=text).subgroup == meant

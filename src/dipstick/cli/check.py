@@ -50,7 +50,7 @@ def check(
     ),
     family: str | None = option("NAME", "Of analyses that name none.  [default: by the outcome]"),
     subgroup: list[str] | None = option(
-        "COLUMN=LEVEL", "Also fit each analysis to these rows. Repeatable."
+        "COLUMN=LEVEL", 'Also fit each analysis to these rows, or to "age>=65". Repeatable.'
     ),
     rows: int | None = option("N", "The confidential table's size.  [default: the stand-in's]"),
     rehearsals: int = option("N", "Releases of each candidate.", 200),

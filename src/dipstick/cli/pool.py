@@ -19,6 +19,7 @@ from dipstick.cli import options
 from dipstick.cli.options import flag, option
 from dipstick.destinations import check_destination, same_file
 from dipstick.files import write_text
+from dipstick.formulas.analysis import parse_subgroup
 from dipstick.models import FAMILIES
 from dipstick.render.text import printable
 
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from dipstick.pooling.result import Pooled
     from dipstick.pooling.rules import JointTest
 
-BOUNDS = {">=": "minimum", "<=": "maximum"}
 SAID_BESIDE_CSV = ("Event", "Dates", "Release")
 Family = StrEnum("Family", FAMILIES)  # type: ignore[misc]
 Rule = StrEnum("Rule", "tp ts ts_ppd naive tf")
@@ -150,7 +150,7 @@ def pool(
     pooling: dict[str, Any] = {"rule": rule and str(rule), "level": level, "n_original": n_original}
     shared: dict[str, Any] = pooling | {
         "levels": {key: _cells(line) for key, line in lines.items()},
-        "subgroup": _subgroup(subgroup or []),
+        "subgroup": parse_subgroup(subgroup or []),
         "weights": weights and _unquoted(weights),
     }
     survey: dict[str, Any] = shared | {
@@ -273,25 +273,6 @@ def _new_rows(given: Sequence[str], dialect: "Dialect") -> "DataFrame":
     return pd.concat(map(rows, given))
 
 
-def _subgroup(given: Sequence[str]) -> dict[str, Any] | None:
-    """Levels of one column are alternatives. A row must meet the conditions of every column."""
-    levels: dict[str, list[str]] = {}
-    bounds: dict[str, dict[str, float | str]] = {}
-    for text in given:
-        name, value = _pair(text, 'a subgroup as sex=female, "age>=65" or "age<=80"')
-        if end := BOUNDS.get(name[-1] + "="):
-            ends = bounds.setdefault(_unquoted(name[:-1]), {})
-            if end in ends:
-                raise ValueError(f"--subgroup gives {name}= twice. Give each bound once.")
-            ends[end] = _number(value)
-        else:
-            levels.setdefault(name, []).append(value)
-    if both := levels.keys() & bounds.keys():
-        raise ValueError(f"Give levels or bounds for the subgroup's {both.pop()!r}, not both.")
-    chosen = {name: values if values[1:] else values[0] for name, values in levels.items()}
-    return {**chosen, **bounds} or None
-
-
 def _by_column(given: Sequence[str] | None, subject: str, example: str) -> dict[str, str]:
     pairs = [_pair(text, example) for text in given or ()]
     for name, count in Counter(name for name, _ in pairs).items():
@@ -318,11 +299,3 @@ def _columns(names: Sequence[str] | None) -> list[str]:
 
 def _cells(line: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], skipinitialspace=True))]
-
-
-def _number(text: str) -> float | str:
-    """A bound that is not a number may be a date."""
-    try:
-        return int(text) if text.isdecimal() else float(text)
-    except ValueError:
-        return text

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -14,6 +15,7 @@ from dipstick.models import check_family
 
 PARTS = {"declared": ("analyses", "declared", "further"), "undeclared": ("undeclared",)}
 ENDS = {"minimum": "≥", "maximum": "≤"}
+SIGNS = {">=": "minimum", "<=": "maximum"}
 MOST_ANALYSES = 1000
 MOST_BYTES = 10**6
 
@@ -107,12 +109,42 @@ def labels(analyses: Sequence[Analysis]) -> list[str]:
     return found
 
 
+def parse_subgroup(conditions: Iterable[str]) -> dict[str, Any] | None:
+    """Levels of one column are alternatives. A row must meet the conditions of every column."""
+    levels: dict[str, list[str]] = {}
+    bounds: dict[str, dict[str, float | str]] = {}
+    for text in conditions:
+        match = re.fullmatch(r"(\s*`[^`]*`\s*|[^=]*?)([<>]?=)(.*)", text, re.S)
+        name, sign, value = map(str.strip, match.groups()) if match else ("", "", "")
+        if not ((name := name.strip("`")) and value):
+            raise ValueError(
+                f'A subgroup is written column=level, "age>=65" or "age<=80". This is {text!r}.'
+            )
+        if sign == "=":
+            levels.setdefault(name, []).append(value)
+        elif SIGNS[sign] in bounds.setdefault(name, {}):
+            raise ValueError(f"The subgroup gives {name}{sign} twice. Give each bound once.")
+        else:
+            bounds[name][SIGNS[sign]] = _bound(value)
+    if both := levels.keys() & bounds.keys():
+        raise ValueError(f"Give levels or bounds for the subgroup's {both.pop()!r}, not both.")
+    chosen = {name: values if values[1:] else values[0] for name, values in levels.items()}
+    return {**chosen, **bounds} or None
+
+
+def _bound(text: str) -> float | str:
+    """One that is not a number may be a date."""
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        return text
+
+
 def checked_subgroup(given: Any) -> dict[str, Any] | None:
-    """A subgroup as plain values. It may be given as the text column=level."""
-    if isinstance(given, str) and "=" in given:
-        name, _, level = map(str.strip, given.partition("="))
-        given = {name: level}
-    if given is None or (isinstance(given, str) and not given):
+    """A subgroup as plain values. It may be given as one condition, such as "age>=65"."""
+    if isinstance(given, str):
+        given = parse_subgroup([given] if given else [])
+    if given is None:
         return None
     if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
         raise ValueError('A subgroup is written column=level, or as a mapping such as {"g": "a"}.')
