@@ -9,7 +9,15 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from dipstick import describe, pool, pool_crosstab, pool_means, pool_statistic, pool_survival
+from dipstick import (
+    describe,
+    pool,
+    pool_crosstab,
+    pool_means,
+    pool_statistic,
+    pool_survival,
+    release,
+)
 from dipstick.cli.main import main
 
 pytestmark = [
@@ -265,3 +273,24 @@ def test_the_command_keeps_text_as_text(copies, tmp_path, asked):
     assert "'=1+1" in cells and not any(cell.startswith(("=", "@")) for cell in cells)
     assert json.loads((tmp_path / "out.json").read_text())["table"][0]["group"] == "=1+1"
     assert r"b \& c" in (tmp_path / "out.tex").read_text("utf-8")
+
+
+@pytest.mark.parametrize("times", [None, 365])
+@pytest.mark.parametrize("spelt", [False, True])
+def test_a_date_is_no_length_of_follow_up(copies, times, spelt):
+    ends = [pd.Timestamp("2020-01-01") + pd.to_timedelta(c["time"].round(), "D") for c in copies]
+    dated = [c.assign(end=e.astype(str) if spelt else e) for c, e in zip(copies, ends, strict=True)]
+    with pytest.raises(ValueError, match=r"end holds dates.*Surv\(end - start"):
+        pool_survival(dated, "Surv(end, ill) ~ 1", times)
+
+
+def test_booleans_are_alike_from_every_part_of_a_release(rows, tmp_path):
+    table = pd.DataFrame({"a": rows["ill"] > 0, "b": rows["time"].gt(5).mask(rows.index % 3 == 0)})
+    schema = {"fields": [{"name": name, "type": "boolean"} for name in table]}
+    made = release(table, schema, epsilon=10, delta=1e-6, copies=2, seed=1)
+    made.write(tmp_path)
+    for source in made, tmp_path:
+        for rule in None, "tp":
+            levels = describe(source, rule=rule).table.groupby("column")["level"].agg(list)
+            assert levels["a"][:2] == levels["b"][:2] == ["False", "True"]
+            assert pool(source, "a ~ b", rule=rule).table["term"].tolist() == ["Intercept", "b"]

@@ -235,3 +235,28 @@ def test_check_rehearses_with_clustered_intervals():
     own = smf.ols("y ~ 1", table).fit(cov_type="cluster", cov_kwds={"groups": table.who})
     assert found.original_width.item() == pytest.approx(3.92 * own.bse.item(), rel=0.15)
     assert found.failed.item() == 0
+
+
+def test_copies_without_their_manifest_are_still_clustered(made):
+    whole = dipstick.pool(made, "y ~ x", rule="tp").table.std_error
+    for copies in made.copies, dict(enumerate(made.copies)):
+        assert dipstick.pool(copies, "y ~ x").table.std_error.tolist() == pytest.approx(whole)
+
+
+@pytest.mark.parametrize(("column", "subgroup"), [("x", None), ("y", "g=b")])
+def test_a_mean_of_some_of_the_rows(made, column, subgroup):
+    ours = dipstick.pool_means(made, column, subgroup=subgroup).table
+    model = dipstick.pool(made, f"{column} ~ 1", subgroup=subgroup).table
+    for name in "estimate", "std_error", "ubar":
+        assert ours[name].item() == pytest.approx(model[name].item(), rel=0.01)
+
+
+def test_tables_and_curves_count_people_in_their_sampling_variance(made):
+    described = dipstick.describe(made).table.set_index("term")
+    assert "who" not in set(described.column)
+    share = dipstick.pool(made, "I(g == 'b') ~ 1", family="gaussian").table
+    assert described.ubar["g = b"] == pytest.approx(share.ubar.item(), rel=0.01)
+    # Without censoring, a curve is a share.
+    curve = dipstick.pool_survival(made, "Surv(y + 10, y < 10) ~ 1", 10).table
+    share = dipstick.pool(made, "I(y > 0) ~ 1", family="gaussian").table
+    assert curve.ubar.item() == pytest.approx(share.ubar.item(), rel=0.01)

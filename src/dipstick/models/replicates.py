@@ -74,6 +74,13 @@ class Replicates:
         places = self.people[positions], np.arange(len(positions))
         return sparse.csr_array((np.sqrt(self.weights[positions]), places)) @ values
 
+    def squares(self, influences: Any) -> Any:
+        """The covariance from sampling alone, given sparse `influences` for every row."""
+        if self.people is None:
+            return influences.T @ (influences * self.weights[:, None])
+        totals = self.by_person(influences, np.arange(len(self.weights)))
+        return totals.T @ totals
+
     def totals(self, values: Any, positions: Integers) -> tuple[Floats, Floats]:
         """The totals of dense or sparse `values`, at rising `positions`; and each replicate's."""
         rows = self if len(positions) == len(self.weights) else self.take(positions)

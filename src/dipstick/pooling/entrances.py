@@ -142,7 +142,7 @@ def pool_means(
     """
     source = open_copies(copies, copy_column)
     settings = settings_for(source, rule, level, n_original)
-    rows = weights, strata, cluster or _person(source), subgroup, lonely_cluster
+    rows = weights, strata, cluster or source.person, subgroup, lonely_cluster
     asked = [Means(name, listed(by), proportions, *rows) for name in listed(column)]
     if not asked:
         raise ValueError("Name a column to summarise.")
@@ -223,7 +223,7 @@ def _regression(source: Source, analysis: Analysis, settings: Settings, orders: 
     notes: list[str] = []
     if source.manifest:
         analysis, notes = as_declared(unescaped(analysis, source.manifest), source.manifest)
-    analysis = replace(analysis, cluster=analysis.cluster or _person(source))
+    analysis = replace(analysis, cluster=analysis.cluster or source.person)
     design = Design(analysis, dates=dated(source))
     graded = design.model.outcome == "levels" and (
         design.outcome.is_code or not design.outcome.code
@@ -265,7 +265,7 @@ def opened(
     columns, orders = wanted.columns, wanted.orders
     if unused := [name for name in orders if name not in columns]:
         raise ValueError(f"Levels are given for {unused[0]!r}, which the analysis does not use.")
-    person = _person(source)
+    person = source.person
     of_copies = settings.rule_named or analysis.strata or analysis.cluster not in (None, person)
     read = [*columns, person] if person and person not in columns else columns
     if of_copies or (table := source.weighted(read)) is None:
@@ -286,11 +286,6 @@ def opened(
         yield {NAME: in_orders(NAME, table.frame, orders)}, table.replicates, left_out
     except ValueError as error:
         raise ValueError(" ".join([str(error), *left_out])) from error
-
-
-def _person(source: Source) -> str | None:
-    """The cluster of any analysis that names none, if the release's rows belong to people."""
-    return source.manifest.details.identifier if source.manifest else None
 
 
 def coded(source: Source, factors: Sequence[str], outcome: Sequence[str] = ()) -> Orders:

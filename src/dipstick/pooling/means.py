@@ -258,11 +258,7 @@ def cells_of(
     if isinstance(sampling, Replicates):
         rows = np.arange(len(sampling.weights))  # all of them, so that no weights are copied
         influences = sparse.coo_array((own, (positions, cell)), (len(rows), estimates.size))
-        squares = sparse.diags_array(np.bincount(cell, counts * own**2, estimates.size))
-        if sampling.people is not None:
-            totals = sampling.by_person(influences, positions)
-            squares = totals.T @ totals
-        covariance = centring.T @ squares @ centring
+        covariance = centring.T @ sampling.squares(influences) @ centring
         spread = sampling.spread(influences, rows).through(centring.T)
     else:
         if len(own) * estimates.size > MAX_CELLS:

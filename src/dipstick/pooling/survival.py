@@ -13,7 +13,7 @@ from scipy.linalg import block_diag
 from dipstick.formulas import columns
 from dipstick.formulas.analysis import Analysis, checked_subgroup
 from dipstick.formulas.design import Design, Encoded
-from dipstick.formulas.formula import MAX_TERMS
+from dipstick.formulas.formula import MAX_TERMS, parse_formula
 from dipstick.models.arrays import Flags, Floats
 from dipstick.models.replicates import Replicates, Spread
 from dipstick.pooling import entrances
@@ -64,6 +64,7 @@ def pool_survival(
     orders = {**entrances.coded(source, codes), **checked(levels)}
     compared = [*design.predictor_columns, *(analysis.subgroup or ())]
     wanted = Wanted(design.columns, codes, (), orders, compared)
+    time = parse_formula(formula).survival[0]
     factors, inspection = Factors(), Inspection(design.columns)
     found: dict[str, dict[Group, Keyed]] = {}
     asked, drawn = _checked(times), np.empty(0)
@@ -73,6 +74,11 @@ def pool_survival(
             with blaming(copy):
                 numbers, groups = _groups(frame, design, factors)
                 rows = reader.encode(frame.assign(**{GROUP: numbers}))
+                if time.code is None and time.columns[0] in reader.dates:
+                    raise ValueError(
+                        f"{time.columns[0]} holds dates, but a curve needs the length of "
+                        "follow-up. Subtract the starting date, as in Surv(end - start, event)."
+                    )
                 if not found:
                     asked, drawn = _grids(rows.y, asked, len(groups))
                 found[copy] = _curves(rows, groups, np.union1d(asked, drawn), replicates)
@@ -171,9 +177,9 @@ def _checked(times: Any) -> Floats:
     if times is None:
         return np.empty(0)
     given = listed(times)
-    numbers = np.fmax(list(map(columns.number_of, given)), list(map(columns.day_of, given)))
+    numbers = list(map(columns.number_of, given))
     if not (given and np.isfinite(numbers).all()):
-        raise ValueError(f"The times must be numbers or dates, such as 1, 5, not {some(given)!r}.")
+        raise ValueError(f"The times must be numbers, such as 1, 5, not {some(given)!r}.")
     return np.unique(numbers)
 
 
@@ -253,7 +259,7 @@ def _kaplan_meier(rows: Any, times: Floats, replicates: Replicates | None) -> Ke
     basis = sparse.coo_array((values, where), (len(everyone), 2 * spans))
     ended = np.arange(spans)[:, None] <= np.arange(len(times))
     mixing = np.vstack([ended, ~ended * greenwood[reached]]) * survival
-    squares = basis.T @ (basis * replicates.weights[:, None] if replicates else basis)
+    squares = replicates.squares(basis) if replicates else basis.T @ basis
     spread = replicates.spread(basis, everyone).through(mixing.T) if replicates else None
     followed = (times <= distinct[-1]) | (survival == 0)
     return Keyed((), np.where(followed, survival, np.nan), mixing.T @ (squares @ mixing), spread)

@@ -61,7 +61,8 @@ def describe(
     """
     source, groups = open_copies(copies, copy_column), listed(() if by is None else by)
     named = listed(() if columns is None else columns)
-    names = named or [name for name in source.columns() if name not in (*groups, weights)]
+    roles = *groups, weights, source.person
+    names = named or [name for name in source.columns() if name not in roles]
     if not names:
         raise ValueError("There is no column to describe, besides the groups and the weights.")
     asked = [Means(name, groups, weights=weights, subgroup=subgroup) for name in names]
@@ -209,7 +210,8 @@ class _Rows:
         if isinstance(self.sampling, Replicates):
             rows = np.arange(len(self.sampling.weights))
             influences = sparse.coo_array((own, (self.positions[at], cell)), (len(rows), len(keys)))
-            spread, covariance = self.sampling.spread(influences, rows), np.diag(squares)
+            spread = self.sampling.spread(influences, rows)
+            covariance = self.sampling.squares(influences).toarray()
         else:
             n = max(len(self.group), 2)
             spread, covariance = None, (n * np.diag(squares) - np.outer(totals, totals)) / (n - 1)

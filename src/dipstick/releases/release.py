@@ -93,6 +93,9 @@ def release(
     mention_lost_levels(frame, request.schema)
     package, frames = prepare(lambda: array, request, seed)
     made = Release(list(islice(frames, copies)), package, next(frames, None))
-    for copy in made.copies if rows else ():  # for `pool`, which may get them without a manifest
-        copy.attrs["size_ratio"] = package["dipstick"]["size_ratio"]
+    for copy in made.copies:  # for `pool`, which may get them without a manifest
+        if rows:
+            copy.attrs["size_ratio"] = package["dipstick"]["size_ratio"]
+        if public.identifier:
+            copy.attrs["person"] = public.identifier
     return made

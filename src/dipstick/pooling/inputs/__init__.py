@@ -60,8 +60,11 @@ class InMemory:
         if copy_column is not None:
             given, self.warnings = split(given, copy_column)
         self._copies = named(given)
-        first = next(iter(given), None) if isinstance(given, list | tuple) else None
-        self.size_ratio: float = getattr(first, "attrs", {}).get("size_ratio", 1)
+        marks = getattr(next(iter(self._copies.values()), None), "attrs", {})
+        self.size_ratio: float = marks.get("size_ratio", 1)
+        person = self.manifest.details.identifier if self.manifest else marks.get("person")
+        self.person: str | None = person if person and person in self.columns() else None
+        """The cluster of any analysis that names none, if the rows belong to people."""
 
     def columns(self) -> list[str]:
         first = next(iter(self._copies.values()))
@@ -82,6 +85,7 @@ class OnDisk:
     def __init__(self, paths: Sequence[Path], copy_column: str | None, dialect: Dialect) -> None:
         located = locate(paths)
         self.manifest, self.in_use = located.manifest, located.in_use
+        self.person = self.manifest.details.identifier if self.manifest else None
         self._warnings, self.size_ratio = located.warnings, 1.0
         self._notes: dict[str, dict[str, None]] = {}  # what reading said, and of which files
         self._files, self._copy_column = located.files, copy_column

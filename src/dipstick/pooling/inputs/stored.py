@@ -113,9 +113,11 @@ def _missing(fields: Mapping[str, StoredField], dialect: Dialect) -> tuple[str, 
 
 
 def _restored(frame: pd.DataFrame, fields: Mapping[str, StoredField]) -> pd.DataFrame:
-    """Undo what kept the file safe in a spreadsheet, such as the apostrophe in '+."""
+    """As a `Release` holds it: with booleans, and without a file's apostrophes, as in '+."""
     for name, field in fields.items():
-        if field.type == "string":
+        if field.type == "boolean" and frame[name].dropna().isin([0, 1]).all():
+            frame[name] = frame[name].astype("boolean" if frame[name].hasnans else bool)
+        elif field.type == "string":
             written = dict.fromkeys([*field.levels, *frame[name].dropna().unique()])
             frame[name] = pd.Categorical(frame[name], list(written)).map(
                 {level: field.levels.get(level, level) for level in written}, na_action="ignore"
