@@ -146,6 +146,8 @@ PROBES, PROBES_UNCUT, LEAST_RESIDUAL = 160, 0.8, 0.3
 """How many; the share of rows not cut short; and the least spread by which one is divided."""
 PROBE_COLUMNS, STEPPED, PROBE_STEPS = (2, 3, 3), 0.4, (0.2, 0.85)
 """How many columns a probe may have; the chance that a number enters by a threshold, and where."""
+PANEL_DOUBT = 2.5
+"""Times the probes' doubt. They cut the people with most rows, who count most in an analysis."""
 WIDEST_GAP = 3.0
 """In robust standard deviations, for a probe."""
 REPLICATES, WIDEST_CHANGE = 80, 0.9

@@ -23,6 +23,7 @@ from dipstick.synthesizers.tailored.constants import (
     MOST_CONTRASTS,
     MOST_FEATURES,
     MOST_WORK,
+    PANEL_DOUBT,
     PANEL_REFITS,
     PEOPLE_A_FEATURE,
     PILOT_SHARE,
@@ -140,7 +141,7 @@ def _measured(
     found, noise = mean(probes, PROBES, table.left)
     probed = typical_doubt(*gaps(expected, weights, found, rows), noise)
 
-    doubt = Doubt(probed, chain.chances(classes), table.noise(1))
+    doubt = Doubt(probed * (PANEL_DOUBT if lives else 1), chain.chances(classes), table.noise(1))
     wrong = errors(pool, shapes, calibrated, doubt, rng)
     counted = max(count, LEAST_ROWS), count_noise
     unsure = unsure_levels(pool, margins, rows * weights, wrong)
