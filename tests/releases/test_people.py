@@ -1,6 +1,8 @@
 """Releases of tables in which a person has several rows."""
 
+import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -95,6 +97,18 @@ def test_the_release_says_whom_it_protects(made, tmp_path):
     readme = (tmp_path / "README.md").read_text("utf-8")
     assert "protected is one person" in readme
     assert "protected is one row" not in readme
+
+
+def test_the_readmes_r_clusters_as_pool_does(made, tmp_path, monkeypatch, has_r, rscript):
+    if not has_r("survey"):
+        pytest.skip("R's survey package is absent")
+    made.write(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    recipes = re.findall(r"```r\n(.*?)```", (tmp_path / "README.md").read_text("utf-8"), re.S)
+    for rule, code in zip((None, "tp"), recipes, strict=True):
+        theirs = pd.read_csv(io.StringIO(rscript(f"print <- write.csv\n{code}")), index_col=0)
+        ours = dipstick.pool(made, "y ~ x + g", rule=rule).table
+        assert sorted(theirs.std_error) == pytest.approx(sorted(ours.std_error), rel=0.02)
 
 
 class Replayed(Noise):
