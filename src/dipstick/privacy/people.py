@@ -90,8 +90,8 @@ class Alone(People):
     def _same(self, values: np.ndarray, centre: object = None) -> np.ndarray:
         return values
 
-    rows_of = each = in_first_rows = row_weights = shared = _same
-    total = centred = mean = least = _same  # type: ignore[assignment]
+    rows_of = each = in_first_rows = row_weights = shared = _same  # type: ignore[assignment]
+    total = centred = mean = least = _same
 
     def among(self, rows: np.ndarray) -> People:
         return Alone(len(rows))
