@@ -15,6 +15,7 @@ from dipstick.synthesizers.tailored.constants import (
     COPY_RIDGE,
     COPY_SPREAD,
     LEAST_COPY_WEIGHT,
+    LEAST_HEAP,
     MOST_COPY_FEATURES,
     POOL_ROWS,
     PRODUCT_KNEE,
@@ -64,6 +65,11 @@ class Matched:
     ) -> None:
         self._analyses, self._shapes = analyses, shapes
         blocks = core(shapes, shapes(pool.values[: POOL_ROWS[0]]))
+        # A heap is matched too, or a copy would move rows off it to shift the column's mean.
+        margins = {j: shapes.margins[j] for j in shapes.numbers}
+        heaped = [j for j, m in margins.items() if (m.shares[:-1][m.bins.heaps] > LEAST_HEAP).any()]
+        heaps = np.isin(shapes.owners, heaped) & np.isin(shapes.degrees, (1, 2))
+        blocks[0] = np.vstack([blocks[0], np.argwhere(heaps)])
         owners = [shapes.owners[block] for block in blocks]
         widths = np.bincount(owners[0].ravel(), minlength=len(shapes.margins))
         first = [pool.schema.names.index(name) for one in analyses for name in one.design.columns]
