@@ -92,7 +92,7 @@ FURTHER_COLUMN, ASSOCIATION, RARITY = 0.3, 3.0, 0.05
 columns that are unrelated rather than tied, and for each unit of log kurtosis."""
 DETAIL_NOISE = 0.7
 """Features are added until the noise on each has this share of its sampling variance."""
-MOST_FEATURES, MOST_WORK = 950, 3e11
+MOST_FEATURES, MOST_WORK = 950, 2e11
 """Beyond the declared scores. The work is the real rows times the square of the features."""
 MOST_PARAMETERS = 500
 """Of all declared analyses together."""

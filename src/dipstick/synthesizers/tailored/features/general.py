@@ -13,7 +13,7 @@ from dipstick.models.arrays import Floats
 from dipstick.privacy.people import People
 from dipstick.synthesizers.tailored.constants import PRODUCT_KNEE, VALUE_KNEE
 from dipstick.synthesizers.tailored.features.bins import Margin
-from dipstick.synthesizers.tailored.numerics import single, tamed
+from dipstick.synthesizers.tailored.numerics import tamed
 
 GAP, LINEAR = -1, 0
 """The degrees of being missing, and of what a main effect uses: a value, or a level. Shapes of a
@@ -38,14 +38,17 @@ class Shapes:
 
     def __call__(self, values: Floats) -> np.ndarray:
         """Shapes × rows. A missing value counts as the column's mean."""
-        shapes = []
+        size = len(self.numbers) + sum(map(len, self.tables))
+        shapes, at = np.empty((size, len(values)), np.float32), 0
         for j, (margin, table) in enumerate(zip(self.margins, self.tables, strict=True)):
             if j in self.numbers:
                 mean, spread = self.numbers[j]
                 standard = np.nan_to_num((values[:, j] - mean) / spread)
-                shapes.append(single(tamed(standard, VALUE_KNEE)))
-            shapes.append(table.take(margin.bins.find(values[:, j]), axis=1))
-        return np.vstack(shapes)
+                shapes[at], at = tamed(standard, VALUE_KNEE), at + 1
+            bins = margin.bins.find(values[:, j]).astype(np.intp)
+            table.take(bins, axis=1, out=shapes[at : at + len(table)], mode="clip")  # unbuffered
+            at += len(table)
+        return shapes
 
     def pairs(self, pairs: Block) -> Block:
         """The core's products of two shapes, given those of a row's own."""
