@@ -60,7 +60,9 @@ class InMemory:
         if copy_column is not None:
             given, self.warnings = split(given, copy_column)
         self._copies = named(given)
-        marks = getattr(next(iter(self._copies.values()), None), "attrs", {})
+        # Another kind of mapping may load a copy each time that it is asked for one.
+        at_hand = self._copies.values() if isinstance(self._copies, dict) else ()
+        marks = getattr(next(iter(at_hand), None), "attrs", {})
         self.size_ratio: float = marks.get("size_ratio", 1)
         person = self.manifest.details.identifier if self.manifest else marks.get("person")
         self.person: str | None = person if person and person in self.columns() else None
