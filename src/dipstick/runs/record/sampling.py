@@ -86,7 +86,8 @@ def _experiments(record: Record) -> list[list[RecordedBlock]]:
     """A summary can be checked only against an exact repeat of its whole cell."""
     cells = defaultdict(list)
     for entry in record.blocks:
-        if not entry.has_rows and repeatable(entry.block) and not entry.block.table:
+        current = not entry.has_rows and not record.outdated(entry.block.synthesizer)
+        if current and repeatable(entry.block) and not entry.block.table:
             cells[entry.block.stem, entry.part].append(entry)
     return [c for c in cells.values() if sum(entry.seconds for entry in c) < MOST_WHOLE_SECONDS]
 
@@ -96,7 +97,6 @@ def sample(record: Record, study: Study) -> Sample:
         return Sample([], [], [])
     rng, size = random.Random(study.record.verify_seed), study.record.verify_blocks
     blocks, cells = _blocks(record, study, rng), _experiments(record)
-    cells = [cell for cell in cells if not record.outdated(cell[0].block.synthesizer)]
     quick = [
         name
         for name, fit in record.fits_of(study).items()

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dipstick.privacy.noise import Noise
-from dipstick.privacy.table import PrivateTable, RowWise
+from dipstick.privacy.table import PrivateTable
 from dipstick.synthesizers.mixture import Mixture
 from dipstick.synthesizers.mixture.generate import (
     Components,
@@ -32,11 +32,6 @@ REACH = 0.9
 """Vectors are cut to this share of their mean length."""
 STEP_VARIANCE = 0.1
 """The prior variance of a component's move in a round, as a share of the common variance."""
-
-
-def _radius(table: PrivateTable, vector_of: RowWise, rows: float, longest: float) -> float:
-    lengths = table.sums(lambda r: np.linalg.norm(vector_of(r), axis=1)[:, None] / longest, 1)
-    return REACH * longest * float(np.clip(lengths.noisy(RADIUS).values[0] / rows, 0.01, 1))
 
 
 def _moments(
@@ -89,7 +84,9 @@ def model(
     everyone = counts.sum(keepdims=True)
 
     def radius_of(residuals: PrivateTable) -> float:
-        return _radius(residuals, lambda rows: rows[:, 1:], everyone[0], longest)
+        lengths = residuals.sums(lambda r: np.linalg.norm(r[:, 1:], axis=1)[:, None] / longest, 1)
+        mean = lengths.noisy(RADIUS).values[0] / everyone[0]
+        return REACH * longest * float(np.clip(mean, 0.01, 1))
 
     def common(residuals: PrivateTable, share: float) -> tuple[np.ndarray, np.ndarray, int]:
         (covariance,), (noise,) = _moments(
