@@ -24,7 +24,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dipstick.files import atomic, write_text
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.replicas.smartnoise import Gan
@@ -60,7 +60,7 @@ def draw(path):
     rng = np.random.default_rng(0)
     with atomic(path) as scratch:
         np.savez(
-            scratch, **{n: DESIGNS[n].population.draw(ROWS, rng) for n in ("normal", "binary")}
+            scratch, **{n: SIMULATIONS[n].population.draw(ROWS, rng) for n in ("normal", "binary")}
         )
 
 
@@ -105,7 +105,7 @@ def products(method, original, domain, plan):
 def measure(originals, name, kind, path):
     case = CASES[name]
     method = METHODS[name](engine="library" if kind == "library" else "fast")
-    original, domain = np.load(originals)[case.simulation], DESIGNS[case.simulation].domain
+    original, domain = np.load(originals)[case.simulation], SIMULATIONS[case.simulation].domain
     # Lazy imports are paid once a job, not once a copy. This budget buys the shortest training.
     small = original[:1000]
     make_copies(method, small, domain, method.plan(domain, 1000, Budget(0.15, 1e-6), 1), 1, 1000)

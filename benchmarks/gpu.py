@@ -14,8 +14,8 @@ import numpy as np
 import torch
 
 from dipstick.files import atomic
-from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.nombo_charest.populations import POPULATIONS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.replicas.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN
@@ -35,7 +35,7 @@ CASES = [
 
 
 def measure(method, simulation, simulations, epsilons, warm_up, updates):
-    rng, domain = np.random.default_rng(0), DESIGNS[simulation].domain
+    rng, domain = np.random.default_rng(0), SIMULATIONS[simulation].domain
     grid = [method.plan(domain, ROWS, Budget(e, COPIES * 1e-6), COPIES) for e in epsilons]
     grid = [plan for plan in grid if isinstance(plan, Plan)]
     models = import_module(method.backend.module).fit.__self__.largest[method.device]

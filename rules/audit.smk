@@ -27,7 +27,8 @@ rule run_audit_trials:
 
 rule summarise_audit:
     input:
-        sources("dipstick.papers.audit.findings"),
+        sources("dipstick.papers.audit.bounds"),
+        TEMPLATES,
         script=script("summarise_audit"),
         scores=expand(f"{OUT}/audit/scores/{{subject}}.npy", subject=SUBJECTS),
     output:

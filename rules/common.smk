@@ -19,7 +19,7 @@ from dipstick.papers.study import configure, recorded_studies
 from dipstick.runs.schedule import announce
 from dipstick.runs.jobs import finished
 from dipstick.runs.provenance import revision
-from dipstick.runs.record.index import Record, recorded_rules
+from dipstick.runs.record import Record, recorded_rules
 from dipstick.runs.schedule import equivalence_work, finished_blocks, inference_work
 from dipstick.runs.sources import fingerprint, image_sources, sources
 

@@ -1,7 +1,7 @@
 rule compare_engines:
     input:
         block_files("equivalence"),
-        sources("dipstick.papers.equivalence"),
+        sources("dipstick.papers.engines"),
         script=script("compare_engines"),
         config=rules.save_config.output,
     output:

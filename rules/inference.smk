@@ -17,7 +17,7 @@ rule draw_originals:
     params:
         seed=study.seed,
         rows=study.inference.rows,
-        code=code("draw_originals", "core", *originals_sources(DESIGNS)),
+        code=code("draw_originals", "core", *originals_sources(SIMULATIONS)),
     shell:
         "python {input.script:q} {params.seed} {wildcards.simulation} {params.rows}"
         " {wildcards.number} {output:q} 2>{log:q}"

@@ -16,7 +16,7 @@ FUNCTION_ENVS = {
     for variant, name, arm in study.inference.arms()
     if arm.env
 }
-DESIGNS = "dipstick.papers.nombo_charest.designs"
+SIMULATIONS = "dipstick.papers.nombo_charest.simulations"
 
 
 @cache
@@ -83,7 +83,7 @@ def core_python(block):
 
 
 def synthesis_code(block):
-    return code("synthesize_copies", block.method.backend.env, *synthesis_sources(block, DESIGNS))
+    return code("synthesize_copies", block.method.backend.env, *synthesis_sources(block, SIMULATIONS))
 
 
 def estimation_code(block):

@@ -12,7 +12,7 @@ import pytest
 import snakemake
 
 from dipstick.experiment.estimator import Estimator
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.papers.overview.article import article
 from dipstick.papers.overview.judging import judge
 from dipstick.papers.report import exhibits
@@ -40,7 +40,7 @@ def made_up_cell(
     """`hidden` is an error that all copies share; with none and no bias, Tₚ is exactly right."""
     rng = np.random.default_rng([replications, len(synthesizer), int(min(epsilon, 1e7) * 1000)])
     frames = []
-    for estimand, truth in (truths or Estimator(DESIGNS[simulation]).truth).items():
+    for estimand, truth in (truths or Estimator(SIMULATIONS[simulation]).truth).items():
         size = (m, replications)
         errors = rng.standard_normal(size) if math.isinf(tails) else rng.standard_t(tails, size)
         q = truth + bias + rng.normal(0, math.hypot(0.01, hidden), replications) + noise * errors

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from dipstick.papers.ganev.record import unpack_disparity
-from dipstick.runs.record.index import Record
+from dipstick.runs.record import Record
 from dipstick.runs.record.reading import replications, unpack_inference
 
 ANALYSES = {

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from dipstick.runs.record.index import Record
+from dipstick.runs.record import Record
 from dipstick.runs.record.reading import unpack_inference
 
 ROOT = Path(__file__).parents[2]

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from dipstick.papers.audit import SUBJECTS
-from dipstick.papers.audit.findings import render, tabulate
+from dipstick.papers.audit.bounds import render, tabulate
 from dipstick.papers.audit.trials import run_trials
 
 PRIVATE = "tailored", "tailored_people", "moments", "marginals"

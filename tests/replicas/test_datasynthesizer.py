@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.nombo_charest.populations import POPULATIONS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.replicas.datasynthesizer import DataSynthesizer
@@ -12,7 +12,7 @@ from dipstick.synthesizers.protocol import Skip
 
 
 def histograms(table, simulation, epsilon, fits=1, **settings):
-    method, domain = DataSynthesizer(**settings), DESIGNS[simulation].domain
+    method, domain = DataSynthesizer(**settings), SIMULATIONS[simulation].domain
     plan = method.plan(domain, len(table), Budget(5 * epsilon, 0), 5)
     noise = [Noise(np.random.default_rng(1))] * fits
     return [model for _, _, model in method.fit([table] * fits, domain, [plan], noise)]
@@ -36,16 +36,19 @@ def test_when_noise_swamps_the_data_the_mean_is_the_middle_of_the_bounds(bounds)
 
 
 def test_a_wider_table_is_left_to_the_library():
-    assert isinstance(DataSynthesizer().plan(DESIGNS["rand"].domain, 100, Budget(1, 0), 5), Skip)
+    assert isinstance(
+        DataSynthesizer().plan(SIMULATIONS["rand"].domain, 100, Budget(1, 0), 5), Skip
+    )
 
 
 LIBRARY_JOINT = """
 import ast, json, sys
 import numpy as np
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.replicas.datasynthesizer.library import _describe
 
-network = json.loads(_describe(np.load(sys.argv[1]), DESIGNS["skewed"].domain, 1e12, 3).description)
+domain = SIMULATIONS["skewed"].domain
+network = json.loads(_describe(np.load(sys.argv[1]), domain, 1e12, 3).description)
 (second, (root,)), (third, parents) = network["bayesian_network"]
 given, joint = network["conditional_probabilities"], np.zeros((20, 20, 20))
 for key, shares in given[third].items():

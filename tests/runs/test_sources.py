@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from dipstick.formulas import design
-from dipstick.papers.nombo_charest import designs
+from dipstick.papers.nombo_charest import simulations
 from dipstick.replicas import compiled, peers
 from dipstick.runs.schedule import inference_work
 from dipstick.runs.sources import (
@@ -15,7 +15,7 @@ from dipstick.runs.sources import (
     with_imports,
 )
 
-DESIGNS = designs.__name__
+MODULE = simulations.__name__
 
 
 def names(files):
@@ -28,20 +28,20 @@ def block_of(configure):
 
 
 def test_a_job_depends_on_its_own_engine_and_on_no_other(block_of):
-    found = names(synthesis_sources(block_of("copula_shirley"), DESIGNS))
+    found = names(synthesis_sources(block_of("copula_shirley"), MODULE))
     engines = {name.split("/")[1] for name in found if name.startswith("replicas/")}
     assert engines == {"__init__.py", "compiled", "copula_shirley"}
     assert not [name for name in found if "library" in name]
-    assert designs.__file__ in synthesis_sources(block_of("copula_shirley"), DESIGNS)
+    assert simulations.__file__ in synthesis_sources(block_of("copula_shirley"), MODULE)
 
 
 def test_editing_the_schema_or_a_model_retrains_no_gan(block_of):
     block = block_of("dpgan")
     images = image_sources("dipstick.papers.ganev.training", "dipstick.papers.ganev.images")
-    training = names([*synthesis_sources(block, DESIGNS), *originals_sources(DESIGNS), *images])
+    training = names([*synthesis_sources(block, MODULE), *originals_sources(SIMULATIONS), *images])
     assert not [name for name in training if name.startswith(("schemas/", "formulas/", "models/"))]
     # Its copies are not kept, so what its estimates rest on trains it again.
-    estimating = names(estimation_sources(block, designs.DESIGNS[block.simulation]))
+    estimating = names(estimation_sources(block, simulations.SIMULATIONS[block.simulation]))
     assert [name for name in estimating if "gaussian" in name]
     assert not [n for n in estimating if n.startswith(("schemas/", "formats/")) or "cox" in n]
     assert not names([design.__file__]) & estimating

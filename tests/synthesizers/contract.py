@@ -5,14 +5,14 @@ import sys
 import numpy as np
 
 from dipstick.experiment.copies import synthesize
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.privacy.budget import Budget
 from dipstick.runs.methods import METHODS
 from dipstick.seeds import stream
 
 
 def make_copies(name, simulation, table):
-    scenario = DESIGNS[simulation]
+    scenario = SIMULATIONS[simulation]
     method = scenario.tell(METHODS[name]())
     table.flags.writeable = False
     plans = [method.plan(scenario.domain, len(table), Budget(1, 2e-6), 2)]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from dipstick.papers.equivalence import compare_engines
+from dipstick.papers.engines import compare_engines
 from dipstick.papers.study import saved_study
 from dipstick.runs.schedule import equivalence_work, finished_blocks
 from dipstick.runs.storage import write_table

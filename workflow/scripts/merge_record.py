@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dipstick.papers.ganev.record import scored_fits
 from dipstick.papers.study import configure, recorded_studies
-from dipstick.runs.record.index import FOLDER
+from dipstick.runs.record import FOLDER
 from dipstick.runs.record.merging import merge
 
 source, root = Path("results", sys.argv[1]), Path(__file__).resolve().parents[2]

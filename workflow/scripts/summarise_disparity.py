@@ -9,7 +9,7 @@ from pathlib import Path
 from dipstick.papers.ganev.images import Images
 from dipstick.papers.ganev.summary import read_scores, summarise
 from dipstick.papers.study import saved_study
-from dipstick.runs.record.index import Record
+from dipstick.runs.record import Record
 
 study, images = saved_study(sys.argv[1]), Path(sys.argv[2])
 facts, folder = Images.load(images).facts, images.parent

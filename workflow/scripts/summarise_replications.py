@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from dipstick.papers.study import saved_study
-from dipstick.runs.record.index import Record
+from dipstick.runs.record import Record
 from dipstick.runs.record.reading import replications_of
 from dipstick.runs.schedule import finished_blocks, inference_work
 from dipstick.runs.summary import combine_block, join, read_blocks, troubles, write_results

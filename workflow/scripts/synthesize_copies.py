@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.runs.blocks import Block
 from dipstick.runs.machine import claim_gpu
 from dipstick.runs.originals import open_scenario
@@ -11,7 +11,7 @@ from dipstick.runs.sources import check_unedited
 from dipstick.runs.synthesis import synthesize_block
 
 block, (folder, copies, notes) = Block.from_json(sys.argv[1]), map(Path, sys.argv[2:])
-scenario = open_scenario(folder) if block.table else DESIGNS[block.simulation]
+scenario = open_scenario(folder) if block.table else SIMULATIONS[block.simulation]
 if block.device == "cuda":
     claim_gpu()
 try:

@@ -11,7 +11,7 @@ from dipstick.files import write_text
 from dipstick.papers.ganev.record import unpack_disparity
 from dipstick.papers.overview.provenance import record_page
 from dipstick.papers.study import saved_study
-from dipstick.runs.record.index import Record
+from dipstick.runs.record import Record
 from dipstick.runs.record.reading import unpack_inference
 
 folder, record = Path(sys.argv[1]).parent, Record()

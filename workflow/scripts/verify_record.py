@@ -10,7 +10,7 @@ import pandas as pd
 
 from dipstick.papers.ganev.record import verify_fit
 from dipstick.papers.study import saved_study
-from dipstick.runs.record.index import Record
+from dipstick.runs.record import Record
 from dipstick.runs.record.sampling import sample
 from dipstick.runs.record.verification import DIFFERS, verify
 from dipstick.runs.storage import write_table

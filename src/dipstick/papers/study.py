@@ -7,12 +7,12 @@ from typing import Any
 import yaml
 
 from dipstick.papers.ganev.config import Disparity
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.runs.config import Inference, Study, resolve
 
 
 class Simulations(Inference):
-    built_in = DESIGNS
+    built_in = SIMULATIONS
     usual = ("normal", "skewed", "binary")
 
 

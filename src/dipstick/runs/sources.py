@@ -114,12 +114,12 @@ def _models(families: Iterable[str | None] = FAMILIES) -> list[str]:
     return [f"dipstick.models.{family}" for family in families]
 
 
-def originals_sources(designs: str) -> list[str]:
-    """`designs` is the module of the built-in simulations."""
-    return sources("dipstick.runs.originals", designs, without=(*SCHEMA_AND_MODELS, *DRAWING))
+def originals_sources(simulations: str) -> list[str]:
+    """`simulations` is the module of the built-in simulations."""
+    return sources("dipstick.runs.originals", simulations, without=(*SCHEMA_AND_MODELS, *DRAWING))
 
 
-def synthesis_sources(block: Block, designs: str) -> list[str]:
+def synthesis_sources(block: Block, simulations: str) -> list[str]:
     method = block.method
     gaussian = isinstance(method, GaussianSynthesizer)
     listens = method.listens and not gaussian
@@ -131,7 +131,7 @@ def synthesis_sources(block: Block, designs: str) -> list[str]:
     modules = ["dipstick.runs.synthesis", method.backend.module]
     if isinstance(method, Released):
         modules.append(METHODS[block.synthesizer]().backend.module)
-    modules += [] if block.table else [designs]
+    modules += [] if block.table else [simulations]
     modules += _models() if listens and not block.function else []
     return sources(*modules, without=tuple(name for name in used if not used[name]))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from dipstick.papers.ganev.classifier import STOPPING, classify, fit_logistic
+from dipstick.papers.ganev.evaluation import STOPPING, classify, fit_logistic
 
 
 def blurred(classes, rows, pixels):

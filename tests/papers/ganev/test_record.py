@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from dipstick.papers.ganev.record import verify_fit
-from dipstick.runs.record.index import Record, RecordedFit
+from dipstick.runs.record import Record, RecordedFit
 from dipstick.runs.storage import save_arrays
 
 

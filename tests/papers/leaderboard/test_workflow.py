@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from dipstick.papers.leaderboard.tables import SOURCES
-from dipstick.runs.record.index import Record
+from dipstick.runs.record import Record
 
 ROOT = Path(__file__).parents[3]
 RECORDED = Path("results/record/leaderboard.csv")

@@ -4,8 +4,8 @@ import statsmodels.api as sm
 from scipy import stats
 
 from dipstick.experiment.estimator import Estimator
-from dipstick.papers.nombo_charest.designs import DESIGNS
 from dipstick.papers.nombo_charest.populations import POPULATIONS, Binary
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 
 
 def estimate(design, table):
@@ -13,15 +13,15 @@ def estimate(design, table):
 
 
 def draw(name, rows):
-    return DESIGNS[name].population.draw(rows, np.random.default_rng(1))
+    return SIMULATIONS[name].population.draw(rows, np.random.default_rng(1))
 
 
-@pytest.mark.parametrize("name", DESIGNS)
+@pytest.mark.parametrize("name", SIMULATIONS)
 def test_a_large_sample_recovers_every_true_value_within_its_bounds(name):
-    table, truth = draw(name, 300_000), Estimator(DESIGNS[name]).truth
-    for estimand, (q, u, *_) in estimate(DESIGNS[name], table).items():
+    table, truth = draw(name, 300_000), Estimator(SIMULATIONS[name]).truth
+    for estimand, (q, u, *_) in estimate(SIMULATIONS[name], table).items():
         assert abs(q - truth[estimand]) < 4 * np.sqrt(u), estimand
-    for values, column in zip(table.T, DESIGNS[name].domain, strict=True):
+    for values, column in zip(table.T, SIMULATIONS[name].domain, strict=True):
         assert np.mean((values < column.lower) | (values > column.upper)) < 1.5e-4
 
 
@@ -45,7 +45,7 @@ def test_the_skewed_column_is_exponential_with_latent_correlation_a_quarter():
 
 def test_estimates_equal_those_of_statsmodels():
     table = draw("skewed", 500)
-    estimates = estimate(DESIGNS["skewed"], table)
+    estimates = estimate(SIMULATIONS["skewed"], table)
     theirs = sm.OLS(table[:, 0], sm.add_constant(table[:, 1:])).fit()
     ours = np.array([estimates[name][:2] for name in ("intercept", "slope_y2", "slope_y3")])
     np.testing.assert_allclose(ours, np.column_stack([theirs.params, theirs.bse**2]))
@@ -58,7 +58,7 @@ def test_estimates_equal_those_of_statsmodels():
 def test_a_bad_column_fails_only_the_analyses_that_it_spoils(value, cause):
     table = draw("normal", 100)
     table[:, 1] = value
-    estimates = estimate(DESIGNS["normal"], table)
+    estimates = estimate(SIMULATIONS["normal"], table)
     assert cause in estimates["slope_y2"].problem
     assert not estimates["mean_y1"].problem
 
@@ -66,5 +66,5 @@ def test_a_bad_column_fails_only_the_analyses_that_it_spoils(value, cause):
 def test_a_subgroup_that_vanished_is_a_failure():
     assert (
         "fewer than two"
-        in estimate(DESIGNS["subgroup_1"], np.zeros((9, 2)))["subgroup_mean"].problem
+        in estimate(SIMULATIONS["subgroup_1"], np.zeros((9, 2)))["subgroup_mean"].problem
     )

@@ -8,8 +8,8 @@ import pytest
 
 from dipstick.papers.ganev.report import comparison
 from dipstick.papers.ganev.report.results import CELL, DisparityResults
-from dipstick.papers.nombo_charest.claims import CLAIMS
 from dipstick.papers.nombo_charest.comparison import KEY, PUBLISHED
+from dipstick.papers.nombo_charest.conclusions import CLAIMS
 from dipstick.papers.overview.judging import judge, reproduction, write_claims
 from dipstick.papers.report.claims import Range, WeighedTest, outlook, tally
 from dipstick.papers.report.frames import read_table, where

@@ -2,7 +2,7 @@ import subprocess
 import sys
 from importlib import import_module
 
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.papers.report import catalogue, labels
 from dipstick.papers.report.catalogue import PLACES
 
@@ -10,7 +10,7 @@ from dipstick.papers.report.catalogue import PLACES
 def test_every_item_has_its_own_files_a_place_and_a_function(configure):
     config = configure(preset="paper").model_dump(mode="json")
     variants = ["default", *config["inference"]["variants"]]
-    arms = {(name, "mine", variant) for name in DESIGNS for variant in variants}
+    arms = {(name, "mine", variant) for name in SIMULATIONS for variant in variants}
     items = [
         *catalogue.inference(arms, config),
         *catalogue.disparity(config),

@@ -6,8 +6,8 @@ A change here would mix two distributions in one cell. Add a setting instead, wi
 from dataclasses import asdict
 from pathlib import Path
 
-from dipstick.papers.nombo_charest.designs import DESIGNS
-from dipstick.runs.record.index import FOLDER, Record
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
+from dipstick.runs.record import FOLDER, Record
 
 BLOCKS = [entry.block for entry in Record(Path(__file__).parents[3] / FOLDER).blocks]
 BLOCKS = [block for block in BLOCKS if not block.table and not block.function]
@@ -50,6 +50,6 @@ def test_the_defaults_are_those_that_the_record_was_made_with():
 
 def test_the_public_bounds_are_those_that_the_record_was_made_with():
     for block in (block for block in BLOCKS if not block.bounds):
-        domain = block.domain(DESIGNS[block.simulation])
+        domain = block.domain(SIMULATIONS[block.simulation])
         bounds = [(column.lower, column.upper) for column in domain if not column.levels]
         assert bounds == BOUNDS[block.simulation.partition("_")[0]]

@@ -8,8 +8,7 @@ import pytest
 from dipstick.papers.ganev.record import scored_fits, unpack_disparity
 from dipstick.papers.overview.provenance import record_page
 from dipstick.runs.methods import METHODS
-from dipstick.runs.record import merging
-from dipstick.runs.record.index import Record
+from dipstick.runs.record import Record, merging
 from dipstick.runs.record.merging import merge
 from dipstick.runs.record.reading import replications_of, unpack_inference
 from dipstick.runs.record.sampling import sample

@@ -6,7 +6,7 @@ import pytest
 
 from dipstick.papers.ganev.record import scored_fits, verify_fit
 from dipstick.papers.study import configure
-from dipstick.runs.record.index import FOLDER, Record
+from dipstick.runs.record import FOLDER, Record
 from dipstick.runs.record.merging import merge
 from dipstick.runs.record.sampling import sample
 from dipstick.runs.record.verification import CONSISTENT, DIFFERS, IDENTICAL, TOO_FEW, judge, verify

@@ -15,7 +15,7 @@ from dipstick.papers.ganev.jobs import SHEET_SETTING
 from dipstick.papers.ganev.summary import recall_trmse, size_rmse, summarise
 from dipstick.papers.study import Papers
 from dipstick.runs.jobs import finished
-from dipstick.runs.record.index import Record, RecordedFit
+from dipstick.runs.record import Record, RecordedFit
 from dipstick.runs.record.merging import Scored
 from dipstick.runs.record.verification import (
     CONSISTENT,

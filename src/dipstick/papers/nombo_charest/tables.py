@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from dipstick.papers.nombo_charest.comparison import KEY
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.papers.report import explanations, labels
 from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.catalogue import Item, Panel
@@ -76,7 +76,7 @@ def variants(item: Item, results: Results) -> Exhibit:
     """Every cell of the paper's study that is outside its tables and the controls' check."""
     rows = results.judged[results.judged.measure.isin(PLAIN)]
     rows = rows.drop(results.main(rows).index).drop(controls(rows).index)
-    rows = rows[rows.simulation.isin(DESIGNS)]
+    rows = rows[rows.simulation.isin(SIMULATIONS)]
     entries = defaultdict(list)
     for r in rows.sort_values(["simulation", "m", "epsilon"], kind="stable").itertuples():
         panel = f"{labels.synthesizer(r.synthesizer)}: {labels.simulation(r.simulation)}"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dipstick.experiment.uncertainty import binomial
 from dipstick.papers.leaderboard.report import EPSILON
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.papers.report import glossary, labels
 from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.frames import read_table, where
@@ -41,7 +41,7 @@ class Advice:
 
 
 def _from_board(board: pd.DataFrame) -> pd.DataFrame:
-    board = board[~board.scenario.isin(DESIGNS)].rename(columns={"scenario": "simulation"})
+    board = board[~board.scenario.isin(SIMULATIONS)].rename(columns={"scenario": "simulation"})
     key = ["simulation", "synthesizer", "epsilon", "analyses", "group"]
     wide = board.pivot(index=key, columns="measure", values="value").reindex(columns=[*FROM_BOARD])
     rows = where(board, measure="success_pct")[[*key, "replications"]].join(wide, on=key)
@@ -50,7 +50,7 @@ def _from_board(board: pd.DataFrame) -> pd.DataFrame:
 
 def _from_terms(terms: pd.DataFrame) -> pd.DataFrame:
     """A user's tables or, if there are none, the one real table among the added experiments."""
-    own = ~terms.simulation.isin(DESIGNS)
+    own = ~terms.simulation.isin(SIMULATIONS)
     rows = terms[(own if own.any() else terms.simulation == "rand") & (terms.tried > 0)]
     held = rows.value.fillna(0) * rows.replications / rows.tried
     return (

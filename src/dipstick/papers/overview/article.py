@@ -11,7 +11,7 @@ from markupsafe import Markup
 from dipstick.papers.ganev.report import findings as ganev
 from dipstick.papers.ganev.report.conclusions import scope
 from dipstick.papers.nombo_charest import findings as nombo_charest
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.papers.overview.advice import advise
 from dipstick.papers.overview.judging import reproduction
 from dipstick.papers.report import checks, glossary, labels, own
@@ -20,7 +20,7 @@ from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import Results
 from dipstick.papers.report.terms import terms
 from dipstick.render import numbers, page
-from dipstick.runs.record.index import Record
+from dipstick.runs.record import Record
 
 POINT = "table synthesizer epsilon term coverage low high width replications tried verdict"
 
@@ -68,7 +68,7 @@ def _coverage_study(results: Results, ranked: bool) -> dict[str, Any]:
     """The advice, and the points that a reader can pick from. The battery has too many to list."""
     rows = terms(results)
     advice, rows = advise(results, rows, ranked), rows[rows.role != "battery"]
-    rank = rows.simulation.map({name: at for at, name in enumerate(DESIGNS)}).fillna(-1)
+    rank = rows.simulation.map({name: at for at, name in enumerate(SIMULATIONS)}).fillna(-1)
     rows = rows.assign(rank=rank, varied=rows.variant != "default")
     rows = rows.sort_values(["rank", "varied", "role"], kind="stable")
     aside = rows.role.map({"undeclared": " (undeclared)"}).fillna("")

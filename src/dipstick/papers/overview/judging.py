@@ -8,7 +8,7 @@ from dipstick.files import write_text
 from dipstick.papers.ganev.report import comparison
 from dipstick.papers.ganev.report import conclusions as ganev_claims
 from dipstick.papers.ganev.report.conclusions import verdicts
-from dipstick.papers.nombo_charest import claims
+from dipstick.papers.nombo_charest import conclusions as claims
 from dipstick.papers.nombo_charest.comparison import compare
 from dipstick.papers.nombo_charest.findings import judge_goals
 from dipstick.papers.report import verdicts as intervals

@@ -8,7 +8,7 @@ import yaml
 
 from dipstick.render import page
 from dipstick.runs.provenance import commit_of
-from dipstick.runs.record.index import Record
+from dipstick.runs.record import Record
 
 SAY = page.macros("papers/overview/templates/provenance.html")
 

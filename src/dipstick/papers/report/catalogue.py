@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from dipstick.papers.ganev.jobs import SHEET_SETTING
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.papers.report import labels
 from dipstick.runs.methods import METHODS
 
@@ -219,14 +219,14 @@ GANEV = (
 LEADERBOARD = Item("Figure L", "leaderboard", "Do the intervals cover, and how wide are they?",
                    "leaderboard.report:exhibit", "use", "leaderboard", needs=("leaderboard.csv",))
 EQUIVALENCE = Item("Figure E1", "margins", "The fast engines against the libraries",
-                   "equivalence:engines", "front", "equivalence", "equivalence")
+                   "engines:exhibit", "front", "equivalence", "equivalence")
 # fmt: on
 
 
 def supplement(simulation: str) -> Iterator[Item]:
     """Every measure of every estimand, and the coverage plots."""
-    series = f"S{list(labels.SIMULATIONS).index(simulation) + 1}"
-    estimands = DESIGNS[simulation].estimands
+    series = f"S{list(labels.PAPER_SIMULATIONS).index(simulation) + 1}"
+    estimands = SIMULATIONS[simulation].estimands
 
     def item(kind: str, number: int, name: str, shows: str, *panels: Panel, **more: str) -> Item:
         more |= {"name": f"{simulation}_{name}", "place": "supplement"}
@@ -252,9 +252,9 @@ def inference(arms: Collection[tuple[str, str, str]], config: Mapping[str, Any])
     """The items of a run that has these (simulation, synthesizer, variant) and this config."""
     if config["preset"] == "leaderboard":
         return [*CHECKS, LEADERBOARD]
-    simulations = {name for name, _, _ in arms if name in DESIGNS}
+    simulations = {name for name, _, _ in arms if name in SIMULATIONS}
     variants = {variant for name, _, variant in arms if name in simulations}
-    own = {name for name, method, _ in arms if name not in DESIGNS or method not in METHODS}
+    own = {name for name, method, _ in arms if name not in SIMULATIONS or method not in METHODS}
     items = [*CHECKS, *(OVERVIEW if simulations else ())]
     # The record's tables and functions are the leaderboard's, and not a user's.
     if own and config["preset"] == "record":
@@ -266,7 +266,7 @@ def inference(arms: Collection[tuple[str, str, str]], config: Mapping[str, Any])
         items.append(
             yours(f"Table Y{number}", f"own_{name}", f"{name}: every term", "report.own:table")
         )
-    for name in (name for name in labels.SIMULATIONS if name in simulations):
+    for name in (name for name in labels.PAPER_SIMULATIONS if name in simulations):
         items += supplement(name)
     items += [item for item in NOMBO_CHAREST if item.simulation in simulations]
     return items + [item for item in EXPERIMENTS if variants & set(item.variants)]

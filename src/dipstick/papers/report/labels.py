@@ -12,7 +12,7 @@ NOMINAL = 95.0
 FEW = 30
 """Below this many replications a figure is set apart as a rough indication."""
 
-SIMULATIONS = {
+PAPER_SIMULATIONS = {
     "normal": "simulation 1 (normal)",
     "skewed": "simulation 2 (skewed)",
     "binary": "simulation 3 (binary)",
@@ -112,7 +112,7 @@ def looks(synthesizers: Iterable[str]) -> dict[str, Look]:
 
 
 def simulation(name: str) -> str:
-    return SIMULATIONS.get(name, name)
+    return PAPER_SIMULATIONS.get(name, name)
 
 
 def analyses(role: str) -> str:

@@ -86,7 +86,7 @@ class Results:
     def main(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The rows of the paper's set-up: its simulations and our methods, with no variant."""
         methods = METHODS.keys() - labels.CONTROLS
-        paper = frame.simulation.isin(labels.SIMULATIONS) & frame.synthesizer.isin(methods)
+        paper = frame.simulation.isin(labels.PAPER_SIMULATIONS) & frame.synthesizer.isin(methods)
         return where(frame[paper], variant="default", m=self.copies)
 
     def experiment(self, variant: str) -> pd.DataFrame:
@@ -100,5 +100,7 @@ class Results:
 
 def controls(frame: pd.DataFrame) -> pd.DataFrame:
     """The rows that check the harness: the controls', in the paper's simulations."""
-    paper = frame.simulation.isin(labels.SIMULATIONS) & frame.synthesizer.isin(labels.CONTROLS)
+    paper = frame.simulation.isin(labels.PAPER_SIMULATIONS) & frame.synthesizer.isin(
+        labels.CONTROLS
+    )
     return where(frame[paper], variant="default")

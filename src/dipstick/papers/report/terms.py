@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dipstick.checks.verdicts import MOST_FAILURES
-from dipstick.papers.nombo_charest.designs import DESIGNS
+from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.papers.report import exhibits, labels
 from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.frames import where
@@ -17,7 +17,11 @@ KEY = [*CELL, "estimand"]
 def terms(results: Results) -> pd.DataFrame:
     """`value` is the coverage in the `replications` that gave an interval, out of those `tried`."""
     asked = pd.DataFrame(
-        [(name, term, "declared") for name, design in DESIGNS.items() for term in design.estimands],
+        [
+            (name, term, "declared")
+            for name, design in SIMULATIONS.items()
+            for term in design.estimands
+        ],
         columns=["simulation", "estimand", "role"],
     )
     asked = pd.concat([results.table("estimands"), asked])

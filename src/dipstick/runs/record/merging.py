@@ -18,7 +18,7 @@ from dipstick.files import atomic, write_text
 from dipstick.render.numbers import count
 from dipstick.runs.blocks import CELL, Block
 from dipstick.runs.config import Study
-from dipstick.runs.record.index import (
+from dipstick.runs.record import (
     FORMAT_VERSION,
     Record,
     RecordedFit,

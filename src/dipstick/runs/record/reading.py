@@ -8,7 +8,7 @@ import pandas as pd
 
 from dipstick.runs.blocks import CELL
 from dipstick.runs.provenance import commit_of
-from dipstick.runs.record.index import Record, RecordedBlock
+from dipstick.runs.record import Record, RecordedBlock
 from dipstick.runs.schedule import Work
 from dipstick.runs.summary import ROW, Rules, join, write_results
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dipstick.experiment.scenario import Scenario
 from dipstick.runs.blocks import Block, Cell
 from dipstick.runs.config import Study
-from dipstick.runs.record.index import Record, RecordedBlock, first_blocks
+from dipstick.runs.record import Record, RecordedBlock, first_blocks
 from dipstick.synthesizers.protocol import Plan
 
 MOST_REPLICATIONS, MOST_SECONDS = 20, 60

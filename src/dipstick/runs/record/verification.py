@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import fisher_exact, mannwhitneyu
 
 from dipstick.runs.blocks import CELL, Block
-from dipstick.runs.record.index import Record, RecordedBlock
+from dipstick.runs.record import Record, RecordedBlock
 from dipstick.runs.record.reading import part_table, replications
 from dipstick.runs.record.sampling import Sample, repeatable
 from dipstick.runs.summary import (

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dipstick.papers.equivalence import compare
+from dipstick.papers.engines import compare
 
 
 @pytest.fixture

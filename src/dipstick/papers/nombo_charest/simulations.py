@@ -62,7 +62,7 @@ def _design(name: str, domain: Domain, *regressions: Regression) -> tuple[str, S
 
 
 # The paper gives no bounds. These are round numbers that each clip under one value in 10,000.
-DESIGNS = dict(
+SIMULATIONS = dict(
     [
         _design("normal", _STANDARD, *_MEANS, _REGRESSION),
         _design("skewed", _SKEWED, *_MEANS, _REGRESSION),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dipstick.papers.equivalence import compare_engines, verdict
+from dipstick.papers.engines import compare_engines, verdict
 from dipstick.papers.report.catalogue import EQUIVALENCE
 from dipstick.papers.report.exhibits import write
 from dipstick.papers.report.results import Results

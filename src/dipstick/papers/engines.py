@@ -106,7 +106,7 @@ def compare_engines(copies: pd.DataFrame, margins: Equivalence, seed: int) -> pd
     return pd.DataFrame(rows)
 
 
-def engines(item: Item, results: Results) -> Exhibit:
+def exhibit(item: Item, results: Results) -> Exhibit:
     settings = results.config["equivalence"]
     intervals = pd.read_csv(results.folder / "equivalence/intervals.csv")
     blocks = page.paragraph(_method(settings), "Method."), _verdicts(intervals, settings)
