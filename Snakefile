@@ -20,6 +20,7 @@ else:
     include: "rules/equivalence.smk"
     include: "rules/disparity.smk"
     include: "rules/audit.smk"
+    include: "rules/nist.smk"
     include: "rules/benchmark.smk"
     include: "rules/verify.smk"
 

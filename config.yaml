@@ -127,6 +127,8 @@ equivalence:
 # Fashion-MNIST, of up to 1 GiB a file. When set, it replaces `disparity.images` in every preset.
 # Only MNIST is compared with the paper.
 mnist_dir: null
+# A folder with NIST's national2019.csv, for the table `acs`. Without it, the file is downloaded.
+acs_dir: null
 
 # Ganev (2021): what DP-SGD and PATE do to small classes. See docs/disparity.md.
 disparity:

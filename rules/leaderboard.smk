@@ -13,9 +13,11 @@ rule fetch_table:
     localrule: True
     conda:
         env("core")
+    params:
+        nist=lambda w: ["--nist", study.acs_dir] if w.name == "acs" and study.acs_dir else [],
     shell:
         "python -m dipstick.papers.leaderboard.tables {wildcards.name} {output:q} --coin"
-        " 2>&1 | tee {log:q}"
+        " {params.nist:q} 2>&1 | tee {log:q}"
 
 
 rule rank_synthesizers:

@@ -19,6 +19,7 @@ class Simulations(Inference):
 class Papers(Study):
     inference: Simulations
     mnist_dir: Path | None
+    acs_dir: Path | None = None
     disparity: Disparity
 
     def fit_settings(self) -> dict[str, dict[str, Any]]:

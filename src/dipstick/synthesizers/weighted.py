@@ -20,3 +20,8 @@ class Weighted:
     scale: float
     maybe_empty: Mapping[str, tuple[Any, ...]]
     """For each column that has any, the levels whose count the noise cannot tell from zero."""
+
+    def drawn(self, rows: int, rng: np.random.Generator) -> np.ndarray:
+        """Rows in proportion to their weights, drawn systematically so as to add little noise."""
+        ends = np.floor(rows * self.weights.cumsum() / self.weights.sum() + rng.random())
+        return self.values.repeat(np.diff(ends, prepend=0).astype(int), axis=0)

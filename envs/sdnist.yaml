@@ -1,0 +1,37 @@
+# NIST's own scores, for the target `nist`.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - certifi==2026.10.19.post1
+      - charset-normalizer==3.5.3
+      - cloudpickle==3.1.3
+      - colorama==0.4.6
+      - contourpy==1.3.2
+      - cycler==0.12.1
+      - fonttools==4.69.1
+      - idna==3.22
+      - jinja2==3.1.2
+      - joblib==1.6.0
+      - kiwisolver==1.5.1
+      - loguru==0.7.0
+      - markupsafe==3.0.4
+      - matplotlib==3.7.1
+      - numpy==1.24.2
+      - packaging==26.4
+      - pandas==2.0.0
+      - pillow==13.0.0
+      - pyarrow==11.0.0
+      - pyparsing==3.3.4
+      - python-dateutil==4.0.0
+      - pytz==2026.6
+      - requests==2.31.0
+      - scikit-learn==1.2.2
+      - scipy==1.10.1
+      - sdnist==2.4
+      - threadpoolctl==3.8.0
+      - tqdm==4.65.0
+      - tzdata==2026.6
+      - urllib3==2.8.1

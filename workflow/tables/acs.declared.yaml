@@ -1,0 +1,2 @@
+- { formula: "PINCP_DECILE ~ EDU + AGEP + SEX", family: gaussian, robust: true }
+- { formula: "PINCP_DECILE ~ coin", family: gaussian, robust: true }

@@ -1,0 +1,3 @@
+- { formula: "albumin ~ age + log(bili)", family: gaussian, robust: true }
+- { formula: "Surv(time, died) ~ age + log(bili) + albumin + edema", family: cox }
+- { formula: "albumin ~ coin", family: gaussian, robust: true }

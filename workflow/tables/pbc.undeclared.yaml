@@ -1,0 +1,3 @@
+- { formula: "bili ~ 1", family: gaussian, robust: true }
+- { formula: "copper ~ 1", family: gaussian, robust: true }
+- { formula: "bili ~ coin", family: gaussian, robust: true }
