@@ -229,9 +229,10 @@ presets:
             epsilons: [2.5]
             replications: 500
             block: 25
-        # What we suppose the paper's authors ran. See docs/differences.md.
+        # What we suppose the paper's authors ran. See docs/methods.md.
         likely_authors:
           datasynthesizer: { frozen_seeds: true, epsilons: *grid, replications: 500, block: 500 }
+          # The original code pins rvinecopulib 0.5.5, which lacks the Tawn copula. We have not run it.
           copula_shirley:
             settings: { tawn: false }
             simulations: [skewed]
@@ -245,11 +246,16 @@ presets:
             simulations: [normal, skewed]
             epsilons: &middle [2.5, 5, 8, 10]
             replications: 200
+          # In 0.2.5, seed 0 favours some positions of the encoded row, and the original's first row
+          # decides which level sits there. Only 0.2.5 to 0.2.8 fit the paper's remark that PATE-GAN
+          # refuses continuous columns, and the later ones reserve too much of ε for preprocessing.
           dpctgan:
             settings: { binary: { release: 0.2.5 } }
             bounds: *doubled
             epsilons: *middle
             replications: 200
+          # If four of five copies are equal, Tₚ over the true variance is about
+          # 1 + bias² / (16 × variance). The paper's own tables fit that.
           patectgan:
             settings: { seed_each_copy: false }
             bounds: *doubled
@@ -320,8 +326,9 @@ presets:
     disparity: &record_disparity
       <<: *paper_disparity
       sets: 2
-      likely_authors: # see docs/differences.md
+      likely_authors: # see docs/disparity.md
         stopping: # at the other budgets, the original's accountant allows all 20 epochs
+          # It charges four tensors, but divides δ as if there were one.
           method: dpwgan
           changes: { original_stop: true }
           settings: *seven
