@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from dipstick.destinations import check_destination
+from dipstick.files import check_destination
 
 
 @pytest.fixture(autouse=True)

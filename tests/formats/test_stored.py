@@ -61,7 +61,7 @@ def test_an_absent_library_is_named(tmp_path, monkeypatch, ending, library):
 
 @pytest.mark.parametrize("ending", ["csv.gz", "rds"])
 def test_a_file_cannot_unpack_to_any_size(tmp_path, monkeypatch, ending):
-    monkeypatch.setattr("dipstick.formats.compression.ALWAYS_UNPACKED", 10**6)
+    monkeypatch.setattr("dipstick.formats.ALWAYS_UNPACKED", 10**6)
     (path := tmp_path / f"t.{ending}").write_bytes(gzip.compress(b"a\n" * 10**6))
     with pytest.raises(ValueError, match="unpacks to more than 1 MB"):
         read_table(path)

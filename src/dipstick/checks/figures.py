@@ -5,7 +5,7 @@ import textwrap
 import numpy as np
 import pandas as pd
 
-from dipstick.experiment.uncertainty import binomial
+from dipstick.experiment.measures import binomial
 from dipstick.render import canvas, plots
 from dipstick.render.style import series
 

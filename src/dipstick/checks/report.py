@@ -17,9 +17,8 @@ from dipstick.checks.rehearsal import failures
 from dipstick.checks.side_by_side import SideBySide
 from dipstick.checks.stand_in import StandIn
 from dipstick.checks.verdicts import TONES
-from dipstick.destinations import check_destination, releases_around
 from dipstick.experiment.scenario import Scenario
-from dipstick.files import write_text
+from dipstick.files import check_destination, releases_around, write_text
 from dipstick.formulas.analysis import Analysis, labels
 from dipstick.releases.request import METHODS
 from dipstick.render import page

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from dipstick.experiment.uncertainty import binomial
+from dipstick.experiment.measures import binomial
 from dipstick.render.page import Tone
 
 TOO_LOW = 0.92

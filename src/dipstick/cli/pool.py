@@ -17,8 +17,7 @@ from typer import Argument, Context
 import dipstick
 from dipstick.cli import options
 from dipstick.cli.options import flag, option
-from dipstick.destinations import check_destination, same_file
-from dipstick.files import write_text
+from dipstick.files import check_destination, same_file, write_text
 from dipstick.formulas.analysis import parse_subgroup
 from dipstick.models import FAMILIES
 from dipstick.render.text import printable

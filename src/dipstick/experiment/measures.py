@@ -1,6 +1,6 @@
-"""Performance measures of a simulation, each with its Monte Carlo standard error.
+"""Performance measures of a simulation, each with its Monte Carlo standard error and interval.
 
-Every function takes one value per replication. The definitions are those of Morris, White and
+Every measure takes one value per replication. The definitions are those of Morris, White and
 Crowther (2019); `monte_carlo_variance` and `ratio_bias` have errors that allow for heavy tails.
 What too few replications cannot give is NaN. Shares and ratios are not in percent.
 """
@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
+
+Limits = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
 class Measure(NamedTuple):
@@ -103,6 +105,35 @@ def coverage(lower: ArrayLike, upper: ArrayLike, truth: ArrayLike) -> Measure:
 def bias_eliminated_coverage(lower: ArrayLike, upper: ArrayLike, estimates: ArrayLike) -> Measure:
     """Coverage of the mean estimate: what the intervals would reach if there were no bias."""
     return coverage(lower, upper, mean(estimates).value)
+
+
+def binomial(percent: ArrayLike, replications: ArrayLike, level: float = 0.95) -> Limits:
+    """Clopper and Pearson's exact interval, in percent. It keeps its width at 0% and 100%."""
+    n = _floats(replications)
+    hits = _floats(percent) * n / 100
+    misses, tail = n - hits, (1 - level) / 2
+    low = np.where(hits < 0.5, 0, special.betaincinv(hits, misses + 1, tail))
+    high = np.where(misses < 0.5, 1, special.betaincinv(hits + 1, misses, 1 - tail))
+    return 100 * low, 100 * high
+
+
+def student(
+    value: ArrayLike, mcse: ArrayLike, replications: ArrayLike, level: float = 0.95
+) -> Limits:
+    """value ± t·mcse on R − 1 degrees of freedom; NaN for one replication."""
+    t = special.stdtrit(_floats(replications) - 1, (1 + level) / 2)
+    value, half_width = _floats(value), t * _floats(mcse)
+    return value - half_width, value + half_width
+
+
+def logarithmic(
+    value: ArrayLike, mcse: ArrayLike, replications: ArrayLike, level: float = 0.95
+) -> Limits:
+    """Student's interval for the logarithm, by the delta method: for variances and their ratios."""
+    value, mcse = _floats(value), _floats(mcse)
+    with np.errstate(all="ignore"):
+        low, high = student(0, np.where(mcse == 0, 0, mcse / value), replications, level)
+        return value * np.exp(low), value * np.exp(high)
 
 
 def performance(

@@ -20,8 +20,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from dipstick.formats import check_shape, layout
-from dipstick.formats.compression import is_compressed, open_bytes
+from dipstick.formats import check_shape, layout, unpacked
+from dipstick.formats.cells import Dialect, RawTable
 
 _QUOTED = '"([^"]|"")*"'
 _REMEDY = "Remove the mark or the line break, or save the table without its columns of free text."
@@ -31,26 +31,14 @@ BLOCK_BYTES = 2**21
 SHIFTING_ENCODINGS = ("iso2022", "utf-7", "hz")
 
 
-def read_delimited(
-    path: Path,
-    wanted: Collection[str] | None,
-    encoding: str | None,
-    separators: str | None = None,
-    *,
-    confidential: bool = False,
-    levels: Collection[str] = (),
-) -> tuple[pa.Table, list[str], str, list[str]]:
-    """The wanted columns, the names of all columns, the separator, and the notes left out.
-
-    A confidential row that holds only one of the schema's `levels` is not taken for a note.
-    """
+def read_delimited(path: Path, wanted: Collection[str] | None, dialect: Dialect) -> RawTable:
+    encoding, confidential = dialect.encoding, dialect.confidential
     if confidential and codecs.lookup(encoding or "utf-8").name.startswith(SHIFTING_ENCODINGS):
         raise ValueError(f"in {encoding}, one line can change the next. Save it as CSV UTF-8.")
-    with _open_text(path, encoding) as file:
-        top = list(islice(file, 2 * layout.SEARCHED_ROWS + 1))
-        separator, names, start, end = _header(
-            top, wanted or (), separators or SEPARATORS, confidential
-        )
+    source = path if (content := unpacked(path)) is None else content
+    with _open_text(source, encoding) as file:
+        top = list(islice(file, layout.TOP_ROWS))
+        (separator, start, names), end = _header(top, wanted or (), dialect)
         check_shape(0, len(names))
         where = layout.positions(names, wanted)
         # Rows may lack the header's last empty cells, or have one cell more, if all of them do.
@@ -68,23 +56,20 @@ def read_delimited(
     extra = width > len(names)
     kept = {0, *where.values(), *([width - 1, *(j + 1 for j in where.values())] if extra else ())}
     rows, notes = _read_rows(
-        path, file.encoding, separator, end, width, sorted(kept), widths if confidential else ()
+        source, file.encoding, separator, end, width, sorted(kept), widths if confidential else ()
     )
-    rows, lone = (
-        layout.without_notes(rows, width, levels)
-        if confidential
-        else layout.without_footnotes(rows, width)
-    )
+    rows, lone = layout.records(rows, width, dialect)
     shift = extra and _has_row_names(rows["0"], rows[str(width - 1)])
     cells = pa.table({name: rows[str(j + shift)] for name, j in where.items()})
-    return cells, names, separator, notes + lone
+    return RawTable(cells, names, notes + lone, separator)
 
 
-def _open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
+def _open_text(source: Path | bytes, encoding: str | None) -> io.TextIOWrapper:
+    raw = source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
     if not encoding or codecs.lookup(encoding).name == "utf-8":
-        with open_bytes(path) as raw:
-            encoding = json.detect_encoding(raw.read(4))  # by the byte-order mark
-    return io.TextIOWrapper(open_bytes(path), encoding, newline="")
+        encoding = json.detect_encoding(raw.read(4))  # by the byte-order mark
+        raw.seek(0)
+    return io.TextIOWrapper(raw, encoding, newline="")
 
 
 def _split(lines: Sequence[str], separator: str) -> Iterator[tuple[list[str], int]]:
@@ -95,35 +80,32 @@ def _split(lines: Sequence[str], separator: str) -> Iterator[tuple[list[str], in
             yield [cell.strip() for cell in cells], reader.line_num
 
 
-def _header(
-    top: list[str], wanted: Collection[str], separators: str, confidential: bool
-) -> tuple[str, list[str], int, int]:
-    """The separator, the columns' names, and where the header starts and ends in `top`."""
-    if confidential:
+def _header(top: list[str], wanted: Collection[str], dialect: Dialect) -> tuple[layout.Header, int]:
+    """The header, and the number of its last line."""
+    separators = dialect.separators or SEPARATORS
+    if dialect.confidential:
         split = {s: list(_from_each_line(top, s, set(wanted))) for s in separators}
     else:
         split = {s: list(islice(_split(top, s), layout.SEARCHED_ROWS)) for s in separators}
     readings = {s: [cells for cells, _ in rows] for s, rows in split.items()}
-    if confidential:
-        separator, row = layout.sole_header(readings, wanted)
-        return separator, readings[separator][row], row, row + split[separator][row][1]
-    separator, header = layout.likeliest_header(readings, wanted)
-    return separator, header.names, header.row, split[separator][header.row][1]
+    header = layout.find_header(readings, wanted, dialect)
+    return header, split[header.separator][header.row][1]
 
 
 def _from_each_line(
     top: list[str], separator: str, wanted: set[str]
 ) -> Iterator[tuple[list[str], int]]:
-    """The row that starts on each line, and how many lines it takes. None may hide a header."""
+    """The row that starts on each line, and the number of its last line. None may hide a header."""
     alone = [next(_split([line], separator), ([], 1)) for line in top]
     headers = [i for i, (cells, _) in enumerate(alone) if wanted <= set(cells)]
     for i, line in enumerate(top):
         row = next(_split(top[i:], separator), alone[i]) if '"' in line else alone[i]
-        yield alone[i] if any(i < j < i + row[1] for j in headers) else row
+        cells, lines = alone[i] if any(i < j < i + row[1] for j in headers) else row
+        yield cells, i + lines
 
 
 def _read_rows(
-    path: Path,
+    source: Path | bytes,
     encoding: str,
     separator: str,
     skipped: int,
@@ -150,27 +132,24 @@ def _read_rows(
 
     keys = [str(j) for j in range(width)]
     blocks, rows, last_cell = [], 0, ""
+    reading = pyarrow.csv.ReadOptions(
+        skip_rows=skipped,
+        column_names=keys,
+        encoding=encoding.removesuffix("-sig"),  # Arrow skips UTF-8's mark itself
+        use_threads=False,  # or it cannot tell a ragged row's number
+        block_size=BLOCK_BYTES,
+    )
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=separator,
+        newlines_in_values=True,
+        ignore_empty_lines=False,  # so that rows are numbered as lines are
+        invalid_row_handler=on_ragged,
+    )
+    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()))
+    # Not a Python file, which Arrow's own thread could still be reading when Python exits.
+    file = pa.OSFile(str(source)) if isinstance(source, Path) else pa.BufferReader(source)
     try:
-        with (
-            _source(path) as file,
-            pyarrow.csv.open_csv(
-                file,
-                pyarrow.csv.ReadOptions(
-                    skip_rows=skipped,
-                    column_names=keys,
-                    encoding=encoding.removesuffix("-sig"),  # Arrow skips UTF-8's mark itself
-                    use_threads=False,  # or it cannot tell a ragged row's number
-                    block_size=BLOCK_BYTES,
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=separator,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,  # so that rows are numbered as lines are
-                    invalid_row_handler=on_ragged,
-                ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-            ) as batches,
-        ):
+        with file, pyarrow.csv.open_csv(file, reading, parsing, as_text) as batches:
             for batch in filter(len, batches):
                 last_cell = batch.columns[-1][-1].as_py()
                 blocks.append(layout.summarised(pa.table(batch), kept))
@@ -187,18 +166,10 @@ def _read_rows(
     if not rows:
         raise ValueError(layout.NO_ROWS)
     if last_cell.endswith("\n") and last_cell.count(separator) >= width - 1:
-        with _open_text(path, encoding) as text:
+        with _open_text(source, encoding) as text:
             if deque(text, maxlen=1)[0].strip() != '"':
                 raise ValueError(f"a quotation mark in data row {rows} is never closed. Remove it.")
     return pa.concat_tables(blocks), notes
-
-
-def _source(path: Path) -> pa.NativeFile:
-    """Not a Python file, which Arrow's own thread could still be reading when Python exits."""
-    if not is_compressed(path):
-        return pa.OSFile(str(path))
-    with open_bytes(path) as file:
-        return pa.BufferReader(file.read())
 
 
 def _has_row_names(first: pa.ChunkedArray, last: pa.ChunkedArray) -> bool:

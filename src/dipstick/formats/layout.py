@@ -2,16 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dipstick.formats.cells import Dialect
+
 SEARCHED_ROWS = 200
+TOP_ROWS = 2 * SEARCHED_ROWS + 1
 NO_ROWS = "it has a header but no rows."
 TOTALS = ("total", "totals", "grand total", "sum")
 _HEADING = r"(?i)(data )?(sources?|notes?|footnotes?|base|key)\s*:"
@@ -20,40 +23,46 @@ _QUALTRICS = re.compile(r"\{.ImportId.:|Start Date$")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
-@dataclass(frozen=True)
-class Header:
+Readings = Mapping[str, Sequence[Sequence[str]]]
+"""The first TOP_ROWS rows under each separator."""
+
+
+class Header(NamedTuple):
+    separator: str
     row: int
     names: list[str]  # one for each cell of a data row; "" where a column has no name
-    merit: tuple[int, ...]  # compares readings of one file under different separators
 
 
-def likeliest_header(
-    readings: Mapping[str, Sequence[Sequence[str]]], wanted: Collection[str]
-) -> tuple[str, Header]:
-    """The separator and the row that has most wanted names, or else first names every column."""
+def find_header(readings: Readings, wanted: Collection[str], dialect: Dialect) -> Header:
+    return (_sole_header if dialect.confidential else _likeliest_header)(readings, wanted)
+
+
+def _likeliest_header(readings: Readings, wanted: Collection[str]) -> Header:
+    """The row that has most wanted names, or else first names every column."""
     found = [
-        (separator, header)
+        (merit, Header(separator, index, names))
         for separator, rows in readings.items()
-        for header in _candidates(rows[:SEARCHED_ROWS], wanted)
+        for merit, index, names in _candidates(rows[:SEARCHED_ROWS], set(wanted))
     ]
     if not found:
         raise ValueError("it is empty, or starts with a quotation that is never closed.")
-    return max(found, key=lambda reading: reading[1].merit)
+    return max(found, key=lambda candidate: candidate[0])[1]
 
 
-def _candidates(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> list[Header]:
+def _candidates(
+    rows: Sequence[Sequence[str]], wanted: set[str]
+) -> Iterator[tuple[tuple[int, ...], int, list[str]]]:
+    """Each row's merit as the header, its number and its names."""
     filled = {i: list(row) for i, row in enumerate(rows) if any(row)}
     if not filled:
-        return []
+        return
     # Counted from the bottom, so that data rows win a tie against titles.
     width = Counter(len(row) for row in reversed(filled.values())).most_common(1)[0][0]
     body = [row for row in filled.values() if len(row) == width]
     used = [j for j in range(width) if any(row[j] for row in body)]
     has_row_names = len({row[0] for row in body}) == len(body)
     last_ragged = max((i for i, row in filled.items() if len(row) != width), default=0)
-    wanted = set(wanted)
-
-    def candidate(index: int, names: list[str]) -> Header:
+    for index, names in filled.items():
         if len(names) == width - 1 and width - 1 not in used:
             names = [*names, ""]  # data rows end with a separator
         elif len(names) == width - 1 > 1 and has_row_names:
@@ -63,18 +72,14 @@ def _candidates(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> list[
         fits = len(names) == width
         complete = fits and all(names[j] for j in used[1:])
         merit = (len(wanted & set(names)), fits, complete, width > 1, index >= last_ragged, -index)
-        return Header(index, names, merit)
-
-    return [candidate(i, row) for i, row in filled.items()]
+        yield merit, index, names
 
 
-def sole_header(
-    readings: Mapping[str, Sequence[Sequence[str]]], wanted: Collection[str]
-) -> tuple[str, int]:
-    """The separator and the row of the only header that has every wanted name.
+def _sole_header(readings: Readings, wanted: Collection[str]) -> Header:
+    """The only row that has every wanted name.
 
-    `readings` has the first 2 × SEARCHED_ROWS + 1 rows under each separator. No other row has a
-    say, and a row that is added above the header cannot pass for it, because both are seen.
+    No other row has a say, and a row that is added above the header cannot pass for it, because
+    both are seen.
     """
     names = set(wanted)
     found = [
@@ -84,7 +89,7 @@ def sole_header(
         if names <= set(row)
     ]
     if not found or min(found)[0] >= SEARCHED_ROWS:
-        positions(likeliest_header(readings, wanted)[1].names, wanted)
+        positions(_likeliest_header(readings, wanted).names, wanted)
         raise ValueError("its header is not a row of its own, near the top.")
     first, *_, separator = min(found)
     if others := [index for index, *_ in found if index != first]:
@@ -92,7 +97,7 @@ def sole_header(
             f"rows {first + 1} and {min(others) + 1} could both be its header. Delete one, or "
             "rename a column that is called as one of its values is."
         )
-    return separator, first
+    return Header(separator, first, list(readings[separator][first]))
 
 
 def positions(names: Sequence[str], wanted: Collection[str] | None) -> dict[str, int]:
@@ -135,7 +140,22 @@ def summarised(cells: pa.Table, kept: Iterable[int]) -> pa.Table:
     return pa.table({**{str(j): columns[j] for j in kept}, "filled": filled, "lone": lone})
 
 
-def without_footnotes(rows: pa.Table, width: int) -> tuple[pa.Table, list[str]]:
+def records(rows: pa.Table, width: int, dialect: Dialect) -> tuple[pa.Table, list[str]]:
+    """The `summarised` rows that are records, and the notes among the others."""
+    if dialect.confidential:
+        rows, notes = _without_notes(rows, width, dialect.levels)
+    else:
+        rows, notes = _without_footnotes(rows, width)
+    if not len(rows):
+        raise ValueError(NO_ROWS)
+    first = rows.column(0)
+    label = first[-1].as_py()
+    if label.lower().rstrip(":") in TOTALS and pc.sum(pc.equal(first, label)).as_py() == 1:
+        raise ValueError(f"its last row starts with {label!r}, so it is not a record. Delete it.")
+    return rows, notes
+
+
+def _without_footnotes(rows: pa.Table, width: int) -> tuple[pa.Table, list[str]]:
     """For an analyst: the records, and the notes under the last of them.
 
     A lone cell down there is a note if it looks like one or follows an empty row, unless it is a
@@ -154,7 +174,7 @@ def without_footnotes(rows: pa.Table, width: int) -> tuple[pa.Table, list[str]]:
         if doubtful and not any(pc.any(pc.equal(column, text)).as_py() for column in values):
             keep[index] = False
             notes.append(text)
-    return _refusing_totals(rows if keep.all() else rows.filter(keep)), notes
+    return rows if keep.all() else rows.filter(keep), notes
 
 
 def _without_questions(rows: pa.Table) -> tuple[pa.Table, list[str]]:
@@ -190,7 +210,7 @@ def _with_split_notes_joined(rows: pa.Table) -> pa.Table:
     )
 
 
-def without_notes(
+def _without_notes(
     rows: pa.Table, width: int, levels: Collection[str]
 ) -> tuple[pa.Table, list[str]]:
     """For a release: the records and the notes, each row judged by itself and the schema."""
@@ -198,19 +218,9 @@ def without_notes(
     notes = [text for text in lone if text not in levels and looks_like_note(text, width)]
     is_note = pc.is_in(rows["lone"], pa.array(notes, pa.string()))
     keep = pc.and_not(pc.greater(rows["filled"], 0), is_note)
-    return _refusing_totals(rows if pc.all(keep).as_py() else rows.filter(keep)), notes
+    return rows if pc.all(keep).as_py() else rows.filter(keep), notes
 
 
 def describe_notes(notes: list[str]) -> str:
     more = f" and {len(notes) - 1:,} more" if notes[1:] else ""
     return f"Rows that are notes and not records are left out: {notes[0][:60]!r}{more}."
-
-
-def _refusing_totals(rows: pa.Table) -> pa.Table:
-    if not len(rows):
-        raise ValueError(NO_ROWS)
-    first = rows.column(0)
-    label = first[-1].as_py()
-    if label.lower().rstrip(":") in TOTALS and pc.sum(pc.equal(first, label)).as_py() == 1:
-        raise ValueError(f"its last row starts with {label!r}, so it is not a record. Delete it.")
-    return rows

@@ -5,46 +5,28 @@ import warnings
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
-from dipstick.formats import MAX_BYTES, cells, columns, compression
+from dipstick.formats import MAX_BYTES, columns
+from dipstick.formats.cells import MISSING_NUMBERS, Dialect, RawTable, as_text
 from dipstick.formats.delimited import read_delimited
 from dipstick.formats.layout import NO_ROWS, describe_notes
-from dipstick.formats.stored import (
-    R_FILES,
-    READSTAT,
-    Stored,
-    read_parquet,
-    read_r,
-    read_spss_or_sas,
-    read_stata,
-)
+from dipstick.formats.stored import READSTAT, read_parquet, read_r, read_spss_or_sas, read_stata
+from dipstick.formats.workbook import read_workbook
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-PARQUET = (".parquet", ".pq")
+READERS = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook),
+    **dict.fromkeys((".parquet", ".pq"), read_parquet),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), read_r),
+    **dict.fromkeys(READSTAT, read_spss_or_sas),
+    ".dta": read_stata,
+}
+"""Any other file is read as delimited text."""
+COMPRESSED = (".gz", ".bz2", ".xz")
 UNREAD = (".json", ".pkl", ".feather", ".zip", ".tar", ".zst", ".pdf", ".docx")
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """What a file cannot say about itself."""
-
-    encoding: str | None = None  # UTF-8, unless a byte-order mark says otherwise
-    decimal: str | None = None
-    sheet: str | None = None
-    missing: tuple[str, ...] = ()  # cells that mean "missing", besides empty ones
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f"The decimal mark is . or , but {self.decimal!r} was given.")
-        try:
-            "".encode(self.encoding or "utf-8")
-        except LookupError:
-            raise ValueError(f"There is no encoding {self.encoding!r}. Try cp1252.") from None
 
 
 def read_table(
@@ -66,10 +48,22 @@ def read_table(
     are in the result's `attrs["columns"]`. Any fault is a ValueError that names the file.
     """
     path, dialect = Path(path), dialect or Dialect()
-    with reading(path, dialect):
-        frame, names = _read(path, wanted, text, codes, scales, dialect)
-        if not len(frame):
-            raise ValueError(NO_ROWS)
+    with opened(path, wanted, dialect) as found:
+        if found.notes:
+            warnings.warn(describe_notes(found.notes), stacklevel=2)
+        if isinstance(found.table, pa.Table):
+            read = dict(_from_text(found, text, codes, dialect))
+        else:
+            read = {}
+            for name, stored in found.table.items():
+                column = columns.without_missing(columns.widened(stored), dialect.missing)
+                if known := found.labels.get(name):
+                    role = name in codes or name in text, name in scales
+                    column = columns.labelled_or_coded(column, known, dialect.missing, *role)
+                if name in text:
+                    column = column.astype(object).map(as_text, na_action="ignore")
+                read[name] = column
+        frame = pd.DataFrame(read, copy=False)
         for name in set(codes) - set(text):
             frame[name] = columns.as_factor(frame[name])
         for name in frame.columns.difference([*text, *codes]) if find_dates else ():
@@ -77,24 +71,30 @@ def read_table(
                 frame[name] = columns.in_iso(name, frame[name])
             elif frame[name].dtype.kind in "if":
                 columns.refuse_serials(name, frame[name])
-    frame.attrs["columns"] = tuple(name for name in names if name)
+    frame.attrs["columns"] = tuple(filter(None, found.names))
     return frame
 
 
 @contextmanager
-def reading(path: Path, dialect: Dialect) -> Iterator[None]:
-    """Refuse what is no table, and turn any fault in reading into a ValueError that names it."""
+def opened(path: Path, wanted: Collection[str] | None, dialect: Dialect) -> Iterator[RawTable]:
+    """The file's cells. Any fault, here or in the block, becomes a ValueError that names it."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_BYTES // 10**9} GB.")
-        suffix = compression.suffix(path)
+        packed = path.suffix.lower() in COMPRESSED
+        suffix = Path(path.stem if packed else path).suffix.lower()
         if suffix in UNREAD or not path.is_file():
             raise ValueError(
                 "it is not a CSV, TSV, Parquet, Excel, Stata, SPSS, SAS or R file. Save it as one."
             )
-        if suffix != path.suffix.lower() and suffix in (*WORKBOOKS, *PARQUET, *READSTAT, ".dta"):
+        reader = READERS.get(suffix, read_delimited)
+        if packed and reader not in (read_delimited, read_r):
             raise ValueError("only text and R files are read while compressed. Unpack it first.")
-        yield
+        cells = reader(path, wanted, dialect)
+        if not len(cells.table):
+            raise ValueError(NO_ROWS)
+        yield cells
+        cells.table = None  # so that its memory is returned below, though the caller holds `cells`
     except MemoryError:  # of which Arrow has its own
         raise
     except (ValueError, pa.ArrowException) as error:
@@ -112,58 +112,18 @@ def reading(path: Path, dialect: Dialect) -> Iterator[None]:
     pa.default_memory_pool().release_unused()  # the cells as text, which Arrow would hold on to
 
 
-def read_stored(path: Path, wanted: Collection[str] | None, dialect: Dialect) -> Stored | None:
-    """None if the file is not of a format that stores its columns' types."""
-    suffix = compression.suffix(path)
-    if suffix in PARQUET:
-        return read_parquet(path, wanted)
-    if suffix in READSTAT:
-        return read_spss_or_sas(path, wanted, dialect.encoding)
-    if suffix in R_FILES:
-        return read_r(path, wanted, dialect.sheet, dialect.encoding)
-    return read_stata(path, wanted) if suffix == ".dta" else None
-
-
-def _read(
-    path: Path,
-    wanted: Collection[str] | None,
-    text: Collection[str],
-    codes: Collection[str],
-    scales: Collection[str],
-    dialect: Dialect,
-) -> tuple[pd.DataFrame, list[str]]:
-    if stored := read_stored(path, wanted, dialect):
-        tidied = {}
-        for name in stored.frame:
-            column = columns.without_missing(columns.widened(stored.frame[name]), dialect.missing)
-            if known := stored.labels.get(name):
-                factor = name in codes or name in text
-                column = columns.labelled_or_coded(
-                    column, known, dialect.missing, factor, name in scales
-                )
-            if name in text:
-                column = column.astype(object).map(cells.as_text, na_action="ignore")
-            tidied[name] = column
-        return pd.DataFrame(tidied, copy=False), stored.names
-    if compression.suffix(path) in WORKBOOKS:
-        from dipstick.formats.workbook import read_workbook
-
-        (table, names, notes), separator = read_workbook(path, wanted, dialect.sheet), ""
-        # Numbers are stored as numbers, whichever mark the spreadsheet shows.
-        decimal: str | None = dialect.decimal and "."
-    else:
-        table, names, separator, notes = read_delimited(path, wanted, dialect.encoding)
-        decimal = dialect.decimal
-    if notes:
-        warnings.warn(describe_notes(notes), stacklevel=3)
-    read, usual = {}, columns.usual_mark(table, separator)
-    for name in table.column_names:
-        column = columns.masked(table[name], dialect.missing)
+def _from_text(
+    found: RawTable, text: Collection[str], codes: Collection[str], dialect: Dialect
+) -> Iterator[tuple[str, pd.Series]]:
+    # A workbook has no separator, and stores numbers as numbers, whichever mark it shows.
+    decimal = dialect.decimal if found.separator else dialect.decimal and "."
+    usual = columns.usual_mark(found.table, found.separator)
+    for name in found.table.column_names:
+        column = columns.masked(found.table[name], dialect.missing)
         values = None if name in text else columns.numbers(name, column, decimal, usual)
         if values is not None and name in codes and columns.merges_codes(column, values):
-            values, column = None, columns.masked(column, cells.MISSING_NUMBERS)
+            values, column = None, columns.masked(column, MISSING_NUMBERS)
         if values is None:
-            read[name] = (column if name in text else columns.composed(column)).to_pandas()
+            yield name, (column if name in text else columns.composed(column)).to_pandas()
         else:  # -99 is missing also where it is written -99.0
-            read[name] = columns.without_missing(values.to_pandas(), dialect.missing)
-    return pd.DataFrame(read, copy=False), names
+            yield name, columns.without_missing(values.to_pandas(), dialect.missing)

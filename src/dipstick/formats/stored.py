@@ -1,9 +1,12 @@
-"""Files that store each column's type: Parquet, Stata, SPSS, SAS and R."""
+"""Files that store each column's type: Parquet, Stata, SPSS, SAS and R.
+
+Values that the file declares missing become NaN.
+"""
 
 import struct
 import warnings
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -14,22 +17,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dipstick.formats import MAX_R_BYTES, MAX_ROWS, check_shape, layout
-from dipstick.formats.compression import open_bytes
+from dipstick.formats import MAX_R_BYTES, MAX_ROWS, check_shape, layout, unpacked
+from dipstick.formats.cells import Dialect, RawTable
 
-R_FILES = (".rds", ".rda", ".rdata")
 _R_CLASSES = ("data.frame", "factor", "ordered", "Date", "POSIXct", "haven_labelled", "integer64")
 READSTAT = {".sav": "sav", ".zsav": "sav", ".por": "por", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
-
-
-@dataclass(frozen=True)
-class Stored:
-    """Values as they are stored, except that those which the file declares missing are NaN."""
-
-    frame: pd.DataFrame
-    names: list[str]  # of all the file's columns
-    labels: dict[str, dict[Any, str]] = field(default_factory=dict)  # by column, then by code
-    local: Collection[str] = ()  # the columns of times whose zone the file does not give
 
 
 def _optional_library(name: str) -> ModuleType:
@@ -45,7 +37,7 @@ def _refuse_nested(name: str) -> ValueError:
     return ValueError(f"column {name!r} holds lists or records. Give each cell one value.")
 
 
-def read_parquet(path: Path, wanted: Collection[str] | None) -> Stored:
+def read_parquet(path: Path, wanted: Collection[str] | None, dialect: Dialect) -> RawTable:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(path) as file:
@@ -56,10 +48,10 @@ def read_parquet(path: Path, wanted: Collection[str] | None) -> Stored:
     if nested and wanted is not None:
         raise _refuse_nested(nested[0])
     decimals = {column.name: float for column in table.schema if pa.types.is_decimal(column.type)}
-    return Stored(table.to_pandas(ignore_metadata=True).astype(decimals), names)
+    return RawTable(table.to_pandas(ignore_metadata=True).astype(decimals), names)
 
 
-def read_stata(path: Path, wanted: Collection[str] | None) -> Stored:
+def read_stata(path: Path, wanted: Collection[str] | None, dialect: Dialect) -> RawTable:
     try:
         with pd.read_stata(path, iterator=True, convert_categoricals=False) as file:
             names = list(file.variable_labels())
@@ -73,13 +65,13 @@ def read_stata(path: Path, wanted: Collection[str] | None) -> Stored:
     except OverflowError as error:
         raise ValueError("it has a date that is out of range. Correct it.") from error
     check_shape(len(frame), len(names))
-    return Stored(frame, names, {n: labels[sets[n]] for n in frame if sets[n] in labels})
+    return RawTable(frame, names, labels={n: labels[sets[n]] for n in frame if sets[n] in labels})
 
 
-def read_spss_or_sas(path: Path, wanted: Collection[str] | None, encoding: str | None) -> Stored:
+def read_spss_or_sas(path: Path, wanted: Collection[str] | None, dialect: Dialect) -> RawTable:
     library, kind = _optional_library("pyreadstat"), READSTAT[path.suffix.lower()]
     read = getattr(library, f"read_{kind}")
-    options = {"encoding": encoding} if encoding and kind != "por" else {}
+    options = {"encoding": dialect.encoding} if dialect.encoding and kind != "por" else {}
     try:
         _, about = read(path, metadataonly=True, **options)
         names = about.column_names
@@ -99,7 +91,7 @@ def read_spss_or_sas(path: Path, wanted: Collection[str] | None, encoding: str |
     for name in frame.select_dtypes(object, exclude="string"):  # dates, which come one by one
         if pd.api.types.infer_dtype(frame[name]) in ("date", "datetime"):
             frame[name] = frame[name].astype("datetime64[us]")
-    return Stored(frame, names, about.variable_value_labels)
+    return RawTable(frame, names, labels=about.variable_value_labels)
 
 
 @dataclass(frozen=True)
@@ -123,24 +115,20 @@ class _RObject:
         return zone if zone == "UTC" or (zone and zone in available_timezones()) else None
 
 
-def read_r(
-    path: Path, wanted: Collection[str] | None, name: str | None, encoding: str | None
-) -> Stored:
+def read_r(path: Path, wanted: Collection[str] | None, dialect: Dialect) -> RawTable:
     rdata = _optional_library("rdata")
-    with open_bytes(path, MAX_R_BYTES) as file:
-        content = file.read(MAX_R_BYTES + 1)
-    if len(content) > MAX_R_BYTES:
+    if path.stat().st_size > MAX_R_BYTES:
         raise ValueError(f"an R file's limit is {MAX_R_BYTES // 10**9} GB. Save it as Parquet.")
+    content = unpacked(path, MAX_R_BYTES) or path.read_bytes()
     try:
         with warnings.catch_warnings(action="ignore"):  # one for each class that it does not know
             parsed = rdata.parser.parse_data(content)
-            encoding = encoding or parsed.extra.encoding or "utf-8"
-            found = _converted(rdata, parsed, encoding)
+            found = _converted(rdata, parsed, dialect.encoding or parsed.extra.encoding or "utf-8")
     except MemoryError:
         raise
     except Exception as error:  # a damaged file can raise almost anything in the parser
         raise ValueError("it is not a whole file of R's saveRDS() or save().") from error
-    table = _choose_frame(found, name, wanted or ())
+    table = _choose_frame(found, dialect.sheet, wanted or ())
     columns, labels, local = {}, {}, []
     for column in layout.positions(table.names, wanted):
         vector = table.value[column]
@@ -157,7 +145,7 @@ def read_r(
             local.append(column)
     frame = pd.DataFrame(columns, copy=False)
     check_shape(len(frame), len(table.names))
-    return Stored(frame, table.names, labels, local)
+    return RawTable(frame, table.names, labels=labels, local=local)
 
 
 def _converted(rdata: ModuleType, parsed: Any, encoding: str) -> Any:

@@ -1,7 +1,7 @@
 """The cells of a spreadsheet's sheet."""
 
 import zipfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -11,48 +11,28 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from dipstick.formats import MAX_SHEET_BYTES, MAX_WORKBOOK_BYTES, check_shape, layout
-from dipstick.formats.cells import as_text
+from dipstick.formats.cells import Dialect, RawTable, as_text
 
 
-def read_workbook(
-    path: Path, wanted: Collection[str] | None, sheet: str | None
-) -> tuple[pa.Table, list[str], list[str]]:
-    """The wanted columns as text, the names of all columns, and the notes left out."""
-    rows = _texts(_open(path, wanted or (), sheet))
-    _, header = layout.likeliest_header({"": rows}, wanted or ())
-    keep = layout.positions(header.names, wanted)
-    body = _summarised(rows[header.row + 1 :], header.names, keep.values())
-    body, notes = layout.without_footnotes(body, sum(map(bool, header.names)))
-    return pa.table({name: body[str(j)] for name, j in keep.items()}), header.names, notes
-
-
-def read_cells(
-    path: Path, wanted: Sequence[str], levels: Collection[str], sheet: str | None
-) -> tuple[pd.DataFrame, list[str], list[str]]:
-    """For a release: the wanted cells with their own types, all names, and the notes left out."""
-    cells = _open(path, wanted, sheet)
-    rows = _texts(cells)
-    _, header = layout.sole_header({"": rows[: 2 * layout.SEARCHED_ROWS + 1]}, wanted)
-    names = rows[header]
-    keep = layout.positions(names, wanted)
-    body = _summarised(rows[header + 1 :], names, ())
-    body = body.append_column("row", pa.array(np.arange(header + 1, len(rows))))
-    body, notes = layout.without_notes(body, sum(map(bool, names)), levels)
-    chosen = [cells[i] for i in body["row"].to_pylist()]
-    columns = {name: [row[j] for row in chosen] for name, j in keep.items()}
-    return pd.DataFrame(columns, dtype=object), names, notes
-
-
-def _texts(rows: list[list[Any]]) -> list[list[str]]:
-    return [[as_text(cell).strip() for cell in row] for row in rows]
-
-
-def _summarised(rows: list[list[str]], names: list[str], kept: Collection[int]) -> pa.Table:
-    if not rows:
+def read_workbook(path: Path, wanted: Collection[str] | None, dialect: Dialect) -> RawTable:
+    """Text, except that a confidential file's cells keep their own types."""
+    cells = _open(path, wanted or (), dialect.sheet)
+    rows = [[as_text(cell).strip() for cell in row] for row in cells]
+    _, top, names = layout.find_header({"": rows[: layout.TOP_ROWS]}, wanted or (), dialect)
+    where = layout.positions(names, wanted)
+    if not (body := rows[top + 1 :]):
         raise ValueError(layout.NO_ROWS)
-    columns = {str(j): pa.array(c, pa.string()) for j, c in enumerate(zip(*rows, strict=True))}
-    first = next(j for j, name in enumerate(names) if name or rows[0][j])
-    return layout.summarised(pa.table(columns), sorted({first, *kept}))
+    columns = {str(j): pa.array(c, pa.string()) for j, c in enumerate(zip(*body, strict=True))}
+    first = next(j for j, name in enumerate(names) if name or body[0][j])
+    table = layout.summarised(pa.table(columns), sorted({first, *where.values()}))
+    if dialect.confidential:
+        table = table.append_column("row", pa.array(np.arange(top + 1, len(rows))))
+    table, notes = layout.records(table, sum(map(bool, names)), dialect)
+    if not dialect.confidential:
+        return RawTable(pa.table({name: table[str(j)] for name, j in where.items()}), names, notes)
+    chosen = [cells[i] for i in table["row"].to_pylist()]
+    typed = {name: [row[j] for row in chosen] for name, j in where.items()}
+    return RawTable(pd.DataFrame(typed, dtype=object), names, notes)
 
 
 def _open(path: Path, wanted: Collection[str], sheet: str | None) -> list[list[Any]]:

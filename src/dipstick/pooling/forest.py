@@ -7,8 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from dipstick.destinations import check_destination
-from dipstick.files import atomic
+from dipstick.files import atomic, check_destination
 from dipstick.pooling.display import Report
 from dipstick.render.canvas import legible
 from dipstick.render.text import printable

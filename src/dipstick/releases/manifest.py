@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 import pydantic
 
-from dipstick.destinations import DESCRIPTION
+from dipstick.files import DESCRIPTION
 from dipstick.formats.cells import PLAIN_NUMBER
 from dipstick.render.text import spreadsheet_safe
 from dipstick.schemas.schema import Constraints, Person, read_json, validated

@@ -8,7 +8,7 @@ from typing import Literal
 
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import Design
-from dipstick.releases.equivalence import Form, family_of, span_of
+from dipstick.releases.canonical_form import Form, family_of, span_of
 from dipstick.releases.manifest import Declaration, Keeps, Manifest
 
 Kind = Literal["declared", "general", "unsupported"]

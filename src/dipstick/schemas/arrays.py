@@ -14,11 +14,10 @@ import pandas as pd
 from dipstick.formats import check_shape
 from dipstick.formats.cells import MISSING_NUMBERS, as_text
 from dipstick.formats.layout import positions
-from dipstick.schemas.field import Field
+from dipstick.privacy.people import arranged
 from dipstick.schemas.parsing import parse, refuse_doubtful_marks, written
-from dipstick.schemas.people import departures, identify
 from dipstick.schemas.rules import compile_rules
-from dipstick.schemas.schema import Schema
+from dipstick.schemas.schema import Field, Schema
 
 TOLERATED_SHARE = 0.01
 ROWS_OF_A_CODE = 10
@@ -95,17 +94,30 @@ def examine(frame: pd.DataFrame, schema: Schema) -> tuple[np.ndarray, list[Misfi
     found: list[Misfit] = []
     for field in schema.fields:
         if field.name == schema.identifier:
-            columns.append(identify(cells[field.name], field, schema))
+            columns.append(_identify(cells[field.name], field, schema))
             continue
         values, unreadable = parse(cells[field.name], field, schema.blanks(field))
         _refuse_misreading(field, values, unreadable)
         found += _column_misfits(field, cells[field.name], values, unreadable)
         columns.append(values.round() if field.whole else values)
     array = np.column_stack(columns)
-    for name, count, finding, remedy in departures(array, schema):
-        grave = count > TOLERATED_SHARE * len(array)
-        found += [Misfit(name, f"{count:,} rows {finding}.", remedy * bool(grave))] * bool(count)
-    return array, [*found, *_rule_misfits(array, schema)]
+    return array, [*found, *_row_misfits(array, schema)]
+
+
+def _identify(cells: pd.Series, field: Field, schema: Schema) -> np.ndarray:
+    """A number for each distinct text. It depends on other rows, so only its equality may count."""
+    # Among objects, pandas would take True for 1, under whichever spelling came first.
+    spelt = cells.map(as_text, na_action="ignore") if cells.dtype == object else cells
+    codes, distinct = pd.factorize(spelt)
+    texts = pd.Series([as_text(cell).strip() for cell in distinct.tolist()], dtype=object)
+    blanks = ["", *schema.blanks(field), *(MISSING_NUMBERS * (field.missing_values is None))]
+    numbers = np.append(pd.factorize(texts.mask(texts.isin(blanks)))[0], -1)[codes]
+    if nameless := np.sum(numbers < 0):
+        raise ValueError(
+            f"In {nameless:,} of {len(cells):,} rows, {field.name!r} is blank or means missing, so "
+            "their person cannot be protected. Fill in the identifier, or delete those rows."
+        )
+    return numbers + 1.0
 
 
 def _refuse_misreading(field: Field, values: np.ndarray, unreadable: pd.Series) -> None:
@@ -168,15 +180,31 @@ def _column_misfits(
     yield Misfit(field.name, f"values in column {field.name!r}: {listed}.", " ".join(remedies))
 
 
-def _rule_misfits(array: np.ndarray, schema: Schema) -> Iterator[Misfit]:
+def _row_misfits(array: np.ndarray, schema: Schema) -> Iterator[Misfit]:
+    def found(name: str, count: int, what: str, remedy: str = "") -> Iterator[Misfit]:
+        if count:
+            grave = count > TOLERATED_SHARE * len(array)
+            yield Misfit(name, f"{count:,} rows {what}.", remedy if grave else "")
+
+    if (person := schema.person) and (unit := schema.unit):
+        rows, people = arranged(array, unit)
+        distinct = len(arranged(array, unit._replace(most_rows=len(array)))[0])
+        what = f"are left out, because they repeat their person's {person.order!r}"
+        remedy = 'Merge such rows, or take "order" out of the schema to keep them all.'
+        yield from found(str(person.order), len(array) - distinct, what, remedy)
+        what = f"are left out, because they come after their person's first {unit.most_rows}"
+        yield from found(person.column, distinct - len(rows), what)
+        for name in person.constant:
+            values = rows[:, schema.names.index(name)]
+            first, remedy = people.first(values), 'Take the column out of "constant".'
+            what = f"differ from their person's first {name!r}, and take that value"
+            yield from found(name, np.sum(np.abs(values - first) > 0), what, remedy)
+            what = f"lack {name!r}, and take it from their person's other rows"
+            yield from found(name, np.sum(np.isnan(values) & ~np.isnan(first)), what)
     for rule in compile_rules(schema):
-        if broken := np.sum(~rule.holds(array)):
-            grave = broken > TOLERATED_SHARE * len(array)
-            yield Misfit(
-                rule.text,
-                f'{broken:,} rows break the rule "{rule.text[:200]}".',
-                "Correct the rule or the rows, or delete the rule." if grave else "",
-            )
+        what = f'break the rule "{rule.text[:200]}"'
+        remedy = "Correct the rule or the rows, or delete the rule."
+        yield from found(rule.text, np.sum(~rule.holds(array)), what, remedy)
 
 
 def _spelling_remedy(field: Field) -> str:

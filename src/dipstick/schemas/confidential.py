@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from dipstick.formats import compression
-from dipstick.formats.cells import MISSING_NUMBERS, as_text
-from dipstick.formats.delimited import read_delimited
-from dipstick.formats.layout import NO_ROWS, describe_notes
-from dipstick.formats.read import WORKBOOKS, Dialect, read_stored, reading
+from dipstick.formats.cells import MISSING_NUMBERS, Dialect, as_text
+from dipstick.formats.layout import describe_notes
+from dipstick.formats.read import opened
 from dipstick.schemas.arrays import mention_others, tell_steward
 from dipstick.schemas.field import Field
 from dipstick.schemas.parsing import parse
@@ -53,7 +52,7 @@ _HOUSEHOLD = r"(hh|house|household|family|dwelling)(_?(id|no|nr|num|number))?|se
 
 def read_data(path: Path, schema: Schema, encoding: str | None, sheet: str | None) -> pd.DataFrame:
     """The schema's columns of a file, as text unless the file itself declares their types."""
-    frame = _read(path, schema, _dialect(schema, encoding, sheet))
+    frame = _read(path, schema, encoding, sheet)
     mention_others(frame.attrs["columns"], schema)
     if notes := frame.attrs.pop("notes"):
         tell_steward(describe_notes(notes))
@@ -69,48 +68,37 @@ def read_identifiers(
     """
     names = identifying(frame.attrs["columns"], schema)
     if others := [name for name in names if name not in schema.names]:
-        frame = _read(path, schema, _dialect(schema, encoding, sheet), others)
+        frame = _read(path, schema, encoding, sheet, others)
     return frame[names]
 
 
-def _dialect(schema: Schema, encoding: str | None, sheet: str | None) -> Dialect:
-    return Dialect(encoding or schema.storage.encoding, sheet=sheet or schema.storage.sheet_name)
-
-
-def _read(path: Path, schema: Schema, dialect: Dialect, others: Sequence[str] = ()) -> pd.DataFrame:
+def _read(
+    path: Path, schema: Schema, encoding: str | None, sheet: str | None, others: Sequence[str] = ()
+) -> pd.DataFrame:
     """The schema's columns and any `others`, as text unless the file stores types.
 
     In its `attrs` are the names of all "columns", and any "separator" and "notes" left out.
     """
     levels = {str(level) for field in schema.fields for level in (*field.levels, *field.labels)}
-    wanted, separator = [*schema.names, *others], ""
-    notes: list[str] = []
-    with reading(path, dialect):
-        if stored := read_stored(path, wanted, dialect):
-            frame, names = stored.frame, stored.names
-            for field in schema.fields:
-                if field.type == "date" and field.name in stored.local:
-                    _refuse_doubtful_days(field.name, frame[field.name].dropna())
-                if field.name != schema.identifier and (known := stored.labels.get(field.name)):
-                    column = frame[field.name]
-                    frame[field.name] = _labels_or_codes(column, known, field, schema.blanks(field))
-        elif compression.suffix(path) in WORKBOOKS:
-            from dipstick.formats.workbook import read_cells
-
-            frame, names, notes = read_cells(path, wanted, levels, dialect.sheet)
-        else:
-            cells, names, separator, notes = read_delimited(
-                path,
-                wanted,
-                dialect.encoding,
-                schema.storage.delimiter,
-                confidential=True,
-                levels=levels,
-            )
-            frame = pd.DataFrame({n: pd.array(cells[n], "string[pyarrow]") for n in wanted})
-        if not len(frame):
-            raise ValueError(NO_ROWS)
-    frame.attrs = {"columns": tuple(filter(None, names)), "separator": separator, "notes": notes}
+    wanted, storage = [*schema.names, *others], schema.storage
+    dialect = Dialect(
+        encoding or storage.encoding,
+        sheet=sheet or storage.sheet_name,
+        separators=storage.delimiter,
+        confidential=True,
+        levels=levels,
+    )
+    with opened(path, wanted, dialect) as cells:
+        if isinstance(frame := cells.table, pa.Table):
+            frame = pd.DataFrame({n: pd.array(frame[n], "string[pyarrow]") for n in wanted})
+        for field in schema.fields:
+            if field.type == "date" and field.name in cells.local:
+                _refuse_doubtful_days(field.name, frame[field.name].dropna())
+            if field.name != schema.identifier and (known := cells.labels.get(field.name)):
+                column = frame[field.name]
+                frame[field.name] = _labels_or_codes(column, known, field, schema.blanks(field))
+    names = tuple(filter(None, cells.names))
+    frame.attrs = {"columns": names, "separator": cells.separator, "notes": cells.notes}
     return frame
 
 

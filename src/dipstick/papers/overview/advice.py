@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.experiment.uncertainty import binomial
+from dipstick.experiment.measures import binomial
 from dipstick.papers.leaderboard.report import EPSILON
 from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.papers.report import glossary, labels

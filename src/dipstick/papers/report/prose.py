@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dipstick.experiment.uncertainty import binomial
+from dipstick.experiment.measures import binomial
 from dipstick.papers.report import labels, verdicts
 from dipstick.papers.report.claims import TALLY, tally_row
 from dipstick.papers.report.exhibits import arm, by_synthesizer, entry, percent

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import special
 
 from dipstick.checks.verdicts import covers, undercovers
-from dipstick.experiment import uncertainty
+from dipstick.experiment import measures
 from dipstick.papers.report import labels
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.results import controls
@@ -56,16 +56,16 @@ def beside(ours: Entry, published: str, verdict: str, hint: str = "") -> Entry:
     return Entry(ours.text, detail, TONES.get(verdict, ours.tone), hint or ours.hint)
 
 
-def limits(rows: pd.DataFrame, level: float = 0.95) -> uncertainty.Limits:
+def limits(rows: pd.DataFrame, level: float = 0.95) -> measures.Limits:
     """The Monte Carlo interval of each row, in the form that suits its measure.
 
     Replications that all agree show no spread, so they give no interval, unless it is exact.
     """
     mcse = rows.mcse.where(rows.mcse > ROUNDING * rows.value.abs())
     scale = rows.measure.map({name: m.scale for name, m in labels.MEASURES.items()}).to_numpy()
-    shares = uncertainty.binomial(rows.value, rows.replications, level)
-    positive = uncertainty.logarithmic(rows.value, mcse, rows.replications, level)
-    signed = uncertainty.student(rows.value, mcse, rows.replications, level)
+    shares = measures.binomial(rows.value, rows.replications, level)
+    positive = measures.logarithmic(rows.value, mcse, rows.replications, level)
+    signed = measures.student(rows.value, mcse, rows.replications, level)
     low, high = np.select([scale == "share", scale == "positive"], [shares, positive], signed)
     return low, high
 
@@ -87,7 +87,7 @@ def judge(summary: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
     rows["low"], rows["high"] = limits(rows)
     # When no replication, or every one, is lost to bias, the standard error is zero.
     alike = where(rows, measure="coverage_lost_to_bias_pct", mcse=0)
-    unseen = uncertainty.binomial(0, alike.replications)[1]
+    unseen = measures.binomial(0, alike.replications)[1]
     rows.loc[alike.index, "low"] = alike.value - unseen
     rows.loc[alike.index, "high"] = np.minimum(alike.value + unseen, 100)
     centred = where(rows, measure="bias_eliminated_coverage_pct")

@@ -12,8 +12,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
-from dipstick.formats import MAX_BYTES
-from dipstick.formats.compression import capped
+from dipstick.formats import MAX_BYTES, check_unpacked
 from dipstick.pooling.copies import check_count, some
 from dipstick.releases.manifest import (
     FILE_NAME,
@@ -178,12 +177,12 @@ class Archive:
                 Path(folder, "member" + PurePosixPath(name).suffix),
                 f"{self._path}/{name}",
             )
-            with self._opened() as archive, path.open("wb") as file:
-                try:
-                    with capped(archive.open(member), member.compress_size, most_bytes) as stream:
-                        shutil.copyfileobj(stream, file)
-                except ValueError as error:
-                    raise ValueError(f"Cannot read {shown}: {error}") from error
+            try:
+                check_unpacked(member.file_size, member.compress_size, most_bytes)
+            except ValueError as error:
+                raise ValueError(f"Cannot read {shown}: {error}") from error
+            with self._opened() as archive, archive.open(member) as stream, path.open("wb") as file:
+                shutil.copyfileobj(stream, file)  # which gives no more than its `file_size`
             try:
                 yield path
             except ValueError as error:

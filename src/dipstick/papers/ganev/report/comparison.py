@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dipstick.experiment.uncertainty import student
+from dipstick.experiment.measures import student
 from dipstick.papers.ganev.report.results import CELL, DisparityResults, read_cells
 from dipstick.papers.ganev.summary import over_models
 from dipstick.papers.report.explanations import explain, listed

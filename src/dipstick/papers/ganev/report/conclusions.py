@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from dipstick.experiment.uncertainty import student
+from dipstick.experiment.measures import student
 from dipstick.papers.ganev.report import comparison
 from dipstick.papers.ganev.report.results import CELL, DisparityResults
 from dipstick.papers.report.claims import (
