@@ -38,7 +38,7 @@ def test_a_job_depends_on_its_own_engine_and_on_no_other(block_of):
 def test_editing_the_schema_or_a_model_retrains_no_gan(block_of):
     block = block_of("dpgan")
     images = image_sources("dipstick.papers.ganev.training", "dipstick.papers.ganev.images")
-    training = names([*synthesis_sources(block, MODULE), *originals_sources(SIMULATIONS), *images])
+    training = names([*synthesis_sources(block, MODULE), *originals_sources(MODULE), *images])
     assert not [name for name in training if name.startswith(("schemas/", "formulas/", "models/"))]
     # Its copies are not kept, so what its estimates rest on trains it again.
     estimating = names(estimation_sources(block, simulations.SIMULATIONS[block.simulation]))
