@@ -56,7 +56,7 @@ for name in RESULTS:
         input:
             sources("dipstick.papers.overview.judging"),
             sorted(ROOT.glob("src/dipstick/papers/**/*.csv")),
-            ROOT / "src/dipstick/papers/nombo_charest/conclusions.yaml",
+            sorted(ROOT.glob("src/dipstick/papers/**/*.yaml")),
             RESULTS[name],
             script=script("judge_results"),
             config=rules.save_config.output,
@@ -151,9 +151,10 @@ for name, studies in {
             env("core")
         params:
             studies=",".join(studies),
+            revised=json.dumps([*filter(RECORD.outdated, RECORD.revisions)] if FROM_RECORD else []),
         shell:
-            "python {input.script:q} {input.config:q} {output:q} {params.studies} {input.plotter:q}"
-            " 2>{log:q}"
+            "python {input.script:q} {input.config:q} {output:q} {params.studies}"
+            " {params.revised:q} {input.plotter:q} 2>{log:q}"
 
 
 WHOLE = PAGES.pop("report") + ([*rules.write_claims.output] if len(STUDIES) > 1 else [])

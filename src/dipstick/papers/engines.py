@@ -6,7 +6,6 @@ Values are first winsorised, because a GAN's slopes may have no mean or variance
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,12 +14,11 @@ from matplotlib.figure import Figure
 
 from dipstick.papers.report import labels
 from dipstick.papers.report.catalogue import Item
-from dipstick.papers.report.exhibits import Exhibit, by_synthesizer
+from dipstick.papers.report.exhibits import Exhibit, by_synthesizer, fill
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.results import Results
-from dipstick.render import page, plots
+from dipstick.render import plots
 from dipstick.render.canvas import canvas, panels
-from dipstick.render.numbers import budget, count
 from dipstick.render.style import Look
 from dipstick.runs.config import Equivalence
 from dipstick.seeds import stream
@@ -29,12 +27,11 @@ RESAMPLES = 2000
 WINSOR = (0.05, 0.95)
 LIMITS = (0.05, 0.95)
 CONTRASTS = {
-    (quantity, statistic): f"{word} of {symbol}"
-    for (quantity, symbol), (statistic, word) in product(
-        [("q", "q"), ("log_u", "log u")], [("mean", "Mean"), ("spread", "Spread")]
-    )
+    ("q", "mean"): "Mean of q",
+    ("q", "spread"): "Spread of q",
+    ("log_u", "mean"): "Mean of log u",
+    ("log_u", "spread"): "Spread of log u",
 }
-TONES: dict[str, page.Tone] = {"equivalent": "good", "different": "bad", "inconclusive": "warn"}
 CANDIDATES = ("fast", "wrong")
 WRONG = Look("#8A8A8A", "x")
 REACH = 3
@@ -107,23 +104,10 @@ def compare_engines(copies: pd.DataFrame, margins: Equivalence, seed: int) -> pd
 
 
 def exhibit(item: Item, results: Results) -> Exhibit:
-    settings = results.config["equivalence"]
     intervals = pd.read_csv(results.folder / "equivalence/intervals.csv")
-    blocks = page.paragraph(_method(settings), "Method."), _verdicts(intervals, settings)
-    return Exhibit(intervals, _plot(item, intervals), blocks)
-
-
-def _method(settings: dict[str, Any]) -> str:
-    return (
-        "Both engines make copies of one original sample at total "
-        f"ε = {budget(settings['epsilon'])}. For each estimand we compare the mean and the spread "
-        "of its estimate q and of the logarithm of its variance u, winsorised at the pooled 5th "
-        f"and 95th percentiles. The config declares the margins: {settings['mean_margin']:g} "
-        f"standard deviations for a mean, and a factor of {settings['spread_margin']:g} for a "
-        "standard deviation. A contrast is equivalent if its 90% bootstrap interval lies inside "
-        "the margins, different if it lies wholly outside, and inconclusive otherwise. An engine "
-        "with a deliberately wrong setting shows whether the comparison can fail."
-    )
+    settings = results.config["equivalence"]
+    said = fill("engines.html", verdict, intervals=intervals, settings=settings)
+    return Exhibit(intervals, _plot(item, intervals, said.remark.striptags()), [said.findings])
 
 
 def verdict(contrasts: pd.DataFrame) -> str:
@@ -134,54 +118,17 @@ def verdict(contrasts: pd.DataFrame) -> str:
     return "different" if "different" in found else "inconclusive"
 
 
-def _verdicts(intervals: pd.DataFrame, settings: dict[str, Any]) -> str:
-    rows: list[page.Row] = []
-    for name, candidate in product(labels.in_order(intervals.synthesizer), CANDIDATES):
-        own = where(intervals, synthesizer=name, candidate=candidate)
-        found, first = verdict(own), own.iloc[0]
-        wrong = ", ".join(f"{k}: {v}" for k, v in settings["synthesizers"][name]["wrong"].items())
-        # A wrong engine that is told apart is the good outcome.
-        hoped = "equivalent" if candidate == "fast" else "different"
-        tone: page.Tone = "good" if found == hoped else "warn" if found == "inconclusive" else "bad"
-        failed = count(first.failed_copies, "failure") if first.failed_copies else ""
-        heading = f"{labels.synthesizer(name)}, {first.simulation} data"
-        rows.append(
-            [
-                heading if candidate == "fast" else "",
-                page.Entry(candidate, wrong if candidate == "wrong" else ""),
-                page.Entry(found, tone=tone),
-                page.Entry(f"{first.candidate_copies:,} : {first.library_copies:,}", failed),
-                *(str((own.verdict == word).sum()) for word in TONES),
-            ]
-        )
-    header = ["Synthesizer", "Engine", "Verdict", "Copies : library's", *map(str.title, TONES)]
-    return page.table(header, rows, labels=3)
-
-
-def _plot(item: Item, intervals: pd.DataFrame) -> Figure:
+def _plot(item: Item, intervals: pd.DataFrame, note: str) -> Figure:
     lines: dict[tuple[str, str], str] = {}
     for name in labels.in_order(intervals.synthesizer):
         lines[name, ""] = labels.synthesizer(name)
         estimands = where(intervals, synthesizer=name).estimand
         lines |= {(name, estimand): labels.estimand(estimand) for estimand in estimands}
-    heights = {key: y for y, key in enumerate(lines)}
-    intervals = intervals.assign(
-        y=[heights[r.synthesizer, r.estimand] for r in intervals.itertuples()]
-    )
-    note = (
-        "Bars are 90% bootstrap intervals: one inside the shaded margins shows equivalence. A "
-        "triangle marks an estimate beyond the axis. Copies: "
-        + "; ".join(
-            f"{labels.synthesizer(r.synthesizer)} {r.candidate_copies:,} fast, "
-            f"{r.library_copies:,} library"
-            for r in where(intervals, candidate="fast").drop_duplicates("synthesizer").itertuples()
-        )
-        + "."
-    )
+    heights = [list(lines).index((row.synthesizer, row.estimand)) for row in intervals.itertuples()]
     with canvas(item.title, note, 0.9 + 0.18 * len(lines)) as figure:
         axes = panels(figure, list(CONTRASTS.values()), 4, sharey=True)
         for ax, (quantity, statistic) in zip(axes, CONTRASTS, strict=True):
-            rows = where(intervals, quantity=quantity, statistic=statistic)
+            rows = where(intervals.assign(y=heights), quantity=quantity, statistic=statistic)
             _panel(ax, rows, ratio=statistic == "spread")
         plots.category_axis(axes[0], list(lines.values()))
         for tick, (_, estimand) in zip(axes[0].get_yticklabels(), lines, strict=True):

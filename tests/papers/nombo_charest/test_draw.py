@@ -4,7 +4,7 @@ import re
 import pandas as pd
 import pytest
 
-from dipstick.papers.nombo_charest.findings import averages
+from dipstick.papers.nombo_charest.conclusions import averages
 from dipstick.papers.report import catalogue, checks
 from dipstick.papers.report.exhibits import exhibit, write
 from dipstick.papers.report.frames import where

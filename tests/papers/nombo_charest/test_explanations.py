@@ -2,8 +2,9 @@ import pandas as pd
 import pytest
 
 from dipstick.papers.nombo_charest import comparison
-from dipstick.papers.nombo_charest.likely_authors import REVISED, SUGGESTED_BY, VARIANT
-from dipstick.papers.report import explanations
+from dipstick.papers.nombo_charest.comparison import REVISED, SUGGESTED_BY, VARIANT
+from dipstick.papers.nombo_charest.tables import SAY
+from dipstick.papers.report import verdicts
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
 
@@ -24,7 +25,7 @@ PUBLISHED = read_table(comparison.PUBLISHED)
 def test_only_agreement_in_a_cell_off_the_list_explains(epsilon, default, likely, explanation):
     cell = where(PUBLISHED, table=1, synthesizer="dpgan", epsilon=epsilon)
     variant = cell.assign(mcse=0.1, replications=200, verdict=likely)
-    found = explanations.explain(cell.assign(verdict=default), variant, SUGGESTED_BY)
+    found = verdicts.explain(cell.assign(verdict=default), variant, SUGGESTED_BY)
     assert found.explanation.item() == explanation
 
 
@@ -35,7 +36,7 @@ def test_only_agreement_in_a_cell_off_the_list_explains(epsilon, default, likely
 def test_a_wider_interval_alone_does_not_move_a_value(likely, error, moved):
     """Errors of 3 and 4 give the difference an error of 5."""
     cell = {"published": 0, "value": 11.5, "mcse": 3, "likely_value": likely, "likely_mcse": error}
-    assert explanations.moved(pd.DataFrame([cell])).item() == moved
+    assert verdicts.moved(pd.DataFrame([cell])).item() == moved
 
 
 def test_every_entry_of_the_list_names_published_cells():
@@ -54,7 +55,7 @@ def test_the_variant_explains_a_cell_but_never_replaces_the_default(run, cell, w
     ).comparison
     bias = where(cells, table=1, synthesizer="dpgan", epsilon=5).iloc[0]
     assert (bias.verdict, bias.likely_verdict, bias.explanation) == (DIFFERS, AGREES, "explained")
-    text = words(*explanations.blocks(pd.DataFrame([bias])))
+    text = words(SAY.published(pd.DataFrame([bias])))
     assert "All 1 1 0 0 0 0" in text
     assert "In 1 of the 1 explained cells" in text
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from dipstick.papers.report import glossary
 from dipstick.papers.report.results import Results
 from dipstick.runs.config.arms import FOR_TABLES
 
@@ -101,8 +100,8 @@ def test_every_name_that_the_study_runs_is_explained(run, cell, configure):
     (results.folder / "config.json").write_text(json.dumps(config))
     results, board = Results(results.folder), pd.read_csv(BOARD)
     names = {*FOR_TABLES, *board.synthesizer, *config["inference"]["synthesizers"]}
-    assert "yours" not in {glossary.synthesizer(name, results)["origin"] for name in names}
-    assert all(glossary.table(name, results) for name in {*board.scenario, "subgroup_5", "rand"})
+    assert "yours" not in {results.describe(name)["origin"] for name in names}
+    assert all(results.credit(name) for name in {*board.scenario, "subgroup_5", "rand"})
 
     results.config["inference"]["synthesizers"]["aim"]["function"] = "mine.py:aim"
-    assert glossary.synthesizer("aim", results)["private"] == "unknown"
+    assert results.describe("aim")["private"] == "unknown"

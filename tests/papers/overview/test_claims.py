@@ -11,9 +11,10 @@ from dipstick.papers.ganev.report.results import CELL, DisparityResults
 from dipstick.papers.nombo_charest.comparison import KEY, PUBLISHED
 from dipstick.papers.nombo_charest.conclusions import CLAIMS
 from dipstick.papers.overview.judging import judge, reproduction, write_claims
-from dipstick.papers.report.claims import Range, WeighedTest, outlook, tally
+from dipstick.papers.report.claims import Range, WeighedTest, outlook
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.results import Results
+from dipstick.papers.report.verdicts import tally_row
 from dipstick.render.numbers import significant
 
 TOO_FEW = "not enough replications"
@@ -44,6 +45,10 @@ def verdicts(paper):
     return paper.tests[paper.tests.deciding].verdict.tolist()
 
 
+def tally(paper):
+    return list(map(int, tally_row("", paper.published, paper.cells.verdict)[1:]))
+
+
 def disparity(folder, images="MNIST", replicates=2, settings=("minority_10",), slopes=(0.5, 1.1)):
     """Models that scatter about the published errors, for both pairs of methods."""
     methods = pd.DataFrame(comparison.PUBLISHED_AS.items(), columns=["ours", "model"])
@@ -66,7 +71,7 @@ def disparity(folder, images="MNIST", replicates=2, settings=("minority_10",), s
     (study / "about.json").write_text(json.dumps(about | {"config": config}))
     classes = models.assign(**{"class": 8, "real_size": 500})
     tables = {"summary": summary, "models": models, "classes": classes, "training": models}
-    for name, table in tables.items():
+    for name, table in (tables | {"likely_authors": models[:0]}).items():
         table.to_csv(study / f"{name}.csv", index=False)
     judge("disparity", Results(folder))
     return reproduction("disparity", Results(folder))
@@ -149,8 +154,7 @@ def test_ganev_is_compared_on_the_cells_that_we_ran_each_counted_once(tmp_path):
     for test in paper.tests[:3].itertuples():
         assert test.published == pytest.approx(test.value, rel=1e-3)
     # Sixteen cells of Table 3, two of which Table 6 prints again.
-    assert tally(paper.published, paper.verdicts) == [168, 18, 18, 0, 0]
-    assert "may be due to size" in paper.basis
+    assert tally(paper) == [168, 18, 18, 0, 0]
     assert verdicts(disparity(tmp_path, slopes=(1.1, 0.5)))[1] == "not reproduced"
 
 
@@ -158,7 +162,7 @@ def test_ganev_needs_two_models_and_the_papers_data(tmp_path):
     assert set(verdicts(disparity(tmp_path, replicates=1))) == {TOO_FEW}
     other = disparity(tmp_path, images="Fashion-MNIST")
     assert set(verdicts(other)) == {TOO_FEW}
-    assert tally(other.published, other.verdicts)[1] == 0
+    assert tally(other)[1] == 0
 
 
 def test_ganev_without_the_likely_originals(tmp_path, monkeypatch):
@@ -166,7 +170,7 @@ def test_ganev_without_the_likely_originals(tmp_path, monkeypatch):
     monkeypatch.delitem(comparison.PUBLISHED_AS, "pategan_2018")
     paper = disparity(tmp_path)
     assert set(verdicts(paper)) == {TOO_FEW}
-    assert tally(paper.published, paper.verdicts)[:2] == [168, 0]
+    assert tally(paper)[:2] == [168, 0]
 
 
 def test_both_files_hold_every_claim(tmp_path):
@@ -179,4 +183,5 @@ def test_both_files_hold_every_claim(tmp_path):
     assert markdown.startswith("# Results\n")
     assert all(claim in markdown for claim in claims)
     assert "Of the 1,248 published cells we cover 1,098." in markdown
+    assert "may be due to size" in markdown
     assert "With frozen seeds we get 54,347" in markdown

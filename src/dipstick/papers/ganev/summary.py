@@ -117,9 +117,9 @@ def _likely_models(config: Disparity, images: Facts, real: Scores, fits: Scores)
     return pd.DataFrame(rows, columns=[*CONDITION, "hypothesis", "replicate", *COLUMNS["models"]])
 
 
-def over_models(models: pd.DataFrame) -> pd.DataFrame:
+def over_models(models: pd.DataFrame, measures: list[str] = MEASURES) -> pd.DataFrame:
     """Each measure's mean and standard deviation over a cell's models, and how many there are."""
-    long = models.melt(CONDITION, MEASURES, "measure").astype({"value": float})
+    long = models.melt(CONDITION, measures, "measure").astype({"value": float})
     cells = long.groupby([*CONDITION, "measure"], dropna=False, sort=False)["value"]
     return cells.agg(value="mean", sd="std", models="count").reset_index()
 

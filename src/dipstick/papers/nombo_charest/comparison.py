@@ -8,15 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import yaml
 
-from dipstick.papers.nombo_charest.likely_authors import REVISED, SUGGESTED_BY, VARIANT
 from dipstick.papers.report import labels
 from dipstick.papers.report import verdicts as v
-from dipstick.papers.report.explanations import explain
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, PAPER_ROWS, Results
 
 PUBLISHED = Path(__file__).with_name("nombo-charest.csv")
+SUGGESTED_BY = yaml.safe_load(PUBLISHED.with_name("likely_authors.yaml").read_bytes())
+VARIANT, REVISED = "likely_authors", "likely_authors_revised"
+"""A synthesizer that has results under the second is judged by it alone, and not by the first."""
 FEWEST = 10
 """Below this only an exact interval is trusted, as the estimates may be far from normal."""
 KEY = ["simulation", "synthesizer", "epsilon", "estimand", "rule", "measure"]
@@ -29,7 +31,7 @@ def compare(results: Results) -> pd.DataFrame:
     first, revised = (where(results.summary, variant=x, m=PAPER_COPIES) for x in (VARIANT, REVISED))
     likely = pd.concat([first[~first.synthesizer.isin(revised.synthesizer)], revised])
     tried = judge(published, likely[rows])[["value", "mcse", "replications", "verdict"]]
-    return explain(judge(published, results.measures[rows]), tried, SUGGESTED_BY)
+    return v.explain(judge(published, results.measures[rows]), tried, SUGGESTED_BY)
 
 
 def judge(published: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,11 @@
-"""Judging Nombo and Charest's conclusions, which conclusions.yaml puts as tests on their cells."""
+"""Judging the simulations: the paper's conclusions, our own goal, and the averages in the article.
+
+conclusions.yaml puts each conclusion as tests on the paper's cells.
+"""
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 import yaml
@@ -10,22 +14,20 @@ from dipstick.checks.verdicts import ENOUGH
 from dipstick.papers.nombo_charest import comparison
 from dipstick.papers.report import labels
 from dipstick.papers.report import verdicts as v
-from dipstick.papers.report.claims import (
-    Range,
-    Reproduction,
-    WeighedTest,
-    quoted,
-    runs_to_decide,
-    tabulate,
-)
+from dipstick.papers.report.claims import Range, WeighedTest, runs_to_decide, tabulate
 from dipstick.papers.report.frames import read_table, where
-from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import PAPER_COPIES, PAPER_REPLICATIONS, Results
 from dipstick.render.numbers import budget
+from dipstick.runs.blocks import CELL
+from dipstick.runs.methods import METHODS
 
 NAME = "Nombo and Charest (2024)"
-TOPIC = "confidence intervals from several private synthetic copies"
 UNIT = "replications a cell"
+# The goal that we set private synthesizers, which article.html states.
+REPLICATIONS = 1000
+LEAST_EPSILON, AVERAGE, FLOOR = 0.5, 93.5, 92.0
+REAL_EPSILON, REAL_FLOOR = 2.0, 90.0
+GOALS = "synthesizer data cells replications average mcse_at_most lowest below_floor verdict"
 
 
 @dataclass(frozen=True)
@@ -85,13 +87,6 @@ def judge(results: Results) -> pd.DataFrame:
     )
 
 
-def reproduction(results: Results) -> Reproduction:
-    criteria = fill("nombo_charest/exhibits.html").basis(comparison.FEWEST).striptags()
-    cells, basis = results.comparison, f"{criteria} {results.setting}"
-    tests, explained = results.table("claims"), int((cells.explanation == v.EXPLAINED).sum())
-    return Reproduction(NAME, TOPIC, tests, basis, len(cells), cells.verdict, explained)
-
-
 def _outcome(test: CellTest, cell: pd.DataFrame) -> str:
     if cell.replications.item() < comparison.FEWEST and test.measure != "coverage_pct":
         return v.UNDECIDED
@@ -116,8 +111,7 @@ def _planned(test: CellTest, cell: pd.DataFrame, found: WeighedTest) -> WeighedT
         planned = cell.assign(replications=n, mcse=spread / math.sqrt(n))
         return _outcome(test, planned) != v.UNDECIDED
 
-    doubtful = test.range.fails(cell.value.item(), cell.value.item())
-    return replace(found, needed=runs_to_decide(decides, have), doubtful=doubtful)
+    return found.planned(runs_to_decide(decides, have), cell.value.item())
 
 
 def _weigh(test: CellTest, cells: pd.DataFrame) -> WeighedTest:
@@ -147,7 +141,45 @@ def _explain(test: CellTest, claim: Claim, results: Results) -> WeighedTest:
     name = claim.ablation.replace("_", " ")
     if not changed.replications:
         return replace(found, explanation=f"The ablation with {name} was not run.")
-    ablated = quoted(changed.value, changed.low, changed.high, changed.replications, "replication")
-    text = f"With {name} we get {ablated}."
+    text = f"With {name} we get {changed.quoted('replication')}."
     outcome = v.EXPLAINED if changed.outcome == v.REPRODUCED else v.NOT_REPRODUCED
     return replace(found, outcome=outcome, explanation=text)
+
+
+def averages(results: Results) -> dict[str, Any]:
+    """Over the cases with enough replications. A mean of standard errors bounds the mean's own."""
+    rows = results.measures[results.measures.replications >= labels.FEW]
+    coverage = where(rows, measure="coverage_pct", judged=True)
+    failing = rows.merge(where(coverage, verdict=v.UNDERCOVERS)[[*CELL, "estimand", "rule"]])
+    ratios = where(rows, measure="ratio_bias_pct").dropna(subset="value")
+    return {
+        "coverage": coverage.groupby("synthesizer", as_index=False)[["value", "mcse"]].mean(),
+        "losses": failing[failing.measure.isin(labels.LOSSES)].groupby("measure").value.mean(),
+        "ratios": ratios.groupby("rule").value.median(),
+    }
+
+
+def judge_goals(results: Results) -> pd.DataFrame:
+    """A row for each private synthesizer on the simulations, and one on the real table."""
+    coverage = where(results.summary, measure="coverage_pct", rule="tp", m=results.copies)
+    simulated = results.main(coverage[coverage.epsilon >= LEAST_EPSILON]).query(
+        "estimand != 'intercept'"
+    )
+    real = where(coverage, variant="real_data", epsilon=REAL_EPSILON)
+    rows = []
+    for name in (name for name, method in METHODS.items() if method.private):
+        if not (cells := where(simulated, synthesizer=name)).empty:
+            misses = int((v.limits(cells, 0.9)[1] < FLOOR).sum())
+            rows.append(_goal_row(cells, misses, not misses and cells.value.mean() >= AVERAGE))
+        if not (cells := where(real, synthesizer=name)).empty:
+            misses = int((cells.value < REAL_FLOOR).sum())
+            rows.append(_goal_row(cells, misses, not misses))
+    return pd.DataFrame(rows, columns=GOALS.split())
+
+
+def _goal_row(cells: pd.DataFrame, misses: int, met: bool) -> tuple:
+    fewest = cells.replications.min()
+    verdict = v.FEW_REPLICATIONS if fewest < REPLICATIONS else v.MET if met else v.MISSED
+    data = ", ".join(dict.fromkeys(cells.simulation))
+    figures = cells.value.mean(), cells.mcse.mean(), cells.value.min(), misses
+    return cells.synthesizer.iloc[0], data, len(cells), fewest, *figures, verdict

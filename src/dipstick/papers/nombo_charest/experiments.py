@@ -12,9 +12,8 @@ import pandas as pd
 from dipstick.papers.nombo_charest.figures import headline_cells
 from dipstick.papers.report import exhibits, labels
 from dipstick.papers.report.catalogue import Item
-from dipstick.papers.report.exhibits import Exhibit, Series, arm, by_synthesizer, chart
+from dipstick.papers.report.exhibits import Exhibit, Series, arm, by_synthesizer, chart, fill
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import Results
 from dipstick.papers.report.verdicts import COVERS, UNDERCOVERS, shortfall
 from dipstick.render import plots

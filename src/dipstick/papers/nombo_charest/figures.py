@@ -11,9 +11,8 @@ from matplotlib.ticker import FuncFormatter, SymmetricalLogLocator
 
 from dipstick.papers.report import exhibits, labels
 from dipstick.papers.report.catalogue import Item
-from dipstick.papers.report.exhibits import Exhibit
+from dipstick.papers.report.exhibits import Exhibit, fill
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import Results
 from dipstick.papers.report.verdicts import AGREES, DIFFERS, FEW_REPLICATIONS, NOT_RUN
 from dipstick.render import plots

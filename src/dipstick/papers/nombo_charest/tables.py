@@ -1,24 +1,21 @@
 """The paper's tables: panels of synthesizers by ε, with the published values among ours."""
 
-from collections import defaultdict
 from typing import Any
 
 import pandas as pd
 
 from dipstick.papers.nombo_charest.comparison import KEY
 from dipstick.papers.nombo_charest.simulations import SIMULATIONS
-from dipstick.papers.report import explanations, labels
+from dipstick.papers.report import labels
 from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.catalogue import Item, Panel
-from dipstick.papers.report.exhibits import Exhibit, entry, ordered
+from dipstick.papers.report.exhibits import Exhibit, entry, fill, ordered
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import Results, controls
 from dipstick.render import page
 from dipstick.render.numbers import budget, count, number, significant, span
 
 PLAIN = ("bias", "mc_variance", "ratio_bias_pct", "coverage_pct", "interval_width")
-SAY = fill("nombo_charest/exhibits.html")
 PRINTED = ["published", "published_mcse", "difference_low", "difference_high", "margin"]
 
 
@@ -29,19 +26,8 @@ def grid(item: Item, results: Results) -> Exhibit:
     rows = where(results.measures.merge(printed, "outer"), simulation=item.simulation)
     parts = [(panel, _rows(panel, rows)) for panel in item.panels]
     data = pd.concat(own for _, own in parts)
-    names = 2 if any(len(panel.rules) > 1 for panel in item.panels) else 1
-    entries = []
-    for panel, own in parts:
-        for row in own.itertuples():
-            line = labels.synthesizer(row.synthesizer), labels.RULES.get(row.rule, "")
-            entries.append((panel.title, line[:names], row.epsilon, _entry(row, panel.factor)))
-    for cell in ordered(cells).itertuples():
-        counts = where(data, synthesizer=cell.synthesizer, epsilon=cell.epsilon).replications
-        line = labels.synthesizer(cell.synthesizer), ""
-        entries.append(("Replications", line[:names], cell.epsilon, _replications(cell, counts)))
     columns = {e: f"ε = {budget(e)}" for e in sorted({*cells.epsilon, *data.epsilon})}
-    table = page.grid(["Synthesizer", "Rule"][:names], columns, entries)
-    return Exhibit(data, blocks=[SAY.grid(table, data, cells, results)])
+    return Exhibit(data, blocks=[SAY.panels(parts, data, ordered(cells), columns, results)])
 
 
 def _rows(panel: Panel, rows: pd.DataFrame) -> pd.DataFrame:
@@ -51,7 +37,8 @@ def _rows(panel: Panel, rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(order, columns=["synthesizer", "rule"], dtype=str).merge(rows)
 
 
-def _entry(row: Any, factor: int) -> page.Entry:
+def compared(row: Any, factor: int) -> page.Entry:
+    """Our value, with the paper's beneath it if it prints one."""
     ours = page.Entry(v.NOT_RUN, tone="muted") if pd.isna(row.replications) else entry(row, factor)
     if pd.isna(row.published):
         return ours
@@ -62,7 +49,7 @@ def _entry(row: Any, factor: int) -> page.Entry:
     return v.beside(ours, number(published, decimals), row.agreement, hint)
 
 
-def _replications(cell: Any, counts: pd.Series) -> page.Entry:
+def replications(cell: Any, counts: pd.Series) -> page.Entry:
     """`counts` are those of the table's own estimands. Another may have failed more often."""
     if (counts := counts.dropna()).empty:
         tone: page.Tone = "bad" if cell.failed else "muted"
@@ -77,17 +64,12 @@ def variants(item: Item, results: Results) -> Exhibit:
     rows = results.judged[results.judged.measure.isin(PLAIN)]
     rows = rows.drop(results.main(rows).index).drop(controls(rows).index)
     rows = rows[rows.simulation.isin(SIMULATIONS)]
-    entries = defaultdict(list)
-    for r in rows.sort_values(["simulation", "m", "epsilon"], kind="stable").itertuples():
-        panel = f"{labels.synthesizer(r.synthesizer)}: {labels.simulation(r.simulation)}"
-        line = labels.estimand(r.estimand), budget(r.epsilon), str(r.m), f"{r.replications:,}"
-        entries[r.variant].append((panel, line, r.measure, entry(r)))
-    header = ["Estimand", "Total ε", "m", "Replications"]
     columns = {measure: labels.MEASURES[measure].label for measure in PLAIN}
-    tables = {name: page.grid(header, columns, entries[name]) for name in rows.variant.unique()}
-    return Exhibit(rows, blocks=[SAY.variants(tables)])
+    return Exhibit(rows, blocks=[SAY.variants(rows, columns)])
 
 
 def published(item: Item, results: Results) -> Exhibit:
-    cells = results.comparison
-    return Exhibit(cells, blocks=[SAY.published(cells), *explanations.blocks(cells)])
+    return Exhibit(results.comparison, blocks=[SAY.published(results.comparison)])
+
+
+SAY = fill("nombo_charest/exhibits.html", compared, replications)

@@ -9,7 +9,7 @@ import pandas as pd
 from dipstick.experiment.measures import binomial
 from dipstick.papers.leaderboard.report import EPSILON
 from dipstick.papers.nombo_charest.simulations import SIMULATIONS
-from dipstick.papers.report import glossary, labels
+from dipstick.papers.report import labels
 from dipstick.papers.report import verdicts as v
 from dipstick.papers.report.frames import read_table, where
 from dipstick.papers.report.results import Results
@@ -73,7 +73,7 @@ def advise(results: Results, terms: pd.DataFrame, ranked: bool) -> Advice | None
     means = means.assign(replications=tables.size() * tables.replications.min()).reset_index()
     means["low"], means["high"] = binomial(means.value, means.replications)
     means["verdict"] = np.where(means.fails, v.UNDERCOVERS, v.coverage_verdicts(means))
-    facts = pd.DataFrame(glossary.synthesizer(name, results) for name in means.synthesizer)
+    facts = pd.DataFrame(results.describe(name) for name in means.synthesizer)
     means = means.join(facts[["origin", "private"]])
     judged = where(means, analyses=min(means.analyses, key=DECIDING.index))
     most = judged.tables[judged.origin != "control"].max()

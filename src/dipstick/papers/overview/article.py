@@ -8,30 +8,29 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from dipstick.papers.ganev.report import findings as ganev
-from dipstick.papers.ganev.report.conclusions import scope
-from dipstick.papers.nombo_charest import findings as nombo_charest
+from dipstick.papers.ganev.report import tables as ganev
+from dipstick.papers.nombo_charest import conclusions as nombo_charest
 from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.papers.overview.advice import advise
 from dipstick.papers.overview.judging import reproduction
-from dipstick.papers.report import checks, glossary, labels, own
-from dipstick.papers.report.exhibits import as_csv
-from dipstick.papers.report.prose import fill
+from dipstick.papers.report import checks, labels, terms
+from dipstick.papers.report.exhibits import as_csv, fill
 from dipstick.papers.report.results import Results
-from dipstick.papers.report.terms import terms
 from dipstick.render import numbers, page
-from dipstick.runs.record import Record
 
 POINT = "table synthesizer epsilon term coverage low high width replications tried verdict"
 
 
-def article(results: Results, studies: Sequence[str], plotter: Sequence[Path]) -> str:
-    """`plotter` holds the scripts of Vega and Vega-Lite, each with its LICENSE beside it."""
+def article(
+    results: Results, studies: Sequence[str], plotter: Sequence[Path], revised: Sequence[str] = ()
+) -> str:
+    """`plotter` holds the scripts of Vega and Vega-Lite, each with its LICENSE beside it.
+
+    `revised` names the methods that have changed since their results were recorded.
+    """
     items = [i for study in studies for i in results.items(study) if i.place != "supplement"]
     places = {item.place for item in items}
     judged = [s for s in studies if s == "disparity" or "agreement" in places]
-
-    drawn = Record() if results.config["preset"] == "record" else Record(None)
 
     def saved(name: str) -> Markup:
         path = results.folder / name
@@ -48,13 +47,11 @@ def article(results: Results, studies: Sequence[str], plotter: Sequence[Path]) -
         study=_coverage_study(results, "use" in places) if "inference" in studies else None,
         scripts=[_script(path) for path in plotter],
         saved=saved,
-        revised=[name for name in drawn.revisions if drawn.outdated(name)],
-        scope=scope,
-        ganev=ganev,
+        revised=revised,
+        ganev=ganev.SAY,
         nombo_charest=nombo_charest,
-        glossary=glossary,
         checks=checks,
-        own=own,
+        own=terms.SAY,
     )
     return str(filled)
 
@@ -66,7 +63,7 @@ def _script(path: Path) -> Markup:
 
 def _coverage_study(results: Results, ranked: bool) -> dict[str, Any]:
     """The advice, and the points that a reader can pick from. The battery has too many to list."""
-    rows = terms(results)
+    rows = terms.terms(results)
     advice, rows = advise(results, rows, ranked), rows[rows.role != "battery"]
     rank = rows.simulation.map({name: at for at, name in enumerate(SIMULATIONS)}).fillna(-1)
     rows = rows.assign(rank=rank, varied=rows.variant != "default")

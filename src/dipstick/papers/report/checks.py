@@ -2,11 +2,10 @@
 
 import pandas as pd
 
-from dipstick.papers.report import exhibits, glossary, labels
+from dipstick.papers.report import exhibits, labels
 from dipstick.papers.report.catalogue import Item
-from dipstick.papers.report.exhibits import Exhibit
+from dipstick.papers.report.exhibits import Exhibit, fill
 from dipstick.papers.report.frames import where
-from dipstick.papers.report.prose import fill
 from dipstick.papers.report.results import Results
 from dipstick.papers.report.results import controls as control_rows
 from dipstick.render.numbers import significant, span
@@ -26,8 +25,7 @@ def controls(item: Item, results: Results) -> Exhibit:
 def synthesizers(item: Item, results: Results) -> Exhibit:
     engines = results.cells.groupby("synthesizer").engine.unique()
     rows = pd.DataFrame(
-        {"synthesizer": name, "engines": ", ".join(sorted(engines[name]))}
-        | glossary.synthesizer(name, results)
+        {"synthesizer": name, "engines": ", ".join(sorted(engines[name]))} | results.describe(name)
         for name in labels.in_order(results.cells.synthesizer)
     )
     return Exhibit(rows, blocks=[SAY.synthesizers(rows)])

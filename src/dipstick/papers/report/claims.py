@@ -5,17 +5,15 @@ A claim is a list of tests, each of one figure. Their outcomes add up to its ver
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import pandas as pd
 
 from dipstick.papers.report import verdicts as v
 from dipstick.render.numbers import count, significant
-from dipstick.render.page import Row
 
 WORST_FIRST = (v.NOT_REPRODUCED, v.UNDECIDED, v.EXPLAINED, v.REPRODUCED)
 ROUND_NUMBERS = sorted({n * 10**k for n in (*range(2, 11), 12, 15, 25) for k in range(4)})
-TALLY = ["Published", "Covered", "Agree", "Differ", "Undecided"]
 
 
 @dataclass(frozen=True)
@@ -72,10 +70,14 @@ class WeighedTest:
         own = "The paper's own figure fails this test." if self.contradicted else ""
         return f"{own} {self.explanation}".strip()
 
+    def planned(self, needed: float, value: float) -> "WeighedTest":
+        """With the runs that would decide it, if our figure is then `value`."""
+        return replace(self, needed=needed, doubtful=self.test.fails(value, value))
 
-def quoted(value: float, low: float, high: float, runs: int, run: str) -> str:
-    """A figure for a sentence, with its interval and the number of runs behind it."""
-    return f"{significant(value)} ({significant(low)} to {significant(high)}; {count(runs, run)})"
+    def quoted(self, run: str) -> str:
+        """Our figure for a sentence, with its interval and the number of runs behind it."""
+        value, low, high = map(significant, (self.value, self.low, self.high))
+        return f"{value} ({low} to {high}; {count(self.replications, run)})"
 
 
 def runs_to_decide(decides: Callable[[int], bool], have: int) -> float:
@@ -94,6 +96,10 @@ def outlook(tests: list[WeighedTest], unit: str) -> str:
     return f"{runs} {unit} would decide it, if the estimates and their spread stay as they are."
 
 
+def worst(tests: list[WeighedTest]) -> WeighedTest:
+    return min(tests, key=lambda test: WORST_FIRST.index(test.outcome))
+
+
 def tabulate(
     paper: str, claim: str, evidence: list[WeighedTest], unit: str, aside: str = ""
 ) -> pd.DataFrame:
@@ -102,7 +108,7 @@ def tabulate(
     The first test with the worst outcome is `deciding`, and its outcome is the verdict. `unit`
     names the paper's runs.
     """
-    deciding = min(evidence, key=lambda test: WORST_FIRST.index(test.outcome))
+    deciding = worst(evidence)
     if deciding.outcome == v.UNDECIDED and deciding.needed:
         aside = f"{outlook(evidence, unit)} {aside}".strip()
     return pd.DataFrame(
@@ -111,31 +117,3 @@ def tabulate(
         | {"aside": aside, "deciding": test is deciding}
         for test in evidence
     )
-
-
-@dataclass(frozen=True)
-class Reproduction:
-    """How one paper has fared."""
-
-    name: str
-    topic: str
-    tests: pd.DataFrame
-    """As `tabulate` gives them."""
-    basis: str
-    """What the verdicts rest on, in words."""
-    published: int
-    verdicts: pd.Series
-    """Ours, on the published cells."""
-    explained: int = 0
-    """How many of the cells that differ a recorded run accounts for."""
-
-
-def tally(published: int, verdicts: pd.Series) -> list[int]:
-    """The counts that TALLY names."""
-    kinds = [v.AGREES], [v.DIFFERS], [v.FEW_REPLICATIONS, v.FEW_MODELS]
-    counts = [int(verdicts.isin(kind).sum()) for kind in kinds]
-    return [published, sum(counts), *counts]
-
-
-def tally_row(name: str, published: int, verdicts: pd.Series) -> Row:
-    return [name, *(f"{n:,}" for n in tally(published, verdicts))]

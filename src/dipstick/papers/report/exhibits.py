@@ -1,6 +1,6 @@
 """What the catalogue's items are drawn with, and how each is written with its numbers.
 
-Rows of the summary become curves, a table's entries or words.
+Rows of the summary become curves or a table's entries here, and words in the templates.
 """
 
 import math
@@ -16,16 +16,18 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from dipstick.experiment.measures import binomial
 from dipstick.files import write_text
-from dipstick.papers.report import labels
+from dipstick.papers.report import labels, verdicts
 from dipstick.papers.report.catalogue import Item
-from dipstick.papers.report.frames import where
+from dipstick.papers.report.frames import extreme, how_many, where
 from dipstick.papers.report.results import Results
 from dipstick.render import page, plots
 from dipstick.render.canvas import canvas, facets, save, unframed
-from dipstick.render.numbers import budget, number, significant, span
+from dipstick.render.numbers import budget, count, listing, number, significant, span
 from dipstick.render.style import Look
 from dipstick.render.text import spreadsheet_safe
+from dipstick.runs.methods import METHODS
 
 NOTHING = "This run has no results for it."
 BANDS = (
@@ -171,3 +173,14 @@ def arm(synthesizer: str, epsilon: float) -> str:
     return labels.synthesizer(synthesizer) + (
         "" if math.isinf(epsilon) else f" at ε = {budget(epsilon)}"
     )
+
+
+def fill(name: str, /, *functions: Callable[..., Any], **context: object) -> Any:
+    """A template of dipstick.papers. `str` gives its text, and its macros are attributes.
+
+    It can call `functions` by their names, beside those that all of these templates know.
+    """
+    functions += (arm, by_synthesizer, entry, percent, extreme, how_many, where)
+    functions += (binomial, budget, count, listing, number, significant, span)
+    known = {function.__name__: function for function in functions} | context
+    return page.macros(f"papers/{name}", labels=labels, verdicts=verdicts, METHODS=METHODS, **known)

@@ -1,41 +1,68 @@
 # What each name in the results stands for. A built-in method states its own guarantee.
+
+# A look is a colour, a marker and a line: Okabe and Ito's palette for the paper's six, and Paul Tol's
+# for the rest. Markers repeat what the colours say, so that a figure also reads in grey.
 synthesizers:
   tailored:
     origin: ours
     what: It measures, with noise, what the declared analyses and common models need, and makes rows that agree with those measurements.
+    look: ["#117733", "d"]
   moments:
     origin: ours
     what: It draws rows from noisy means and covariances, within each combination of the categorical columns.
+    look: ["#332288", "P"]
   marginals:
     origin: ours
     what: It joins noisy tables of counts, over the columns of each declared analysis, into one model.
+    look: ["#882255", "X"]
   datasynthesizer:
     origin: paper
     what: It learns a Bayesian network from noisy counts.
+    look: ["#E69F00", "o"]
   copula_shirley:
     origin: paper
     what: It joins noisy histograms with a vine copula.
+    look: ["#0072B2", "s"]
   dpgan:
     origin: paper
     what: This GAN adds noise to its gradients.
+    look: ["#009E73", "D"]
   dpctgan:
     origin: paper
     what: This generative adversarial network (GAN) is designed for tables, and adds noise to its gradients.
+    look: ["#56B4E9", "^"]
   pategan:
     origin: paper
     what: This GAN learns from the noisy votes of several “teachers”.
+    look: ["#CC79A7", "<"]
   patectgan:
     origin: paper
     what: This GAN is designed for tables, and learns from the noisy votes of several “teachers”.
+    look: ["#D55E00", "v"]
   mst:
     origin: peer
     what: The maximum spanning tree method (McKenna and others, 2021), from the library smartnoise-synth. It measures a tree of two-way tables.
+    look: ["#999933", "h"]
   original:
     origin: control
     what: The sample itself, with its ordinary interval. No synthesizer can be expected to do better.
+    look: ["#1A1A1A", "*", "--"]
   parametric:
     origin: control
     what: Copies from a simple model that is fitted without noise.
+    look: ["#888888", "p", "--"]
+
+  # These make images.
+  dpwgan:
+    look: ["#004488", "o"]
+  dpwgan_calibrated:
+    look: ["#6699CC", "s"]
+  pategan_2018:
+    look: ["#997700", "^"]
+  pategan_private:
+    look: ["#BB5566", "D"]
+  mixture:
+    look: ["#228833", "v"]
 
   # The leaderboard runs these as outside functions.
   aim: &dpmm
@@ -68,6 +95,13 @@ synthesizers:
     <<: *napsu_mq
     what: NAPSU-MQ with 50 copies, and so with ten times the δ.
 
+# Any other synthesizer.
+yours:
+  origin: yours
+  what: A function from outside dipstick.
+  private: unknown
+  guarantee: None that dipstick can vouch for.
+
 # The public tables are described by their credits, in leaderboard/tables.py.
 simulations:
   normal: Three simulated, correlated normal columns
@@ -76,3 +110,46 @@ simulations:
   null_slope: Three simulated normal columns, in which one slope is truly zero
   subgroup: A simulated column, and a subgroup whose percentage of the rows is the number in the name
   rand: RAND Health Insurance Experiment, from the library statsmodels
+
+paper_simulations:
+  normal: simulation 1 (normal)
+  skewed: simulation 2 (skewed)
+  binary: simulation 3 (binary)
+
+estimands:
+  mean_y1: mean of Y₁
+  mean_y2: mean of Y₂
+  mean_y3: mean of Y₃
+  intercept: intercept β₀
+  slope_y2: slope β₂
+  slope_y3: slope β₃
+
+rules: { tp: Tₚ, ts: Tₛ, ts_ppd: Tₛ(PPD), naive: ū }
+
+# Ganev's.
+settings:
+  balanced: Balanced
+  minority_25: Minority 25%
+  minority_10: Minority 10%
+  majority_25: Majority 25%
+  majority_10: Majority 10%
+  mixed_minority: Mixed minority
+  mixed_majority: Mixed majority
+
+# `Notation` in labels.py says what the keys mean.
+measures:
+  bias: { label: Bias, scale: signed, decimals: 3, target: 0 }
+  relative_bias_pct: { label: Relative bias (%), scale: signed, decimals: 2, target: 0 }
+  mc_variance: { label: Monte Carlo variance, scale: positive }
+  ubar: { label: Within-copy variance ū, scale: positive }
+  b_over_m: { label: Between-copy variance b/m, scale: positive }
+  variance: { label: Estimated variance, scale: positive }
+  ratio_bias_pct: { label: Ratio bias (%), scale: positive, decimals: 2, target: 100 }
+  coverage_pct: &coverage { label: Coverage (%), scale: share, decimals: 1, target: 95 }
+  bias_eliminated_coverage_pct: { <<: *coverage, label: Bias-eliminated coverage (%) }
+  coverage_lost_to_bias_pct:
+    &loss { label: Points of coverage lost to bias, scale: signed, decimals: 1, target: 0 }
+  coverage_lost_to_variance_pct: { <<: *loss, label: Points lost to missed variance }
+  type_one_error_pct: { label: Type I error (%), scale: signed, decimals: 1, target: 5 }
+  interval_width: { label: Interval width, scale: positive }
+  relative_width: { label: Width ÷ the original data's, scale: positive, decimals: 2, target: 1 }

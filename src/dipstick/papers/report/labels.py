@@ -1,64 +1,22 @@
-"""The words, symbols and colours that stand for the result files' names. Standard library only."""
+"""The words, symbols and colours that stand for the result files' names, from glossary.yaml."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 from typing import Literal
 
-from dipstick.render.style import INK, Look, series
+import yaml
+
+from dipstick.render.style import Look, series
 from dipstick.runs.methods import METHODS
 
 NOMINAL = 95.0
 FEW = 30
 """Below this many replications a figure is set apart as a rough indication."""
-
-PAPER_SIMULATIONS = {
-    "normal": "simulation 1 (normal)",
-    "skewed": "simulation 2 (skewed)",
-    "binary": "simulation 3 (binary)",
-}
-ESTIMANDS = {
-    "mean_y1": "mean of Y₁",
-    "mean_y2": "mean of Y₂",
-    "mean_y3": "mean of Y₃",
-    "intercept": "intercept β₀",
-    "slope_y2": "slope β₂",
-    "slope_y3": "slope β₃",
-}
 MODELS = ("linear", "logistic")
 LOSSES = ("coverage_lost_to_bias_pct", "coverage_lost_to_variance_pct")
-RULES = {"tp": "Tₚ", "ts": "Tₛ", "ts_ppd": "Tₛ(PPD)", "naive": "ū"}
 CONTROLS = ("original", "parametric")
-SETTINGS = {
-    "balanced": "Balanced",
-    "minority_25": "Minority 25%",
-    "minority_10": "Minority 10%",
-    "majority_25": "Majority 25%",
-    "majority_10": "Majority 10%",
-    "mixed_minority": "Mixed minority",
-    "mixed_majority": "Mixed majority",
-}
-# Okabe and Ito's palette for the paper's six, Paul Tol's for the rest. Markers repeat what the
-# colours say, so that a figure also reads in grey.
-LOOKS = {
-    "datasynthesizer": Look("#E69F00", "o"),
-    "copula_shirley": Look("#0072B2", "s"),
-    "dpctgan": Look("#56B4E9", "^"),
-    "patectgan": Look("#D55E00", "v"),
-    "pategan": Look("#CC79A7", "<"),
-    "dpgan": Look("#009E73", "D"),
-    "moments": Look("#332288", "P"),
-    "tailored": Look("#117733", "d"),
-    "marginals": Look("#882255", "X"),
-    "mst": Look("#999933", "h"),
-    "original": Look(INK, "*", "--"),
-    "parametric": Look("#888888", "p", "--"),
-    "dpwgan": Look("#004488", "o"),
-    "dpwgan_calibrated": Look("#6699CC", "s"),
-    "pategan_2018": Look("#997700", "^"),
-    "pategan_private": Look("#BB5566", "D"),
-    "mixture": Look("#228833", "v"),
-}
 
 
 @dataclass(frozen=True)
@@ -73,22 +31,11 @@ class Notation:
     target: float | None = None
 
 
-MEASURES = {
-    "bias": Notation("Bias", "signed", 3, 0),
-    "relative_bias_pct": Notation("Relative bias (%)", "signed", 2, 0),
-    "mc_variance": Notation("Monte Carlo variance", "positive"),
-    "ubar": Notation("Within-copy variance ū", "positive"),
-    "b_over_m": Notation("Between-copy variance b/m", "positive"),
-    "variance": Notation("Estimated variance", "positive"),
-    "ratio_bias_pct": Notation("Ratio bias (%)", "positive", 2, 100),
-    "coverage_pct": Notation("Coverage (%)", "share", 1, NOMINAL),
-    "bias_eliminated_coverage_pct": Notation("Bias-eliminated coverage (%)", "share", 1, NOMINAL),
-    "coverage_lost_to_bias_pct": Notation("Points of coverage lost to bias", "signed", 1, 0),
-    "coverage_lost_to_variance_pct": Notation("Points lost to missed variance", "signed", 1, 0),
-    "type_one_error_pct": Notation("Type I error (%)", "signed", 1, 100 - NOMINAL),
-    "interval_width": Notation("Interval width", "positive"),
-    "relative_width": Notation("Width ÷ the original data's", "positive", 2, 1),
-}
+GLOSSARY = yaml.safe_load(Path(__file__).with_name("glossary.yaml").read_bytes())
+PAPER_SIMULATIONS, ESTIMANDS = GLOSSARY["paper_simulations"], GLOSSARY["estimands"]
+RULES, SETTINGS, SYNTHESIZERS = GLOSSARY["rules"], GLOSSARY["settings"], GLOSSARY["synthesizers"]
+MEASURES = {name: Notation(**keys) for name, keys in GLOSSARY["measures"].items()}
+LOOKS = {name: Look(*keys["look"]) for name, keys in SYNTHESIZERS.items() if "look" in keys}
 
 
 def synthesizer(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The result files of one run, and the slices of them that tables and figures show."""
+"""The result files of one run, the slices that exhibits show, and what their names stand for."""
 
 import json
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from dipstick.papers.ganev.report.results import DisparityResults
+from dipstick.papers.leaderboard.tables import SOURCES
 from dipstick.papers.report import catalogue, labels
 from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.frames import read_table, where
@@ -96,6 +97,27 @@ class Results:
     @property
     def setting(self) -> str:
         return f"Preset {self.config['preset']}: n = {self.rows:,}, m = {self.copies} copies."
+
+    def describe(self, synthesizer: str) -> dict[str, Any]:
+        """Whose it is and what it promises. A user's function is no peer, whatever its name."""
+        known = labels.SYNTHESIZERS.get(synthesizer)
+        if method := METHODS.get(synthesizer):
+            facts = {"guarantee": method.guarantee, "composition": method.composition}
+            private = "yes" if method.private else "no"
+            return {"origin": known["origin"], "what": known["what"], **facts, "private": private}
+        entry = self.config["inference"]["synthesizers"].get(synthesizer) or {}
+        recorded = not entry and self.config["preset"] in ("record", "leaderboard")
+        if known and (recorded or "dipstick/replicas/peers/" in entry.get("function", "")):
+            return known
+        return labels.GLOSSARY["yours"] | {"composition": entry.get("composition") or "basic"}
+
+    def credit(self, name: str) -> str:
+        """What a simulation or a public table is. Empty for a user's own table."""
+        if (scenario := self.config["inference"]["scenarios"].get(name)) is not None:
+            path = Path(scenario.get("table", ""))
+            name = path.stem if path.parent.match("results/tables") else ""
+        simulated = labels.GLOSSARY["simulations"].get(name.rstrip("_0123456789"), "")
+        return SOURCES[name].credit if name in SOURCES else simulated
 
 
 def controls(frame: pd.DataFrame) -> pd.DataFrame:

@@ -31,11 +31,16 @@ TONES: dict[str, Tone] = {
     **dict.fromkeys([FITS_FAIL, NO_INTERVAL], "bad"),
     EXPLAINED: "warn",
 }
+# A cell that differs, by its verdict under the variant `likely_authors`, unless it suggested that.
+UNDER_VARIANT = {
+    AGREES: EXPLAINED,
+    DIFFERS: "still differs",
+    **dict.fromkeys([FEW_REPLICATIONS, FEW_MODELS], "undecided"),
+    NOT_RUN: "not tried",
+}
+SUGGESTED = "suggested the variant"
+TALLY = ["Published", "Covered", "Agree", "Differ", "Undecided"]
 SIGNS = {AGREES: " ✓", DIFFERS: " ✗", FEW_REPLICATIONS: " ?", FEW_MODELS: " ?"}
-KEY = (
-    "“paper” gives the published value, with ✓ if ours agrees, ✗ if it differs and ? if there are "
-    "too few runs to tell."
-)
 DIFFERENCE_LEVEL = 0.997
 """Three standard errors: about 3 of 1,080 equal cells would differ by chance."""
 EQUIVALENCE_LEVEL = 0.90
@@ -54,6 +59,36 @@ def beside(ours: Entry, published: str, verdict: str, hint: str = "") -> Entry:
     """Our entry, with the published value and the verdict beneath it."""
     detail = f"{ours.detail}\npaper {published}{SIGNS.get(verdict, '')}".strip()
     return Entry(ours.text, detail, TONES.get(verdict, ours.tone), hint or ours.hint)
+
+
+def tally_row(name: str, published: int, verdicts: pd.Series) -> list[str]:
+    """The counts that TALLY names."""
+    kinds = [AGREES], [DIFFERS], [FEW_REPLICATIONS, FEW_MODELS]
+    counts = [verdicts.isin(kind).sum() for kind in kinds]
+    return [name, *(f"{n:,}" for n in (published, sum(counts), *counts))]
+
+
+def listed(cells: pd.DataFrame, entries: list[dict]) -> np.ndarray:
+    """Whether each cell has one of the given values in every column of some entry."""
+    return np.any([cells[list(entry)].isin(entry).all(axis=1) for entry in entries], axis=0)
+
+
+def explain(cells: pd.DataFrame, likely: pd.DataFrame, suggested_by: list[dict]) -> pd.DataFrame:
+    """Add the variant's results, `likely`, to the same cells as judged under our defaults."""
+    suggested = listed(cells, suggested_by)
+    outcome = likely.verdict.map(UNDER_VARIANT).mask(suggested, SUGGESTED)
+    return cells.join(likely.add_prefix("likely_")).assign(
+        suggested=suggested, explanation=outcome.where(cells.verdict == DIFFERS, "")
+    )
+
+
+def moved(cells: pd.DataFrame) -> pd.Series:
+    """Whether the variant brings a value nearer to the paper's, by over two standard errors.
+
+    A cell can also come to agree because the variant's interval is wider than ours.
+    """
+    gain = (cells.value - cells.published).abs() - (cells.likely_value - cells.published).abs()
+    return gain > 2 * np.hypot(cells.mcse, cells.likely_mcse)
 
 
 def limits(rows: pd.DataFrame, level: float = 0.95) -> measures.Limits:

@@ -43,7 +43,7 @@ def test_the_variant_explains_a_cell_off_the_list_and_never_replaces_ours(
         ["size_rmse", "differs", "agrees", "suggested the variant"],
         ["recall_trmse", "differs", "agrees", "explained"],
     ]
-    assert reproduction("disparity", results).explained == 1
+    assert (reproduction("disparity", results).cells.explanation == "explained").sum() == 1
     (item,) = (item for item in GANEV if item.label == "Table A")
     shown = words(*exhibit(item, results).blocks)
     assert "All 2 1 0 0 0 1" in shown and "5 and 2 yes" in shown

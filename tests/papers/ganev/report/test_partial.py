@@ -9,8 +9,7 @@ import pytest
 
 from dipstick.papers.ganev.images import Facts
 from dipstick.papers.ganev.jobs import kept_shares
-from dipstick.papers.ganev.report.conclusions import scope
-from dipstick.papers.ganev.report.findings import fullest_settings
+from dipstick.papers.ganev.report.tables import SAY, fullest_settings
 from dipstick.papers.ganev.summary import summarise
 from dipstick.papers.overview.judging import judge
 from dipstick.papers.report.catalogue import GANEV
@@ -76,8 +75,8 @@ def test_the_price_of_privacy_is_the_loss_beyond_that_without_it(results):
 def test_a_sweep_names_the_teachers_of_its_own_settings(results):
     assert set(results.sweep(results.summary, "pategan_private", ["minority_10"]).arm) == {"1,000"}
     assert results.sweep(results.summary, "pategan_private", ["balanced"]).empty
-    assert "(no guarantee): 1, 50, 100." in results.unswept(SETTINGS)
-    assert "private: 1, 10, 50, 100." in results.unswept(SETTINGS)
+    assert "(no guarantee): 1, 50, 100." in SAY.unswept(results, SETTINGS)
+    assert "private: 1, 10, 50, 100." in SAY.unswept(results, SETTINGS)
 
 
 def test_the_headline_averages_every_method_over_the_same_settings(results):
@@ -105,6 +104,10 @@ def test_the_article_says_what_the_verdicts_rest_on(results, write_article, brow
     assert "The real images give 0.90." in shown
     assert "At ε = 5, 15 and ∞, the 2018 PATE-GAN's noise flips" in shown
     assert "Nombo" not in shown
+
+
+def scope(models):
+    return SAY.scope(models).striptags()
 
 
 def test_each_pair_has_its_own_scope(results):

@@ -4,39 +4,19 @@ ganev.csv holds the numbers of Tables 1-6 in Georgi Ganev (2021), "DP-SGD vs PAT
 Disparate Impact on GANs?".
 """
 
-import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+import yaml
 
 from dipstick.experiment.measures import student
 from dipstick.papers.ganev.report.results import CELL, DisparityResults, read_cells
 from dipstick.papers.ganev.summary import over_models
-from dipstick.papers.report.explanations import explain, listed
-from dipstick.papers.report.verdicts import AGREES, DIFFERS, FEW_MODELS, NOT_RUN, OTHER_DATA
+from dipstick.papers.report import verdicts as v
 
-# The cells that suggested our settings, and then those that suggested a hypothesis. Each list was
-# fixed before its models ran, and its cells never count as evidence.
-_DPWGAN, _PATEGAN = ({"published_model": [f"published_{name}"]} for name in ("dpwgan", "pategan"))
-
-TRIED: list[dict[str, list[Any]]] = [
-    # Full-size trials were compared with these while we chose the likely originals.
-    _DPWGAN | {"setting": ["balanced", "majority_10"]},
-    _DPWGAN | {"setting": ["minority_10"], "epsilon": [5, 15, math.inf]},
-    _DPWGAN | {"setting": ["minority_25"], "epsilon": [math.inf]},
-    _PATEGAN | {"setting": ["balanced", "majority_10"], "epsilon": [0.5, 5], "teachers": [10]},
-    _PATEGAN | {"setting": ["minority_10"], "epsilon": [5], "teachers": [10]},
-    _PATEGAN | {"setting": ["balanced"], "epsilon": [5], "teachers": [1]},
-]
-SUGGESTED_BY: list[dict[str, list[Any]]] = [
-    *TRIED,
-    # An early stop: the sizes that an untrained generator's equal classes come close to.
-    _DPWGAN | {"setting": ["majority_25"], "epsilon": [0.5], "measure": ["size_rmse"]},
-]
-
-
+SUGGESTED = yaml.safe_load(Path(__file__).with_name("likely_authors.yaml").read_bytes())
+SUGGESTED_BY = SUGGESTED["settings"] + SUGGESTED["hypotheses"]
 PAPER_MODELS = 5
 SWEEP_TABLES = (2, 6)
 PUBLISHED_AS = {
@@ -44,10 +24,6 @@ PUBLISHED_AS = {
     "dpwgan_calibrated": "published_dpwgan",
     "pategan_2018": "published_pategan",
     "pategan_private": "published_pategan",
-}
-PUBLISHED_LABELS = {
-    "published_dpwgan": "DP-WGAN, published",
-    "published_pategan": "PATE-GAN, published",
 }
 MARGIN = 0.25
 """The share of a published value by which ours may miss it and still agree."""
@@ -73,8 +49,8 @@ def compare(results: DisparityResults) -> pd.DataFrame:
         _judge(cells, summary, results.has_paper_data)
         for summary in (results.summary, over_models(results.likely_models))
     )
-    ours["tried"] = listed(ours, TRIED)
-    return explain(ours, likely[["value", "sd", "mcse", "models", "verdict"]], SUGGESTED_BY)
+    ours["tried"] = v.listed(ours, SUGGESTED["settings"])
+    return v.explain(ours, likely[["value", "sd", "mcse", "models", "verdict"]], SUGGESTED_BY)
 
 
 def _judge(cells: pd.DataFrame, summary: pd.DataFrame, has_paper_data: bool) -> pd.DataFrame:
@@ -96,7 +72,7 @@ def _judge(cells: pd.DataFrame, summary: pd.DataFrame, has_paper_data: bool) -> 
             np.maximum(-low, high) <= MARGIN * cells.published,
             (low > 0) | (high < 0),
         ],
-        [NOT_RUN, OTHER_DATA, AGREES, DIFFERS],
-        FEW_MODELS,
+        [v.NOT_RUN, v.OTHER_DATA, v.AGREES, v.DIFFERS],
+        v.FEW_MODELS,
     )
     return cells

@@ -1,53 +1,28 @@
-"""The paper's four conclusions as inequalities, judged by the spread over models."""
+"""Judging the paper's conclusions, which conclusions.yaml puts as inequalities between averages."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
+import yaml
 
 from dipstick.experiment.measures import student
-from dipstick.papers.ganev.report import comparison
-from dipstick.papers.ganev.report.results import CELL, DisparityResults
-from dipstick.papers.report.claims import (
-    Range,
-    Reproduction,
-    WeighedTest,
-    outlook,
-    quoted,
-    runs_to_decide,
-    tabulate,
-)
-from dipstick.papers.report.frames import read_table, where
-from dipstick.papers.report.labels import SETTINGS
-from dipstick.papers.report.verdicts import (
-    EXPLAINED,
-    FEW_MODELS,
-    NOT_REPRODUCED,
-    NOT_RUN,
-    REPRODUCED,
-    UNDECIDED,
-)
-from dipstick.render.numbers import budget
+from dipstick.papers.ganev.report.comparison import SWEEP_TABLES
+from dipstick.papers.ganev.report.results import CELL, PAIRS, DisparityResults
+from dipstick.papers.report import claims
+from dipstick.papers.report import verdicts as v
+from dipstick.papers.report.claims import Range, WeighedTest
+from dipstick.papers.report.frames import where
 
-CONCLUSIONS = {
-    1: "PATE-GAN distorts sizes and recall less than DP-WGAN, even at a tight budget.",
-    2: "DP-WGAN evens the classes out, while PATE-GAN increases their imbalance.",
-    3: "PATE-GAN loses a class cut to 10%, and DP-WGAN does not.",
-    4: "A little privacy helps PATE-GAN, while any harms DP-WGAN.",
-}
-PAIRS = {
-    "likely originals": ("dpwgan", "pategan_2018"),
-    "real privacy": ("dpwgan_calibrated", "pategan_private"),
-}
-LOST = 0.1
-"""A class is lost if less than this share of its real size is generated."""
+NAME, UNIT = "Ganev (2021)", "models a cell"
+CONCLUSIONS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
 
 
-@dataclass(frozen=True)
-class MeanEffect:
+class MeanEffect(NamedTuple):
     value: float = math.nan
     low: float = math.nan
     high: float = math.nan
@@ -103,187 +78,94 @@ def average(
     return MeanEffect(value, float(low), float(high), fewest)
 
 
-def judge_side(found: MeanEffect, claim: str, bound: float) -> str:
-    """Whether the interval lies on the side of `bound` that is claimed, ">" or "<"."""
-    if not found.models:
-        return NOT_RUN
-    if found.low > bound or found.high < bound:
-        return REPRODUCED if (found.low > bound) == (claim == ">") else NOT_REPRODUCED
-    return FEW_MODELS
+def _range(sign: str, bound: float) -> Range:
+    return Range(low=bound) if sign == ">" else Range(high=bound)
 
 
-def _weigh(estimate: Callable[..., MeanEffect], claim: str, bound: float) -> dict[str, Any]:
+def _side(found: MeanEffect, claimed: Range) -> str:
+    if claimed.holds(found.low, found.high):
+        return v.REPRODUCED
+    undecided = v.FEW_MODELS if found.models else v.NOT_RUN
+    return v.NOT_REPRODUCED if claimed.fails(found.low, found.high) else undecided
+
+
+def _weigh(test: dict[str, Any], models: pd.DataFrame, image: float) -> dict[str, Any]:
     """The estimate, its verdict and, if it has none yet, the models a cell that would give one."""
-    found, needed = estimate(), 0.0
-    verdict = judge_side(found, claim, bound)
+    measure, (sign, bound), claimed = test["measure"], test["claim"], _range(*test["claim"])
+    step = image if measure == "focus_kept" else 0
+    estimate = partial(average, measure, *map(models.query, test["sides"]), step=step)
+    verdict, needed = _side(found := estimate(), claimed), 0.0
     if math.isnan(found.low):
         needed = math.nan
-    elif verdict == FEW_MODELS:
-        needed = runs_to_decide(
-            lambda n: judge_side(estimate(planned=n), claim, bound) != FEW_MODELS, found.models
+    elif verdict == v.FEW_MODELS:
+        needed = claims.runs_to_decide(
+            lambda n: _side(estimate(planned=n), claimed) != v.FEW_MODELS, found.models
         )
-    return asdict(found) | {"needed": needed, "part_verdict": verdict}
+    asked = {"quantity": test["quantity"], "claim": sign, "bound": bound}
+    return asked | found._asdict() | {"needed": needed, "part_verdict": verdict}
 
 
 def overall(verdicts: Iterable[str]) -> str:
     """A finding falls with any of its parts, and stands only with all."""
-    return min(verdicts, key=[NOT_REPRODUCED, NOT_RUN, FEW_MODELS, REPRODUCED].index)
-
-
-def _parts(sgd: pd.DataFrame, pate: pd.DataFrame, budgets: list[float]) -> Iterator[tuple]:
-    """Finding, quantity, claim, bound, then the measure and the rows that estimate it."""
-    tight, loose = budgets[0], budgets[-1]
-
-    def at(rows: pd.DataFrame, *epsilons: float) -> pd.DataFrame:
-        return rows[rows.epsilon.isin(epsilons)]
-
-    gap = "DP-WGAN − PATE-GAN"
-    private = at(sgd, *budgets), at(pate, *budgets)
-    yield 1, f"Size RMSE, {gap}", ">", 0, "size_rmse", *private
-    yield 1, f"Recall TRMSE, {gap}", ">", 0, "recall_trmse", *private
-    tightest = at(sgd, tight), at(pate, tight)
-    yield 1, f"Recall TRMSE at the least ε, {gap}", ">", 0, "recall_trmse", *tightest
-
-    slope = "Slope of synthetic on real sizes"
-    sgd_slopes, pate_slopes = (rows[rows.setting != "balanced"] for rows in private)
-    yield 2, f"{slope}, DP-WGAN", "<", 1, "size_slope", sgd_slopes
-    yield 2, f"{slope}, PATE-GAN", ">", 1, "size_slope", pate_slopes
-
-    kept = "Minority's size over its real size"
-    # The paper's PATE-GAN loses the class even without privacy. DP-WGAN is to keep it with privacy,
-    # which an average that took in the other models could not show.
-    sgd_cut, pate_cut = (rows[rows.setting == "minority_10"] for rows in (private[0], pate))
-    yield 3, f"{kept}, PATE-GAN", "<", LOST, "focus_kept", pate_cut
-    yield 3, f"{kept}, DP-WGAN", ">", LOST, "focus_kept", sgd_cut
-
-    change = "at the largest ε − without privacy"
-    for quantity, claim, measure, rows in (
-        ("PATE-GAN's size RMSE", "<", "size_rmse", pate),
-        ("PATE-GAN's recall TRMSE", "<", "recall_trmse", pate),
-        ("DP-WGAN's recall TRMSE", ">", "recall_trmse", sgd),
-    ):
-        yield 4, f"{quantity} {change}", claim, 0, measure, at(rows, loose), at(rows, math.inf)
+    return min(verdicts, key=[v.NOT_REPRODUCED, v.NOT_RUN, v.FEW_MODELS, v.REPRODUCED].index)
 
 
 def verdicts(models: pd.DataFrame, image: float = 0) -> pd.DataFrame:
-    """A row for each part of a conclusion and each pair of methods. `models` excludes the sweep.
+    """A row for each test of a conclusion and each pair of methods. `models` excludes the sweep.
 
     `image` is what one generated image adds to a model's share of the class cut to 10%.
     """
-    rows = []
     # Where a method lacks the least or the largest budget, no other budget stands in for it.
-    budgets = sorted(set(models.epsilon) - {math.inf}) or [math.nan]
-    for pair, methods in PAIRS.items():
-        sgd, pate = (models[models.model == method] for method in methods)
-        for finding, quantity, claim, bound, measure, *sides in _parts(sgd, pate, budgets):
-            step = image if measure == "focus_kept" else 0
-            weighed = _weigh(partial(average, measure, *sides, step=step), claim, bound)
-            part = {"quantity": quantity, "claim": claim, "bound": bound, **weighed}
-            rows.append({"finding": finding, "pair": pair, **part})
+    finite = models.epsilon.where(models.epsilon < math.inf)
+    ends = {"tightest": finite == finite.min(), "loosest": finite == finite.max()}
+    models, rows = models.assign(private=finite.notna(), **ends), []
+    for pair, (sgd, pate) in PAIRS.items():
+        own = models.assign(sgd=models.model == sgd, pate=models.model == pate)
+        for finding, conclusion in CONCLUSIONS.items():
+            for test in conclusion["tests"]:
+                rows.append({"finding": finding, "pair": pair} | _weigh(test, own, image))
     table = pd.DataFrame(rows)
     return table.assign(verdict=table.groupby(["finding", "pair"]).part_verdict.transform(overall))
 
 
-def scope(models: pd.DataFrame) -> str:
-    """The settings and budgets behind each pair's verdicts. `models` excludes the sweep."""
-    sentences = []
-    for pair, methods in PAIRS.items():
-        own = models[models.model.isin(methods)].dropna(subset="recall_trmse")
-        # Without privacy the DP-WGANs share their models, so those alone do not count.
-        ran = set(own.setting[own.epsilon < math.inf])
-        settings = [title for name, title in SETTINGS.items() if name in ran]
-        text = f"{pair.capitalize()}: {len(settings)} of the paper's {len(SETTINGS)} settings"
-        if 0 < len(settings) < len(SETTINGS):
-            text += f" ({', '.join(settings)})"
-        if settings:
-            cells = own.loc[own.setting.isin(ran), ["setting", "epsilon"]].drop_duplicates()
-            budgets = sorted(set(cells.epsilon))
-            text += f", at ε = {', '.join(map(budget, budgets))}"
-            if len(cells) < (grid := len(ran) * len(budgets)):
-                text += f", in {len(cells)} of those {grid} cells"
-        sentences.append(f"{text}.")
-    return " ".join(sentences)
-
-
-ORIGINALS, PRIVATE = PAIRS
-UNIT = "models a cell"
-UNLIKE = "This run does not use the paper's data."
-SHOWN_IN = {1: "5", 2: "3", 3: "1", 4: "5"}
-"""The figure that shows each conclusion."""
-NAME, TOPIC = "Ganev (2021)", "what private GANs do to the small classes of MNIST"
-BASIS = (
-    "Ganev names no code, so the verdicts are for the likely originals, whose PATE-GAN is not "
-    "private; under real privacy both GANs have a guarantee and spend all of ε. A test passes or "
-    "fails by the side on which our 95% interval over models lies. The paper's figure averages "
-    "its tables over the same cells; it tabulates no class sizes. A class's size is taken to vary "
-    "between models at least as a Poisson count does, so its interval never has zero width."
-)
-
-
 def judge(results: DisparityResults) -> pd.DataFrame:
-    parts, cells = results.verdicts, _likely_cells(results)
-    ran = cells[(cells.models > 0) & ~cells.table.isin(comparison.SWEEP_TABLES)]
-    ours = where(parts, pair=ORIGINALS).merge(_published(ran), "left", ["finding", "quantity"])
+    """The likely originals decide each conclusion. Real privacy is told beside them."""
+    parts, tables = results.verdicts.assign(published=_published(results.originals)), []
     if not results.has_paper_data:
-        unknown = dict.fromkeys(["value", "low", "high"], math.nan)
-        ours = ours.assign(**unknown, models=0, needed=0, part_verdict=UNDECIDED)
-    claims = []
-    for number, text in CONCLUSIONS.items():
-        evidence = [_evidence(part) for part in where(ours, finding=number).itertuples()]
-        aside = UNLIKE
+        parts = parts.assign(**MeanEffect()._asdict(), needed=0, part_verdict=v.UNDECIDED)
+    for finding, conclusion in CONCLUSIONS.items():
+        tests, private = (_evidence(where(parts, finding=finding, pair=pair)) for pair in PAIRS)
+        aside = "This run does not use the paper's data."
         if results.has_paper_data:
-            private = where(parts, finding=number, pair=PRIVATE)
-            evidence = [_beside(test, where(private, quantity=test.figure)) for test in evidence]
-            aside = _under_privacy(private)
-        claims.append(tabulate(NAME, text, evidence, UNIT, aside))
-    return pd.concat(claims)
+            tests, verdict = list(map(_beside, tests, private)), claims.worst(private).outcome
+            more = f" {claims.outlook(private, UNIT)}" if verdict == v.UNDECIDED else ""
+            aside = f"Under real privacy: {verdict}.{more}"
+        tables.append(claims.tabulate(NAME, conclusion["text"], tests, UNIT, aside))
+    return pd.concat(tables)
 
 
-def reproduction(results: DisparityResults) -> Reproduction:
-    basis = f"{BASIS} {scope(results.main(results.models))} {results.basis()} {results.caveat}"
-    tests, cells = read_table(results.folder / "claims.csv"), _likely_cells(results)
-    published = len(comparison.read_published())
-    explained = int((cells.explanation == EXPLAINED).sum())
-    return Reproduction(NAME, TOPIC, tests, basis.strip(), published, cells.verdict, explained)
-
-
-def _under_privacy(parts: pd.DataFrame) -> str:
-    verdict = _outcome(parts.verdict.iloc[0])
-    tests = [_evidence(part) for part in parts.assign(published=math.nan).itertuples()]
-    more = f" {outlook(tests, UNIT)}" if verdict == UNDECIDED else ""
-    return f"Under real privacy: {verdict}.{more}"
-
-
-def _beside(test: WeighedTest, private: pd.DataFrame) -> WeighedTest:
-    """With the same figure under real privacy, if that has an interval."""
-    if private.low.isna().all():
-        return test
-    part = private.iloc[0]
-    found = quoted(part.value, part.low, part.high, part.models, "model")
-    return replace(test, explanation=f"The private GANs give {found}.")
-
-
-def _likely_cells(results: DisparityResults) -> pd.DataFrame:
-    return results.comparison[results.comparison.model.isin(PAIRS[ORIGINALS])]
-
-
-def _published(ran: pd.DataFrame) -> pd.DataFrame:
+def _published(cells: pd.DataFrame) -> pd.Series:
     """Each quantity, computed as ours is, from the published values of the cells that we ran."""
+    ran = cells[(cells.models > 0) & ~cells.table.isin(SWEEP_TABLES)]
     measures = ["size_rmse", "recall_trmse", "size_slope", "focus_kept"]
     wide = ran.pivot(index=CELL, columns="measure", values="published").reindex(columns=measures)
-    theirs = where(verdicts(wide.reset_index()), pair=ORIGINALS)
-    return theirs[["finding", "quantity", "value"]].rename(columns={"value": "published"})
+    return verdicts(wide.reset_index()).value
 
 
-def _evidence(part: Any) -> WeighedTest:
-    test = Range(low=part.bound) if part.claim == ">" else Range(high=part.bound)
-    ours = part.value, part.low, part.high, part.models
-    item = f"disparity_figure_{SHOWN_IN[part.finding]}"
-    found = WeighedTest(
-        part.quantity, test, part.published, *ours, _outcome(part.part_verdict), item
-    )
-    return replace(found, needed=part.needed, doubtful=test.fails(part.value, part.value))
+def _evidence(parts: pd.DataFrame) -> list[WeighedTest]:
+    tests = []
+    for part in parts.itertuples():
+        claimed, decided = _range(part.claim, part.bound), part.part_verdict in claims.WORST_FIRST
+        ours = part.value, part.low, part.high, part.models
+        outcome = part.part_verdict if decided else v.UNDECIDED
+        item = f"disparity_figure_{CONCLUSIONS[part.finding]['figure']}"
+        test = WeighedTest(part.quantity, claimed, part.published, *ours, outcome, item)
+        tests.append(test.planned(part.needed, part.value))
+    return tests
 
 
-def _outcome(verdict: str) -> str:
-    return verdict if verdict in (REPRODUCED, NOT_REPRODUCED) else UNDECIDED
+def _beside(test: WeighedTest, private: WeighedTest) -> WeighedTest:
+    """With the same figure under real privacy, if that has an interval."""
+    if math.isnan(private.low):
+        return test
+    return replace(test, explanation=f"The private GANs give {private.quoted('model')}.")

@@ -6,9 +6,10 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
-from dipstick.papers.ganev.report.comparison import PUBLISHED_LABELS, SWEEP_TABLES, read_published
+from dipstick.papers.ganev.report.comparison import SWEEP_TABLES, read_published
 from dipstick.papers.ganev.report.results import (
     CELL,
     FOCUS,
@@ -16,16 +17,20 @@ from dipstick.papers.ganev.report.results import (
     DisparityResults,
     budget_label,
 )
+from dipstick.papers.ganev.report.tables import SAY
+from dipstick.papers.ganev.summary import over_models
 from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
 from dipstick.papers.report.frames import where
 from dipstick.papers.report.labels import SETTINGS, looks, synthesizer
 from dipstick.render import plots
 from dipstick.render.canvas import WIDTH, canvas, facets
-from dipstick.render.numbers import listing
 from dipstick.render.style import INK, MUTED, Look, series
 
-BANDS = "Bands are ±1 standard deviation over models. A place in the grid without a model is blank."
+PUBLISHED = {
+    "published_dpwgan": ("DP-WGAN, published", Look(MUTED, "o", ":")),
+    "published_pategan": ("PATE-GAN, published", Look(MUTED, "^", ":")),
+}
 REAL = Look(INK, "", "--")
 Panels = dict[tuple[str, str], pd.DataFrame]
 
@@ -43,7 +48,7 @@ def _curves(
     Classes and budgets are spaced evenly. A column `real` is drawn as the real data's line.
     """
     panels = {place: rows for place, rows in panels.items() if rows.value.notna().any()}
-    note = f"{note} {BANDS} {results.basis(item.settings)}".strip()
+    note = Markup(" ").join([note, SAY.bands, SAY.basis(results, item.settings)]).striptags()
     lines = len({line for line, _ in panels})
     with canvas(item.title, note, min(0.5 + 1.7 * lines, 7.2)) as figure:
         axes = facets(figure, list(panels))
@@ -127,95 +132,62 @@ def by_teachers(item: Item, results: DisparityResults) -> Exhibit:
                 line = f"{_short(model)}\n{quantity.title()}, {budget_label(epsilon)}"
                 panels[line, SETTINGS[setting]] = _classes(own, quantity)
     styles = {name: series(n) for n, name in enumerate(sorted(teachers, key=teachers.__getitem__))}
-    return _curves(item, results, results.unswept(item.settings), panels, "Class", styles)
+    return _curves(item, results, SAY.unswept(results, item.settings), panels, "Class", styles)
+
+
+def _against_budget(
+    item: Item, results: DisparityResults, rows: pd.DataFrame, measures: dict[str, str]
+) -> Exhibit:
+    """A line for each method, and a panel for each measure and setting."""
+    ours = {model: (synthesizer(model), look) for model, look in looks(results.methods).items()}
+    lines = ours | PUBLISHED
+    rows = rows.assign(series=[lines[model][0] for model in rows.model], x=rows.epsilon)
+    panels = {
+        (title, SETTINGS[setting]): where(rows, setting=setting, measure=measure)
+        for (measure, title), setting in product(measures.items(), results.run(item.settings))
+    }
+    return _curves(item, results, "", panels, "Nominal ε", dict(lines.values()))
 
 
 def trade_off(item: Item, results: DisparityResults) -> Exhibit:
     rows = results.main(results.summary)
-    styles = {synthesizer(model): look for model, look in looks(results.methods).items()}
     if results.has_paper_data:
-        published = read_published()
-        rows = pd.concat(
-            [rows, published[~published.table.isin(SWEEP_TABLES)].drop(columns="table")]
-        )
-        styles |= {
-            n: Look(MUTED, m, ":") for n, m in zip(PUBLISHED_LABELS.values(), "o^", strict=True)
-        }
-    names = [PUBLISHED_LABELS.get(model) or synthesizer(model) for model in rows.model]
-    rows = rows.assign(series=names, x=rows.epsilon).sort_values("epsilon")
-    rows = rows[rows.epsilon.isin(results.epsilons)]
-    panels = {
-        (title, SETTINGS[setting]): where(rows, setting=setting, measure=measure)
-        for (measure, title), setting in product(MEASURES.items(), results.run(item.settings))
-    }
-    return _curves(item, results, "", panels, "Nominal ε", styles)
+        printed = read_published()
+        rows = pd.concat([rows, printed[~printed.table.isin(SWEEP_TABLES)].drop(columns="table")])
+    rows = rows.sort_values("epsilon")
+    return _against_budget(item, results, rows[rows.epsilon.isin(results.epsilons)], MEASURES)
 
 
 def small_class(item: Item, results: DisparityResults) -> Exhibit:
-    long = results.main(results.models).melt(CELL, list(FOCUS), "measure")
-    rows = long.groupby([*CELL, "measure"]).value.agg(value="mean", sd="std", models="count")
-    rows = rows.reset_index().assign(
-        series=lambda r: r.model.map(synthesizer), x=lambda r: r.epsilon
-    )
-    panels = {
-        (title, SETTINGS[setting]): where(rows, setting=setting, measure=measure)
-        for (measure, title), setting in product(FOCUS.items(), item.settings)
-    }
-    styles = {synthesizer(model): look for model, look in looks(results.methods).items()}
-    return _curves(item, results, "", panels, "Nominal ε", styles)
+    rows = over_models(results.main(results.models), list(FOCUS)).sort_values(CELL)
+    return _against_budget(item, results, rows, FOCUS)
 
 
 def training(item: Item, results: DisparityResults) -> Exhibit:
     focus, used = results.config["focus"], results.models.groupby(CELL).rounds.max().rename("used")
     watched = where(results.main(results.training), **{"class": focus})
-    sizes = watched.assign(size=watched["size"] / watched.real_size).groupby([*CELL, "rounds"])[
-        "size"
-    ]
-    rows = sizes.agg(value="mean", sd="std", models="count").reset_index(level="rounds")
+    kept = watched.assign(kept=watched["size"] / watched.real_size).groupby([*CELL, "rounds"]).kept
+    rows = kept.agg(value="mean", sd="std", models="count").reset_index(level="rounds")
     rows = rows.join(used).reset_index().rename(columns={"rounds": "x"})
     rows = rows.assign(series=rows.epsilon.map(budget_label), real=1)
     panels = {
         (_short(model), SETTINGS[setting]): where(rows, setting=setting, model=model)
         for model, setting in product(results.methods, item.settings)
     }
-    note = (
-        f"The curves give the generated size of class {focus} over its real size. A round is one "
-        "update of the generator. The tables use the rounds up to the vertical line."
-    )
     styles = {label: replace(look, marker=".") for label, look in _budgets(results).items()}
-    return _curves(item, results, note, panels, "Rounds", styles)
+    return _curves(item, results, SAY.training(focus), panels, "Rounds", styles)
 
 
 def sheet(item: Item, results: DisparityResults) -> Exhibit:
     (setting,) = item.settings
-    sheets = {
-        (_short(model), budget_label(epsilon)): images
-        for model, epsilon in product(results.methods, reversed(results.epsilons))
-        if (images := results.sheet(setting, model, epsilon)) is not None
-    }
-    note = (
-        "Each column holds one class: the first images of one model's first set, unselected, "
-        f"and black where it has no more. {results.basis(item.settings)}"
-    )
+    cells = product(results.methods, reversed(results.epsilons))
+    sheets = {cell: found for cell in cells if (found := results.sheet(setting, *cell)) is not None}
+    places = {(_short(model), budget_label(e)): images for (model, e), images in sheets.items()}
     height = len(results.methods) * (0.4 * WIDTH / max(len(results.epsilons), 3) + 0.2) + 0.2
-    with canvas(item.title, note, height) as figure:
-        for place, ax in facets(figure, list(sheets), sharey=False).items():
-            tiles = np.block([list(row) for row in sheets[place].swapaxes(0, 1)])
+    with canvas(item.title, SAY.sheet(results, item.settings).striptags(), height) as figure:
+        for place, ax in facets(figure, list(places), sharey=False).items():
+            tiles = np.block([list(row) for row in places[place].swapaxes(0, 1)])
             ax.imshow(tiles, cmap="gray", vmin=0, vmax=255, interpolation="none")
             ax.set(xticks=[], yticks=[], frame_on=False)
     shown = where(results.main(results.classes), setting=setting)
-    return Exhibit(shown, figure, description=_described(sheets, shown))
-
-
-def _described(sheets: dict[tuple[str, str], np.ndarray], classes: pd.DataFrame) -> str:
-    """Which classes each sheet shows, and how well such images teach a classifier."""
-    labels = classes["class"].unique()
-    names = [classes.model.map(_short), classes.epsilon.map(budget_label)]
-    recalls = classes.groupby(names).recall.mean()
-    parts = [f"Generated images of the classes {listing(map(str, labels))}, one class a column."]
-    for place, images in sheets.items():
-        absent = labels[~images.any(axis=(1, 2, 3))]
-        lacks = f", and it has no {listing(map(str, absent))}" if len(absent) else ""
-        name = ", ".join(place).replace("\n", " ")
-        parts.append(f"{name}: its images teach a recall of {recalls[place]:.0%}{lacks}.")
-    return " ".join(parts)
+    return Exhibit(shown, figure, description=SAY.described(sheets, shown).striptags())

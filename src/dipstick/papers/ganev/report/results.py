@@ -1,18 +1,17 @@
-"""The study's result files, and the words that say what they rest on."""
+"""The study's result files, and the slices of them that tables and figures show."""
 
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import product
 from pathlib import Path
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
 from dipstick.papers.report.frames import read_table, where
-from dipstick.papers.report.labels import SETTINGS, synthesizer
-from dipstick.render.numbers import count, span
+from dipstick.render.numbers import span
 
 CELL = ["setting", "model", "epsilon", "teachers"]
 MEASURES = {"size_rmse": "Size RMSE", "recall_trmse": "Recall TRMSE"}
@@ -23,8 +22,10 @@ FOCUS = {
 }
 """The measures of the thinned class itself."""
 PAPER_TRAIN_ROWS, PAPER_FOCUS = 50_000, 8
-PAPER_TEACHERS = (1, 10, 50, 100)
-LIKELY_WIDTHS = {"dpwgan": 1024, "pategan_2018": 794}
+PAIRS = {
+    "likely originals": ("dpwgan", "pategan_2018"),
+    "real privacy": ("dpwgan_calibrated", "pategan_private"),
+}
 
 
 def read_cells(path: Path) -> pd.DataFrame:
@@ -42,16 +43,10 @@ class DisparityResults:
         self.config = self.about["config"]
         self.methods: list[str] = self.config["methods"]
         self.epsilons = sorted(map(float, self.config["epsilons"]))
-        self.summary, self.classes, self.models, self.training = (
+        self.summary, self.classes, self.models, self.training, self.likely_models = (
             read_cells(folder / f"{name}.csv")
-            for name in ("summary", "classes", "models", "training")
+            for name in ("summary", "classes", "models", "training", "likely_authors")
         )
-
-    @cached_property
-    def likely_models(self) -> pd.DataFrame:
-        """Those of the variant `likely_authors`, whose file older results lack."""
-        path = self.folder / "likely_authors.csv"
-        return read_cells(path) if path.exists() else self.models[:0].assign(hypothesis="")
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
@@ -60,6 +55,11 @@ class DisparityResults:
     @cached_property
     def comparison(self) -> pd.DataFrame:
         return read_cells(self.folder / "comparison.csv")
+
+    @property
+    def originals(self) -> pd.DataFrame:
+        """The published cells beside those of the likely originals."""
+        return self.comparison[self.comparison.model.isin(PAIRS["likely originals"])]
 
     def usual_teachers(self, table: pd.DataFrame) -> list[int]:
         """The number outside the sweep for each row's method and setting, if that was run."""
@@ -83,15 +83,6 @@ class DisparityResults:
         usual = span([self.about["teachers"][model][name] for name in settings] or [0])
         arm = rows.teachers.map("{:,}".format).where(rows.teachers.isin(sweep["teachers"]), usual)
         return rows.assign(arm=arm).sort_values("teachers", kind="stable")
-
-    def unswept(self, settings: Sequence[str]) -> str:
-        """Which of the paper's numbers of teachers a PATE method has in none of these settings."""
-        sentences = []
-        for model in self.pate_methods if self.run(settings) else ():
-            tried = set(self.sweep(self.summary, model, settings).teachers)
-            if absent := ", ".join(str(n) for n in PAPER_TEACHERS if n not in tried):
-                sentences.append(f"Teachers not run for {synthesizer(model)}: {absent}.")
-        return " ".join(sentences)
 
     @property
     def pate_methods(self) -> list[str]:
@@ -117,35 +108,10 @@ class DisparityResults:
         return data == ("MNIST", PAPER_TRAIN_ROWS, PAPER_FOCUS)
 
     @property
-    def caveat(self) -> str:
-        """Why this run's values need not match the published ones; empty if they should."""
-        if not self.has_paper_data:
-            return "This run does not use the paper's data, so it is no reproduction."
-        ours, likely = [self.config[m]["width"] for m in LIKELY_WIDTHS], LIKELY_WIDTHS.values()
-        if all(width >= theirs for width, theirs in zip(ours, likely, strict=True)):
-            return ""
-        return (
-            "Our DP-WGAN is {:,} units wide and our 2018 PATE-GAN {:,}. The paper's were likely "
-            "{:,} and {:,}, so a difference from it may be due to size."
-        ).format(*ours, *likely)
-
-    def basis(self, settings: Sequence[str] = ()) -> str:
-        """The data and the number of models, and what was not run of these settings."""
-        about, fitted = self.about, self.summary.models.tolist()
-        text = (
-            f"Data: {about['images']}, {about['train_rows']:,} for training before imbalance and "
-            f"{about['test_rows']:,} for testing. Models a cell: {span(fitted)}, each with "
-            f"{count(self.config['sets'], 'synthetic set')}."
-        )
-        if missing := int((self.models.status != "ok").sum()):
-            text += f" {count(missing, 'fit')} gave no model (Table B)."
-        wanted = set(product(self.run(settings), self.methods, self.epsilons))
-        tried = self.main(self.models)[["setting", "model", "epsilon"]]
-        if gaps := wanted - set(tried.itertuples(index=False)):
-            text += f" Cells not run: {len(gaps)} of the {len(wanted)} by setting, method and ε."
-        if absent := [SETTINGS[s] for s in settings if s not in self.config["settings"]]:
-            text += f" Not in this run: {', '.join(absent)}."
-        return text
+    def noiseless(self) -> list[float]:
+        """The budgets at which the 2018 PATE-GAN's noise flips under one label in a thousand."""
+        scale = self.config["pategan_2018"]["noise_scale"]
+        return [e for e in self.epsilons if NormalDist().cdf(-0.5 * e / scale) < 1e-3]
 
 
 def budget_label(epsilon: float) -> str:
