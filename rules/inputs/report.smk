@@ -6,7 +6,7 @@ TEMPLATES = sorted(
     path
     for package in ("render", "papers")
     for path in ROOT.glob(f"src/dipstick/{package}/**/*")
-    if path.suffix in (".html", ".css", ".js", ".md", ".yaml")
+    if path.suffix in (".html", ".css", ".mplstyle", ".js", ".md", ".yaml")
 )
 # The article's interactive plot is drawn by the copies of Vega that Snakemake's report uses.
 PLOTTER = [

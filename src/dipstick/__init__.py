@@ -8,29 +8,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dipstick.checks.check import check
-    from dipstick.experiment.measures import performance
-    from dipstick.pooling.entrances import combine, pool, pool_means
-    from dipstick.pooling.result import Pooled
-    from dipstick.pooling.statistic import pool_statistic
-    from dipstick.pooling.survival import pool_survival
-    from dipstick.pooling.tables import describe, pool_crosstab
-    from dipstick.releases.release import release
+    from dipstick.checks.check import check as check
+    from dipstick.experiment.measures import performance as performance
+    from dipstick.pooling.entrances import combine as combine
+    from dipstick.pooling.entrances import pool as pool
+    from dipstick.pooling.entrances import pool_means as pool_means
+    from dipstick.pooling.result import Pooled as Pooled
+    from dipstick.pooling.statistic import pool_statistic as pool_statistic
+    from dipstick.pooling.survival import pool_survival as pool_survival
+    from dipstick.pooling.tables import describe as describe
+    from dipstick.pooling.tables import pool_crosstab as pool_crosstab
+    from dipstick.releases.release import release as release
 
 __version__ = "0.1.0"
-__all__ = [
-    "Pooled",
-    "check",
-    "combine",
-    "describe",
-    "performance",
-    "pool",
-    "pool_crosstab",
-    "pool_means",
-    "pool_statistic",
-    "pool_survival",
-    "release",
-]
 
 _HOMES = {
     "Pooled": "pooling.result",
@@ -45,6 +35,7 @@ _HOMES = {
     "pool_survival": "pooling.survival",
     "release": "releases.release",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

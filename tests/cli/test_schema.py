@@ -31,9 +31,7 @@ def test_a_template_holds_no_value_of_the_table_and_says_what_to_fill_in(draft, 
     assert not any(value in text for value in ("41", "87", "007", "Secret", "2020"))
     types = [field["type"] for field in json.loads(text)["fields"]]
     assert types == ["integer", "number", "string", "string", "boolean", "date", "datetime"]
-    with pytest.raises(
-        ValueError, match=r"(?s)blanks.*'age': minimum, maximum.*'town': enum.*'seen'"
-    ):
+    with pytest.raises(ValueError, match=r"'age'.*'seen': it has no minimum.*\n.*'town': .*enum"):
         load_schema(json.loads(text))
 
 

@@ -21,7 +21,7 @@ class Parsed(HTMLParser):
 
 def test_text_stays_text_in_every_block():
     cell = page.Entry(HOSTILE, HOSTILE, "bad", HOSTILE)
-    simple = page.note, page.warning, str
+    simple = page.note, str
     parsed = Parsed(
         page.page(
             HOSTILE,
@@ -33,7 +33,7 @@ def test_text_stays_text_in_every_block():
         )
     )
     assert "script" not in parsed.tags
-    assert parsed.texts.count(HOSTILE) == 15
+    assert parsed.texts.count(HOSTILE) == 14
     assert {("title", HOSTILE), ("alt", HOSTILE)} <= set(parsed.attributes)
 
 

@@ -27,7 +27,8 @@ from dipstick.formulas.analysis import describe_subgroup
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.releases import Released, support
-from dipstick.releases.package import manifest_of
+from dipstick.releases.manifest import parse_manifest
+from dipstick.releases.package import describe
 from dipstick.releases.synthesis import synthesise
 from dipstick.seeds import stream
 from dipstick.synthesizers.outside import Outside
@@ -191,7 +192,8 @@ class Rehearsal:
             contents, _ = synthesise(original, request, Noise(stream(self.seed, "cautions")))
         except ValueError:  # which the rehearsals have counted
             return []
-        release = manifest_of(contents), complete, self.rule_of(candidate.method) == BY_WEIGHTS
+        manifest = parse_manifest(describe(contents, seeded=False), "The manifest")
+        release = manifest, complete, self.rule_of(candidate.method) == BY_WEIGHTS
         said = ((a.label, text) for a in analyses for text in support.judge(a, *release).warnings)
         return list(_grouped(said, len(analyses)))
 

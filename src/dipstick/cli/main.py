@@ -19,7 +19,6 @@ from dipstick.cli.schema import schema
 from dipstick.cli.study import study
 from dipstick.render.text import printable
 
-RELEASE_EXTRA = ("opendp",)
 LESS_MEMORY = "Use fewer rows, columns or levels, close other programs, or use a larger machine."
 
 
@@ -88,7 +87,7 @@ def main(arguments: list[str] | None = None) -> None:
             _say("Error", error)
             sys.exit(2)
         except ModuleNotFoundError as error:
-            if error.name not in RELEASE_EXTRA:
+            if error.name != "opendp":
                 raise
             _say("Error", f"This needs {error.name}. Install dipstick[release], which brings it.")
             sys.exit(2)

@@ -52,7 +52,6 @@ def release(
         raise ValueError("Name the release's folder with --out.")
     from dipstick.formulas.analysis import read_analyses
     from dipstick.privacy.budget import Budget
-    from dipstick.releases import screening
     from dipstick.releases.folder import check_vacant
     from dipstick.releases.release import noise_source, read_admitted
     from dipstick.releases.request import DEFAULT_METHOD, Request
@@ -64,8 +63,7 @@ def release(
     request = Request(
         public, total, copies, method or DEFAULT_METHOD, declared, rows, accepted, one_row_each
     )
-    screening.check_delta(delta, seed)
-    noise_source(seed)  # so that a bad seed or a missing library shows before a long read
+    noise_source(request, seed)  # so that a dry run refuses a bad seed or a missing library too
     if out:
         check_vacant(out)
     read = partial(read_admitted, data, request, encoding, sheet)
@@ -74,7 +72,25 @@ def release(
         publish(read, request, seed, out)
     else:
         note(f"Reading {data} …")
-        _show(screening.dry_run(read, request))
+        try_out(read, request)
+
+
+def try_out(read: Callable[[], Any], request: "Request") -> None:
+    from dipstick.releases.manifest import PERSON_UNIT, UNIT
+    from dipstick.releases.screening import dry_run
+
+    count, columns = dry_run(read, request)
+    rows = [("column", "type", "missing", "values as read"), *columns]
+    width = max(len(row[0]) for row in rows)
+    _show(
+        f"Read {count:,} rows. This report is not private: take no bound from it.",
+        *(f"  {a:<{width}}  {b:<8}  {c:>9}  {d}" for a, b, c, d in rows),
+        *(f"Declared: {a.label} ({a.family})" for a in request.declared),
+        f"Would release {request.copies} copies by {request.method}, with "
+        f"ε = {request.total.epsilon:g} and δ = {request.total.delta:g} in total.",
+        PERSON_UNIT if request.schema.person else UNIT,
+        "Nothing was measured or written, and no budget was spent.",
+    )
 
 
 def publish(read: Callable[[], Any], request: "Request", seed: int | None, out: Path) -> None:
@@ -102,7 +118,7 @@ def publish(read: Callable[[], Any], request: "Request", seed: int | None, out: 
             lines.append(f"In {analysis.label}, these lean on an extrapolated tail: {terms}.")
     if unbounded := details.keeps.linear_only:
         lines.append(f"Not clipped, so may fall outside their bounds: {', '.join(unbounded)}.")
-    _show(lines)
+    _show(*lines)
 
 
 def note(progress: str) -> None:
@@ -116,5 +132,5 @@ def _counted(tables: Iterable[Any], total: int) -> Iterator[Any]:
         yield table
 
 
-def _show(lines: Iterable[str]) -> None:
+def _show(*lines: str) -> None:
     print("\n".join(map(printable, lines)))

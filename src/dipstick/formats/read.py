@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from dipstick.formats import MAX_BYTES, columns
+from dipstick.formats import MAX_BYTES, check_shape, columns
 from dipstick.formats.cells import MISSING_NUMBERS, Dialect, RawTable, as_text
 from dipstick.formats.delimited import read_delimited
 from dipstick.formats.layout import NO_ROWS, describe_notes
@@ -91,6 +91,7 @@ def opened(path: Path, wanted: Collection[str] | None, dialect: Dialect) -> Iter
         if packed and reader not in (read_delimited, read_r):
             raise ValueError("only text and R files are read while compressed. Unpack it first.")
         cells = reader(path, wanted, dialect)
+        check_shape(len(cells.table), len(cells.names))
         if not len(cells.table):
             raise ValueError(NO_ROWS)
         yield cells

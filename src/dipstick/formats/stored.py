@@ -64,7 +64,6 @@ def read_stata(path: Path, wanted: Collection[str] | None, dialect: Dialect) -> 
         raise ValueError("it is not a whole Stata file with rows in it.") from error
     except OverflowError as error:
         raise ValueError("it has a date that is out of range. Correct it.") from error
-    check_shape(len(frame), len(names))
     return RawTable(frame, names, labels={n: labels[sets[n]] for n in frame if sets[n] in labels})
 
 
@@ -84,7 +83,6 @@ def read_spss_or_sas(path: Path, wanted: Collection[str] | None, dialect: Dialec
             f"it does not open as a file of {program} ({error}). Save it again, or give --encoding "
             "if the fault is in its text."
         ) from error
-    check_shape(len(frame), len(names))
     if kind == "xport" and set(about.readstat_variable_types.values()) == {"string"}:
         # Blank rows at the end pass for padding, so a last row would decide whether they count.
         frame = frame[frame.ne("").any(axis=1)].reset_index(drop=True)
@@ -144,7 +142,6 @@ def read_r(path: Path, wanted: Collection[str] | None, dialect: Dialect) -> RawT
         if vector.is_a("POSIXct") and not vector.zone:
             local.append(column)
     frame = pd.DataFrame(columns, copy=False)
-    check_shape(len(frame), len(table.names))
     return RawTable(frame, table.names, labels=labels, local=local)
 
 

@@ -1,4 +1,4 @@
-"""When two analyses are one, however they are spelt, and when one follows from another.
+"""The canonical form of an analysis, which shows when two are one, or one follows from another.
 
 An analysis is reduced to its `Form`, in which terms are what they span, as products of columns:
 `I(x * x)`, `I((x / 10)**2)` and `poly(x, 2)` all bring in x·x. Formulas are parsed here and never
@@ -107,18 +107,18 @@ def span_of(expression: Expression, levels: Levels, arithmetic: bool = True) -> 
     return reader.read(tree) if arithmetic else reader.opaque(tree)
 
 
-class _Reader:
-    def __init__(self, expression: Expression, levels: Levels) -> None:
-        self._expression, self._levels = expression, levels
+class _Reader(NamedTuple):
+    expression: Expression
+    levels: Levels
 
     def column(self, node: ast.Name) -> str:
-        return self._expression.as_written(node).strip("`")
+        return self.expression.as_written(node).strip("`")
 
     def is_binary(self, name: str) -> bool:
-        return len(self._levels.get(name, ())) == 2
+        return len(self.levels.get(name, ())) == 2
 
     def opaque(self, node: ast.expr) -> Span:
-        return Span.of(Part(self._expression.as_written(node), transformed=True))
+        return Span.of(Part(self.expression.as_written(node), transformed=True))
 
     def read(self, node: ast.expr) -> Span:
         match node:
@@ -166,13 +166,10 @@ def family_of(analysis: Analysis, levels: Levels) -> str:
     """As a release takes it, for which a binary outcome is logistic unless a family is named."""
     parsed = parse_formula(analysis.formula)
     family = str(with_family(analysis, parsed, None).family)
-    outcome = parsed.outcome
-    binary = analysis.event is not None or _is_binary(levels.get(outcome.text, ()))
+    own = levels.get(parsed.outcome.text, ())
+    binary = len(own) == 2 and (isinstance(own[0], str) or set(own) == {0, 1})
+    binary |= analysis.event is not None
     return "binomial" if binary and family == "gaussian" and not analysis.family else family
-
-
-def _is_binary(levels: Any) -> bool:
-    return len(levels) == 2 and (isinstance(levels[0], str) or set(levels) == {0, 1})
 
 
 def _outcome(expression: Expression, family: str, levels: Levels) -> Part:

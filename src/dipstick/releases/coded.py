@@ -1,26 +1,19 @@
 """How each field becomes columns for a method that takes no missing values, and comes back."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 
 import numpy as np
 
 from dipstick.privacy.noise import Uniform
 from dipstick.releases.manifest import Keeps
-from dipstick.releases.request import Request, usable
+from dipstick.releases.request import Infeasible, Request
 from dipstick.schemas.schema import Field, Schema
 from dipstick.synthesizers.counts import round_at_random
 from dipstick.synthesizers.marginals import GRID_POINTS
-from dipstick.synthesizers.protocol import (
-    MISSING_FLAG,
-    Column,
-    Domain,
-    GaussianSynthesizer,
-    maximal,
-)
+from dipstick.synthesizers.protocol import MISSING_FLAG, Column, GaussianSynthesizer, Skip, maximal
 
 MOST_EXACT_INTEGERS = 32
 
@@ -44,134 +37,95 @@ def incomplete(array: np.ndarray, schema: Schema, missing: Sequence[Missing]) ->
 
 
 class Coded:
-    """The coding of a whole table, given which fields the copies may lack."""
+    """The coding of a whole table, given which fields the copies may lack.
+
+    A field that is constant or always missing has no coder, and takes no part of the budget.
+    """
 
     def __init__(self, request: Request, missing: Sequence[Missing]) -> None:
         method = request.synthesizer
         assert isinstance(method, GaussianSynthesizer)
-        self.missing = missing
-        self._coders = [
-            _coder(field, state, discrete=method.categories_only)
-            for field, state in zip(request.schema.fields, missing, strict=True)
-        ]
-        self.domain = tuple(column for c in self._coders for column in c.columns)
-        self._field_of = {column.name: c.field.name for c in self._coders for column in c.columns}
+        self.missing, self._fixed = missing, np.full(len(missing), math.nan)
+        self._coders: dict[int, Discrete | Numeric] = {}
+        for j, (field, state) in enumerate(zip(request.schema.fields, missing, strict=True)):
+            if state is Missing.NEVER and _distinct_values(field) == 1:
+                self._fixed[j] = field.bounds[0]
+            elif state is not Missing.ALWAYS:
+                self._coders[j] = _coder(field, state is Missing.SOMETIMES, method.categories_only)
+        coders = self._coders.values()
+        self.domain = tuple(column for c in coders for column in c.columns)
+        field_of = {column.name: c.field.name for c in coders for column in c.columns}
         analyses = tuple(
-            tuple(column for column, field in self._field_of.items() if field in names)
+            tuple(column for column, field in field_of.items() if field in names)
             for names in method.analyses
         )
         self.method = replace(method, analyses=analyses)
-        usable(self.method.plan(self.domain, 0, request.total, request.copies))
-
-    @property
-    def keeps(self) -> Keeps:
+        plan = self.method.plan(self.domain, 0, request.total, request.copies)
+        if isinstance(plan, Skip):
+            raise Infeasible(f"This release cannot be made: {plan.reason}.")
         groups = maximal(
-            tuple(dict.fromkeys(self._field_of[column] for column in group))
+            tuple(dict.fromkeys(field_of[column] for column in group))
             for group in self.method.groups(self.domain)
         )
-        return Keeps(
+        self.keeps = Keeps(
             groups=list(map(list, groups)),
-            linear_only=[c.field.name for c in self._coders if isinstance(c, Numeric)],
-            rounded=[c.field.name for c in self._coders if isinstance(c, Discrete) and c.coarse],
+            linear_only=[c.field.name for c in coders if isinstance(c, Numeric)],
+            rounded=[c.field.name for c in coders if isinstance(c, Discrete) and c.coarse],
         )
 
     def encode(self, rows: np.ndarray, uniform: Uniform) -> np.ndarray:
-        pairs = zip(self._coders, rows.T, strict=True)
-        return np.column_stack([part for c, values in pairs for part in c.encode(values, uniform)])
+        """Row by row, from the schema and the census alone."""
+        columns = []
+        for j, coder in self._coders.items():
+            absent, field = np.isnan(rows[:, j]), coder.field
+            values = np.clip(np.where(absent, field.filler, rows[:, j]), *field.bounds)
+            columns += coder.encode(values, absent, uniform)
+        return np.column_stack(columns)
 
     def decode(self, sample: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        splits = np.cumsum([len(c.columns) for c in self._coders])[:-1]
-        parts = zip(self._coders, np.hsplit(sample, splits), strict=True)
-        return np.column_stack([c.decode(columns, rng) for c, columns in parts])
+        """Each coder takes its own columns of the sample in turn."""
+        table, columns = np.tile(self._fixed, (len(sample), 1)), iter(sample.T)
+        for j, coder in self._coders.items():
+            table[:, j] = coder.decode(columns, rng)
+        return table
 
 
-@dataclass(frozen=True)
-class Coder(ABC):
-    """Works row by row, from the schema and the census alone."""
+class Discrete:
+    """Evenly spaced points from bound to bound, and one more level if there are `gaps`."""
 
-    field: Field
-    missing: Missing
+    def __init__(self, field: Field, gaps: bool, points: int) -> None:
+        self.field, self._gaps, self._points = field, gaps, points
+        self.columns = [Column.categorical(field.name, points + gaps)]
+        self.coarse = points < _distinct_values(field)
 
-    @property
-    @abstractmethod
-    def columns(self) -> Domain: ...
+    def encode(self, values: np.ndarray, absent: np.ndarray, uniform: Uniform) -> list[np.ndarray]:
+        (low, high), last = self.field.bounds, self._points - 1
+        step = (high - low) / last if last else 1
+        codes = np.minimum(round_at_random((values - low) / step, uniform), last)
+        return [np.where(absent & self._gaps, self._points, codes)]
 
-    @abstractmethod
-    def encode(self, values: np.ndarray, uniform: Uniform) -> list[np.ndarray]: ...
-
-    @abstractmethod
-    def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray: ...
-
-    def _filled(self, values: np.ndarray) -> np.ndarray:
-        return np.clip(np.where(np.isnan(values), self.field.filler, values), *self.field.bounds)
-
-
-@dataclass(frozen=True)
-class Fixed(Coder):
-    """A constant or all-missing field, which takes no part of the budget."""
-
-    @property
-    def columns(self) -> Domain:
-        return ()
-
-    def encode(self, values: np.ndarray, uniform: Uniform) -> list[np.ndarray]:
-        return []
-
-    def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        value = math.nan if self.missing is Missing.ALWAYS else self.field.bounds[0]
-        return np.full(len(columns), value, dtype=float)
-
-
-@dataclass(frozen=True)
-class Discrete(Coder):
-    """Evenly spaced points from bound to bound, and one more level if values can be missing."""
-
-    points: int
-
-    @property
-    def columns(self) -> Domain:
-        levels = self.points + (self.missing is Missing.SOMETIMES)
-        return (Column.categorical(self.field.name, levels),)
-
-    @property
-    def coarse(self) -> bool:
-        return self.points < _distinct_values(self.field)
-
-    def encode(self, values: np.ndarray, uniform: Uniform) -> list[np.ndarray]:
-        low, high = self.field.bounds
-        step = (high - low) / (self.points - 1) if self.points > 1 else 1
-        codes = np.minimum(
-            round_at_random((self._filled(values) - low) / step, uniform), self.points - 1
-        )
-        if self.missing is Missing.SOMETIMES:
-            codes[np.isnan(values)] = self.points
-        return [codes]
-
-    def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        grid = np.append(np.linspace(*self.field.bounds, self.points), math.nan)
-        values = grid[columns[:, 0].astype(np.intp)]
+    def decode(self, columns: Iterator[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+        grid = np.append(np.linspace(*self.field.bounds, self._points), math.nan)
+        values = grid[next(columns).astype(np.intp)]
         return round_at_random(values, rng.random) if self.coarse and self.field.whole else values
 
 
-@dataclass(frozen=True)
-class Numeric(Coder):
-    """The value, and a column that says where it is missing if it can be."""
+class Numeric:
+    """The value, and a column that says where it is missing if there are `gaps`."""
 
-    @property
-    def columns(self) -> Domain:
-        value = Column(self.field.name, *self.field.bounds)
-        flag = Column.categorical(self.field.name + MISSING_FLAG, 2)
-        return (value, flag) if self.missing is Missing.SOMETIMES else (value,)
+    def __init__(self, field: Field, gaps: bool) -> None:
+        self.field, self._gaps = field, gaps
+        flag = [Column.categorical(field.name + MISSING_FLAG, 2)] if gaps else []
+        self.columns = [Column(field.name, *field.bounds), *flag]
 
-    def encode(self, values: np.ndarray, uniform: Uniform) -> list[np.ndarray]:
-        flag = [np.isnan(values)] if self.missing is Missing.SOMETIMES else []
-        return [self._filled(values), *flag]
+    def encode(self, values: np.ndarray, absent: np.ndarray, uniform: Uniform) -> list[np.ndarray]:
+        return [values, absent] if self._gaps else [values]
 
-    def decode(self, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def decode(self, columns: Iterator[np.ndarray], rng: np.random.Generator) -> np.ndarray:
         low, high = self.field.bounds
         # Digits below a billionth of the range only lengthen the files.
-        values = columns[:, 0].round(9 - math.ceil(math.log10(high - low)))
-        return np.where(columns[:, 1:].any(axis=1), math.nan, values)
+        values = next(columns).round(9 - math.ceil(math.log10(high - low)))
+        return np.where(next(columns), math.nan, values) if self._gaps else values
 
 
 def _distinct_values(field: Field) -> float:
@@ -179,11 +133,9 @@ def _distinct_values(field: Field) -> float:
     return high - low + 1 if field.levels or field.whole or low == high else math.inf
 
 
-def _coder(field: Field, missing: Missing, discrete: bool) -> Coder:
+def _coder(field: Field, gaps: bool, discrete: bool) -> Discrete | Numeric:
     """The coding for a method that takes only categories, or for one that takes numbers too."""
     distinct = _distinct_values(field)
-    if missing is Missing.ALWAYS or (distinct == 1 and missing is Missing.NEVER):
-        return Fixed(field, missing)
     if field.levels or distinct <= (MOST_EXACT_INTEGERS if discrete else 2):
-        return Discrete(field, missing, int(distinct))
-    return Discrete(field, missing, GRID_POINTS) if discrete else Numeric(field, missing)
+        return Discrete(field, gaps, int(distinct))
+    return Discrete(field, gaps, GRID_POINTS) if discrete else Numeric(field, gaps)

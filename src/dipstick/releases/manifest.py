@@ -13,34 +13,19 @@ from typing import Any, Literal
 
 import pydantic
 
-from dipstick.files import DESCRIPTION
+from dipstick.files import DESCRIPTION as FILE_NAME
 from dipstick.formats.cells import PLAIN_NUMBER
 from dipstick.render.text import spreadsheet_safe
 from dipstick.schemas.schema import Constraints, Person, read_json, validated
 
-
-class Keeps(pydantic.BaseModel):
-    """Which dependences the copies can show."""
-
-    groups: list[list[str]]
-    """Columns that were measured together."""
-    linear_only: list[str] = []
-    """Columns of which only means, variances and covariances were measured."""
-    rounded: list[str] = []
-    """Columns that were rounded at random to a coarse grid."""
-    general: list[str] | None = None
-    """The columns whose means and pairwise products were measured beside the declared analyses.
-
-    It is None if the method measured whole groups of columns, and no analysis as such.
-    """
-
-    def renamed(self, rename: Callable[[str], str]) -> "Keeps":
-        return Keeps(
-            groups=[list(map(rename, group)) for group in self.groups],
-            linear_only=list(map(rename, self.linear_only)),
-            rounded=list(map(rename, self.rounded)),
-            general=self.general and list(map(rename, self.general)),
-        )
+FORMAT_VERSION = 3
+MOST_COPIES = 100
+MOST_REPLICATES = 1000
+WEIGHTED_FILE, WEIGHT, REPLICATE = "weighted.csv", "dp_weight", "dp_rep"
+MOST_ANALYSES = 100
+DECLARED_COUNT = "declared public"
+UNIT = "The unit that is protected is one row, so a person with several rows is protected less."
+PERSON_UNIT = "The unit that is protected is one person, with all their rows."
 
 
 def _would_run(text: str) -> bool:
@@ -58,24 +43,29 @@ def restore(text: str, format_version: int) -> str:
     return text[1:] if text.startswith("'") and _would_run(bare) else text
 
 
-FORMAT_VERSION = 3
-MOST_COPIES = 100
-MOST_REPLICATES = 1000
-WEIGHTED_FILE, WEIGHT, REPLICATE = "weighted.csv", "dp_weight", "dp_rep"
-MOST_ANALYSES = 100
-DECLARED_COUNT = "declared public"
-UNIT = "The unit that is protected is one row, so a person with several rows is protected less."
-PERSON_UNIT = "The unit that is protected is one person, with all their rows."
+def respelt(content: Any, spell: Callable[[str], str]) -> Any:
+    """Names and levels, alone or in lists and mappings, through `escape` or `restore`."""
+    if isinstance(content, Mapping):
+        return {spell(name): respelt(part, spell) for name, part in content.items()}
+    if isinstance(content, list | tuple):
+        return [respelt(part, spell) for part in content]
+    return spell(content) if isinstance(content, str) else content
 
 
-def respelt(
-    levels: Mapping[str, Sequence[Any]], spell: Callable[[str], str]
-) -> dict[str, list[Any]]:
-    """Some levels of some columns, through `escape` or `restore`."""
-    return {
-        spell(name): [spell(level) if isinstance(level, str) else level for level in some]
-        for name, some in levels.items()
-    }
+class Keeps(pydantic.BaseModel):
+    """Which dependences the copies can show."""
+
+    groups: list[list[str]]
+    """Columns that were measured together."""
+    linear_only: list[str] = []
+    """Columns of which only means, variances and covariances were measured."""
+    rounded: list[str] = []
+    """Columns that were rounded at random to a coarse grid."""
+    general: list[str] | None = None
+    """The columns whose means and pairwise products were measured beside the declared analyses.
+
+    It is None if the method measured whole groups of columns, and no analysis as such.
+    """
 
 
 class Guarantee(pydantic.BaseModel):
@@ -151,9 +141,6 @@ class Details(pydantic.BaseModel):
         )
 
 
-FILE_NAME = DESCRIPTION
-
-
 class _Field(pydantic.BaseModel):
     name: str
     type: str = "string"
@@ -161,13 +148,9 @@ class _Field(pydantic.BaseModel):
     categories: list[Any] = []
 
 
-class _TableSchema(pydantic.BaseModel):
-    fields: list[_Field]
-
-
 class _Resource(pydantic.BaseModel):
     path: str
-    table_schema: _TableSchema = pydantic.Field(alias="schema")
+    fields: list[_Field] = pydantic.Field(validation_alias=pydantic.AliasPath("schema", "fields"))
 
 
 class _Package(pydantic.BaseModel):
@@ -214,18 +197,16 @@ class Manifest:
         return {name: field.pair for name, field in self.fields.items() if field.pair} | levels
 
 
-def _stored(field: _Field, version: int) -> StoredField:
-    levels = {
-        str(level): restore(str(level), version) if field.type == "string" else level
-        for level in field.constraints.enum or ()
-    }
-    categorical = field.type == "string" or bool(field.categories)
-    if field.type == "boolean":
-        return StoredField(field.name, field.type, categorical, {}, (0, 1))
-    match field.type, field.constraints.minimum, field.constraints.maximum:
+def _stored(field: _Field, own: Callable[[str], str]) -> StoredField:
+    given, string = field.constraints, field.type == "string"
+    levels = {str(level): own(str(level)) if string else level for level in given.enum or ()}
+    stored = StoredField(field.name, field.type, string or bool(field.categories), levels)
+    match field.type, given.minimum, given.maximum:
+        case "boolean", _, _:
+            return replace(stored, levels={}, pair=(0, 1))
         case "integer", int(low) | float(low), high if high == low + 1:
-            return StoredField(field.name, field.type, categorical, levels, (int(low), int(high)))
-    return StoredField(field.name, field.type, categorical, levels)
+            return replace(stored, pair=(int(low), int(high)))
+    return stored
 
 
 def parse_manifest(content: Any, subject: str) -> Manifest:
@@ -249,12 +230,12 @@ def parse_manifest(content: Any, subject: str) -> Manifest:
     _check_each_once(paths, details.copies, subject)
 
     own = partial(restore, format_version=details.format_version)
-    details.keeps = details.keeps.renamed(own)
+    details.keeps = Keeps(**respelt(dict(details.keeps), own))
     details.maybe_empty = respelt(details.maybe_empty, own)
     if details.format_version == 1:
         details.declared = [Declaration(analysis={"formula": text}) for text in details.analyses]
-    stored = next(r.table_schema for r in package.resources if Path(r.path) in paths)
-    fields = {own(field.name): _stored(field, details.format_version) for field in stored.fields}
+    stored = next(r.fields for r in package.resources if Path(r.path) in paths)
+    fields = {own(field.name): _stored(field, own) for field in stored}
     return Manifest(details, paths, fields, weighted)
 
 

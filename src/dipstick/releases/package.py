@@ -1,34 +1,20 @@
 """Describing a release as a Frictionless Data Package of CSV files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dipstick.releases import manifest
 from dipstick.releases.coded import Coded
-from dipstick.releases.manifest import (
-    DECLARED_COUNT,
-    FORMAT_VERSION,
-    PERSON_UNIT,
-    WEIGHT,
-    WEIGHTED_FILE,
-    Declaration,
-    Details,
-    Guarantee,
-    Keeps,
-    Manifest,
-    ReplicateWeights,
-    escape,
-    parse_manifest,
-    respelt,
-    restore,
-)
+from dipstick.releases.manifest import WEIGHT, WEIGHTED_FILE, Declaration, Keeps, escape, respelt
 from dipstick.releases.request import Request
 from dipstick.schemas.arrays import to_frame
-from dipstick.schemas.schema import Field, Schema, load_schema
+from dipstick.schemas.schema import Schema, load_schema
 from dipstick.synthesizers.weighted import Weighted
 
 SEEDED = "Not for publication: whoever finds the seed can subtract the noise."
@@ -50,46 +36,58 @@ class Contents:
     coded: Coded | None = None
     weighted: Weighted | None = None
 
+    def cautions(self) -> Iterator[str]:
+        """For the steward. They show nothing of the rows that the release does not."""
+        if self.coded and not self.declared and len(self.keeps.groups) > 1:
+            yield (
+                "The full table is too large and no analysis is declared, so the copies keep no "
+                "dependence between columns. Declare each analysis that they should support."
+            )
+        if self.mostly_noise:
+            yield (
+                "The noise rivals the counts, so the release may be mostly noise. Use fewer "
+                "columns, levels or copies, or a larger ε, and rehearse with `dipstick check`."
+            )
+        for analysis, found in zip(self.request.declared, self.declared, strict=True):
+            if found.obstacle:
+                yield f"The analysis {analysis.label!r} counts as undeclared: {found.obstacle}."
+            if found.unanswered:
+                yield f"The release has no answer to {analysis.label!r}: {found.unanswered}."
 
-def _field(field: Field, bounded: bool) -> dict[str, Any]:
-    """A field as the copies' files hold it, so that they validate against their own schema."""
-    described = field.plain(bounded)
-    described["name"] = escape(field.name)
-    if field.type == "string":
-        described["constraints"]["enum"] = list(map(escape, field.levels))
-        for category in described.get("categories", ()):
-            category["value"] = escape(category["value"])
-    return described
+
+def _respelt_field(field: dict[str, Any], spell: Callable[[str], str]) -> dict[str, Any]:
+    """The copies' files hold escaped names and levels, and must meet their own schema."""
+    field = deepcopy(field) | {"name": spell(field["name"])}
+    if field.get("type") == "string" and "enum" in field.get("constraints", {}):
+        field["constraints"]["enum"] = respelt(field["constraints"]["enum"], spell)
+        for category in field.get("categories", ()):
+            category["value"] = respelt(category["value"], spell)
+    return field
 
 
-def _guarantee(contents: Contents, seeded: bool) -> Guarantee:
-    request = contents.request
-    guarantee = Guarantee(
+def _guarantee(request: Request, seeded: bool) -> manifest.Guarantee:
+    statement = request.synthesizer.guarantee
+    if request.rows or request.schema.person:  # never both
+        statement += f" {REPLACING if request.rows else manifest.PERSON_UNIT}"
+    return manifest.Guarantee(
         epsilon=request.total.epsilon,
         delta=request.total.delta,
-        statement=request.synthesizer.guarantee,
+        statement=SEEDED if seeded else statement,
         neighbours=request.neighbours.value,
         noise="seeded" if seeded else "OpenDP",
-        row_count=DECLARED_COUNT if request.rows else "noised",
+        row_count=manifest.DECLARED_COUNT if request.rows else "noised",
     )
-    if request.rows:
-        guarantee.statement += f" {REPLACING}"
-    if request.schema.person:
-        guarantee.statement += f" {PERSON_UNIT}"
-    if seeded:
-        guarantee.statement = SEEDED
-    return guarantee
 
 
 def describe(contents: Contents, seeded: bool) -> dict[str, Any]:
     """The content of datapackage.json. It holds no seed, exact count or date."""
     request, keeps = contents.request, contents.keeps
-    schema, written = request.schema, keeps.renamed(escape)
-    table = contents.weighted
+    schema, table = request.schema, contents.weighted
     replicates = _replicates(table) if table else None
-    details = Details(
+    bounds = {f.name: list(map(f.value, f.bounds)) for f in schema.fields if not f.levels}
+    details = manifest.Details(
         for_publication=not seeded,
-        guarantee=_guarantee(contents, seeded),
+        guarantee=_guarantee(request, seeded),
         method=request.method,
         copies=request.copies,
         rule="tp",
@@ -97,19 +95,18 @@ def describe(contents: Contents, seeded: bool) -> dict[str, Any]:
         declared=contents.declared,
         replicates=replicates,
         maybe_empty=respelt(table.maybe_empty, escape) if table else {},
-        keeps=written,
+        keeps=respelt(dict(keeps), escape),
         mostly_noise=contents.mostly_noise,
         rules=list(map(str, schema.rules)),
         accepted=list(request.accept),
         one_row_each=request.one_row_each,
         person=schema.person,
         size_ratio=float(f"{request.rows / contents.rows:.4g}") if request.rows else 1,
-        bounds={
-            escape(f.name): list(map(f.value, f.bounds)) for f in schema.fields if not f.levels
-        },
-        may_fall_outside_bounds=written.linear_only,
+        bounds=respelt(bounds, escape),
+        may_fall_outside_bounds=respelt(keeps.linear_only, escape),
     )
-    fields = [_field(field, field.name not in keeps.linear_only) for field in schema.fields]
+    plain = (field.plain(bounded=field.name not in keeps.linear_only) for field in schema.fields)
+    fields = [_respelt_field(field, escape) for field in plain]
     resources = [_resource(f"copy_{j + 1}.csv", fields) for j in range(request.copies)]
     advice = (
         "Analyse each copy and combine the results by the rule T_p, as `dipstick pool` does; "
@@ -130,9 +127,9 @@ def describe(contents: Contents, seeded: bool) -> dict[str, Any]:
     }
 
 
-def _replicates(table: Weighted) -> ReplicateWeights:
+def _replicates(table: Weighted) -> manifest.ReplicateWeights:
     scale = float(f"{table.scale:.{WEIGHT_DIGITS}g}")
-    return ReplicateWeights(count=table.replicates.shape[1], scale=scale)
+    return manifest.ReplicateWeights(count=table.replicates.shape[1], scale=scale)
 
 
 def _resource(path: str, fields: list[dict[str, Any]]) -> dict[str, Any]:
@@ -162,24 +159,10 @@ def tables(contents: Contents, copies: Iterable[np.ndarray]) -> Iterator[pd.Data
         yield pd.concat([to_frame(table.values, schema), rounded], axis=1)
 
 
-def manifest_of(contents: Contents) -> Manifest:
-    """What the analysts of such a release would read, for a rehearsal."""
-    return parse_manifest(describe(contents, seeded=False), "The manifest")
-
-
 def schema_of(package: dict[str, Any]) -> Schema:
     """Of a release under `tailored`. Its lists of allowed combinations were not stored."""
-
-    def own(part: Any) -> Any:
-        return restore(part, FORMAT_VERSION) if isinstance(part, str) else part
-
-    fields = deepcopy(package["resources"][0]["schema"]["fields"])
-    for field in fields:
-        field["name"] = own(field["name"])
-        if field.get("type") == "string" and "enum" in field.get("constraints", {}):
-            field["constraints"]["enum"] = list(map(own, field["constraints"]["enum"]))
-            for category in field.get("categories", ()):
-                category["value"] = own(category["value"])
+    own = partial(manifest.restore, format_version=manifest.FORMAT_VERSION)
+    fields = [_respelt_field(field, own) for field in package["resources"][0]["schema"]["fields"]]
     rules = package["dipstick"].get("rules", ())
     conditions = [rule for rule in rules if not rule.startswith("allowed combinations of ")]
     person = package["dipstick"].get("person")

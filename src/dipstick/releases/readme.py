@@ -3,11 +3,9 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from dipstick.releases.manifest import DECLARED_COUNT, PERSON_UNIT, UNIT, Manifest, StoredField
+from dipstick.releases.manifest import DECLARED_COUNT, PERSON_UNIT, UNIT, Manifest
 from dipstick.releases.support import MOSTLY_NOISE, SEEDED
 from dipstick.render.page import TEMPLATES
 from dipstick.render.text import printable
@@ -18,35 +16,11 @@ PLAIN_OPTIONS = {"formula", "family", "robust", "name", "exponentiate", "cluster
 R_FAMILIES = ("gaussian", "binomial", "poisson")
 
 
-@dataclass(frozen=True)
-class Example:
-    """Recipients will run it, so it holds only plain names and arithmetic that R reads alike."""
+def _example(manifest: Manifest) -> dict[str, Any]:
+    """The first declared analysis that is plain enough, or else a column's mean.
 
-    formula: str
-    family: str
-    fields: Mapping[str, StoredField]
-
-    @property
-    def r_formula(self) -> str:
-        """Backticks let a column be called `in` or `function`."""
-        return re.sub(rf"\b{NAME}\b(?!\()", r"`\g<0>`", self.formula)
-
-    @property
-    def r_types(self) -> Iterator[str]:
-        """The statements that give its columns, read as text, their types."""
-        for name, field in self.fields.items():
-            column = f"d[[{_json(name)}]]"
-            is_event = self.family == "binomial" and self.formula.split("~")[0].strip() == name
-            if field.categorical or (field.levels and is_event):
-                yield f"{column} <- factor({column}, c({', '.join(map(_json, field.levels))}))"
-            elif field.type == "boolean":
-                yield f'{column} <- as.numeric({column} == "true")'
-            else:
-                yield f"{column} <- as.numeric({column})"
-
-
-def _example(manifest: Manifest) -> Example:
-    """The first declared analysis that is plain enough, or else a column's mean."""
+    Recipients will run it, so it holds only plain names and arithmetic that R reads alike.
+    """
     details = manifest.details
     fields = {
         name: field
@@ -70,8 +44,8 @@ def _example(manifest: Manifest) -> Example:
             and not re.search(r"\w *\(", rest)
             and fields.keys() >= set(columns)
         ):
-            return Example(formula, family, {name: fields[name] for name in columns})
-    return Example("outcome ~ predictor", "gaussian", {})
+            return {"formula": formula, "family": family, "columns": dict.fromkeys(columns)}
+    return {"formula": "outcome ~ predictor", "family": "gaussian", "columns": ()}
 
 
 def _json(value: Any) -> str:
@@ -99,16 +73,15 @@ def readme(manifest: Manifest) -> str:
         "code": _code,
         "codes": lambda texts: ", ".join(_code(str(text)) for text in texts),
         "block": _block,
-        "r_name": lambda name: _json(manifest.fields[name].header),
+        "json": _json,
+        # Backticks let a column be called `in` or `function`.
+        "in_r": lambda formula: re.sub(rf"\b{NAME}\b(?!\()", r"`\g<0>`", formula),
         "options": lambda analysis: _json({k: v for k, v in analysis.items() if k != "formula"}),
     }
     numbers = (name for name, f in manifest.fields.items() if f.type in ("number", "integer"))
     numbers = (name for name in numbers if name != details.identifier)
     text = markdown.get_template("releases/templates/README.md").render(
         manifest=manifest,
-        details=details,
-        guarantee=details.guarantee,
-        keeps=details.keeps,
         accepted=[f"--accept {shlex.quote(name)}" for name in details.accepted],
         example=_example(manifest),
         number=next((name for name in numbers if re.fullmatch(NAME, name)), "outcome"),

@@ -1,5 +1,6 @@
 """Release private synthetic copies of a table."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -21,11 +22,19 @@ from dipstick.schemas.confidential import read_data, read_identifiers
 from dipstick.schemas.schema import load_schema
 from dipstick.seeds import stream
 
+LARGEST_DELTA = 1e-3
 
-def noise_source(seed: int | None) -> Noise:
+
+def noise_source(request: Request, seed: int | None) -> Noise:
     if seed is not None:
         check_range("seed", seed, 0, 2**64, whole=True)
         return Noise(stream(seed, "release"))
+    if (delta := request.total.delta) > LARGEST_DELTA:
+        raise ValueError(
+            f"delta must be at most {LARGEST_DELTA:g} for publication, not {delta:g}, since it "
+            "allows that chance of exposing each row. Keep it well below one over the number of "
+            "rows, such as 1e-6, or give a seed for a trial."
+        )
     return OpenDPNoise()
 
 
@@ -42,10 +51,12 @@ def prepare(
     rows: Callable[[], np.ndarray], request: Request, seed: int | None
 ) -> tuple[dict[str, Any], Iterator[pd.DataFrame]]:
     """The package's description, and its tables one at a time, so that memory holds only one."""
-    array = rows()
+    noise, array = noise_source(request, seed), rows()  # so a bad seed shows before a long read
     screening.before_measuring(array, request)
-    contents, copies = synthesise(array, request, noise_source(seed))
+    contents, copies = synthesise(array, request, noise)
     screening.after_measuring(array, contents)
+    for caution in contents.cautions():
+        warnings.warn(caution, stacklevel=3)
     rng = np.random.default_rng() if seed is None else stream(seed, "copies")
     return describe(contents, seeded=seed is not None), tables(contents, copies(rng))
 
@@ -88,10 +99,8 @@ def release(
     accepted = (accept,) if isinstance(accept, str) else tuple(() if accept is None else accept)
     public, total = load_schema(schema), Budget(epsilon, delta)
     request = Request(public, total, copies, method, declared, rows, accepted, one_row_each)
-    screening.check_delta(delta, seed)
-    array = screening.admitted(frame, request, identifiers=frame)
-    mention_lost_levels(frame, request.schema)
-    package, frames = prepare(lambda: array, request, seed)
+    package, frames = prepare(lambda: screening.admitted(frame, request, frame), request, seed)
+    mention_lost_levels(frame, public)
     made = Release(list(islice(frames, copies)), package, next(frames, None))
     for copy in made.copies:  # for `pool`, which may get them without a manifest
         if rows:

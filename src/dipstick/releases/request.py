@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
-from typing import TypeVar
 
 from dipstick.formats import MAX_ROWS
 from dipstick.formulas.analysis import Analysis
@@ -16,7 +15,7 @@ from dipstick.schemas.rules import compile_rules
 from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.marginals import Marginals
 from dipstick.synthesizers.moments import Moments
-from dipstick.synthesizers.protocol import Failure, Skip, Synthesizer
+from dipstick.synthesizers.protocol import Synthesizer
 from dipstick.synthesizers.tailored import Tailored
 
 METHODS: dict[str, type[Synthesizer]] = {
@@ -24,18 +23,9 @@ METHODS: dict[str, type[Synthesizer]] = {
 }
 DEFAULT_METHOD = Tailored.name
 
-Outcome = TypeVar("Outcome")
-
 
 class Infeasible(ValueError):
     """The method cannot take this schema, these analyses or this budget."""
-
-
-def usable(outcome: Outcome | Skip | Failure) -> Outcome:
-    if isinstance(outcome, Skip | Failure):
-        error = Infeasible if isinstance(outcome, Skip) else ValueError
-        raise error(f"This release cannot be made: {outcome.reason}.")
-    return outcome
 
 
 def check_range(name: str, value: object, low: float, high: float, whole: bool = False) -> None:

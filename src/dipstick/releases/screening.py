@@ -14,144 +14,19 @@ from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import Design
 from dipstick.models.whitening import Collinearity
 from dipstick.releases.coded import Coded, Missing, incomplete
-from dipstick.releases.manifest import PERSON_UNIT, UNIT
+from dipstick.releases.manifest import Declaration, Keeps
 from dipstick.releases.package import Contents
 from dipstick.releases.request import Request
-from dipstick.render.text import printable
 from dipstick.schemas.arrays import examine, tell_steward, to_frame
 from dipstick.schemas.confidential import repeats
-from dipstick.schemas.schema import Schema
+from dipstick.schemas.schema import Field, Schema
 
 SIZE_TOLERANCE = 0.05
 TRIAL_ROWS = 40_000
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=5)
-
-
-def _undeclared(label: str, obstacle: str) -> None:
-    _warn(f"The analysis {label!r} counts as undeclared: {obstacle}.")
-
-
-def _check_size(request: Request, rows: int) -> None:
-    if request.rows and abs(request.rows - rows) > SIZE_TOLERANCE * rows:
-        tell_steward(
-            f"the release rests on {rows:,} rows but {request.rows:,} were declared. `pool` and "
-            "the README's recipes allow for that, but any other interval from the copies has the "
-            "wrong width."
-        )
-
-
-def before_measuring(array: np.ndarray, request: Request) -> None:
-    _check_size(request, len(array))
-    if request.total.delta * len(array) >= 1:
-        tell_steward("δ is at least one over the number of rows, which protects little. Lower it.")
-
-
-def _trial_rows(array: np.ndarray) -> np.ndarray:
-    return array[:: 1 + len(array) // TRIAL_ROWS]
-
-
-def _obstacle(analysis: Analysis, schema: Schema, frame: pd.DataFrame) -> str | None:
-    """Such as an outcome that does not suit its family, which a release would learn too late."""
-    design = Design(analysis, schema)
-    if design.row_wise_obstacle:
-        return design.row_wise_obstacle
-    try:
-        design.freeze(frame)
-    except ValueError as error:
-        return str(error).rstrip(".")
-    return None
-
-
-def dry_run(read: Callable[[], np.ndarray], request: Request) -> list[str]:
-    """Refuse and warn as a release would, short of its noisy answers, and say what was read."""
-    array = read()
-    before_measuring(array, request)
-    if request.synthesizer.takes_missing:
-        frame = to_frame(_trial_rows(array), request.schema)
-        for analysis in request.declared:
-            if obstacle := _obstacle(analysis, request.schema, frame):
-                _undeclared(analysis.label, obstacle)
-    else:
-        empty = np.isnan(array).all(axis=0)
-        _check_groups(Coded(request, [Missing.ALWAYS if e else Missing.NEVER for e in empty]))
-    rows = [("column", "type", "missing", "values as read")]
-    for field, values in zip(request.schema.fields, array.T, strict=True):
-        present = values[~np.isnan(values)]
-        if field.name == request.schema.identifier:
-            seen = f"{len(np.unique(present)):,} people"
-        elif field.levels:
-            seen = f"{len(np.unique(present))} of {len(field.levels)} levels"
-        elif len(present):
-            seen = f"{field.value(present.min())} to {field.value(present.max())}"
-        else:
-            seen = "none"
-        rows.append((printable(field.name), field.type, f"{len(values) - len(present):,}", seen))
-    width = max(len(row[0]) for row in rows)
-    return [
-        f"Read {len(array):,} rows. This report is not private: take no bound from it.",
-        *(f"  {a:<{width}}  {b:<8}  {c:>9}  {d}" for a, b, c, d in rows),
-        *(f"Declared: {a.label} ({a.family})" for a in request.declared),
-        f"Would release {request.copies} copies by {request.method}, with "
-        f"ε = {request.total.epsilon:g} and δ = {request.total.delta:g} in total.",
-        PERSON_UNIT if request.schema.person else UNIT,
-        "Nothing was measured or written, and no budget was spent.",
-    ]
-
-
-def _check_groups(coded: Coded) -> None:
-    if not coded.method.analyses and len(coded.keeps.groups) > 1:
-        _warn(
-            "The full table is too large and no analysis is declared, so the copies keep no "
-            "dependence between columns. Declare each analysis that they should support."
-        )
-
-
-def _check_census(array: np.ndarray, request: Request, coded: Coded) -> None:
-    if dropped := incomplete(array, request.schema, coded.missing).sum():
-        tell_steward(
-            f"{dropped:,} rows are left out, because they have missing values in columns with too "
-            "few of them to show through the noise. `dipstick check` shows any bias from this."
-        )
-        _check_size(request, len(array) - dropped)
-    for field, missing, values in zip(request.schema.fields, coded.missing, array.T, strict=True):
-        if missing is Missing.ALWAYS and not np.isnan(values).all():
-            tell_steward(
-                f"column {field.name!r} has too few values to show through the noise, so it is "
-                "missing throughout the copies."
-            )
-
-
-def after_measuring(array: np.ndarray, contents: Contents) -> None:
-    request = contents.request
-    if contents.coded:
-        _check_census(array, request, contents.coded)
-        _check_groups(contents.coded)
-    if contents.mostly_noise:
-        _warn(
-            "The noise rivals the counts, so the release may be mostly noise. Use fewer columns, "
-            "levels or copies, or a larger ε, and rehearse with `dipstick check`."
-        )
-    for analysis, declared in zip(request.declared, contents.declared, strict=True):
-        if declared.obstacle:
-            _undeclared(analysis.label, declared.obstacle)
-        if declared.unanswered:
-            _warn(f"The release has no answer to {analysis.label!r}: {declared.unanswered}.")
-
-
-LARGEST_DELTA = 1e-3
 MOST_REASONS = 20
 
-
-def check_delta(delta: float, seed: int | None) -> None:
-    if seed is None and delta > LARGEST_DELTA:
-        raise ValueError(
-            f"delta must be at most {LARGEST_DELTA:g} for publication, not {delta:g}, since it "
-            "allows that chance of exposing each row. Keep it well below one over the number of "
-            "rows, such as 1e-6, or give a seed for a trial."
-        )
+Seen = tuple[str, str, str, str]
+"""A column's name and type, how many values it lacks, and the others in a few words."""
 
 
 def admitted(frame: pd.DataFrame, request: Request, identifiers: pd.DataFrame) -> np.ndarray:
@@ -226,3 +101,77 @@ def _absent_levels(rows: np.ndarray, design: Design, schema: Schema) -> list[np.
         if field.name in computed
         for code in np.setdiff1d(np.arange(len(field.levels)), rows[:, j])
     ]
+
+
+def _check_size(request: Request, rows: int) -> None:
+    if request.rows and abs(request.rows - rows) > SIZE_TOLERANCE * rows:
+        tell_steward(
+            f"the release rests on {rows:,} rows but {request.rows:,} were declared. `pool` and "
+            "the README's recipes allow for that, but any other interval from the copies has the "
+            "wrong width."
+        )
+
+
+def before_measuring(array: np.ndarray, request: Request) -> None:
+    _check_size(request, len(array))
+    if request.total.delta * len(array) >= 1:
+        tell_steward("δ is at least one over the number of rows, which protects little. Lower it.")
+
+
+def after_measuring(array: np.ndarray, contents: Contents) -> None:
+    request, missing = contents.request, contents.coded.missing if contents.coded else ()
+    if missing and (dropped := incomplete(array, request.schema, missing).sum()):
+        tell_steward(
+            f"{dropped:,} rows are left out, because they have missing values in columns with too "
+            "few of them to show through the noise. `dipstick check` shows any bias from this."
+        )
+        _check_size(request, len(array) - dropped)
+    for j, state in enumerate(missing):
+        if state is Missing.ALWAYS and not np.isnan(array[:, j]).all():
+            tell_steward(
+                f"column {request.schema.names[j]!r} has too few values to show through the "
+                "noise, so it is missing throughout the copies."
+            )
+
+
+def dry_run(read: Callable[[], np.ndarray], request: Request) -> tuple[int, list[Seen]]:
+    """Refuse and warn as a release would, short of its noisy answers. Gives the rows' number."""
+    array, schema = read(), request.schema
+    before_measuring(array, request)
+    declared, coded = [Declaration(analysis={}) for _ in request.declared], None
+    if request.synthesizer.takes_missing:
+        frame = to_frame(_trial_rows(array), schema)
+        for entry, analysis in zip(declared, request.declared, strict=True):
+            entry.obstacle = _obstacle(Design(analysis, schema), frame)
+    else:
+        empty = np.isnan(array).all(axis=0)
+        coded = Coded(request, [Missing.ALWAYS if e else Missing.NEVER for e in empty])
+    keeps = coded.keeps if coded else Keeps(groups=[])
+    for caution in Contents(request, 0, declared, keeps, False, coded).cautions():
+        warnings.warn(caution, stacklevel=2)
+    return len(array), [_seen(field, array[:, j], schema) for j, field in enumerate(schema.fields)]
+
+
+def _obstacle(design: Design, frame: pd.DataFrame) -> str | None:
+    """Such as an outcome that does not suit its family, which a release would learn too late."""
+    try:
+        if not design.row_wise_obstacle:
+            design.freeze(frame)
+    except ValueError as error:
+        return str(error).rstrip(".")
+    return design.row_wise_obstacle
+
+
+def _seen(field: Field, values: np.ndarray, schema: Schema) -> Seen:
+    present, seen = values[~np.isnan(values)], "none"
+    if field.name == schema.identifier:
+        seen = f"{len(np.unique(present)):,} people"
+    elif field.levels:
+        seen = f"{len(np.unique(present))} of {len(field.levels)} levels"
+    elif len(present):
+        seen = f"{field.value(present.min())} to {field.value(present.max())}"
+    return field.name, field.type, f"{len(values) - len(present):,}", seen
+
+
+def _trial_rows(array: np.ndarray) -> np.ndarray:
+    return array[:: 1 + len(array) // TRIAL_ROWS]

@@ -22,8 +22,10 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from dipstick.files import atomic
-from dipstick.render.style import MUTED, RC
+from dipstick.render.style import MUTED
 
+STYLE = Path(__file__).with_name("figure.mplstyle")
+RC = mpl.rc_params_from_file(STYLE, use_default_template=False)
 OWN_FONT = "DejaVu Sans"
 WIDTH = 9.0
 """Inches. Reduced to a journal's two columns, the smallest type is still 6 points."""

@@ -67,10 +67,6 @@ def note(text: str) -> Markup:
     return Markup('<p class="note">{}</p>').format(text)
 
 
-def warning(text: str) -> Markup:
-    return Markup('<p class="warning">{}</p>').format(text)
-
-
 def link(text: str, anchor: str) -> Markup:
     """A link to the element of this page whose id is `anchor`."""
     return Markup('<a href="#{}">{}</a>').format(anchor, text)

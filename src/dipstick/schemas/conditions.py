@@ -14,6 +14,7 @@ from dipstick.schemas.field import LARGEST_BOUND, Constraints, Field, Value
 MOST_CHARACTERS = 20_000
 MOST_NODES = 5_000
 MOST_DEPTH = 40
+_TOO_LARGE = "it is too long or too deeply nested. Split it into several rules"
 
 Kind = Literal["number", "date", "condition", "label", "text"]
 
@@ -34,7 +35,7 @@ class Node:
 
     def __post_init__(self) -> None:
         if self.size > MOST_NODES or self.depth > MOST_DEPTH:
-            raise ValueError("it is too long or too deeply nested. Split it into several rules")
+            raise ValueError(_TOO_LARGE)
 
     @cached_property
     def size(self) -> int:
@@ -129,7 +130,10 @@ def parse_condition(text: str, fields: Sequence[Field]) -> Node:
     if len(text) > MOST_CHARACTERS:
         raise ValueError(f"it is longer than the limit of {MOST_CHARACTERS:,} characters")
     parser = _Parser(text, fields)
-    node = parser.condition()
+    try:
+        node = parser.condition()
+    except RecursionError:
+        raise ValueError(_TOO_LARGE) from None
     parser.expect("")
     if node.kind != "condition":
         raise ValueError(f"it is a {node.kind}, not a condition. Compare it with something")
@@ -144,7 +148,7 @@ class _Parser:
     def __init__(self, text: str, fields: Sequence[Field]) -> None:
         found = [(str(m.lastgroup), m[0].strip()) for m in _TOKEN.finditer(text.strip())]
         self._tokens = [("end", ""), *reversed(found)]
-        self._fields, self._nesting = fields, 0
+        self._fields = fields
 
     def take(self, *wanted: str) -> str | None:
         word = self._tokens[-1][1].lower()
@@ -167,26 +171,18 @@ class _Parser:
             parts.append(part())
         return parts
 
-    def _nested(self, part: Callable[[], Node]) -> Node:
-        self._nesting += 1
-        if self._nesting > MOST_DEPTH:
-            raise ValueError("it is too deeply nested. Split it into several rules")
-        node = part()
-        self._nesting -= 1
-        return node
-
     def condition(self) -> Node:
         if self.take("if"):
-            premise = self._nested(self.condition)
+            premise = self.condition()
             self.expect("then")
-            return _logic("or", _logic("not", premise), self._nested(self.condition))
+            return _logic("or", _logic("not", premise), self.condition())
         return _logic("or", *self._several(self._conjunction, "or"))
 
     def _conjunction(self) -> Node:
         return _logic("and", *self._several(self._negation, "and"))
 
     def _negation(self) -> Node:
-        return _logic("not", self._nested(self._negation)) if self.take("not") else self._chain()
+        return _logic("not", self._negation()) if self.take("not") else self._chain()
 
     def _chain(self) -> Node:
         left, links = self._sum(), []
@@ -231,7 +227,7 @@ class _Parser:
     def _signed(self) -> Node:
         if not self.take("-", "−"):
             return self._atom()
-        (node,) = self._need([self._nested(self._signed)], "number", "condition")
+        (node,) = self._need([self._signed()], "number", "condition")
         if node.op == "number":
             return _number(-node.value)
         return Node("*", "number", (_number(-1), node))
@@ -244,7 +240,7 @@ class _Parser:
 
     def _atom(self) -> Node:
         if self.take("("):
-            node = self._nested(self.condition)
+            node = self.condition()
             self.expect(")")
             return node
         if truth := self.take("true", "false"):
@@ -268,7 +264,7 @@ class _Parser:
     def _call(self, name: str) -> Node:
         if name not in ("missing", "abs", "date"):
             raise ValueError(f"there is no function {name}. There are missing, abs and date")
-        inner = self._nested(self.condition)
+        inner = self.condition()
         self.expect(")")
         if name == "abs":
             return Node("abs", "number", self._need([inner], "number"))

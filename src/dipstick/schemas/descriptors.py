@@ -1,4 +1,4 @@
-"""A schema's JSON as written: where it lies in a package, what is blank, and what is ignored.
+"""A schema's JSON as written: where it lies in a package, and what of it is ignored.
 
 What would change a cell's reading is supported or refused. What copies merely do not keep leaves
 the schema usable, and gets a warning.
@@ -86,28 +86,6 @@ def _part(resource: Mapping[str, Any], name: str, read: Callable[[str], Any]) ->
     if not isinstance(part, Mapping):
         raise ValueError(f"its {name} is not a JSON object.")
     return part
-
-
-def blanks_left(content: Any) -> list[str]:
-    """What is still to be filled in, if this is a template from `dipstick schema`."""
-    fields = content.get("fields") if isinstance(content, Mapping) else None
-    left = []
-    for field in fields if isinstance(fields, list) else ():
-        given = field.get("constraints") if isinstance(field, Mapping) else None
-        if not isinstance(given, Mapping) or given.get("enum") or field.get("categories"):
-            continue
-        blanks = [
-            end
-            for end in ("minimum", "maximum")
-            if given.get(end, 0) is None and f"exclusive{end.title()}" not in given
-        ]
-        if given.get("enum") == [] and field.get("type") == "string":
-            blanks = ["enum, the list of its levels"]
-        if field.get("format", "") is None:
-            blanks.append('format, such as "%d/%m/%Y" or "%m/%d/%Y"')
-        if blanks:
-            left.append(f"  {field.get('name')!r}: {', '.join(blanks)}")
-    return left
 
 
 def ignored_in_table(content: Mapping[str, Any], key_is_released: bool) -> Iterator[str]:

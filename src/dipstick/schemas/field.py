@@ -103,6 +103,8 @@ class Field(Descriptor):
     def _resolve_clashes(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
+        if given.get("format", "") is None:  # as `dipstick schema` leaves one that is in doubt
+            raise ValueError('its format is blank. Give one, such as "%d/%m/%Y" or "%m/%d/%Y"')
         # Before version 2, an author could mean anything by "categories".
         if not isinstance(given.get("categories"), list | tuple) or given.get("type") == "boolean":
             given = {**given, "categories": None}
@@ -261,32 +263,21 @@ class Field(Descriptor):
             raise ValueError("its trueValues and falseValues overlap")
         return self
 
-    @property
-    def _lacks(self) -> list[str]:
-        given = self.constraints
-        if self.levels:
-            return []
-        if self.type == "string":
-            return ["enum"]
-        ends = {
-            "minimum": (given.minimum, given.exclusive_minimum),
-            "maximum": (given.maximum, given.exclusive_maximum),
-        }
-        return [end for end, values in ends.items() if values == (None, None)]
-
     @pydantic.model_validator(mode="after")
     def _check_domain(self) -> Self:
         if (count := len(self.categories or self.constraints.enum or ())) > MOST_LEVELS:
             raise ValueError(f"it has {count:,} levels, and the limit is {MOST_LEVELS}")
-        if self._lacks == ["enum"]:
+        if self.type == "string" and not self.levels:
             raise ValueError(
                 "it is a string without constraints.enum. List its levels from public knowledge, "
                 "give it a numeric type, or leave it out if it is an identifier or free text"
             )
-        if self._lacks:
+        given = self.constraints.model_dump(exclude_none=True)
+        lacks = [end for end in ("minimum", "maximum") if not {end, f"exclusive_{end}"} & {*given}]
+        if lacks and not self.levels:
             raise ValueError(
-                f"it has no {' and no '.join(self._lacks)} in its constraints. Take bounds from "
-                "public knowledge, never from the data"
+                f"it has no {' and no '.join(lacks)} in its constraints. Take bounds from public "
+                "knowledge, never from the data, or leave it out if it should not be released"
             )
         if len({normalize("NFC", str(level)) for level in self.levels} - {""}) < len(self.levels):
             raise ValueError("its list of levels repeats one or has an empty one")

@@ -42,8 +42,6 @@ def _stored_as(column: pd.Series, kinds: tuple[type, ...]) -> np.ndarray:
 
 def written(column: pd.Series, missing: Collection[str]) -> pd.Series:
     """The cells that a column of numbers has as text."""
-    if column.dtype.kind in "biuf":
-        return _text(column.iloc[:0])
     text = _text(column[~_stored_as(column, _NUMBERS)])
     return text[~text.isin(missing)]
 
@@ -55,12 +53,6 @@ def _bare(text: pd.Series, field: Field) -> pd.Series:
     text = text.str.replace(r"^(\D*[A-Za-z])\.", r"\1", regex=True)  # the point of "Rs.95"
     text = text.str.replace(r"^[^-−\d(.,]*([-−]?)[^-−\d(.,]*", r"\1", regex=True)
     return text.str.replace(r"(\d)([.,]-)?[^-−\d)]*$", r"\1", regex=True)
-
-
-def _spelt_numbers(text: pd.Series, field: Field) -> np.ndarray:
-    group = field.group_char or ("," if field.decimal_char == "." else " ")
-    decimals = "." if group == "," or field.decimal_char == "." else ".,"
-    return read_numbers(pa.array(_bare(text, field)), decimals, group).to_numpy(False)
 
 
 def _numbers_with(mark: str, text: pd.Series) -> pd.Series:
@@ -107,7 +99,9 @@ def refuse_doubtful_marks(columns: Mapping[str, tuple[Field, pd.Series]], separa
 
 
 def _numbers(column: pd.Series, text: pd.Series, field: Field) -> np.ndarray:
-    values = _spelt_numbers(text, field).copy()
+    group = field.group_char or ("," if field.decimal_char == "." else " ")
+    decimals = "." if group == "," or field.decimal_char == "." else ".,"
+    values = read_numbers(pa.array(_bare(text, field)), decimals, group).to_numpy(False).copy()
     stored = _stored_as(column, _NUMBERS)
     values[stored] = column[stored].to_numpy(float, na_value=np.nan)
     return values

@@ -11,13 +11,7 @@ import pydantic
 
 from dipstick.privacy.budget import Unit
 from dipstick.schemas.conditions import Node, parse_combinations, parse_condition
-from dipstick.schemas.descriptors import (
-    Storage,
-    blanks_left,
-    ignored_in_field,
-    ignored_in_table,
-    unwrap,
-)
+from dipstick.schemas.descriptors import Storage, ignored_in_field, ignored_in_table, unwrap
 from dipstick.schemas.field import (
     LARGEST_BOUND,
     Constraints,
@@ -226,10 +220,11 @@ def validated(model: type[Parsed], content: Any, subject: str) -> Parsed:
             if isinstance(column, Mapping) and "name" in column:
                 place = (f"column {column['name']!r}", *place[2:4])
             faults.setdefault(", ".join(map(str, place)), message)
-        listed = [
-            f"{place}: {message}." if place else f"{message}." for place, message in faults.items()
-        ]
-        raise ValueError(f"{subject} cannot be used: " + "\n".join(listed[:10])) from None
+        listed = []
+        for message in [*dict.fromkeys(faults.values())][:10]:  # a template's blanks share theirs
+            places = "; ".join([at for at in faults if faults[at] == message][:MOST_FIELDS])
+            listed.append(f"{places}: {message}." if places else f"{message}.")
+        raise ValueError(f"{subject} cannot be used: " + "\n".join(listed)) from None
 
 
 def load_schema(source: str | Path | Mapping[str, Any], table: Path | None = None) -> Schema:
@@ -246,11 +241,6 @@ def load_schema(source: str | Path | Mapping[str, Any], table: Path | None = Non
     except ValueError as error:
         raise ValueError(f"{subject} cannot be used: {error}") from None
     content = _with_identifier(content)
-    if left := blanks_left(content):
-        raise ValueError(
-            f"{subject} still has blanks. Fill them in from public knowledge, never from the data, "
-            "or delete the fields that should not be released:\n" + "\n".join(left[:MOST_FIELDS])
-        )
     schema = validated(Schema, content, subject)
     if isinstance(content, Mapping):
         key, person = set(schema.primary_key), schema.person
