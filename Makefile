@@ -28,6 +28,8 @@ record: .conda/installed
 	PYTHONPATH=src results/envs/core/bin/python workflow/scripts/merge_record.py $(PRESET)
 	$(MAKE) figures
 	cp results/record/claims.md docs/results.md
+	PYTHONPATH=src results/envs/core/bin/python -m dipstick.papers.leaderboard.standings \
+		results/record/leaderboard.csv docs/leaderboard.md
 	cp results/record/inference/figures/leaderboard.svg docs/figures/
 
 equivalence: .conda/installed

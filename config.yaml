@@ -25,8 +25,10 @@ inference:
   #   synthesizers  those that run on it; by default all that list no simulations of their own.
   #                 One whose list names it always runs.
   #   sha256        the table's digest, for a table that another rule makes
-  #   fidelity      {target: COLUMN, shares: [COLUMN]} also measures each copy's likeness
-  #   battery       true also scores forty undeclared analyses, drawn at random
+  #   fidelity      {target: COLUMN, shares: [COLUMN]} also measures each copy's likeness. With
+  #                 `within: COLUMN`, the k-marginal score splits its tables by that column.
+  #   battery       true also scores forty undeclared analyses, drawn at random. {COLUMN: LEVEL}
+  #                 draws them from those rows alone, and so without that column.
   scenarios: {}
   # Lists that narrow the run to some simulations, scenarios or synthesizers; null runs all.
   simulations: null
@@ -46,6 +48,7 @@ inference:
   #   gpu_block     the same for a fast GAN on a GPU; 250 unless set
   #   frozen_seeds  true: seeds differ between copies but repeat in every replication
   #   one_fit       true: all m copies come from one fit at the total ε
+  #   score         weighted: on your own table, score the weighted table and not the copies
   # Your own synthesizer has a name of your choice, and also takes:
   #   function      FILE.py:FUNCTION, which gets `settings` as keyword arguments. The file may
   #                 import modules beside it.
@@ -356,7 +359,7 @@ presets:
         mst: *mst
       variants: *experiments
 
-  # Today's synthesizers and ours, on six public tables. See docs/leaderboard.md.
+  # Today's synthesizers and ours, on eight public tables. See docs/leaderboard.md.
   leaderboard:
     record: { use: true }
     # All recorded, so none trains.
@@ -373,6 +376,7 @@ presets:
           analyses: workflow/tables/cps.declared.yaml
           undeclared: workflow/tables/cps.undeclared.yaml
           fidelity: { target: parttime, shares: [ethnicity] }
+          battery: &heads { coin: heads } # which is each real row once
         meps:
           table: results/tables/meps.csv
           sha256: 59f9fbdee6ea12096e8806a7c42a6fc838849861b15c9a4b9054397b02a27330
@@ -380,6 +384,7 @@ presets:
           analyses: workflow/tables/meps.declared.yaml
           undeclared: workflow/tables/meps.undeclared.yaml
           fidelity: { target: insurance, shares: [ethnicity] }
+          battery: *heads
         visits:
           table: results/tables/visits.csv
           sha256: 620f844915d7e9e00645cc23cf7f6de55b6c4e4619b4cce8f46a1b00f47cc4fa
@@ -387,6 +392,7 @@ presets:
           analyses: workflow/tables/visits.declared.yaml
           undeclared: workflow/tables/visits.undeclared.yaml
           fidelity: { target: physlim, shares: [black] }
+          battery: *heads
         flchain:
           table: results/tables/flchain.csv
           sha256: 72b11c4de5ef4a64d46ddff49645f74bc845f6542c4fac21f47077ff37f30c04
@@ -394,6 +400,7 @@ presets:
           analyses: workflow/tables/flchain.declared.yaml
           undeclared: workflow/tables/flchain.undeclared.yaml
           fidelity: { target: death }
+          battery: *heads
         sipp:
           table: results/tables/sipp.csv
           sha256: 6e42994cce51283a1e31facf635d4bac123c9078e5c76594a3c45d689f60d6f8
@@ -401,6 +408,7 @@ presets:
           analyses: workflow/tables/sipp.declared.yaml
           undeclared: workflow/tables/sipp.undeclared.yaml
           fidelity: { target: pira }
+          battery: *heads
         nhanes:
           table: results/tables/nhanes.csv
           sha256: 7319a1cf78b0126e592a245be1e8bf0ff445180f57da2800218eeda18c6ab19f
@@ -408,7 +416,25 @@ presets:
           analyses: workflow/tables/nhanes.declared.yaml
           undeclared: workflow/tables/nhanes.undeclared.yaml
           fidelity: { target: diabetes }
+          battery: *heads
           rows: 5000
+        acs:
+          table: results/tables/acs.csv
+          sha256: e1bc1098f4a04f813dc28c77835f3df7edc9caa049b3e470607fda0cde6420c7
+          schema: workflow/tables/acs.schema.json
+          analyses: workflow/tables/acs.declared.yaml
+          undeclared: workflow/tables/acs.undeclared.yaml
+          fidelity: { target: SEX, shares: [RAC1P], within: PUMA }
+          battery: *heads
+        pbc:
+          table: results/tables/pbc.csv
+          sha256: 2835f3ac485a7d021ee4bf96e67e08d3343e263f05da9ab892607bab060d38e1
+          schema: workflow/tables/pbc.schema.json
+          analyses: workflow/tables/pbc.declared.yaml
+          undeclared: workflow/tables/pbc.undeclared.yaml
+          fidelity: { target: died }
+          battery: *heads
+          rows: 418
       variants: null
       synthesizers:
         parametric: null
@@ -418,20 +444,20 @@ presets:
         dpctgan: null
         pategan: null
         patectgan: null
-        original: { simulations: &tables [cps, meps, visits, flchain, sipp, nhanes] }
+        original: { simulations: &tables [cps, meps, visits, flchain, sipp, nhanes, acs, pbc] }
         moments: &ours { simulations: *tables, block: 50 }
         marginals: *ours
-        tailored: *ours
+        tailored: { simulations: *tables, score: weighted, replications: 100, block: 20 }
         # The settings under a table's name are those that the target `tune_peers` chose.
         aim:
           <<: &dpmm
             env: envs/dpmm.yaml
             composition: zcdp
             simulations: *tables
-            replications: &for_peers { 0.5: 10, 2: 30, 8: 10 }
+            replications: 10
             block: 10
           function: src/dipstick/replicas/peers/mechanisms.py:aim
-          settings:
+          settings: &aim_settings
             skewed: &skewed # columns whose bins grow with their values
               [wage, family, mdu, kappa, lam, creatinine, nettfa, inc, fsize, bmi, waist, systolic,
                cholesterol, hdl, a1c, lead]
@@ -442,6 +468,8 @@ presets:
             flchain: { bins: 8 }
             sipp: { bins: 8, degree: 3 }
             nhanes: { bins: 5 }
+            acs: { skewed: &acs_skewed [NOC, NPF, DENSITY, PINCP] }
+            pbc: { skewed: &pbc_skewed [bili, chol, copper] }
         aim_default:
           <<: *dpmm
           function: src/dipstick/replicas/peers/mechanisms.py:aim_default
@@ -454,13 +482,29 @@ presets:
             flchain: { bins: 8, rounds: 30 }
             sipp: { bins: 8 }
             nhanes: { bins: 5 }
+            acs: { skewed: *acs_skewed }
+            pbc: { skewed: *pbc_skewed }
         # As one would run it for the likeness of its marginals: on a fine grid, and not tuned.
         aim_fine:
           <<: *dpmm
           function: src/dipstick/replicas/peers/mechanisms.py:aim_default
           epsilons: [2]
           replications: 10
-          settings: { skewed: *skewed, max_model_size: 0.25, bins: 32, spread: true }
+          settings: &fine
+            skewed: *skewed
+            max_model_size: 0.25
+            bins: 32
+            spread: true
+            acs: { skewed: *acs_skewed }
+            pbc: { skewed: *pbc_skewed }
+        # Two controls: the original's own rows on the grids of aim and aim_fine. They ignore ε.
+        grid: &grid_alone
+          function: src/dipstick/replicas/peers/__init__.py:grid
+          simulations: *tables
+          epsilons: [2]
+          replications: 10
+          settings: *aim_settings
+        grid_fine: { <<: *grid_alone, settings: *fine }
         mst_dpmm:
           <<: *dpmm
           function: src/dipstick/replicas/peers/mechanisms.py:mst
@@ -472,6 +516,8 @@ presets:
             flchain: { bins: 5 }
             sipp: { bins: 8 }
             nhanes: { bins: 5 }
+            acs: { skewed: *acs_skewed }
+            pbc: { skewed: *pbc_skewed }
         privbayes:
           <<: *dpmm
           function: src/dipstick/replicas/peers/mechanisms.py:privbayes
@@ -483,13 +529,14 @@ presets:
             flchain: { bins: 12 }
             sipp: { bins: 5, degree: 3 }
             nhanes: { bins: 5, degree: 3 }
+            acs: { skewed: *acs_skewed }
+            pbc: { skewed: *pbc_skewed }
         napsu_mq: &napsu_mq
           function: src/dipstick/replicas/peers/napsu_mq.py:synthesize
           env: envs/twinify.yaml
           rule: tf
           simulations: [binary, meps]
-          replications: *for_peers
-          block: 30
+          replications: 10
           settings: { skewed: *skewed, binary: { degree: 3 } }
         # T_f is meant for many copies. They cost no more ε, but the total δ is ten times as large.
         napsu_mq_50: { <<: *napsu_mq, copies: 50, epsilons: [2] }

@@ -87,6 +87,19 @@ def test_tailored_is_judged_by_its_weighted_table_and_its_copies_are_scored_too(
     assert board.group.nunique() == 6 and set(board.synthesizer) == {"tailored", "mine"}
 
 
+def test_a_weighted_table_can_be_scored_alone_on_a_battery_without_some_column(run_steps):
+    tailored = {"synthesizers": {"tailored": {"score": "weighted"}}, "only": ["tailored"]}
+    rows = run_steps(**keys({"battery": {"g": "b"}}, replications=1) | tailored)
+    assert set(rows.status) == {"skipped"} and (rows.status_weighted == "ok").mean() > 0.9
+    drawn = rows.analysis[rows.role == "battery"]
+    assert len(drawn) and not drawn.str.contains(r"\bg\b").any()
+
+
+def test_a_battery_on_no_rows_is_refused(run_steps):
+    with pytest.raises(ValueError, match="battery: no row"):
+        run_steps(**keys({"battery": {"g": "a"}}))
+
+
 def test_only_asking_for_the_battery_changes_a_blocks_name(names):
     assert names(**keys()) == names(**keys({"battery": False})) != names(**keys({"battery": True}))
 

@@ -22,7 +22,7 @@ root, types, dictionary = Path(scratch.name), {}, defaultdict(dict)
 for field in json.loads(schema_file.read_bytes())["fields"]:
     name, limits = field["name"], field["constraints"]
     levels = limits.get("enum") or range(limits["minimum"], limits["maximum"] + 1)
-    values = dict.fromkeys(map(str, levels), {"name": ""}) if len(levels) <= 20 else {"min": 0}
+    values = {str(level): {"name": ""} for level in levels} if len(levels) <= 20 else {"min": 0}
     values |= {} if limits["required"] else {"N": ""}
     dictionary[name]["values"] = values
     types[name] = {"min": 0} if "min" in values else {"values": list(values)}

@@ -15,16 +15,15 @@ from dipstick.synthesizers.outside.engine import kept
 config, name, population, python, output = sys.argv[1:]
 study = saved_study(config)
 inference, arms = study.inference, study.inference.synthesizers
-peers = {
-    # No scenario is named, so the settings that an earlier tuning chose are left out.
-    peer: Outside(
+peers = {}
+for peer in CANDIDATES:
+    shared, own = (arms[peer].settings_in(peer, key, inference.known) for key in ("", name))
+    peers[peer] = Outside(
         function=str(arms[peer].function),
-        settings=arms[peer].settings_in(peer, "", inference.known),
+        settings=shared | {"skewed": own["skewed"]},  # without what an earlier tuning chose
         composition=arms[peer].composition or "basic",
         python=python,
     )
-    for peer in CANDIDATES
-}
 scenario, rows = open_scenario(Path(population).parent), inference.scenarios[name].rows
 with kept(python):
     tried = pd.DataFrame(try_candidates(name, scenario, rows or inference.rows, study.seed, peers))

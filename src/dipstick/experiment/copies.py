@@ -54,11 +54,12 @@ def synthesize(
     m: int,
     streams: Streams,
     weighted: bool = False,
+    alone: bool = False,
 ) -> Iterator[tuple[Place, Outcome]]:
     """Each of m copies of each original under each plan, or why there is none, in any order.
 
     If the method is joint, or its plans are for one copy, one fit makes all m. A method that
-    weighs can give its `weighted` table too.
+    weighs can give its `weighted` table too, or `alone`.
     """
     copies = range(WEIGHTED if weighted else 0, m)
     if any(column.identifies for column in domain) and not method.protects_people:
@@ -88,6 +89,8 @@ def synthesize(
                 yield place, Gap("skipped" if model.skipped else "failed", model.reason)
             elif copy == WEIGHTED:
                 yield place, model.weighted  # type: ignore[attr-defined]
+            elif weighted and alone:
+                yield place, Gap("skipped", "only the weighted table is scored")
             else:
                 rng = streams(r, copy, "sample", plan.total.epsilon)
                 yield place, model.sample(len(originals[r]), rng)

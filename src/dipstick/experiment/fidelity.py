@@ -1,30 +1,34 @@
 """How like its original a copy looks, by the measures that other rankings use."""
 
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 
+from dipstick.experiment.k_marginal import KMarginal, binned
 from dipstick.schemas.schema import Schema
 
 BINS = 10
 TEST_ROWS = 10_000
 
 
-def share_name(column: str, level: object) -> str:
-    return f"share[{column}={level}]"
-
-
 class Fidelity:
-    """Errors of marginals, a classifier's skill, and the shares of some columns' levels.
+    """NIST's score, errors of marginals, a classifier's skill, and the shares of some levels.
 
-    Numbers are cut at the population's deciles, and missing is a bin. All the measures then come
+    For all but the first, numbers are cut at the population's deciles. Those measures then come
     from one matrix, which holds every two-way table of the bins.
     """
 
     def __init__(
-        self, schema: Schema, population: np.ndarray, target: str, shares: Collection[str] = ()
+        self,
+        schema: Schema,
+        population: np.ndarray,
+        target: str,
+        shares: Collection[str] = (),
+        within: str | None = None,
     ) -> None:
-        for name in (target, *shares):
+        self._k_marginal = partial(KMarginal, schema, within=within)
+        for name in filter(None, (target, *shares, within)):
             if not schema.field(name, "`fidelity`").levels:
                 raise ValueError(f"`fidelity` needs a column with levels, and {name!r} has none.")
         if len(schema.field(target, "`fidelity`").levels) != 2 or len(schema.fields) < 2:
@@ -39,7 +43,7 @@ class Fidelity:
         self._starts = np.cumsum([0, *(len(cuts) + 2 for cuts in self._cuts)])
         first = dict(zip(schema.names, self._starts, strict=False))
         self._shares = {
-            share_name(name, level): first[name] + code
+            f"share[{name}={level}]": first[name] + code
             for name in shares
             for code, level in enumerate(schema.field(name, "`fidelity`").levels)
         }
@@ -47,19 +51,10 @@ class Fidelity:
         known = population[~np.isnan(population[:, self._target])]
         test = known[np.random.default_rng(0).permutation(len(known))[:TEST_ROWS]]
         self._test, self._positive = self._bins(test), test[:, self._target] == 1
-        self._original: tuple[np.ndarray, np.ndarray] | None = None
-
-    @property
-    def names(self) -> list[str]:
-        return ["one_way_error", "two_way_error", "classifier_auc", *self._shares]
+        self._original: tuple[np.ndarray, np.ndarray, KMarginal] | None = None
 
     def _bins(self, table: np.ndarray) -> np.ndarray:
-        # A copy may have been stored in single precision, and must still tie with a cut.
-        bins = [
-            np.where(np.isnan(column), len(cuts) + 1, cuts.astype(np.float32).searchsorted(column))
-            for cuts, column in zip(self._cuts, table.T.astype(np.float32), strict=True)
-        ]
-        return np.column_stack(bins) + self._starts[:-1]
+        return np.column_stack(binned(table, self._cuts)) + self._starts[:-1]
 
     def _tables(self, table: np.ndarray) -> np.ndarray:
         indicators = np.zeros((len(table), self._starts[-1]), np.float32)
@@ -88,11 +83,15 @@ class Fidelity:
     def of(self, copy: np.ndarray, original: np.ndarray) -> dict[str, float]:
         """The errors are total variation distances, averaged over the columns or their pairs."""
         if self._original is None or self._original[0] is not original:
-            self._original = original, self._tables(original)
+            self._original = original, self._tables(original), self._k_marginal(original)
         tables = self._tables(copy)
         gaps = np.abs(tables - self._original[1])
         for axis in (0, 1):
             gaps = np.add.reduceat(gaps, self._starts[:-1], axis)
-        errors = np.diag(gaps).mean() / 2, gaps[np.triu_indices(len(gaps), 1)].mean() / 2
-        values = (*errors, self._auc(tables), *(tables[at, at] for at in self._shares.values()))
-        return dict(zip(self.names, map(float, values), strict=True))
+        found = {
+            "k_marginal": self._original[2].of(copy),
+            "one_way_error": np.diag(gaps).mean() / 2,
+            "two_way_error": gaps[np.triu_indices(len(gaps), 1)].mean() / 2,
+            "classifier_auc": self._auc(tables),
+        }
+        return found | {name: tables[at, at] for name, at in self._shares.items()}

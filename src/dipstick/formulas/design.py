@@ -290,7 +290,7 @@ class Design:
             if columns.is_text(table[name]):
                 columns.refuse_stray_text(name, frame[name], f"write C({name}) for a factor")
         self.statistics = {}
-        if counts is not None:
+        if counts is not None and any(part.takes_constants for part in self._parts):
             self._take_constants(table, days, counts[table.index])
         arrays = self._arrays(_reading(table, days, self.statistics, learn=True, strict=strict))
         if not arrays.terms and not self.model.thresholds(arrays):

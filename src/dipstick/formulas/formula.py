@@ -58,6 +58,15 @@ class Expression:
         node = ast.parse(self.code or "0", mode="eval").body
         return ast.unparse(node.func) if isinstance(node, ast.Call) else None
 
+    @cached_property
+    def takes_constants(self) -> bool:
+        """Whether this may learn from the whole table, as `x.mean()` and a spline do."""
+        return any(
+            isinstance(node, ast.Attribute | ast.Subscript | ast.MatMult)
+            or (isinstance(node, ast.Call) and ast.unparse(node.func) not in ("I", "log"))
+            for node in ast.walk(ast.parse(self.code or "0"))
+        )
+
     @property
     def adds_conditions(self) -> bool:
         """Which means "or", as in NumPy, where R would count them."""

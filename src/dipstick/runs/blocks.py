@@ -56,6 +56,9 @@ class Block(Job):
     code: str = ""
     """A digest of that function's files."""
     composition: str = ""
+    battery: str = ""
+    """The table's key of that name, if it has a battery. The copies do not depend on it."""
+    score: str = ""
 
     def to_dict(self) -> dict[str, Any]:
         """Without the empty fields, which leave the digests of recorded blocks as they are."""

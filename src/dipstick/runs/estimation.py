@@ -15,6 +15,8 @@ from dipstick.experiment.scenario import Scenario
 from dipstick.runs.blocks import Block
 from dipstick.runs.originals import described, read_originals
 from dipstick.runs.synthesis import read_copies
+from dipstick.seeds import stream
+from dipstick.synthesizers.weighted import Weighted
 
 
 def _label(rows: pd.DataFrame, estimator: Estimator) -> pd.DataFrame:
@@ -34,9 +36,10 @@ def _fidelity(
     from dipstick.experiment.fidelity import Fidelity  # needs pydantic, which is slow to import
 
     fidelity = Fidelity(scenario.schema, scenario.population.array, **keys)  # type: ignore[union-attr]
-    observed = [fidelity.of(original, original) for original in originals]
-    rows = []
+    observed, rows = [fidelity.of(original, original) for original in originals], []
     for (e, r, number), copy in copies:
+        if isinstance(copy, Weighted):
+            copy = copy.drawn(len(originals[r]), stream(block.seed, "drawn", block.replications[r]))
         values = {} if isinstance(copy, Gap) else fidelity.of(copy, originals[r])
         outcome = copy if isinstance(copy, Gap) else ("ok", "")
         place = block.epsilons[e], block.replications[r], number
@@ -59,8 +62,7 @@ def estimate_block(
     if block.table:
         rows = _label(rows, estimator)
         if keys := described(folder)["fidelity"]:
-            copies = (pair for pair in read_copies(*stored) if pair[0].copy != WEIGHTED)
-            measured = _fidelity(block, scenario, keys, originals, copies)
+            measured = _fidelity(block, scenario, keys, originals, read_copies(*stored))
             rows = pd.concat([rows, measured], ignore_index=True)
     return rows.assign(
         simulation=block.simulation,

@@ -11,8 +11,9 @@ from dipstick.experiment.estimator import Estimator
 from dipstick.experiment.fidelity import Fidelity
 from dipstick.experiment.scenario import Table
 from dipstick.files import atomic, write_text
+from dipstick.formulas.sample import members
 from dipstick.runs.config.own_tables import OwnTable, file_digest
-from dipstick.schemas.arrays import to_array
+from dipstick.schemas.arrays import to_array, to_frame
 from dipstick.schemas.confidential import read_data
 
 
@@ -22,7 +23,10 @@ def read_population(own: OwnTable, folder: Path) -> None:
     if (found := file_digest(path)) != own.sha256:
         raise ValueError(f"{path} has the SHA-256 digest {found}, but {own.sha256} was expected.")
     array = to_array(read_data(path, schema, own.encoding, own.sheet), schema)
-    kinds = battery(array, schema) if own.battery else {}
+    among = members(to_frame(array, schema), own.battery if isinstance(own.battery, dict) else {})
+    if not among.any():
+        raise ValueError(f"battery: no row has {own.battery}. Give a level that the table holds.")
+    kinds = battery(array[among], schema) if own.battery else {}
     Estimator(replace(own.scenario, load=lambda: Table(array)).with_battery(kinds))
     if own.fidelity:
         Fidelity(schema, array, **own.fidelity.model_dump())

@@ -58,6 +58,8 @@ def _cells(study: Study, variant: str, name: str, arm: Arm, simulation: str) -> 
                 function=arm.function or "",
                 code=code,
                 composition=(arm.composition or "basic") if arm.function else "",
+                battery=str(own.battery) if own and own.battery else "",
+                score=arm.score or "",
                 revision=method.revision,
             )
 

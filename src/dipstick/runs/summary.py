@@ -45,9 +45,8 @@ def _own_rule(synthesizer: str, variant: str, rules: Rules | None) -> str:
 
 def summarise_replications(replications: pd.DataFrame, rules: Rules | None = None) -> pd.DataFrame:
     """Measures, with Monte Carlo errors, over the replications that succeeded."""
-    scored = (replications.status == "ok") & (replications.get("role") != "fidelity")
-    rows = []
-    for key, cell in replications[scored].groupby(KEYS, sort=False):
+    replications, rows = replications[replications.filter(["role"]).ne("fidelity").all(axis=1)], []
+    for key, cell in replications[replications.status == "ok"].groupby(KEYS, sort=False):
         _, synthesizer, variant, _, m, _ = key
         usual = () if synthesizer == "original" else USUAL_RULES
         applied = dict.fromkeys([*usual, _own_rule(synthesizer, variant, rules)])

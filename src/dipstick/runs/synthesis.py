@@ -66,7 +66,7 @@ def synthesize_block(
         warnings.catch_warnings(record=bool(block.function)) as caught,
     ):
         asked = scenario.domain, originals, plans, block.m, streams, block.weighted
-        for place, copy in synthesize(method, *asked):
+        for place, copy in synthesize(method, *asked, alone=block.score == "weighted"):
             if isinstance(copy, Gap):
                 made.append((place, copy._asdict()))
             elif isinstance(copy, Weighted):

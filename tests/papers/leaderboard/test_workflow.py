@@ -30,7 +30,9 @@ def test_the_peers_have_the_settings_that_tuning_chose(configure):
     assert len(chosen) == 4 * len(SOURCES)
     for row in chosen.itertuples():
         given = inference.synthesizers[row.synthesizer].settings[row.scenario]
-        assert given == yaml.safe_load(f"{{{row.settings}}}")
+        assert {k: given[k] for k in given if k != "skewed"} == yaml.safe_load(
+            f"{{{row.settings}}}"
+        )
 
 
 def test_the_record_has_the_presets_settings(configure, monkeypatch):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dipstick.replicas.peers import Grids
+from dipstick.replicas.peers import Grids, grid
 
 FIELDS = [
     {"name": "age", "type": "integer", "constraints": {"minimum": -5, "maximum": 65}},
@@ -27,3 +27,9 @@ def test_a_workload_joins_only_the_columns_that_an_analysis_names():
     grids = Grids({"fields": FIELDS}, 8, ())
     analyses = [{"formula": "log(wage) ~ 1", "subgroup": {"bit": 1}}]
     assert grids.workload(analyses, 3) == [(0,), (1,), (2,), (1, 2)]
+
+
+def test_the_control_moves_each_row_to_the_middle_of_its_bin():
+    table = pd.DataFrame({"wage": [60, 19_000, np.nan], "bit": [0, 1, 1]})
+    made = grid(table, {"fields": FIELDS[1:]}, seed=0, bins=2, epsilon=1)
+    np.testing.assert_array_equal(made.astype(float), [[5037.5, 0], [15_012.5, 1], [np.nan, 1]])

@@ -11,16 +11,17 @@ RUN = {"commit": "abc", "dirty": False, "platform": "Linux", "envs": {"core": ["
 def small(configure):
     """A study of DataSynthesizer in two cells, and an added experiment in two more."""
 
-    def study(replications=4, seed=1, **arm):
+    def study(replications=4, seed=1, also=(), **arm):
         inference = {
             "rows": 200,
-            "only": ["datasynthesizer"],
+            "only": ["datasynthesizer", *also],
             "simulations": ["binary"],
             "epsilons": [0.5, 5],
             "replications": replications,
             "synthesizers": {"datasynthesizer": {"block": 3} | arm},
             "variants": {"library": None, "one_fit": {"datasynthesizer": {"one_fit": True}}},
         }
+        inference["variants"]["one_fit"] |= {name: {"one_fit": True} for name in also}
         return configure(seed=seed, inference=inference, disparity={"images": "mnist", "models": 2})
 
     return study

@@ -10,7 +10,7 @@ from dipstick.papers.overview.provenance import record_page
 from dipstick.runs.methods import METHODS
 from dipstick.runs.record import Record, merging
 from dipstick.runs.record.merging import merge
-from dipstick.runs.record.reading import replications_of, unpack_inference
+from dipstick.runs.record.reading import replications, replications_of, unpack_inference
 from dipstick.runs.record.sampling import sample
 from dipstick.runs.schedule import inference_work
 from dipstick.runs.storage import load_arrays
@@ -84,6 +84,38 @@ def test_a_revised_method_supersedes_its_results_and_changes_no_part(
     assert [(entry.block.revision, entry.block.size) for entry in record.blocks] == [(7, 2)] * 4
     assert record.fits_of(small())[fit.name].settings["revision"] == 7
     assert before == {path: path.read_bytes() for path in before}
+
+
+def test_a_revision_supersedes_rows_that_share_a_part_with_current_ones(
+    small, compute, tmp_path, monkeypatch
+):
+    def publish(name, size):
+        study = small(size, also=["original"])
+        compute([block for block, _ in inference_work(study, set())], tmp_path / name / "blocks")
+        merge(tmp_path / name, [study], tmp_path / "parts")
+
+    publish("old", 4)
+    monkeypatch.setattr(METHODS["datasynthesizer"], "revision", 7)
+    publish("new", 2)
+    unpack_inference(Record(tmp_path / "parts"), tmp_path / "out")
+    cells = pd.read_csv(tmp_path / "out/cells.csv")
+    assert cells.groupby("synthesizer").ok.agg(list).to_dict() == {
+        "datasynthesizer": [2] * 4,
+        "original": [4, 4],
+    }
+
+
+def test_a_replication_with_the_battery_replaces_one_without(small, compute, tmp_path):
+    first = [block for block, _ in inference_work(small(3), set()) if block.variant == "default"]
+    again = [replace(block, size=2, battery="True") for block in first]
+    for name, blocks in {"first": first, "again": again}.items():
+        compute(blocks, tmp_path / name / "blocks")
+        assert merge(tmp_path / name, [small()], tmp_path / "parts").startswith("Added 2 blocks")
+    assert merge(tmp_path / "again", [small()], tmp_path / "parts").startswith("Added 0 blocks")
+    record = Record(tmp_path / "parts")
+    rows = replications(record)
+    assert not rows.duplicated(ROW).any()
+    assert rows.groupby("replication").order.max().lt(2).tolist() == [True, True, False]
 
 
 def test_one_sheet_of_images_is_kept_and_comes_back(small, score, tmp_path):

@@ -10,19 +10,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dipstick.papers.leaderboard.scores import ranking
+from dipstick.papers.leaderboard.standings import CONTESTS, EPSILON, of_origin
 from dipstick.papers.leaderboard.tables import SOURCES
 from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
-from dipstick.papers.report.labels import CONTROLS, NOMINAL, looks
+from dipstick.papers.report.labels import NOMINAL, looks
 from dipstick.papers.report.results import Results
 from dipstick.render import page, plots
 from dipstick.render.canvas import canvas, panels
 from dipstick.render.numbers import budget, number, span
 from dipstick.render.style import Look
 
-EPSILON = 2
 MANY_FAILED = 25  # percent
-ROLES = ("declared", "undeclared")
+ROLES = ("declared", "battery")
 PEERS = {
     "aim": Look("#E69F00", "o"),
     "aim_default": Look("#D55E00", "s"),
@@ -31,21 +31,16 @@ PEERS = {
     "privbayes": Look("#56B4E9", "v"),
     "napsu_mq": Look("#999933", "h"),
     "napsu_mq_50": Look("#44AA99", "p"),
+    "grid": Look("#000000", "x"),
+    "grid_fine": Look("#000000", "+"),
 }
-# Heading, analyses, measure and decimals.
-COLUMNS = [
-    ("Success, declared (%)", "declared", "success_pct", 1),
-    ("Failed (%)", "declared", "failed_pct", 1),
-    ("Covered (%)", "declared", "coverage_pct", 1),
-    ("Width", "declared", "width_ratio", 2),
-    ("Covered, undeclared (%)", "undeclared", "coverage_pct", 1),
-    ("Width", "undeclared", "width_ratio", 2),
-    ("Type I, declared (%)", "declared", "type_1_error_pct", 1),
-    ("One-way error", "undeclared", "one_way_error", 3),
-    ("Two-way error", "undeclared", "two_way_error", 3),
-    ("AUC", "undeclared", "classifier_auc", 3),
-    ("Seconds a copy", "undeclared", "seconds_per_copy", 2),
-]
+# Analyses, measure, the sign of a gain, and decimals.
+COLUMNS = CONTESTS | {
+    "Failed, declared (%)": ("declared", "failed_pct", -1, 1),
+    "Type I, declared (%)": ("declared", "type_1_error_pct", -1, 1),
+    "Coverage, other undeclared": ("undeclared", "success_pct", 1, 1),
+    "Two-way error": ("undeclared", "two_way_error", -1, 3),
+}
 IN_GROUPS = [
     ("Covered (%)", "coverage_pct", 1),
     ("Width", "width_ratio", 2),
@@ -56,14 +51,6 @@ BATTERY = [
     ("Terms under 75% (%)", "badly_covered_pct", 1),
     ("Width", "width_ratio", 2),
     ("Failed (%)", "failed_pct", 1),
-]
-# What is compared, analyses, measure, the sign of a gain, and decimals.
-CONTESTS = [
-    ("Most declared terms covered, in percent", "declared", "success_pct", 1, 1),
-    ("Most undeclared terms covered, in percent", "undeclared", "success_pct", 1, 1),
-    ("Narrowest declared intervals", "declared", "width_ratio", -1, 2),
-    ("Least error of two-way marginals", "undeclared", "two_way_error", -1, 3),
-    ("Best classifier, by its AUC", "undeclared", "classifier_auc", 1, 3),
 ]
 
 
@@ -119,7 +106,7 @@ def _ranking_rows(ranked: pd.DataFrame) -> Iterator[page.Row | str]:
     for epsilon, board in ranked.groupby("epsilon"):
         yield f"Total ε = {budget(epsilon)}"
         for name, rows in board.groupby("synthesizer", sort=False):
-            entries = (_entry(rows, *column[1:]) for column in COLUMNS)
+            entries = (_entry(rows, role, what, n) for role, what, _, n in COLUMNS.values())
             yield [name, str(rows.tables.max()), str(rows.replications.max()), *entries]
 
 
@@ -139,10 +126,10 @@ def _battery_rows(rows: pd.DataFrame) -> Iterator[page.Row | str]:
 
 def _leaders(shown: pd.DataFrame) -> Iterator[str]:
     """The best on each count, among the methods that ran on the most tables."""
-    ranked = ranking(shown[~shown.synthesizer.isin(CONTROLS)])
-    ranked = ranked[ranked.tables == ranked.tables.max()]
-    for what, role, measure, sign, decimals in CONTESTS:
+    ranked = ranking(shown[~shown.synthesizer.isin(of_origin("control"))])
+    for what, (role, measure, sign, decimals) in CONTESTS.items():
         rows = ranked[(ranked.analyses == role) & (ranked.measure == measure)]
+        rows = rows[rows.tables == rows.tables.max()]
         best = rows.sort_values("value", key=lambda values, sign=sign: -sign * values).head(2)
         named = (f"{row.synthesizer} ({number(row.value, decimals)})" for row in best.itertuples())
         if len(best):
@@ -154,14 +141,15 @@ def _blocks(board: pd.DataFrame, shown: pd.DataFrame) -> Iterator[Markup]:
         yield page.paragraph(f"At total ε = {budget(shown.epsilon.iloc[0])}:", "Who leads.")
         yield page.bullets(leaders)
     yield page.paragraph(
-        "Declared terms are those of the analyses that a method is told. Methods are ranked by "
-        "their success on these, which is the share that got an interval and were covered by it. "
-        "Each figure is a mean over tables, with its Monte Carlo error, so "
-        "compare only methods that ran on as many. Errors of marginals are total variation "
-        "distances, and the AUC is that of a classifier trained on a copy and tested on real rows. "
-        "Seconds are processor time."
+        "Methods are ranked on the declared analyses, which they are told. The battery is forty "
+        "others, drawn at random. Coverage is in percent, and a failed fit is a miss. Each figure "
+        "is a mean over tables, with its Monte Carlo error, so compare only methods that ran on as "
+        "many. The k-marginal score is NIST's, and at most 1,000. Errors of marginals are total "
+        "variation distances, and the AUC is that of a classifier trained on a copy and tested on "
+        "real rows. The controls grid and grid_fine are the original's own rows on the grids of "
+        "aim and aim_fine, without noise: what they lose is the grid's doing."
     )
-    header = ["Method", "Tables", "Replications in all", *(column[0] for column in COLUMNS)]
+    header = ["Method", "Tables", "Replications in all", *COLUMNS]
     yield page.table(header, _ranking_rows(ranking(board)))
     if len(groups := shown[(shown.group != "all") & (shown.analyses != "battery")]):
         table = page.table(["Method", *(column[0] for column in IN_GROUPS)], _group_rows(groups))
@@ -180,7 +168,9 @@ def exhibit(item: Item, results: Results) -> Exhibit:
     on_tables = board[board.scenario.isin(list(SOURCES))]
     measured = on_tables[on_tables.measure == "coverage_pct"]
     if measured.empty:
-        return Exhibit(board, None, [page.paragraph("No cell on the six tables gave an interval.")])
+        return Exhibit(
+            board, None, [page.paragraph("No cell on the public tables gave an interval.")]
+        )
     nearest = _nearest(measured)
     # The original spends no budget, and stands beside the others at any ε.
     shown = on_tables[on_tables.epsilon.isin([nearest, math.inf])].assign(epsilon=nearest)

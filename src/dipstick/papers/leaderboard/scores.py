@@ -67,6 +67,7 @@ def _badly_covered(terms: pd.DataFrame) -> Row:
 
 def _cell_rows(rows: pd.DataFrame, rule: str) -> Iterator[tuple[str, str, Row]]:
     """An analysis named like a share, as "black=yes" is, belongs to that group."""
+    rows = by_weighted_table(rows)
     of_copies = rows[rows.role == "fidelity"]
     groups = set()
     for name, values in of_copies.groupby("estimand", sort=False):
@@ -76,7 +77,7 @@ def _cell_rows(rows: pd.DataFrame, rule: str) -> Iterator[tuple[str, str, Row]]:
             yield "undeclared", group, ("share_pct", measures.mean(found).times(100), len(found))
         else:
             yield "undeclared", "all", (name, measures.mean(found), len(found))
-    terms = by_weighted_table(rows.drop(of_copies.index))
+    terms = rows.drop(of_copies.index)
     terms = with_intervals(terms, rule, terms.m)
     battery, terms = terms[terms.role == "battery"], terms[terms.role != "battery"].copy()
     if len(battery):
@@ -94,7 +95,7 @@ def _cell_rows(rows: pd.DataFrame, rule: str) -> Iterator[tuple[str, str, Row]]:
 
 
 def ranked_cells(cells: pd.DataFrame) -> pd.DataFrame:
-    """Those on the six tables, and NAPSU-MQ's on the paper's binary simulation."""
+    """Those on the public tables, and NAPSU-MQ's on the paper's binary simulation."""
     ranked = cells.simulation.isin(list(SOURCES)) | cells.synthesizer.str.startswith("napsu_mq")
     return cells[ranked & (cells.variant == "default")]
 

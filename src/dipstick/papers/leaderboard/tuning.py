@@ -46,7 +46,7 @@ def try_candidates(
     name: str, scenario: Scenario, rows: int, seed: int, peers: Mapping[str, Outside]
 ) -> Iterator[dict[str, Any]]:
     """Each candidate's geometric mean score on the declared terms, in the original's errors."""
-    scenario = replace(scenario, undeclared=())
+    scenario = replace(scenario, undeclared=(), battery=())
     estimator, numbers = Estimator(scenario), range(REPLICATIONS)
     originals = [draw_original(scenario, rows, seed, r, "tuning", name) for r in numbers]
     observed = [estimator.estimate(original) for original in originals]

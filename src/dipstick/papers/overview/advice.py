@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dipstick.experiment.measures import binomial
-from dipstick.papers.leaderboard.report import EPSILON
+from dipstick.papers.leaderboard.standings import EPSILON
 from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.papers.report import labels
 from dipstick.papers.report import verdicts as v

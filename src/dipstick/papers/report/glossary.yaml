@@ -94,6 +94,15 @@ synthesizers:
   napsu_mq_50:
     <<: *napsu_mq
     what: NAPSU-MQ with 50 copies, and so with ten times the δ.
+  grid: &grid
+    origin: control
+    what: The original's own rows, moved to the middles of AIM's bins. It has no model and no noise, so it shows what the peers lose by their grid alone.
+    private: "no"
+    guarantee: "None: this control adds no noise."
+    composition: none
+  grid_fine:
+    <<: *grid
+    what: The original's own rows, spread over the 32 bins of aim_fine, with no model and no noise.
 
 # Any other synthesizer.
 yours:

@@ -114,3 +114,18 @@ class Grids:
             if math.prod(self.sizes[column] for column in columns) <= MOST_CELLS
         ]
         return [*((column,) for column in range(len(self.sizes))), *dict.fromkeys(sets)]
+
+
+def grid(
+    table: pd.DataFrame,
+    schema: Mapping[str, Any],
+    *,
+    seed: int,
+    bins: int,
+    skewed: Collection[str] = (),
+    spread: bool = False,
+    **_: Any,
+) -> pd.DataFrame:
+    """The control: the original's own rows, passed through the grid with no model and no noise."""
+    grids = Grids(schema, bins, skewed)
+    return grids.decode(grids.encode(table).to_numpy(), np.random.default_rng(seed), spread)

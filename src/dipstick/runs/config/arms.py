@@ -93,6 +93,7 @@ class Arm(Section):
     gpu_block: Annotated[int, Field(ge=1, le=1000)] = 250
     frozen_seeds: bool = False
     one_fit: bool = False
+    score: Literal["weighted"] | None = None
 
     @field_validator("function")
     @classmethod

@@ -24,6 +24,7 @@ class FidelityKeys(Section):
 
     target: str
     shares: tuple[str, ...] = ()
+    within: str | None = None
 
 
 class OwnTable(Section):
@@ -42,7 +43,8 @@ class OwnTable(Section):
     encoding: str | None = None
     sheet: str | None = None
     fidelity: FidelityKeys | None = None
-    battery: bool = False
+    battery: bool | dict[str, Any] = False
+    """Or the subgroup of rows from which it is drawn."""
 
     @model_validator(mode="before")
     @classmethod
@@ -98,8 +100,9 @@ class OwnTable(Section):
 
     @cached_property
     def digest(self) -> str:
-        """Of contents alone: neither a file's path nor its layout counts."""
-        contents = self.model_dump(mode="json", exclude={"table", *USE}, exclude_defaults=True)
+        """Of contents alone: neither a file's path nor its layout counts, nor the battery."""
+        apart = {"table", "battery", *USE}
+        contents = self.model_dump(mode="json", exclude=apart, exclude_defaults=True)
         return hashlib.sha256(json.dumps(contents, sort_keys=True).encode()).hexdigest()[:12]
 
     @cached_property

@@ -27,13 +27,13 @@ Settings = dict[str, Any]
 
 
 def block_settings(block: Block) -> Settings:
-    """What decides the distribution of a block's cells. The device and the block's size do not.
+    """What decides the distribution of a block's cells. The device, size and battery do not.
 
     Nor, as for the built-in methods, does the text of a function: verifying checks that.
     """
     settings = json.loads(block.to_json())
     settings["settings"].pop("device", None)
-    ignored = ("epsilons", "first", "size", "function", "code")
+    ignored = ("epsilons", "first", "size", "function", "code", "battery")
     return {key: settings[key] for key in settings if key not in ignored}
 
 
@@ -167,10 +167,11 @@ class Record:
                 found[cell].append(entry)
         return dict(found)
 
-    def replications(self, cell: Cell) -> set[int]:
-        """Those that the method, as it is now, need not compute again."""
+    def replications(self, cell: Cell, battery: str = "") -> set[int]:
+        """Those that the method, as it is now, need not compute again, to have this battery."""
         entries = [] if self.outdated(cell.synthesizer) else self._by_cell.get(cell, [])
-        return {r for entry in entries for r in entry.block.replications}
+        blocks = (entry.block for entry in entries if battery in ("", entry.block.battery))
+        return {r for block in blocks for r in block.replications}
 
     def held(self, block: Block) -> int:
         """How many leading replications all the block's cells have, with its settings."""

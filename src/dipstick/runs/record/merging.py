@@ -108,7 +108,9 @@ def _new_blocks(
             refused[f"the function of {block.synthesizer} has been edited since"] += 1
         elif block.variant != "default":
             experiments[block.stem].append((block, copies))
-        elif any(set(block.replications) - record.replications(cell) for cell in block.cells):
+        elif any(
+            set(block.replications) - record.replications(c, block.battery) for c in block.cells
+        ):
             yield block, copies
     # Summaries cannot be added up, so an experiment's cell comes whole, if it has grown.
     for found in experiments.values():

@@ -10,7 +10,7 @@ from dipstick.runs.blocks import CELL
 from dipstick.runs.provenance import commit_of
 from dipstick.runs.record import Record, RecordedBlock
 from dipstick.runs.schedule import Work
-from dipstick.runs.summary import ROW, Rules, join, write_results
+from dipstick.runs.summary import Rules, join, write_results
 
 
 def part_table(part: Path, name: str) -> pd.DataFrame:
@@ -23,14 +23,16 @@ def _parts(entries: Iterable[RecordedBlock]) -> list[Path]:
 
 
 def replications(record: Record) -> pd.DataFrame:
-    """Every recorded replication, once."""
+    """Every recorded replication, once: from its earliest block, or its earliest with a battery."""
     entries, tables = [entry for entry in record.blocks if entry.has_rows], []
+    entries.sort(key=lambda entry: not entry.block.battery)
     for part in _parts(entries):
-        commits = {entry.position: commit_of(entry.run) for entry in entries if entry.part == part}
-        table = part_table(part, "replications")
-        tables.append(table.assign(commit=table.block.map(commits)))
+        own = [(e.position, commit_of(e.run), n) for n, e in enumerate(entries) if e.part == part]
+        current = pd.DataFrame(own, columns=["block", "commit", "order"])
+        tables.append(part_table(part, "replications").merge(current))
     rows = join(tables)
-    return rows.drop_duplicates(ROW).sort_values([*CELL, "replication"], ignore_index=True)
+    rows = rows[rows.order == rows.groupby([*CELL, "replication"]).order.transform("min")]
+    return rows.sort_values([*CELL, "replication"], ignore_index=True)
 
 
 def replications_of(record: Record, held: Work) -> pd.DataFrame:
@@ -54,14 +56,15 @@ def _experiments(record: Record) -> tuple[list[pd.DataFrame], list[pd.DataFrame]
         pd.concat([part_table(part, name).assign(part=part) for part in parts], ignore_index=True)
         for name in ("cells", "summary")
     )
-    largest = (counts.ok + counts.skipped + counts.failed).groupby([counts[k] for k in CELL])
-    counts = counts.loc[sorted(largest.idxmax())]
     commits = defaultdict(set)
     for entry in record.blocks:
         for cell in entry.block.cells:
             commits[*cell, entry.part].add(commit_of(entry.run))
     keys = counts[[*CELL, "part"]].itertuples(index=False, name=None)
     counts["commit"] = ["; ".join(sorted(commits[key])) for key in keys]
+    counts = counts[counts.commit != ""]  # The others are of an earlier revision.
+    largest = (counts.ok + counts.skipped + counts.failed).groupby([counts[k] for k in CELL])
+    counts = counts.loc[sorted(largest.idxmax())]
     summaries = summaries.merge(counts[[*CELL, "part"]])
     return [counts.drop(columns="part")], [summaries.drop(columns="part")]
 
