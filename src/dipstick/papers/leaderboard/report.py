@@ -23,17 +23,6 @@ from dipstick.render.style import Look
 
 MANY_FAILED = 25  # percent
 ROLES = ("declared", "battery")
-PEERS = {
-    "aim": Look("#E69F00", "o"),
-    "aim_default": Look("#D55E00", "s"),
-    "aim_fine": Look("#CC79A7", ">"),
-    "mst_dpmm": Look("#888888", "^"),
-    "privbayes": Look("#56B4E9", "v"),
-    "napsu_mq": Look("#999933", "h"),
-    "napsu_mq_50": Look("#44AA99", "p"),
-    "grid": Look("#000000", "x"),
-    "grid_fine": Look("#000000", "+"),
-}
 # Analyses, measure, the sign of a gain, and decimals.
 COLUMNS = CONTESTS | {
     "Failed, declared (%)": ("declared", "failed_pct", -1, 1),
@@ -78,9 +67,7 @@ def _scatter(title: str, rows: pd.DataFrame) -> Figure:
         f"Monte Carlo errors, from {span(counts)} replications. An open marker means that over "
         f"{MANY_FAILED}% of the terms got no interval, and a method is absent where none did."
     )
-    names = sorted(set(rows.synthesizer))
-    styles = looks(name for name in names if name not in PEERS)
-    styles |= {name: look for name, look in PEERS.items() if name in names}
+    styles = looks(sorted(set(rows.synthesizer)))
     with canvas(title, note, 4.4) as figure:
         axes = panels(figure, [*tables, *[""] * len(tables)], len(tables), sharey=True)
         for at, ax in enumerate(axes):

@@ -14,8 +14,7 @@ import pandas as pd
 from dipstick.files import write_text
 from dipstick.papers.leaderboard.scores import ranking
 from dipstick.papers.leaderboard.tables import SOURCES
-from dipstick.papers.report.glossary import KNOWN
-from dipstick.papers.report.labels import NOMINAL
+from dipstick.papers.report.labels import NOMINAL, SYNTHESIZERS
 from dipstick.render.numbers import budget, number
 
 EPSILON, OURS = 2, "tailored"
@@ -33,7 +32,7 @@ CONTESTS = {
 
 
 def of_origin(origin: str) -> list[str]:
-    return [name for name, entry in KNOWN["synthesizers"].items() if entry["origin"] == origin]
+    return [name for name, entry in SYNTHESIZERS.items() if entry["origin"] == origin]
 
 
 def peers_ahead(board: pd.DataFrame, analyses: str, measure: str, sign: int) -> pd.DataFrame:

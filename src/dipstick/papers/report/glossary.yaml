@@ -68,41 +68,50 @@ synthesizers:
   aim: &dpmm
     origin: peer
     what: The Adaptive and Iterative Mechanism (McKenna and others, 2022), from the library dpmm. It chooses which tables of counts to measure, and is told the columns of the declared analyses.
+    look: ["#E69F00", "o"]
     private: "yes"
     guarantee: Zero-concentrated differential privacy, on a public grid, with an equal part of the budget for each copy.
     composition: zcdp
   aim_default:
     <<: *dpmm
     what: The Adaptive and Iterative Mechanism (AIM), aimed at all pairs of columns.
+    look: ["#D55E00", "s"]
   aim_fine:
     <<: *dpmm
     what: AIM on all pairs of columns and a fine grid of 32 bins, without tuning.
+    look: ["#CC79A7", ">"]
   mst_dpmm:
     <<: *dpmm
     what: The maximum spanning tree method (McKenna and others, 2021), from the library dpmm.
+    look: ["#888888", "^"]
   privbayes:
     <<: *dpmm
     what: PrivBayes, from the library dpmm. It learns a Bayesian network from noisy counts.
+    look: ["#56B4E9", "v"]
     private: unproven
     guarantee: It is given the same budget as AIM, but its scores are normalised and their sensitivity is not.
   napsu_mq: &napsu_mq
     origin: peer
     what: NAPSU-MQ (Räisä and others, 2023), from the library twinify. It models the noise in the declared tables of counts, and has its own combining rule.
+    look: ["#999933", "h"]
     private: "yes"
     guarantee: (ε, δ)-differential privacy for all copies together, by exact Gaussian accounting, with the number of rows public.
     composition: gaussian
   napsu_mq_50:
     <<: *napsu_mq
     what: NAPSU-MQ with 50 copies, and so with ten times the δ.
+    look: ["#44AA99", "p"]
   grid: &grid
     origin: control
     what: The original's own rows, moved to the middles of AIM's bins. It has no model and no noise, so it shows what the peers lose by their grid alone.
+    look: ["#000000", "x"]
     private: "no"
     guarantee: "None: this control adds no noise."
     composition: none
   grid_fine:
     <<: *grid
     what: The original's own rows, spread over the 32 bins of aim_fine, with no model and no noise.
+    look: ["#000000", "+"]
 
 # Any other synthesizer.
 yours:

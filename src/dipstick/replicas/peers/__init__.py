@@ -121,7 +121,7 @@ def grid(
     schema: Mapping[str, Any],
     *,
     seed: int,
-    bins: int,
+    bins: int = 16,
     skewed: Collection[str] = (),
     spread: bool = False,
     **_: Any,
