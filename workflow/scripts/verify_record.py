@@ -17,7 +17,7 @@ from dipstick.runs.storage import write_table
 
 config, output, *inputs = map(Path, sys.argv[1:])
 parts, models = ([path for path in inputs if path.suffix == kind] for kind in (".json", ".npz"))
-record = Record.of(parts)
+record = Record(parts)
 sampled = sample(record, saved_study(config))
 files = dict(zip(sampled.fits, models, strict=False))
 fits = pd.DataFrame(verify_fit(record.fits[name], files.get(name), record) for name in sampled.fits)

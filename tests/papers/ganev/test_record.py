@@ -18,7 +18,7 @@ def scores(miss, loss):
     [(105, 0.21, "consistent"), (400, 0.2, "DIFFERS"), (100, 0.05, "DIFFERS")],
 )
 def test_a_model_that_does_not_repeat_is_tested_against_its_peers(miss, loss, verdict, tmp_path):
-    record, factors = Record(None), np.array([0.9, 1, 1.1])
+    record, factors = Record([]), np.array([0.9, 1, 1.1])
     for setting, scale in ("a", 1), ("b", 2), ("c", 3):
         record.real[setting] = {"sizes": [[500, 500]], "recalls": [[0.9, 0.9]]}
         for number, factor in enumerate(scale * factors):

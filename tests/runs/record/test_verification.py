@@ -49,7 +49,7 @@ def test_a_merge_while_blocks_are_recomputed_leaves_the_sample_as_it_was(small, 
     study = small(5, block=5)
     before, after = extend(study), extend(small(15, block=5))
     assert sample(after, study) != sample(before, study)
-    assert sample(Record.of(before.parts), study) == sample(before, study)
+    assert sample(Record(before.parts), study) == sample(before, study)
 
 
 def test_no_seed_picks_a_block_that_takes_a_quarter_of_an_hour():
@@ -78,8 +78,8 @@ def test_an_image_gan_must_repeat_what_its_budget_decides(small, score, tmp_path
     (name,) = sample(record, study).fits
     path = tmp_path / f"disparity/fits/{name}.npz"
     save_arrays(path, **load_arrays(path) | change)
-    assert verify_fit(record.fits[name], path)["verdict"] == verdict
-    assert verify_fit(record.fits[name], None)["verdict"].startswith("not run")
+    assert verify_fit(record.fits[name], path, record)["verdict"] == verdict
+    assert verify_fit(record.fits[name], None, record)["verdict"].startswith("not run")
 
 
 def draw(size, seed):

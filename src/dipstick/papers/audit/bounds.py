@@ -79,7 +79,7 @@ def audit(first: np.ndarray, second: np.ndarray, delta: float) -> Evidence:
 
 
 def tabulate(scores: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    evidence = {name: audit(*tables, CLAIM.delta) for name, tables in scores.items()}
+    evidence = {name: audit(a, b, CLAIM.delta) for name, (a, b) in scores.items()}
     return pd.DataFrame(
         {
             "subject": name,

@@ -161,10 +161,13 @@ class Disparity(Keys):
         return keys.teachers if isinstance(keys, PateGan2018) else None
 
     def conditions(self) -> list[Condition]:
-        pairs = product(self.settings, self.methods)
-        return list(
-            dict.fromkeys(Condition(*pair, *arm) for pair in pairs for arm in self._arms(*pair))
-        )
+        found = []
+        for setting, model in product(self.settings, self.methods):
+            arms = list(product(self.epsilons, [self.teachers(setting, model)]))
+            if isinstance(keys := self._keys(model), PateGan2018 | PateGanPrivate):
+                arms += product(keys.sweep.epsilons, keys.sweep.teachers)
+            found += [Condition(setting, model, *arm) for arm in dict.fromkeys(arms)]
+        return found
 
     def fits(self) -> dict[str, Training]:
         """Every model to train, by name."""
@@ -199,11 +202,6 @@ class Disparity(Keys):
     def _changed(self, tried: Hypothesis) -> Keys:
         keys = self._keys(tried.method)
         return keys.model_validate(keys.model_dump() | tried.changes)
-
-    def _arms(self, setting: str, model: str) -> Iterator[tuple[float, int | None]]:
-        yield from product(self.epsilons, [self.teachers(setting, model)])
-        if isinstance(keys := self._keys(model), PateGan2018 | PateGanPrivate):
-            yield from product(keys.sweep.epsilons, keys.sweep.teachers)
 
     def _fit(self, cell: Condition, replicate: int) -> Training:
         keys = self._keys(cell.model)

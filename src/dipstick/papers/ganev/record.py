@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from dipstick.papers.ganev.images import Facts
@@ -16,15 +17,8 @@ from dipstick.papers.ganev.summary import recall_trmse, size_rmse, summarise
 from dipstick.papers.study import Papers
 from dipstick.runs.jobs import finished
 from dipstick.runs.record import Record, RecordedFit
+from dipstick.runs.record import verification as v
 from dipstick.runs.record.merging import Scored
-from dipstick.runs.record.verification import (
-    CONSISTENT,
-    DIFFERS,
-    IDENTICAL,
-    LEVEL,
-    TOLERANCE,
-    TOO_FEW,
-)
 from dipstick.runs.storage import load_arrays
 
 MNIST_CLASSES = 10
@@ -64,7 +58,7 @@ def _log_errors(scores: Mapping[str, Any], real: Mapping[str, Any]) -> np.ndarra
         size_rmse(sizes, np.array(scores["sizes"])),
         recall_trmse(sizes, recalls, np.array(scores["recalls"])),
     )
-    return np.log(np.maximum(np.mean(errors, axis=1), TOLERANCE))
+    return np.log(np.maximum(np.mean(errors, axis=1), v.TOLERANCE))
 
 
 def _p_value(again: Mapping[str, Any], fit: RecordedFit, record: Record) -> float:
@@ -92,9 +86,7 @@ def _p_value(again: Mapping[str, Any], fit: RecordedFit, record: Record) -> floa
     return min(1, len(scores) * 2 * stats.t.sf(scores.max(), freedom))
 
 
-def verify_fit(
-    fit: RecordedFit, recomputed: Path | None, record: Record | None = None
-) -> dict[str, Any]:
+def verify_fit(fit: RecordedFit, recomputed: Path | None, record: Record) -> dict[str, Any]:
     """A row of verdicts for a sampled model, from the scores of its second training.
 
     What the budget decides must repeat. The images repeat only where the processor rounds alike,
@@ -105,15 +97,15 @@ def verify_fit(
         again = load_arrays(recomputed)
 
         def agree(*keys: str) -> bool:
-            return all(np.allclose(again[key], fit.scores[key], TOLERANCE) for key in keys)
+            return all(np.allclose(again[key], fit.scores[key], v.TOLERANCE) for key in keys)
 
         if again["status"] != "ok" or not agree("rounds", "noise", "spent_epsilon"):
-            verdict = DIFFERS
+            verdict = v.DIFFERS
         elif agree("sizes", "recalls"):
-            verdict = IDENTICAL
+            verdict = v.IDENTICAL
         else:
-            p = _p_value(again, fit, record) if record else math.nan
-            verdict = TOO_FEW if math.isnan(p) else DIFFERS if p < LEVEL else CONSISTENT
+            p = _p_value(again, fit, record)
+            verdict = v.TOO_FEW if math.isnan(p) else v.DIFFERS if p < v.LEVEL else v.CONSISTENT
     labels = {"simulation": made["setting"], "synthesizer": made["model"], "variant": "images"}
     place = {"epsilon": made["epsilon"], "first": int(made["name"].rpartition("/")[2])}
     return labels | place | {"replications": 1, "verdict": verdict, "p_value": p}
@@ -121,20 +113,15 @@ def verify_fit(
 
 def unpack_disparity(record: Record, study: Papers, folder: Path) -> None:
     """The study is narrowed to the settings and budgets that the record has reached."""
-    fits, config = record.fits_of(study), study.disparity
+    fits, config, sheets = record.fits_of(study), study.disparity, dict[str, np.ndarray]()
+    made = pd.DataFrame([fit.settings for fit in fits.values()], columns=["setting", "epsilon"])
     reached = {
-        f"{key}s": [
-            value
-            for value in getattr(config, f"{key}s")
-            if any(fit.settings[key] == value for fit in fits.values())
-        ]
-        for key in ("setting", "epsilon")
+        "settings": [setting for setting in config.settings if setting in set(made.setting)],
+        "epsilons": [epsilon for epsilon in config.epsilons if epsilon in set(made.epsilon)],
     }
-    scores = {name: fit.outcome for name, fit in fits.items()}
     for part in record.parts:
         if (path := part.with_suffix(".sheets.npz")).exists():
-            with np.load(path) as sheets:
-                for name, fit in fits.items():
-                    if fit.key in sheets:
-                        scores[name].setdefault("examples", sheets[fit.key])
+            with np.load(path) as kept:
+                sheets = dict(kept) | sheets
+    scores = {name: fit.outcome | {"examples": sheets.get(fit.key)} for name, fit in fits.items()}
     summarise(config.model_copy(update=reached), Facts(**record.data), record.real, scores, folder)

@@ -6,7 +6,7 @@ k, the formulas here give its figures for a generator that has learnt nothing.
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -43,12 +43,14 @@ CONDITION = ["setting", "model", "epsilon", "teachers"]
 MEASURES = ["size_rmse", "recall_trmse"]
 FOCUS = ["focus_kept", "focus_recall", "focus_loss", "focus_excess"]
 NOTES = ["status", "reason", "device", "seconds", "rounds", "noise", "spent_epsilon"]
+MODEL = [*NOTES, *MEASURES, "size_slope", *FOCUS, "commit"]
 COLUMNS = {
-    "models": [*NOTES, *MEASURES, "size_slope", *FOCUS, "commit"],
-    "sets": ["set", "class", "real_size", "size", "real_recall", "recall"],
-    "training": ["rounds", "class", "real_size", "size"],
+    "models": ["replicate", *MODEL],
+    "likely_authors": ["hypothesis", "replicate", *MODEL],
+    "sets": ["replicate", "set", "class", "real_size", "size", "real_recall", "recall"],
+    "training": ["replicate", "rounds", "class", "real_size", "size"],
 }
-"""What each table of single models holds after its cell and replicate."""
+"""What each table holds after its cell. The variant has its own, so no other result takes it in."""
 
 Rows = list[dict[str, Any]]
 Scores = Mapping[str, Mapping[str, Any]]
@@ -69,28 +71,23 @@ def summarise(config: Disparity, images: Facts, real: Scores, fits: Scores, fold
     """
     rows: dict[str, Rows] = {name: [] for name in COLUMNS}
     sheets: dict[str, np.ndarray] = {}
-    for cell in config.conditions():
-        for replicate in range(config.models):
-            if (fit := fits.get(cell.fit_name(replicate))) is None:
-                continue
-            key = asdict(cell) | {"replicate": replicate}
+    for cell, replicate in product(config.conditions(), range(config.models)):
+        if fit := fits.get(cell.fit_name(replicate)):
             for name, found in _rows(fit, real[cell.setting], images).items():
-                rows[name] += [key | row for row in found]
+                rows[name] += [vars(cell) | {"replicate": replicate} | row for row in found]
             usual = cell.teachers == config.teachers(cell.setting, cell.model)
-            if usual and fit["status"] == "ok" and "examples" in fit:
+            if usual and fit["status"] == "ok" and fit.get("examples") is not None:
                 sheets.setdefault(f"{cell.setting} {cell.model} {cell.epsilon}", fit["examples"])
+    for name, cell, replicate, training in config.likely_fits():
+        if fit := fits.get(training.name):
+            key = vars(cell) | {"hypothesis": name, "replicate": replicate}
+            rows["likely_authors"].append(key | _rows(fit, real[cell.setting], images)["models"][0])
 
-    tables = {
-        name: pd.DataFrame(rows[name], columns=[*CONDITION, "replicate", *columns])
-        for name, columns in COLUMNS.items()
-    }
+    tables = {name: pd.DataFrame(rows[name], columns=CONDITION + COLUMNS[name]) for name in rows}
     tables |= {"summary": over_models(tables["models"]), "classes": by_class(tables["sets"])}
-    tables["likely_authors"] = _likely_models(config, images, real, fits)
     for name, table in tables.items():
-        labelled = table.astype({"teachers": "Int64"}).assign(
-            epsilon=table["epsilon"].map("{:g}".format)
-        )
-        write_table(labelled, folder / f"{name}.csv")
+        table = table.astype({"teachers": "Int64"})
+        write_table(table.assign(epsilon=table.epsilon.map("{:g}".format)), folder / f"{name}.csv")
     save_arrays(folder / "sheets.npz", **sheets)
     about = {
         "format_version": FORMAT_VERSION,
@@ -104,17 +101,6 @@ def summarise(config: Disparity, images: Facts, real: Scores, fits: Scores, fold
         "config": config.model_dump(mode="json"),
     }
     write_text(folder / "about.json", json.dumps(about, indent=2))
-
-
-def _likely_models(config: Disparity, images: Facts, real: Scores, fits: Scores) -> pd.DataFrame:
-    """The variant's models have a table of their own, so that no other result takes them in."""
-    rows = [
-        asdict(cell) | {"hypothesis": name, "replicate": replicate} | row
-        for name, cell, replicate, fit in config.likely_fits()
-        if fit.name in fits
-        for row in _rows(fits[fit.name], real[cell.setting], images)["models"]
-    ]
-    return pd.DataFrame(rows, columns=[*CONDITION, "hypothesis", "replicate", *COLUMNS["models"]])
 
 
 def over_models(models: pd.DataFrame, measures: list[str] = MEASURES) -> pd.DataFrame:

@@ -25,14 +25,8 @@ KEY = [*CELL, "estimand"]
 
 def terms(results: Results) -> pd.DataFrame:
     """`value` is the coverage in the `replications` that gave an interval, out of those `tried`."""
-    asked = pd.DataFrame(
-        [
-            (name, term, "declared")
-            for name, design in SIMULATIONS.items()
-            for term in design.estimands
-        ],
-        columns=["simulation", "estimand", "role"],
-    )
+    built_in = [(name, term) for name in SIMULATIONS for term in SIMULATIONS[name].estimands]
+    asked = pd.DataFrame(built_in, columns=["simulation", "estimand"]).assign(role="declared")
     asked = pd.concat([results.table("estimands"), asked])
     asked = asked[asked.role != "fidelity"].drop_duplicates(["simulation", "estimand"])
     cells = results.cells[CELL].assign(tried=results.cells.ok + results.cells.failed)

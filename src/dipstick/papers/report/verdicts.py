@@ -1,4 +1,5 @@
-"""The words of every verdict, and the Monte Carlo intervals that decide those on a measure."""
+"""The words of every verdict, the Monte Carlo intervals that decide those on a measure, and which
+of the cells that differ from a paper's are explained."""
 
 import numpy as np
 import pandas as pd

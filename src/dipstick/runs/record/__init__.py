@@ -70,6 +70,14 @@ class RecordedBlock:
     """Its number in the part, which its rows carry in their column `block`."""
 
     @property
+    def version(self) -> tuple[str, int]:
+        return self.block.synthesizer, self.block.revision
+
+    @cached_property
+    def settings(self) -> Settings:
+        return block_settings(self.block)
+
+    @property
     def has_rows(self) -> bool:
         """The added experiments, which are all variants, are kept as summaries alone."""
         return self.block.variant == "default"
@@ -82,9 +90,13 @@ class RecordedFit:
     run: Mapping[str, Any]
 
     @property
+    def version(self) -> tuple[str, int]:
+        return self.settings["model"], self.settings.get("revision", 1)
+
+    @property
     def key(self) -> str:
         """Under which a part keeps its sheet of images."""
-        return f"{self.settings['name']} {self.settings.get('revision', 1)}"
+        return f"{self.settings['name']} {self.version[1]}"
 
     @property
     def outcome(self) -> dict[str, Any]:
@@ -92,32 +104,35 @@ class RecordedFit:
 
 
 class Record:
-    def __init__(self, folder: Path | None = FOLDER) -> None:
-        """`None` is an empty record.
+    def __init__(self, source: Path | Iterable[Path] = FOLDER) -> None:
+        """The parts in a folder, or only those named, whatever has been merged since.
 
         Of each method, only the latest revision counts. Where parts overlap, the earliest does.
         """
-        self.revisions: dict[str, int] = {}
-        self.blocks: list[RecordedBlock] = []
-        self.fits: dict[str, RecordedFit] = {}
+        self.parts = sorted(source.glob("[!.]*.json") if isinstance(source, Path) else source)
         self.sheets: set[str] = set()
         self.real: dict[str, dict[str, Any]] = {}
         self.data: dict[str, Any] = {}
-        self.parts: list[Path] = []
-        for path in sorted(folder.glob("[!.]*.json")) if folder else []:
-            self._read(path)
-
-    @classmethod
-    def of(cls, parts: Iterable[Path]) -> "Record":
-        """The record as it stood when it had these parts, whatever has been merged since."""
-        record = cls(None)
-        for path in sorted(parts):
-            record._read(path)
-        return record
+        blocks, fits = list[RecordedBlock](), list[RecordedFit]()
+        for path in self.parts:
+            part = json.loads(path.read_bytes())
+            if part["format_version"] > FORMAT_VERSION:
+                raise ValueError(f"{path} was written by a newer dipstick; upgrade to read it")
+            runs = part["runs"]
+            for at, entry in enumerate(part["blocks"]):
+                block = Block.from_json(json.dumps(entry["block"]))
+                blocks.append(RecordedBlock(block, entry["seconds"], runs[entry["run"]], path, at))
+            fits += [RecordedFit(f["settings"], f["scores"], runs[f["run"]]) for f in part["fits"]]
+            self.sheets.update(part.get("sheets", ()))
+            self.real, self.data = part["real"] | self.real, self.data or part["data"]
+        self.revisions = dict(sorted([b.version for b in blocks] + [f.version for f in fits]))
+        latest = self.revisions.items()
+        self.blocks = [entry for entry in blocks if entry.version in latest]
+        self.fits = {fit.settings["name"]: fit for fit in fits[::-1] if fit.version in latest}
 
     @classmethod
     def used_by(cls, study: Study) -> "Record":
-        return cls(FOLDER if study.record.use else None)
+        return cls(FOLDER if study.record.use else [])
 
     @classmethod
     def to_draw(cls, study: Study, *others: Study) -> "Record":
@@ -129,31 +144,6 @@ class Record:
                 "dipstick; `make record` adds to it."
             )
         return record
-
-    def _read(self, path: Path) -> None:
-        part = json.loads(path.read_text(encoding="utf-8"))
-        if part["format_version"] > FORMAT_VERSION:
-            raise ValueError(f"{path} was written by a newer dipstick; upgrade to read it")
-        self.parts.append(path)
-        runs = part["runs"]
-        for position, entry in enumerate(part["blocks"]):
-            block, run = Block.from_json(json.dumps(entry["block"])), runs[entry["run"]]
-            if self._admit(block.synthesizer, block.revision):
-                self.blocks.append(RecordedBlock(block, entry["seconds"], run, path, position))
-        for entry in part["fits"]:
-            fit = RecordedFit(entry["settings"], entry["scores"], runs[entry["run"]])
-            if self._admit(fit.settings["model"], fit.settings.get("revision", 1)):
-                self.fits.setdefault(fit.settings["name"], fit)
-        self.sheets.update(part.get("sheets", ()))
-        self.real, self.data = part["real"] | self.real, self.data or part["data"]
-
-    def _admit(self, method: str, revision: int) -> bool:
-        """Whether this is the method's latest revision so far. A new one drops the others."""
-        if revision > self.revisions.setdefault(method, revision):
-            self.revisions[method] = revision
-            self.blocks = [entry for entry in self.blocks if entry.block.synthesizer != method]
-            self.fits = {k: fit for k, fit in self.fits.items() if fit.settings["model"] != method}
-        return revision == self.revisions[method]
 
     def outdated(self, method: str) -> bool:
         """Whether the method has been revised since its results were recorded."""
@@ -179,14 +169,10 @@ class Record:
         if not entries or not entries[0].has_rows:
             return 0
         settings = block_settings(block)
-        if any(self._settings[entry.block.name] != settings for entry in entries):
+        if any(entry.settings != settings for entry in entries):
             return 0
         common = set.intersection(*map(self.replications, block.cells))
         return next(replication for replication in count() if replication not in common)
-
-    @cached_property
-    def _settings(self) -> dict[str, Settings]:
-        return {entry.block.name: block_settings(entry.block) for entry in self.blocks}
 
     def split(self, work: Work) -> tuple[Work, Work]:
         """The blocks that the record holds, and those still to compute."""
@@ -214,8 +200,7 @@ class Record:
         for cell, block in first_blocks(study).items():
             wanted = block_settings(block)
             for entry in self._by_cell.get(cell, ()):
-                made = self._settings[entry.block.name]
-                found.append((cell.synthesizer, differences(made, wanted)))
+                found.append((cell.synthesizer, differences(entry.settings, wanted)))
         for name in fits.keys() & self.fits.keys():
             made = self.fits[name].settings
             found.append((made["model"], differences(made, fits[name])))

@@ -16,6 +16,7 @@ import pandas as pd
 from dipstick.experiment.replications import OF_WEIGHTED
 from dipstick.files import atomic, write_text
 from dipstick.render.numbers import count
+from dipstick.runs import summary
 from dipstick.runs.blocks import CELL, Block
 from dipstick.runs.config import Study
 from dipstick.runs.record import (
@@ -28,19 +29,9 @@ from dipstick.runs.record import (
     recorded_rules,
 )
 from dipstick.runs.schedule import finished_blocks
-from dipstick.runs.summary import (
-    COLUMNS,
-    NOTES,
-    ROW,
-    SURVEY,
-    Rules,
-    combine_block,
-    count_outcomes,
-    join,
-    summarise_replications,
-)
 
 MOST_BYTES = 25e6
+KEPT = [*summary.COLUMNS, "device", "seconds", *summary.NOTES, *summary.SURVEY, *OF_WEIGHTED]
 # The copies themselves are float32, so these lose next to nothing.
 ROUNDED = ["q_obs", "u_obs", "qbar", "ubar", "b", "q_weighted", "u_weighted"]
 FOREIGN = "neither the preset `record` nor one of its `record.presets` has such a cell"
@@ -120,7 +111,7 @@ def _new_blocks(
 
 
 def _take_blocks(
-    found: list[tuple[Block, pd.DataFrame]], rules: Rules, part: NewPart
+    found: list[tuple[Block, pd.DataFrame]], rules: summary.Rules, part: NewPart
 ) -> dict[str, pd.DataFrame]:
     if not found:
         return {}
@@ -129,17 +120,16 @@ def _take_blocks(
         run, copies.attrs = part.number(copies.attrs["run"]), {}
         seconds = round(copies.seconds.sum(), 2)
         part.blocks.append({"block": block.to_dict(), "seconds": seconds, "run": run})
-        kept = [*COLUMNS, "device", "seconds", *NOTES, *SURVEY, *OF_WEIGHTED]
-        frames.append(combine_block(copies).filter(kept).assign(block=position))
-    rows = join(frames)
+        frames.append(summary.combine_block(copies).filter(KEPT).assign(block=position))
+    rows = summary.join(frames)
     main, experiments = rows[rows.variant == "default"], rows[rows.variant != "default"]
-    experiments = experiments.drop_duplicates(ROW)
+    experiments = experiments.drop_duplicates(summary.ROW)
     # Side by side, the cells that share an original compress its q_obs and u_obs away.
     main = main.sort_values(["simulation", "estimand", "replication", *CELL[1:]])
     return {
         "replications": main.astype(dict.fromkeys(main.filter(ROUNDED), np.float32)),
-        "summary": summarise_replications(experiments, rules),
-        "cells": count_outcomes(experiments) if len(experiments) else experiments,
+        "summary": summary.summarise_replications(experiments, rules),
+        "cells": summary.count_outcomes(experiments) if len(experiments) else experiments,
     }
 
 

@@ -37,12 +37,8 @@ def replications(record: Record) -> pd.DataFrame:
 
 def replications_of(record: Record, held: Work) -> pd.DataFrame:
     """The recorded replications that stand in for these blocks."""
-    spans = [
-        (*cell, block.first, min(block.first + block.size, wanted))
-        for block, wanted in held
-        for cell in block.cells
-    ]
-    ends = pd.DataFrame(spans, columns=[*CELL, "first", "end"]).groupby(CELL).end.max()
+    spans = [(*cell, min(b.first + b.size, wanted)) for b, wanted in held for cell in b.cells]
+    ends = pd.DataFrame(spans, columns=[*CELL, "end"]).groupby(CELL).end.max()
     rows = replications(record).join(ends, on=CELL, how="inner")
     return rows[rows.replication < rows.end]
 

@@ -8,18 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import fisher_exact, mannwhitneyu
 
+from dipstick.runs import summary
 from dipstick.runs.blocks import CELL, Block
 from dipstick.runs.record import Record, RecordedBlock
 from dipstick.runs.record.reading import part_table, replications
 from dipstick.runs.record.sampling import Sample, repeatable
-from dipstick.runs.summary import (
-    KEYS,
-    ROW,
-    combine_block,
-    count_outcomes,
-    join,
-    summarise_replications,
-)
+from dipstick.runs.summary import KEYS, ROW
 
 ORIGINAL = ["truth", "q_obs", "u_obs"]
 VALUES = ["qbar", "ubar", "b"]
@@ -80,19 +74,18 @@ def judge(again: pd.DataFrame, cell: pd.DataFrame, exactly: bool) -> tuple[str, 
 
 
 def _again(block: Block, folder: Path) -> pd.DataFrame:
-    return combine_block(pd.read_parquet(folder / f"{block.name}.parquet"))
+    return summary.combine_block(pd.read_parquet(folder / f"{block.name}.parquet"))
 
 
 def _judge_summary(entries: list[RecordedBlock], folder: Path) -> str:
-    again = join(_again(entry.block, folder) for entry in entries).drop_duplicates(ROW)
+    again = summary.join(_again(entry.block, folder) for entry in entries).drop_duplicates(ROW)
     part, key = entries[0].part, pd.DataFrame(entries[0].block.cells)
-    recorded = part_table(part, "summary").merge(key)
-    summary = recorded[[*KEYS, "rule", "measure"]].merge(summarise_replications(again), "left")
-    counts = count_outcomes(again), part_table(part, "cells").merge(key)
-    same_counts = _agree(*counts, ["ok", "skipped", "failed"])
-    if not (same_counts and _agree(summary, recorded, ["value"], recorded[["mcse"]])):
+    old, counts = (part_table(part, name).merge(key) for name in ("summary", "cells"))
+    new = old[[*KEYS, "rule", "measure"]].merge(summary.summarise_replications(again), "left")
+    same_counts = _agree(summary.count_outcomes(again), counts, ["ok", "skipped", "failed"])
+    if not (same_counts and _agree(new, old, ["value"], old[["mcse"]])):
         return DIFFERS
-    return IDENTICAL if _agree(summary, recorded, ["value"]) else CONSISTENT
+    return IDENTICAL if _agree(new, old, ["value"]) else CONSISTENT
 
 
 def verify(record: Record, sampled: Sample, folder: Path) -> pd.DataFrame:
