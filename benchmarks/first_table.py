@@ -50,7 +50,8 @@ def read(folder: Path, rule: str | None) -> None:
     """As dipstick reads them, with its checks and the release's types."""
     source = open_copies(folder, None)
     if rule:
-        dict(source.copies(source.columns(), (), ()))
+        for load in source.copies(source.columns(), (), ()).values():
+            load()
     else:
         source.weighted(source.columns())
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dipstick.checks.check import check as check
     from dipstick.experiment.measures import performance as performance
-    from dipstick.pooling.entrances import combine as combine
-    from dipstick.pooling.entrances import pool as pool
-    from dipstick.pooling.entrances import pool_means as pool_means
+    from dipstick.pooling.means import pool_means as pool_means
+    from dipstick.pooling.regression import combine as combine
+    from dipstick.pooling.regression import pool as pool
     from dipstick.pooling.result import Pooled as Pooled
     from dipstick.pooling.statistic import pool_statistic as pool_statistic
     from dipstick.pooling.survival import pool_survival as pool_survival
@@ -25,12 +25,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "Pooled": "pooling.result",
     "check": "checks.check",
-    "combine": "pooling.entrances",
+    "combine": "pooling.regression",
     "describe": "pooling.tables",
     "performance": "experiment.measures",
-    "pool": "pooling.entrances",
+    "pool": "pooling.regression",
     "pool_crosstab": "pooling.tables",
-    "pool_means": "pooling.entrances",
+    "pool_means": "pooling.means",
     "pool_statistic": "pooling.statistic",
     "pool_survival": "pooling.survival",
     "release": "releases.release",

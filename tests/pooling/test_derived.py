@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import dipstick
-from dipstick.pooling.derived.contrasts import read_contrasts
+from dipstick.pooling.derived import read_contrasts
 
 TERMS = ["x", "g[T.a + b]", "x:g[T.a + b]", "(Intercept)", "1|2"]
 
@@ -153,5 +153,5 @@ def test_margins_need_the_copies_as_they_were(copies):
     with pytest.raises(ValueError, match="Pool again"):
         saved.margins("x")
     copies[2]["x"] *= 2
-    with pytest.raises(ValueError, match="copy 3 has changed"):
+    with pytest.raises(ValueError, match="In copy 3, the rows have changed"):
         result.margins("x")

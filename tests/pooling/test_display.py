@@ -6,7 +6,7 @@ import pytest
 
 import dipstick
 from dipstick.pooling import display
-from dipstick.pooling.forest import draw_forest
+from dipstick.pooling.plots import draw_forest
 
 TERMS = ["=1+1", "@a", "<b>$5 & $6_%</b>", "red\x1b[31m\nline", "Intercept"]
 

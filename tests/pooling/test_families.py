@@ -9,7 +9,7 @@ import pytest
 
 import dipstick
 from dipstick.models import FAMILIES
-from dipstick.pooling.forest import draw_forest
+from dipstick.pooling.plots import draw_forest
 
 TABLE = pd.read_csv(Path(__file__).parent / "from_r/copies.csv").dropna()
 pytestmark = pytest.mark.filterwarnings("ignore:The copies differ in size")

@@ -138,8 +138,8 @@ def pool(
     For example: dipstick pool DIR --formula "y ~ x + g"
     """
     _check_combination(context.params)
-    from dipstick.pooling.entrances import pool_estimates
     from dipstick.pooling.inputs import OnDisk
+    from dipstick.pooling.regression import pool_estimates
 
     dialect = options.dialect(encoding, decimal, sheet, missing)
     source = OnDisk(paths, copy_column and _unquoted(copy_column), dialect)
@@ -224,7 +224,7 @@ def _check_outputs(in_use: Sequence[Path], out: Path | None, plot: Path | None) 
     for path in filter(None, (out, plot)):
         check_destination(path, in_use)
     if plot:
-        from dipstick.pooling.forest import check_ending
+        from dipstick.pooling.plots import check_ending
 
         check_ending(plot)
 

@@ -5,7 +5,7 @@ a mean square of 1, and the weights, if any, have a mean of 1.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -23,11 +23,6 @@ Kernel = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
 
 class FitError(ValueError):
     """This table gives the model no finite, unique estimates."""
-
-
-def listed(names: Iterable[object]) -> str:
-    texts = list(map(str, names))
-    return ", ".join(texts[:6]) + (" and others" if texts[6:] else "")
 
 
 class Solution(ABC):

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dipstick.models.arrays import Floats, Integers
-from dipstick.models.base import FitError, listed
+from dipstick.models.base import FitError
+from dipstick.render.text import some
 
 
 @dataclass(frozen=True)
@@ -29,24 +30,12 @@ class Sampling:
 
     def covariance(self, influences: Floats, positions: Integers) -> Floats:
         """Of the column totals of `influences`, which belong to the rows at `positions`."""
-        deviations = self._deviations(influences, positions)
-        return deviations @ deviations.T
-
-    def variances(self, influences: Floats, positions: Integers) -> Floats:
-        return np.sum(self._deviations(influences, positions) ** 2, axis=1)
-
-    def df(self, positions: Integers) -> float:
-        """The clusters less the strata, of those that hold any of these rows, and at least 1."""
-        held = np.bincount(self.clusters[positions], minlength=len(self.strata)) > 0
-        return float(max(held.sum() - len(np.unique(self.strata[held])), 1))
-
-    def _deviations(self, influences: Floats, positions: Integers) -> Floats:
         clusters, sizes = self.clusters[positions], np.bincount(self.strata)
         if len(clusters) and clusters.min() == clusters.max():
             raise FitError("the rows are all in one cluster, so they give no variance.")
         used = np.unique(self.strata[clusters])
         if len(lonely := used[sizes[used] < 2]) and not self.adjusts_lonely:
-            names = listed(repr(self.labels[stratum]) for stratum in lonely)
+            names = some(repr(self.labels[stratum]) for stratum in lonely)
             raise FitError(
                 f"a stratum has only one cluster, so it gives no variance: {names}. Merge it with "
                 "a similar stratum, or give --lonely-cluster adjust (lonely_cluster= in Python)."
@@ -55,4 +44,10 @@ class Sampling:
         totals = np.array([np.bincount(clusters, column, len(size)) for column in influences.T])
         sums = np.array([np.bincount(self.strata, total) for total in totals])
         centres = np.where(size > 1, sums[:, self.strata] / size, totals.mean(axis=1)[:, None])
-        return (totals - centres) * np.sqrt(size / np.maximum(size - 1, 1))
+        deviations = (totals - centres) * np.sqrt(size / np.maximum(size - 1, 1))
+        return deviations @ deviations.T
+
+    def df(self, positions: Integers) -> float:
+        """The clusters less the strata, of those that hold any of these rows, and at least 1."""
+        held = np.bincount(self.clusters[positions], minlength=len(self.strata)) > 0
+        return float(max(held.sum() - len(np.unique(self.strata[held])), 1))

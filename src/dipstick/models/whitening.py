@@ -10,7 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from dipstick.models.arrays import BLOCK_ROWS, Arrays, Flags, Floats
-from dipstick.models.base import FitError, Model, Solution, Unbounded, listed
+from dipstick.models.base import FitError, Model, Solution, Unbounded
+from dipstick.render.text import some
 
 COLLINEAR = 1e-10
 
@@ -66,7 +67,7 @@ class Whitening:
 
     def refusal(self) -> FitError:
         return FitError(
-            f"{listed(np.array(self.terms)[self.aliased])} cannot be estimated: a level is absent, "
+            f"{some(np.array(self.terms)[self.aliased])} cannot be estimated: a level is absent, "
             "or predictors are constant or collinear. Merge rare levels, or drop the term."
         )
 
@@ -106,7 +107,7 @@ class Whitening:
         pull = np.abs(self._back @ direction[: self.rank])[: len(scales)] * scales
         names = np.array(self.terms[: len(scales)])[pull >= 0.1 * pull.max(initial=0)]
         remedy = "Merge rare levels, or drop the predictor."
-        cause = self._model.unbounded.format(terms=listed(names))
+        cause = self._model.unbounded.format(terms=some(names))
         return FitError(f"{cause}, so an estimate is infinite. {remedy}")
 
 

@@ -1,240 +1,196 @@
-"""Going through the copies one at a time, and noticing what should worry the analyst."""
+"""One analysis's walk through the copies, or through a weighted table as the only one."""
 
-import hashlib
-import re
 import sys
 import time
-import unicodedata
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice
-from typing import Any
+from dataclasses import replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-import numpy as np
 import pandas as pd
 
-from dipstick.formulas.columns import as_level
-from dipstick.render.text import printable
+from dipstick.formulas.analysis import Analysis
+from dipstick.formulas.columns import factorise, match_level
+from dipstick.models.replicates import Replicates
+from dipstick.pooling.inputs import Loaders, OnDisk, open_copies
+from dipstick.pooling.inputs.inspection import blaming, doubtful_levels
+from dipstick.pooling.per_copy import PerCopy, Settings
+from dipstick.releases.support import judge
+from dipstick.render.text import printable, some
 
-# "None" is left out: it is nearly always an answer.
-LOOKS_MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", ".", "?")
-AMOUNT = re.compile(r'["$€£ -]*\d[\d.,]*["$€£% ]*')
-COPY_COLUMNS = ("copy", ".imp", "imputation")
-MANY_LEVELS = 10
-MANY_ROWS = 20  # distinct ones, whose counts two copies will not share by chance
-OVERDISPERSED = 1.5
-MAX_COPIES = 1000
+if TYPE_CHECKING:
+    from dipstick.releases.folder import Release
+
+Copies: TypeAlias = "Iterable[Any] | str | PathLike[str] | Release | OnDisk"
+Orders = Mapping[str, Sequence[Hashable]]
+Found = TypeVar("Found")
 QUIET_SECONDS = 1.5
-# mice's .imp, Stata's _mi_m and _mj, and SPSS's Imputation_, also as other programs rename them.
-ZERO_IS_ORIGINAL = re.compile(r"(?i)[x._]*(imp|imputation(.?n(o|um|umber))?|mi.m|mj)[._]*")
+WEIGHTED = "the weighted table"
 
 
-def named(copies: Any) -> Mapping[str, Any]:
-    """The copies under the names that messages use. A mapping may load each when it is asked."""
-    if isinstance(copies, pd.DataFrame):
-        raise ValueError("Give a list of DataFrames, or name this one's copy_column.")
-    if isinstance(copies, str) or not isinstance(copies, Iterable):
-        raise ValueError(f"Give a list of DataFrames, not a {type(copies).__name__}.")
-    if not isinstance(copies, Mapping):
-        copies = {f"copy {i}": c for i, c in enumerate(islice(copies, MAX_COPIES + 1), start=1)}
-    check_count(len(copies))
-    return copies
+class Walk:
+    """An analysis opens it, goes through `each` copy, and has its findings `finished`.
+
+    The arguments are those of `pool`.
+    """
+
+    def __init__(
+        self,
+        copies: Copies,
+        copy_column: str | None,
+        levels: Orders | None,
+        rule: str | None,
+        level: float,
+        n_original: int | None,
+        exponentiate: bool = False,
+    ) -> None:
+        self.source = open_copies(copies, copy_column)
+        self.manifest = manifest = self.source.manifest
+        self.fields = manifest.fields if manifest else {}
+        self.dates = [name for name, f in self.fields.items() if f.type in ("date", "datetime")]
+        chosen = (manifest.rule if manifest else "tp") if rule is None else rule
+        self.settings = Settings(chosen, level, n_original, exponentiate, rule is not None)
+        self.replicates: Replicates | None = None
+        self._orders = _checked({} if levels is None else levels)
+        self._copies: Loaders = {}
+        self._left_out: list[str] = []
+
+    @contextmanager
+    def opened(
+        self,
+        analysis: Analysis,
+        columns: Sequence[str],
+        compared: Sequence[str],
+        codes: Sequence[str] = (),
+        scales: Sequence[str] = (),
+    ) -> Iterator[None]:
+        """Choose between the copies and the weighted table, and make ready to read `columns`.
+
+        A level that may be empty is left out of those that are `compared`. `codes` are read as
+        factors, and labelled `scales` as numbers.
+        """
+        source, person = self.source, self.source.person
+        if unused := [name for name in self._orders if name not in columns]:
+            raise ValueError(
+                f"Levels are given for {unused[0]!r}, which the analysis does not use."
+            )
+        designed = analysis.strata or analysis.cluster not in (None, person)
+        read = [*columns, person] if person and person not in columns else columns
+        if not (self.settings.rule_named or designed) and (table := source.weighted(read)):
+            self._left_out = table.notes(compared)
+            sure = table.without(table.guessed(compared))
+            self._copies, self.replicates = {WEIGHTED: lambda: sure.frame}, sure.replicates
+        elif person and not analysis.cluster:
+            raise ValueError(
+                "The release's rows belong to people, which this analysis allows for only in the "
+                "weighted table. Pool the whole release, and name no rule."
+            )
+        else:
+            self._copies = source.copies(columns, [*codes, *self._orders], scales)
+        self.settings.check(None if self.replicates else list(self._copies))
+        try:
+            yield
+        except ValueError as error:
+            if not self._left_out:
+                raise
+            raise ValueError(" ".join([str(error), *self._left_out])) from error
+
+    def take_orders(self, factors: Collection[str], outcomes: Collection[str] = ()) -> None:
+        """Use the release's order for numbers that stand for levels. Text comes in its order."""
+        declared = {
+            name: list(field.levels.values())
+            for name, field in self.fields.items()
+            if field.levels and field.type != "string"
+            if name in outcomes or (field.categorical and name in factors)
+        }
+        self._orders = {**declared, **self._orders}
+
+    def each(self, read: Callable[[str, pd.DataFrame], Found]) -> Iterator[tuple[str, Found]]:
+        """Each copy's name, and what `read` makes of it. The copy itself is not kept."""
+        for name in with_progress(self._copies):
+            yield name, self._read(name, read)
+
+    def _read(self, name: str, read: Callable[[str, pd.DataFrame], Found]) -> Found:
+        frame = self._copies[name]()
+        with blaming(name):
+            if self._orders and isinstance(frame, pd.DataFrame):  # `read` refuses anything else
+                orders = {c: levels for c, levels in self._orders.items() if c in frame}
+                frame = frame.assign(**{c: _ordered(frame[c], orders[c]) for c in orders})
+            return read(name, frame)
+
+    def finished(self, per_copy: PerCopy, analysis: Analysis, unkept: str = "") -> PerCopy:
+        """With the settings, and with what the source and its release say of this analysis.
+
+        `unkept` says why copies do not support it, where `analysis` cannot show that.
+        """
+        settings, manifest, weighted = self.settings, self.manifest, bool(self.replicates)
+        warnings = [*per_copy.warnings, *self._left_out, *self.source.warnings]
+        per_copy = replace(per_copy, warnings=warnings, settings=self._sized(per_copy.rows or 0))
+        if manifest is None:
+            return per_copy
+        support = judge(analysis, manifest, self._complete, weighted or bool(unkept))
+        if unkept and not weighted:
+            support = replace(support, kind="unsupported", reasons=[unkept])
+        # A release declares its levels, so one called NA is not in doubt.
+        settled = doubtful_levels({n: list(f.levels.values()) for n, f in self.fields.items()})
+        warnings = [text for text in warnings if text not in settled] + support.warnings
+        if weighted and settings.n_original is not None:
+            warnings.append("The original's size is not used: the table's weights carry it.")
+        if settings.rule != manifest.rule:
+            warnings.append(f"The release asks for the rule {manifest.rule}, not {settings.rule}.")
+        supports = [support.kind] * len(per_copy.terms)
+        return replace(per_copy, warnings=warnings, supports=supports, reasons=support.reasons)
+
+    def _sized(self, rows: float) -> Settings:
+        """Copies of a declared size get intervals for the table's noisy size."""
+        if self.replicates:
+            return replace(self.settings, n_original=None)
+        if self.source.size_ratio == 1 or self.settings.n_original is not None:
+            return self.settings
+        return replace(self.settings, n_original=max(round(rows / self.source.size_ratio), 1))
+
+    def _complete(self, columns: Sequence[str]) -> bool:
+        """Whether the first copy has these columns in every row."""
+        if not columns:
+            return True
+        try:
+            first = next(iter(self.source.copies(columns, (), ()).values()))()[list(columns)]
+        except (KeyError, ValueError):  # a column that the analyst did not ask for is no error
+            return False
+        return bool(first.notna().all(axis=None))
 
 
-def check_count(count: int) -> None:
-    if not count:
-        raise ValueError("There are no copies to pool.")
-    if count > MAX_COPIES:
-        raise ValueError(f"There are more than {MAX_COPIES:,} copies, which is the limit.")
-
-
-def split(frame: pd.DataFrame, column: str) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """The copies in a long table, and a warning if it also holds their original."""
-    if not isinstance(frame, pd.DataFrame) or column not in frame:
-        raise ValueError(f"A long table is one DataFrame with the copy column {column!r}.")
-    if absent := frame[column].isna().sum():
-        raise ValueError(f"The copy column {column!r} is empty in {absent:,} rows. Fill it in.")
-    if frame[column].nunique() > MAX_COPIES:
-        raise ValueError(f"{column!r} marks more than {MAX_COPIES:,} copies, which is the limit.")
-    groups = frame.groupby(column, observed=True, sort=False)
-    copies = {f"copy {as_level(key)}": rows for key, rows in groups}
-    if "copy 0" not in copies or not ZERO_IS_ORIGINAL.fullmatch(str(column)):
-        return copies, []
-    del copies["copy 0"]
-    check_count(len(copies))
-    return copies, [
-        f"The rows with {column} = 0 are left out: mice, Stata and SPSS keep the original under "
-        "that number. If they are a copy, give the column another name, such as copy."
-    ]
-
-
-@contextmanager
-def blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"In {name}, {error}") from error
-
-
-def with_progress(names: Iterable[str], count: int) -> Iterator[str]:
+def with_progress(names: Collection[str]) -> Iterator[str]:
     """Say on standard error which copy is next, once the work has proved long."""
     spoke = time.monotonic()
     for number, name in enumerate(names, start=1):
         if time.monotonic() - spoke > QUIET_SECONDS:
-            print(f"Working on {printable(str(name))} ({number} of {count})", file=sys.stderr)
+            print(f"Working on {printable(str(name))} ({number} of {len(names)})", file=sys.stderr)
             spoke = time.monotonic()
         yield name
 
 
-def some(names: Iterable[Any], limit: int = 6) -> str:
-    names = list(map(str, names))
-    more = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + more
+def listed(given: Any) -> list[Any]:
+    """One or several, each once."""
+    return list(dict.fromkeys(given)) if pd.api.types.is_list_like(given) else [given]
 
 
-class Inspection:
-    """A few facts about each copy, from which the warnings follow."""
-
-    def __init__(self, columns: Sequence[str]) -> None:
-        self._used = list(columns)
-        self._columns: dict[str, set[Hashable]] = {}
-        self._digests: dict[bytes, list[str]] = {}
-        self._gaps: dict[str, str] = {}
-        self._rows: dict[str, int] = {}
-        self._counts: list[int] = []
-        self.stands_for: float | None = None
-        """The weight of the rows used, in a weighted table."""
-
-    @property
-    def mean_rows(self) -> float:
-        return float(np.mean(list(self._rows.values())))
-
-    @property
-    def rows_used(self) -> str:
-        if self.stands_for is None:
-            return rows_used(self._counts, self._rows.values())
-        return (
-            f"{self._counts[0]:,} of {self.mean_rows:,.0f}, which stand for about "
-            f"{self.stands_for:,.0f} of the original's"
-        )
-
-    def add(
-        self, name: str, frame: pd.DataFrame, used: int, eligible: int, needed: Sequence[str] = ()
-    ) -> None:
-        """`used` of the copy's rows were analysed, of the `eligible` ones in its subgroup.
-
-        The others lack a column that is `needed`, as by default all are.
-        """
-        self._rows[name] = len(frame)
-        self._counts.append(used)
-        # A reader that loads only some columns lists them all in `attrs`.
-        self._columns[name] = {*frame.attrs.get("columns", ()), *frame.columns}
-        self._digests.setdefault(_digest(frame, self._used), []).append(name)
-        if used < eligible:
-            gaps = some(column for column in needed or self._used if frame[column].isna().any())
-            self._gaps[name] = f"{eligible - used:,} of {eligible:,} in {name} ({gaps})"
-
-    def has_seen(self, name: str, frame: pd.DataFrame) -> bool:
-        """Whether this copy is still as it was when it was added."""
-        whole = all(column in frame for column in self._used)
-        return whole and name in self._digests.get(_digest(frame, self._used), ())
-
-    def warnings(self) -> list[str]:
-        found = [identical(names) for names in self._digests.values() if len(names) > 1]
-        everywhere = set.intersection(*self._columns.values())
-        anywhere = set.union(*self._columns.values())
-        if anywhere != everywhere:
-            lacks = (
-                f"{name} lacks {some(sorted(map(repr, anywhere - columns)))}"
-                for name, columns in self._columns.items()
-                if columns != anywhere
-            )
-            found.append(f"The copies differ in columns: {some(lacks)}. Are they one release?")
-        if self._gaps:
-            found.append(f"Rows with missing values were dropped: {some(self._gaps.values())}.")
-        alone = len(self._rows) == 1 and self.stands_for is None
-        if alone and (marks := [c for c in COPY_COLUMNS if c in anywhere]):
-            found.append(
-                f"{some(self._rows)} is taken as one copy, though it has a column {marks[0]!r}. If "
-                "it stacks several, name that as the copy column."
-            )
-        return found + unequal_sizes(self._rows)
+def _checked(orders: Orders) -> Orders:
+    if not (isinstance(orders, Mapping) and all(map(pd.api.types.is_list_like, orders.values()))):
+        raise ValueError('Give levels by column, such as {"health": ["poor", "fair", "good"]}.')
+    for name, levels in orders.items():
+        if len(set(levels)) < len(levels):
+            raise ValueError(f"The levels given for {name} repeat one. List each once.")
+    return orders
 
 
-def _digest(frame: pd.DataFrame, columns: Sequence[str]) -> bytes:
-    """The same for two copies that hold the same rows, even if one has been sorted."""
-    rows = np.zeros(len(frame), dtype=np.uint64)
-    for name in columns:
-        values = frame[name]
-        if pd.api.types.is_numeric_dtype(values):
-            hashes = pd.util.hash_array(values.astype(float).to_numpy() + 0.0)  # -0.0 is 0.0
-        else:
-            codes, labels = pd.factorize(values, use_na_sentinel=False)
-            levels = np.array([str(as_level(label)) for label in labels], dtype=object)
-            hashes = pd.util.hash_array(levels)[codes]
-        rows = pd.util.hash_array(rows) + hashes
-    ordered = np.sort(rows)
-    varied = np.count_nonzero(np.diff(ordered)) >= MANY_ROWS
-    return hashlib.sha256((ordered if varied else rows).data).digest()
-
-
-def rows_used(used: Collection[int], rows: Collection[int]) -> str:
-    def span(counts: Collection[int]) -> str:
-        low, high = min(counts), max(counts)
-        return f"{low:,}" if low == high else f"{low:,}–{high:,}"
-
-    return f"{span(used)} of {span(rows)} in each copy"
-
-
-def overdispersed(dispersions: Sequence[float]) -> list[str]:
-    """From each Poisson fit's Pearson statistic over its degrees of freedom."""
-    if not dispersions or np.mean(dispersions) <= OVERDISPERSED:
-        return []
-    return [
-        f"The counts are overdispersed: they vary {np.mean(dispersions):.1f} times as much as "
-        "Poisson counts, so these intervals are too narrow. Use robust standard errors."
+def _ordered(column: pd.Series, levels: Sequence[Hashable]) -> pd.Categorical:
+    _, seen = factorise(str(column.name), column.dropna())
+    matches = [match_level(level, seen) for level in levels]
+    if unlisted := [repr(level) for level in seen if level not in matches]:
+        raise ValueError(f"{column.name} has {some(unlisted)}, which its given levels lack.")
+    order = [
+        level if found is None else found for level, found in zip(levels, matches, strict=True)
     ]
-
-
-def identical(names: Sequence[str]) -> str:
-    return (
-        f"These copies are identical in what the analysis uses: {some(names)}. A repeated copy "
-        "hides the variance of synthesis, and makes intervals too narrow. Give each copy once."
-    )
-
-
-def unequal_sizes(rows: Mapping[str, int]) -> list[str]:
-    small, large = min(rows, key=rows.__getitem__), max(rows, key=rows.__getitem__)
-    if rows[small] == rows[large]:
-        return []
-    return [
-        f"The copies differ in size: {small} has {rows[small]:,} rows and {large} has "
-        f"{rows[large]:,}. The rules assume equal sizes; they are applied with the mean size."
-    ]
-
-
-def doubtful_levels(levels: Mapping[str, Sequence[Hashable]]) -> list[str]:
-    found = []
-    for name, known in levels.items():
-        if marks := [repr(level) for level in known if level in LOOKS_MISSING]:
-            found.append(
-                f"In {name}, {some(marks)} is taken as a level. If it means missing, say so with "
-                "--missing."
-            )
-        labels = [level for level in known if isinstance(level, str)]
-        amounts = [label for label in labels if AMOUNT.fullmatch(label) and not label.isdigit()]
-        if len(amounts) == len(known) > MANY_LEVELS:
-            found.append(
-                f"{name} is taken as a factor of {len(known)} levels, such as {amounts[0]!r}. If "
-                "they are numbers, write them without units or quotation marks."
-            )
-        spellings: dict[str, list[str]] = {}
-        for level in known:
-            key = unicodedata.normalize("NFKC", str(level)).casefold().strip()
-            spellings.setdefault(key, []).append(repr(level))
-        found += [
-            f"In {name}, {some(alike)} are taken as different levels. Check their spelling."
-            for alike in spellings.values()
-            if len(alike) > 1
-        ]
-    return found
+    return pd.Categorical(column.astype(object), pd.Index(order, dtype=object), ordered=True)

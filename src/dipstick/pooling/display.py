@@ -13,15 +13,12 @@ from typing import Any
 
 import pandas as pd
 
-from dipstick.pooling.copies import some
 from dipstick.pooling.per_copy import PerCopy
 from dipstick.pooling.rules import JointTest
-from dipstick.render.text import latex_safe, printable, spreadsheet_safe
+from dipstick.render.text import latex_safe, printable, some, spreadsheet_safe
 
 WIDTH = 100
 ENOUGH_COPIES = 20  # for a joint test to hold its size in tests/pooling/test_joint.py
-REPLICATES = "replicates"
-"""Stands where a rule's name would, for a weighted table."""
 RULES = {
     "tp": (
         "T_p (Reiter 2003)",
@@ -71,14 +68,18 @@ class Report:
     table: pd.DataFrame
     synthesis_share: pd.Series
     per_copy: PerCopy
-    rule: str
-    level: float
-    n_original: float | None
-    ratio_name: str | None  # None unless exponentiated
     warnings: Sequence[str]
     tests: Sequence[JointTest]
     layout: Sequence[Sequence[str]] = ()
     """A paper's table, with the groups side by side, which people see in place of `grid`."""
+
+    @property
+    def rule(self) -> str:
+        return "replicates" if self.per_copy.spread else self.per_copy.settings.rule
+
+    @property
+    def ratio_name(self) -> str | None:
+        return self.per_copy.ratio_name if self.per_copy.settings.exponentiate else None
 
     @property
     def copies(self) -> int:
@@ -93,7 +94,7 @@ class Report:
 
     @property
     def percent(self) -> str:
-        return f"{100 * self.level:g}%"
+        return f"{100 * self.per_copy.settings.level:g}%"
 
     @property
     def support(self) -> str:
@@ -118,11 +119,9 @@ class Report:
             )
         count = self.copies
         copies = f"each of {count} synthetic copies" if count > 1 else "one synthetic copy"
-        rescaled = self.n_original is not None and self.n_original != self.per_copy.rows
-        sizes = ""
-        if rescaled and self.rule != "naive":
-            rows = self.per_copy.rows
-            sizes = f", for copies of {rows:,.0f} rows and an original of {self.n_original:,}"
+        rows, original, sizes = self.per_copy.rows, self.per_copy.settings.n_original, ""
+        if self.per_copy.size_ratio != 1 and self.rule != "naive":
+            sizes = f", for copies of {rows:,.0f} rows and an original of {original:,}"
         if self.reason and self.table["lower"].isna().all():
             return f"We analysed {copies} and averaged the estimates, without intervals."
         return (
@@ -137,10 +136,10 @@ class Report:
         if self.per_copy.spread:
             return {"Variance": self.basis, **self.per_copy.facts, **release}
         original = "taken to be the size of a copy"
-        if self.n_original is not None:
-            original = f"{self.n_original:,.0f} rows"
-            if self.rule != "naive" and self.per_copy.rows:
-                original += f", so k/n = {self.per_copy.rows / self.n_original:.4g}"
+        if (rows := self.per_copy.settings.n_original) is not None:
+            original = f"{rows:,.0f} rows"
+            if self.rule != "naive":
+                original += f", so k/n = {self.per_copy.size_ratio:.4g}"
         return {"Rule": self.basis, **self.per_copy.facts, **release, "Original": original}
 
     def grid(self) -> list[list[str]]:
@@ -252,10 +251,10 @@ def as_json(report: Report) -> str:
     document = {
         "format_version": 1,
         "rule": report.rule,
-        "level": report.level,
+        "level": report.per_copy.settings.level,
         "copies": report.copies,
         "n_copy": report.per_copy.rows if report.copies else None,
-        "n_original": report.n_original,
+        "n_original": report.per_copy.settings.n_original,
         "exponentiated": report.ratio_name is not None,
         "support": report.per_copy.support_of(),
         "reason": report.reason or None,

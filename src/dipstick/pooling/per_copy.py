@@ -1,8 +1,9 @@
-"""What an analysis gave on each copy, before any rule is applied."""
+"""What an analysis gave on each copy, and the settings by which that is to be pooled."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,8 +11,44 @@ from scipy.linalg import block_diag
 
 from dipstick.models.arrays import Flags, Floats
 from dipstick.models.replicates import Spread
+from dipstick.pooling.rules import (
+    USES_BETWEEN_VARIANCE,
+    JointTest,
+    check_rule,
+    joint_test,
+    replicate_test,
+)
+from dipstick.render.text import some
 
 SUPPORT = ("declared", "general", "unsupported")  # from the strongest to the weakest
+
+
+@dataclass(frozen=True)
+class Settings:
+    rule: str = "tp"
+    level: float = 0.95
+    n_original: float | None = None
+    exponentiate: bool = False
+    rule_named: bool = True
+    """Whether the analyst chose the rule, and so asked for intervals even if unsupported."""
+
+    def check(self, names: Sequence[str] | None) -> None:
+        """Refuse before any copy is fitted. A weighted table has no `names` of copies."""
+        if not isinstance(self.level, Real):
+            raise ValueError(f"The level must be a number, such as 0.95, not {self.level!r}.")
+        check_rule(self.rule, self.level)
+        _check_rows("the original", self.n_original)
+        if names and self.rule in USES_BETWEEN_VARIANCE and len(names) < 2:
+            raise ValueError(
+                f"The rule {self.rule} needs at least two copies, to see how much they differ, but "
+                f"there is only {names[0]}. Give every copy, or name a long file's copy column. "
+                "The rule ts needs just one, but does not count privacy noise."
+            )
+
+
+def _check_rows(what: str, rows: float | None) -> None:
+    if rows is not None and not (isinstance(rows, Real) and 1 <= float(rows) < inf):
+        raise ValueError(f"The number of rows in {what} must be at least 1, but it is {rows!r}.")
 
 
 class Keyed(NamedTuple):
@@ -52,6 +89,17 @@ class PerCopy:
     reasons: Sequence[str] = ()  # why some are unsupported
     spread: Spread | None = None  # of a weighted table, which stands here as the only copy
     resampled: bool = False  # then a variance may be NaN, and a weighted table has no ū
+    settings: Settings = field(default_factory=Settings)
+
+    @property
+    def size_ratio(self) -> float:
+        """k/n, a copy's size over the original's."""
+        _check_rows("a copy", self.rows)
+        if self.settings.n_original is None:
+            return 1.0
+        if self.rows is None:
+            raise ValueError("With the original's size, give a copy's too: n_copy, or --n-copy.")
+        return self.rows / self.settings.n_original
 
     @classmethod
     def gathered(
@@ -108,6 +156,25 @@ class PerCopy:
     def df_of(self, chosen: Any) -> float:
         """The design's degrees of freedom for these terms together."""
         return float(np.broadcast_to(self.design_df, len(self.terms))[chosen].min(initial=inf))
+
+    def warn_of(self, chosen: Flags, message: str) -> None:
+        """If any terms are `chosen`, add the message with their names in its braces."""
+        if chosen.any():
+            self.warnings.append(message.format(some(np.array(self.terms)[chosen])))
+
+    def test(self, at: Sequence[int]) -> JointTest:
+        """That the terms in these places are all zero."""
+        names, estimates = tuple(self.terms[j] for j in at), self.estimates[:, at]
+        if self.spread:
+            whole = self.spread.covariance(self.settings.level)[np.ix_(at, at)]
+            test = replicate_test(names, estimates, whole, self.spread.df)
+        else:
+            assert self.covariance is not None
+            within, rule = self.covariance[np.ix_(at, at)], self.settings.rule
+            test = joint_test(names, estimates, within, rule, self.size_ratio, self.df_of(at))
+        support = self.support_of(at)
+        withheld = support == "unsupported" and not self.settings.rule_named
+        return replace(test, support=support, p_value=np.nan if withheld else test.p_value)
 
     def derive(
         self,

@@ -1,82 +1,203 @@
-"""One regression, fitted to every copy under one coding."""
+"""Regressions: fitted here to every copy under one coding, or else fitted elsewhere."""
 
 import gc
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.columns import declared_order
-from dipstick.formulas.design import Design
-from dipstick.formulas.python_code import Statistics
-from dipstick.models.arrays import Floats
+from dipstick.formulas.design import Design, Encoded
 from dipstick.models.base import FitError
 from dipstick.models.fits import Fit
-from dipstick.models.replicates import Replicates
-from dipstick.pooling.copies import (
-    Inspection,
-    blaming,
-    doubtful_levels,
-    overdispersed,
-    some,
-    with_progress,
-)
-from dipstick.pooling.per_copy import PerCopy
+from dipstick.pooling.copies import Copies, Orders, Walk
+from dipstick.pooling.derived import Fits
+from dipstick.pooling.inputs import InMemory, OnDisk, named
+from dipstick.pooling.inputs.estimates import from_numbers, from_tables
+from dipstick.pooling.inputs.fitted import from_fitted
+from dipstick.pooling.inputs.inspection import Inspection, doubtful_levels, overdispersed
+from dipstick.pooling.per_copy import PerCopy, Settings
+from dipstick.pooling.result import Pooled, announced
+from dipstick.pooling.weighted import compared
+from dipstick.releases.manifest import Manifest
+from dipstick.releases.support import as_declared
+from dipstick.render.text import some
 
 LARGE_CELLS = 10**6
 
 
-@dataclass(frozen=True)
-class Fits:
-    """What predictions and marginal effects need, once the copies are fitted."""
+def pool(
+    copies: Copies,
+    formula: str | None = None,
+    family: str | None = None,
+    rule: str | None = None,
+    level: float = 0.95,
+    n_original: int | None = None,
+    *,
+    exponentiate: bool = False,
+    robust: bool = False,
+    offset: str | None = None,
+    weights: str | None = None,
+    strata: str | None = None,
+    cluster: str | None = None,
+    subgroup: Mapping[str, Any] | str | None = None,
+    quantile: float | None = None,
+    reference: Mapping[str, Hashable] | None = None,
+    event: Hashable | None = None,
+    levels: Orders | None = None,
+    name: str | None = None,
+    copy_column: str | None = None,
+    lonely_cluster: str | None = None,
+) -> Pooled:
+    """Fit a regression to a release's weighted table, or to each copy and combine the fits.
 
-    design: Design
-    estimates: Floats  # copies × terms, with zero for what a copy cannot estimate
-    covariances: Floats
-    statistics: list[dict[str, Statistics]]  # what the formula took from each whole copy
-    inspection: Inspection
-    copies: Mapping[str, pd.DataFrame] | None
-    replicates: Replicates | None
+    Args:
+        copies: A release, as its folder, its zip or a `Release`; files; or DataFrames, in a list
+            or in a dict by name. Without a formula, statsmodels results.
+        formula: Such as "y ~ x + g". It is run as Python, so use only a formula that you trust.
+        family: gaussian, binomial, poisson, negative_binomial, multinomial, ordinal, quantile or
+            cox. By default it is cox for Surv(time, event), quantile if `quantile` is given, and
+            else gaussian, or binomial if the release declared this model as logistic.
+        rule: tp, ts, ts_ppd, naive or tf. Naming one pools the copies, and gives limits even if
+            they do not support the analysis. By default a release's weighted table is used, or
+            else its own rule, or tp.
+        level: The confidence level.
+        n_original: The original's number of rows, if it differs from a copy's.
+        exponentiate: Report exp of the estimates and limits, such as odds or hazard ratios.
+        robust: Use sandwich variances within each copy.
+        offset: A column or a function of columns, such as "log(years)".
+        weights: A column of sampling weights. They imply `robust`.
+        strata: The column of a survey's strata.
+        cluster: The column of a survey's clusters.
+        subgroup: The rows to analyse, such as {"sex": "female", "age": {"minimum": 65}}.
+        quantile: The quantile to model, such as 0.5 for the median.
+        reference: Reference levels by column, such as {"g": "control"}.
+        event: The outcome's level to model. By default it is the later of two.
+        levels: The order of a column's levels, such as {"health": ["poor", "fair", "good"]}.
+        name: A name for the analysis, which heads the result.
+        copy_column: If `copies` is one long table, the column that tells them apart.
+        lonely_cluster: "adjust" centres a stratum's only cluster on the mean of all clusters.
+    """
+    options = {
+        "robust": bool(robust),
+        "offset": offset,
+        "weights": weights,
+        "strata": strata,
+        "cluster": cluster,
+        "lonely_cluster": lonely_cluster,
+        "subgroup": subgroup,
+        "quantile": quantile,
+        "reference": reference,
+        "event": event,
+    }
+    walk = Walk(copies, copy_column, levels, rule, level, n_original, exponentiate)
+    if formula is not None:
+        analysis = Analysis.of({"formula": formula, "family": family, "name": name, **options})
+        return announced(_regression(walk, analysis))
+    if not isinstance(walk.source, InMemory):
+        raise ValueError('Copies need a formula, such as "y ~ x + g". For means, use pool_means.')
+    if levels or any(options.values()) or event is not None:
+        raise ValueError("Options of the fit need data and a formula, not fitted models.")
+    walk.settings.check(list(walk.source.held))
+    per_copy = from_fitted(walk.source.held)
+    facts = ({"Name": name} if name else {}) | per_copy.facts
+    return announced(Pooled(replace(per_copy, facts=facts, settings=walk.settings)))
 
-    @property
-    def on_log_scale(self) -> bool:
-        """Whether predictions stay logarithms. A hazard has no other scale without a baseline."""
-        return self.design.family == "cox"
 
-    def __getstate__(self) -> dict[str, object]:
-        """A saved result does not take its copies along."""
-        return vars(self) | {"copies": None, "replicates": None}
+def combine(
+    estimates: Any,
+    variances: ArrayLike | None = None,
+    rule: str = "tp",
+    level: float = 0.95,
+    n_original: int | None = None,
+    *,
+    n_copy: int | None = None,
+    terms: Sequence[str] | None = None,
+    exponentiate: bool = False,
+) -> Pooled:
+    """Combine estimates and their variances (squared standard errors), from any model.
+
+    Both hold one number for each copy, or a row of numbers for each copy. Without `variances`,
+    `estimates` are statsmodels results. `n_copy` is the number of rows in a copy, which
+    `n_original` needs. The other arguments are those of `pool`.
+
+    >>> combine([13, 14, 15, 16, 17], [3, 4, 5, 6, 7]).table[["variance", "df"]]
+       variance     df
+    0       5.5  484.0
+    """
+    if variances is None:
+        per_copy = from_fitted(named(estimates))
+    else:
+        per_copy = from_numbers(estimates, variances, terms)
+    settings = Settings(rule, level, n_original, exponentiate)
+    rows = per_copy.rows if n_copy is None else n_copy
+    return announced(Pooled(replace(per_copy, rows=rows, settings=settings)))
 
 
-def fit_copies(
-    copies: Mapping[str, pd.DataFrame], design: Design, replicates: Replicates | None
-) -> tuple[PerCopy, Fits]:
-    """Hold one copy at a time. If a later copy brings a new level, go through them again."""
-    fitted = _one_pass(copies, design, replicates) or _one_pass(copies, design, replicates)
+def pool_estimates(source: OnDisk, n_copy: int | None, **options: Any) -> Pooled:
+    """Combine the tables of estimates in some files."""
+    settings, per_copy = (
+        Walk(source, None, None, **options).settings,
+        from_tables(source.estimates()),
+    )
+    per_copy.warnings += source.warnings
+    return Pooled(replace(per_copy, rows=n_copy, settings=settings))
+
+
+def _regression(walk: Walk, analysis: Analysis) -> Pooled:
+    notes: list[str] = []
+    if walk.manifest:
+        analysis, notes = as_declared(_unescaped(analysis, walk.manifest), walk.manifest)
+    analysis = replace(analysis, cluster=analysis.cluster or walk.source.person)
+    design = Design(analysis, dates=walk.dates)
+    outcome, kind = design.outcome, design.model.outcome
+    graded = kind == "levels" and (outcome.is_code or not outcome.code)
+    walk.take_orders([*design.factors, *design.codes], outcome.columns if graded else ())
+    counted = kind == "number" and analysis.event is None and not outcome.code
+    scales = outcome.columns if counted else ()
+    with walk.opened(analysis, design.columns, compared(design), design.codes, scales):
+        # If a later copy brings a new level, go through them again.
+        fitted = _one_pass(walk, design) or _one_pass(walk, design)
     if fitted is None:
         raise ValueError("The levels of a factor changed between two readings of the same copies.")
-    return fitted
+    per_copy, fits = fitted
+    per_copy.warnings += notes
+    return Pooled(walk.finished(per_copy, design.analysis), fits)
 
 
-def _one_pass(
-    copies: Mapping[str, pd.DataFrame], design: Design, replicates: Replicates | None
-) -> tuple[PerCopy, Fits] | None:
-    inspection, revision = Inspection(design.columns), design.revision
-    fits, failures, constant, fractional, statistics = [], [], [], [], []
-    absent: dict[str, list[str]] = {}
+def _unescaped(analysis: Analysis, manifest: Manifest) -> Analysis:
+    """A level may also be chosen as the files spell it, such as '+ for +."""
+
+    def level(column: str, wish: Hashable) -> Hashable:
+        field = manifest.fields.get(column)
+        if field is None or not isinstance(wish, str) or wish in field.levels.values():
+            return wish
+        return field.levels.get(wish, wish)
+
+    reference = {name: level(name, wish) for name, wish in (analysis.reference or {}).items()}
+    outcome = analysis.formula.partition("~")[0].strip().strip("`")
+    return replace(analysis, reference=reference or None, event=level(outcome, analysis.event))
+
+
+def _one_pass(walk: Walk, design: Design) -> tuple[PerCopy, Fits] | None:
+    inspection, revision = Inspection(design.columns, design.columns), design.revision
+    fits, failures, constant, fractional, statistics = {}, [], [], [], []
+    replicates, absent = walk.replicates, dict[str, list[str]]()
     declared: dict[Hashable, None] = {}  # the levels of an outcome that has them
-    for name in with_progress(copies, len(copies)):
-        frame = copies[name]
-        with blaming(name):
-            arrays = design.encode(frame, replicates.weights if replicates else None)
-        statistics.append(design.statistics)
-        inspection.add(name, frame, len(arrays.y), arrays.eligible)
-        if replicates:
-            inspection.stands_for = replicates.weights[arrays.positions].sum()
-        elif arrays.levels and design.outcome.text in frame:
+
+    def encoded(name: str, frame: pd.DataFrame) -> Encoded:
+        arrays = design.encode(frame, replicates.weights if replicates else None)
+        inspection.add(name, frame, arrays.positions, arrays.eligible, replicates)
+        if arrays.levels and design.outcome.text in frame and not replicates:
             declared.update(dict.fromkeys(declared_order(frame[design.outcome.text])))
-        del frame
+        return arrays
+
+    for name, arrays in walk.each(encoded):
+        statistics.append(design.statistics)
         absent[name], cells = arrays.absent, arrays.x.size
         if not np.ptp(arrays.y):
             constant.append(name)
@@ -84,7 +205,7 @@ def _one_pass(
             fractional.append(name)
         try:
             if design.revision == revision:
-                fits.append(design.fit(arrays, allow_aliased=True, replicates=replicates))
+                fits[name] = design.fit(arrays, allow_aliased=True, replicates=replicates)
         except FitError as error:
             failures.append((name, error))
         del arrays
@@ -98,7 +219,7 @@ def _one_pass(
         more = f" The fit also fails in {some(other for other, _ in others)}." if others else ""
         gap = f" It has no row with {some(absent[name])}." if absent[name] else ""
         raise ValueError(f"In {name}, {cause}{gap}{more}") from cause
-    per_copy = _gathered(dict(zip(copies, fits, strict=True)), design, inspection)
+    per_copy = _gathered(fits, design, inspection)
     per_copy.warnings += _inestimable(per_copy, absent)
     if empty := [repr(v) for v in declared if v not in design.levels[design.outcome.text]]:
         per_copy.warnings.append(
@@ -115,16 +236,14 @@ def _one_pass(
             if not taken.suffice
         ]
     elif design.family == "poisson" and "Errors" not in design.facts:
-        per_copy.warnings += overdispersed([fit.dispersion for fit in fits])
+        per_copy.warnings += overdispersed([fit.dispersion for fit in fits.values()])
         if fractional:
             per_copy.warnings.append(
                 f"The outcome is not a count in {some(fractional)}, so Poisson standard errors do "
                 "not apply. Use robust ones, or model counts with an offset."
             )
-    covariances = np.array([fit.covariance for fit in fits])
-    estimates = np.nan_to_num(per_copy.estimates)
-    kept = Fits(design, estimates, covariances, statistics, inspection, copies, replicates)
-    return per_copy, kept
+    covariances = np.array([fit.covariance for fit in fits.values()])
+    return per_copy, Fits(design, covariances, statistics, inspection, walk)
 
 
 def _gathered(fits: Mapping[str, Fit], design: Design, inspection: Inspection) -> PerCopy:

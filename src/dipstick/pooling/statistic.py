@@ -1,7 +1,6 @@
 """An analyst's own statistic, whose variance comes from computing it again and again."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 from warnings import catch_warnings
@@ -9,20 +8,15 @@ from warnings import catch_warnings
 import numpy as np
 import pandas as pd
 
-from dipstick.formulas.analysis import Analysis, checked_subgroup
-from dipstick.formulas.columns import column_of, complete_rows
+from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.formula import MAX_TERMS
-from dipstick.formulas.sample import eligible_rows
 from dipstick.models.arrays import Floats
 from dipstick.models.replicates import Spread
-from dipstick.pooling import entrances
-from dipstick.pooling.copies import Inspection, blaming, some, with_progress
-from dipstick.pooling.entrances import Copies, Wanted
-from dipstick.pooling.inputs import open_copies
-from dipstick.pooling.means import rows_facts, weights_of
+from dipstick.pooling.copies import WEIGHTED, Copies, Walk, with_progress
 from dipstick.pooling.per_copy import Keyed, PerCopy
 from dipstick.pooling.result import Pooled, announced
-from dipstick.pooling.weighted import NAME, WeightedTable
+from dipstick.pooling.rows import Rows, Sample
+from dipstick.pooling.weighted import WeightedTable
 
 Function = Callable[[pd.DataFrame, Floats], Any]
 FEWEST_RESAMPLES = 20
@@ -70,67 +64,48 @@ def pool_statistic(
         )
     if not isinstance(resamples, Integral) or resamples < FEWEST_RESAMPLES:
         raise ValueError(f"Ask for at least {FEWEST_RESAMPLES} resamples, not {resamples!r}.")
-    source = open_copies(copies, copy_column)
-    settings = entrances.settings_for(source, rule, level, n_original)
-    analysis = Analysis("dp_statistic ~ 1", weights=weights, subgroup=checked_subgroup(subgroup))
-    names, survey, chosen = source.columns(), [weights] if weights else [], analysis.subgroup or ()
-    wanted = Wanted(list(dict.fromkeys([*names, *survey, *chosen])), (), (), {}, list(chosen))
-    inspection, found, ties, rng = Inspection(names), {}, [], np.random.default_rng(seed)
-    guessed: list[str] = []
-    with entrances.opened(source, analysis, wanted, settings) as (tables, replicates, notes):
-        for copy in with_progress(tables, len(tables)):
-            frame = tables[copy]
-            with blaming(copy):
-                among = eligible_rows(frame, analysis)
-                kept = complete_rows(frame, survey, among)
-                own, rows = weights_of(kept, weights), kept.index.to_numpy()
-                table = pd.DataFrame({name: column_of(frame, name) for name in names})
-            # A release's files give dates as text, and its `Release` gives them as dates.
-            dates = {name: _as_dates(table[name]) for name in entrances.dated(source)}
-            table = table.assign(**dates).iloc[rows].reset_index(drop=True)
-            eligible = len(frame) if among is None else int(among.sum())
-            inspection.add(copy, frame, len(rows), eligible, survey)
-            if replicates:
-                inspection.stands_for = replicates.weights[rows].sum()
-                whole = own * replicates.weights[rows]
-                draws = ((table, own * column[rows]) for column in replicates.columns.T)
-            else:
-                whole, picks = (
-                    own,
-                    (rng.integers(len(own), size=len(own)) for _ in range(resamples)),
-                )
-                draws = ((table.iloc[at].reset_index(drop=True), own[at]) for at in picks)
-            estimates = _called(function, table, whole, copy)
-            if replicates and source.manifest:
-                held = WeightedTable(table, replicates, source.manifest.details.maybe_empty)
-                guessed = _guessed(function, held, whole, estimates)
-            count = replicates.columns.shape[1] if replicates else resamples
-            moves = _moves(function, estimates, draws, count, copy)
-            if replicates:
+    walk = Walk(copies, copy_column, None, rule, level, n_original)
+    analysis = Analysis("dp_statistic ~ 1", weights=weights, subgroup=subgroup)
+    names = walk.source.columns()
+    sample = Sample(walk, analysis, by=(), others=names)
+
+    def chosen(copy: str, frame: pd.DataFrame) -> tuple[Rows, pd.DataFrame]:
+        rows, _ = sample.rows(copy, frame)
+        table = frame[names].iloc[rows.positions].reset_index(drop=True)
+        # A release's files give dates as text, and its `Release` gives them as dates.
+        return rows, table.assign(**{name: _as_dates(table[name]) for name in walk.dates})
+
+    found, ties, guessed, rng = {}, [], list[str](), np.random.default_rng(seed)
+    with walk.opened(analysis, sample.columns, sample.compared):
+        for copy, (rows, table) in walk.each(chosen):
+            own, size = rows.weights, len(table)
+            estimates = _called(function, table, own * rows.counts, copy)
+            if (replicates := walk.replicates) and walk.manifest:
+                held = WeightedTable(table, replicates, walk.manifest.details.maybe_empty)
+                guessed = _guessed(function, held, own * rows.counts, estimates)
+                draws = ((table, own * column[rows.positions]) for column in replicates.columns.T)
+                moves = _moves(function, estimates, draws, replicates.columns.shape[1], copy)
                 spread = Spread(np.sqrt(replicates.scale) * moves.fillna(0).to_numpy())
                 covariance = spread.covariance()
-                ties.append(moves.nunique() < count - 1)
+                ties.append(moves.nunique() < len(moves) - 1)
             else:
+                picks = (rng.integers(size, size=size) for _ in range(resamples))
+                draws = ((table.iloc[at].reset_index(drop=True), own[at]) for at in picks)
+                moves = _moves(function, estimates, draws, resamples, copy)
                 spread, covariance = None, moves.fillna(0).cov().to_numpy(copy=True)
                 ties.append((moves == 0).mean())
             covariance[np.diag_indices(len(estimates))] += np.where(moves.isna().any(), np.nan, 0)
             found[copy] = Keyed(list(estimates.index), estimates.to_numpy(), covariance, spread)
-    terms = {key: str(key) for one in found.values() for key in one.keys}
-    per_copy = replace(PerCopy.gathered(found, terms), resampled=True, rows=inspection.mean_rows)
+    per_copy = PerCopy.gathered(found, {key: key for one in found.values() for key in one.keys})
     undefined = np.isnan(per_copy.estimates + per_copy.variances).any(axis=0)
-    tied = (pd.concat(ties, axis=1).mean(axis=1)[list(terms)] > 0.5).to_numpy() & ~undefined
-    per_copy.variances[:, tied], per_copy.warnings = np.nan, notes + inspection.warnings()
-    for lacking, message in (tied, TIED), (undefined, UNDEFINED):
-        if lacking.any():
-            per_copy.warnings.append(message.format(some(np.array(per_copy.terms)[lacking])))
-    if guessed:
-        per_copy.estimates[:, np.isin(per_copy.terms, guessed)] = np.nan
-        per_copy.warnings.append(GUESSED.format(some(guessed)))
-    per_copy.facts = {"Estimates": _name(function), **rows_facts(analysis, inspection)}
-    if not replicates:
-        per_copy.facts["Errors"] = f"from {resamples} bootstrap samples of each copy"
-    entrances.add_release(per_copy, source, analysis, settings, OPAQUE)
-    return announced(Pooled(per_copy, entrances.sized(settings, per_copy, source)))
+    tied = (pd.concat(ties, axis=1).mean(axis=1)[per_copy.terms] > 0.5).to_numpy() & ~undefined
+    unsure = np.isin(per_copy.terms, guessed)
+    per_copy.variances[:, tied] = per_copy.estimates[:, unsure] = np.nan
+    for lacking, message in (tied, TIED), (undefined, UNDEFINED), (unsure, GUESSED):
+        per_copy.warn_of(lacking, message)
+    errors = not walk.replicates and f"from {resamples} bootstrap samples of each copy"
+    per_copy.resampled, per_copy.facts = True, sample.facts(_name(function), Errors=errors)
+    return announced(Pooled(sample.finished(per_copy, analysis, OPAQUE)))
 
 
 def _as_dates(values: pd.Series) -> pd.Series:
@@ -146,7 +121,8 @@ def _guessed(
         return []
     try:
         with catch_warnings(action="ignore"):
-            rest = _called(function, held.frame[sure].reset_index(drop=True), weights[sure], NAME)
+            table = held.frame[sure].reset_index(drop=True)
+            rest = _called(function, table, weights[sure], WEIGHTED)
     except Exception:  # so it needs those rows
         return list(estimates.index)
     return list(estimates.dropna().index.difference(rest.dropna().index, sort=False))
@@ -160,7 +136,7 @@ def _moves(
     copy: str,
 ) -> pd.DataFrame:
     """Replicates × terms: how far each moves the estimates."""
-    places = with_progress([f"a replicate of {copy}"] * count, count)
+    places = with_progress([f"a replicate of {copy}"] * count)
     values = [_called(function, *draw, place) for place, draw in zip(places, draws, strict=True)]
     moves = pd.DataFrame([value.reindex(estimates.index) for value in values]) - estimates
     return moves.mask(moves.abs() <= 1e-14 * estimates.abs(), 0)  # rounding is no movement

@@ -4,34 +4,20 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, product
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
 
 from dipstick.formulas import columns as cols
-from dipstick.formulas.formula import MAX_TERMS
-from dipstick.formulas.sample import eligible_rows, sampling_of
 from dipstick.models.arrays import Flags, Floats
-from dipstick.models.replicates import Replicates
-from dipstick.pooling import display, entrances
-from dipstick.pooling.copies import Inspection, blaming, doubtful_levels, some, with_progress
-from dipstick.pooling.entrances import Copies, Wanted, listed
-from dipstick.pooling.inputs import Orders, Source, checked, open_copies
-from dipstick.pooling.means import (
-    Factors,
-    Group,
-    Means,
-    cells_of,
-    grouped,
-    numbers_in,
-    rows_facts,
-    weights_of,
-)
+from dipstick.pooling import display
+from dipstick.pooling.copies import Copies, Orders, Walk, listed
 from dipstick.pooling.per_copy import Keyed, PerCopy
-from dipstick.pooling.result import Pooled, Settings, announced, tested
+from dipstick.pooling.result import Pooled, announced
+from dipstick.pooling.rows import Sample, as_regression, numbers_in
 from dipstick.pooling.rules import JointTest, share_limits
+from dipstick.render.text import some
 
 UNKEPT_GAPS = (
     "The copies share an error in how missing values differ between groups, so those intervals are "
@@ -59,17 +45,15 @@ def describe(
     Numbers get shares if they are only 0 and 1, or if the release or `levels` lists them.
     The other arguments are those of `pool`.
     """
-    source, groups = open_copies(copies, copy_column), listed(() if by is None else by)
-    named = listed(() if columns is None else columns)
-    roles = *groups, weights, source.person
-    names = named or [name for name in source.columns() if name not in roles]
+    walk = Walk(copies, copy_column, levels, rule, level, n_original)
+    groups, named = (listed(() if given is None else given) for given in (by, columns))
+    roles = *groups, weights, walk.source.person
+    names = named or [name for name in walk.source.columns() if name not in roles]
     if not names:
         raise ValueError("There is no column to describe, besides the groups and the weights.")
-    asked = [Means(name, groups, weights=weights, subgroup=subgroup) for name in names]
-    settings = entrances.settings_for(source, rule, level, n_original)
-    tally = _Tally(asked, most_levels=cols.MAX_LEVELS if named else MOST_LEVELS)
-    tally.read(source, settings, checked(levels))
-    return announced(tally.result(source, settings, within=True))
+    most = cols.MAX_LEVELS if named else MOST_LEVELS
+    tally = _Tally(walk, names, groups, most_levels=most, weights=weights, subgroup=subgroup)
+    return announced(tally.result(within=True))
 
 
 def pool_crosstab(
@@ -94,11 +78,9 @@ def pool_crosstab(
     if within not in (None, a, b):
         raise ValueError(f"Shares can be within {a!r} or {b!r}, but not within {within!r}.")
     a, b = (b, a) if within == a else (a, b)
-    source = open_copies(copies, copy_column)
-    settings = entrances.settings_for(source, rule, level, n_original)
-    tally = _Tally([Means(a, [b], True, weights=weights, subgroup=subgroup)])
-    tally.read(source, settings, checked(levels))
-    return announced(tally.result(source, settings, within is not None))
+    walk = Walk(copies, copy_column, levels, rule, level, n_original)
+    tally = _Tally(walk, [a], [b], crossed=True, weights=weights, subgroup=subgroup)
+    return announced(tally.result(within is not None))
 
 
 class Tabulated(Pooled):
@@ -107,19 +89,16 @@ class Tabulated(Pooled):
     A row's `p_value` is that of its column's test across the groups, which is in `tests`.
     """
 
-    def __init__(
-        self, per_copy: PerCopy, settings: Settings, rows: pd.DataFrame, tests: dict[str, JointTest]
-    ) -> None:
+    def __init__(self, per_copy: PerCopy, rows: pd.DataFrame, tests: dict[str, JointTest]) -> None:
         self._rows, self.tests = rows, tests
-        super().__init__(per_copy, settings)
+        super().__init__(per_copy)
         self.table["p_value"] = rows["test"].map({k: t.p_value for k, t in tests.items()})
         self.table[["column", "level", "group"]] = rows[["column", "level", "group"]]
 
     def _bound_limits(self) -> Flags:
-        table, shares = self.table, self._rows["size"].notna()
-        quantile = special.stdtrit(table["df"], (1 + self._settings.level) / 2)
-        sampling = np.minimum(self._size_ratio * table["ubar"], table["variance"])
-        size = self._rows["size"] / self._size_ratio
+        table, shares, ratio = self.table, self._rows["size"].notna(), self._per_copy.size_ratio
+        sampling = np.minimum(ratio * table["ubar"], table["variance"])
+        size, quantile = self._rows["size"] / ratio, self._quantile()
         lower, upper = share_limits(table["estimate"], sampling, table["variance"], size, quantile)
         table.loc[shares, "lower"], table.loc[shares, "upper"] = lower[shares], upper[shares]
         return shares.to_numpy()
@@ -138,11 +117,7 @@ class Tabulated(Pooled):
         layout = [["", *self._rows["heading"].unique(), "p"]]
         rows = self._rows.join(self.table[["estimate", "lower", "upper", "p_value"]])
         for _, block in rows.groupby("test", sort=False):
-            p = (
-                ""
-                if np.isnan(block["p_value"].iloc[0])
-                else display.p_text(block["p_value"].iloc[0])
-            )
+            p = display.p_text(block["p_value"].iloc[0]).strip("-")
             for subject, line in block.groupby("subject", sort=False):
                 layout.append([str(subject), *map(_cell, line.itertuples()), p])
                 p = ""
@@ -166,7 +141,8 @@ def _cell(row: Any) -> str:
 class _Block:
     """A column's means, or its cells' totals over the table's, by (level, group), in each copy."""
 
-    means: Means
+    column: str
+    shares: bool
     missing: bool = False
     dated: bool = False
     found: dict[str, Keyed] = field(default_factory=dict)
@@ -174,187 +150,128 @@ class _Block:
 
     @property
     def name(self) -> str:
-        return f"{self.means.column} is missing" if self.missing else self.means.column
+        return f"{self.column} is missing" if self.missing else self.column
 
 
-class _Rows:
-    """The rows of one copy that have a group and a weight. `at` chooses among them."""
+class _Tally(Sample):
+    """Reads each copy once. If `crossed`, its one column is a factor that every row must have."""
 
     def __init__(
-        self, frame: pd.DataFrame, means: Means, factors: Factors, replicates: Replicates | None
+        self,
+        walk: Walk,
+        names: list[str],
+        by: list[str],
+        crossed: bool = False,
+        most_levels: int = cols.MAX_LEVELS,
+        **options: Any,
     ) -> None:
-        among = eligible_rows(frame, means.analysis)
-        table = cols.complete_rows(frame, _needed(means), among)
-        self.eligible = len(frame) if among is None else int(among.sum())
-        self.positions, self.weights = table.index.to_numpy(), weights_of(table, means.weights)
-        keys = [factors.read(name, table[name]) for name in means.by]
-        self.group, self.groups = grouped(keys, len(table))
-        self.counts = replicates.weights[self.positions] if replicates else np.ones(len(table))
-        self.sampling = replicates or (sampling_of(frame, means.analysis) if means.survey else None)
-
-    def means(self, numbers: Floats, at: Any) -> Keyed:
-        key = pd.Categorical.from_codes(self.group[at], range(len(self.groups)))
-        cells = cells_of(numbers, [key], self.weights[at], self.sampling, self.positions[at])
-        groups = np.array(cells.groups).ravel()
-        return replace(cells, groups=[self.groups[j] for j in groups]).keyed()
-
-    def totals(self, codes: Any, levels: Sequence[Hashable], at: Any) -> tuple[Keyed, float]:
-        """Each cell's total, in units of their sum; and the effective number of rows."""
-        keys = [(level, group) for level in levels for group in self.groups]
-        if len(keys) > MAX_TERMS:
-            raise ValueError(f"there would be {len(keys):,} cells. The limit is {MAX_TERMS:,}.")
-        cell, counts = codes.astype(np.intp) * len(self.groups) + self.group[at], self.counts[at]
-        own = self.weights[at] / (self.weights[at] @ counts)
-        totals: Floats = np.bincount(cell, counts * own, len(keys)).astype(float)
-        squares = np.bincount(cell, counts * own**2, len(keys)).astype(float)
-        if isinstance(self.sampling, Replicates):
-            rows = np.arange(len(self.sampling.weights))
-            influences = sparse.coo_array((own, (self.positions[at], cell)), (len(rows), len(keys)))
-            spread = self.sampling.spread(influences, rows)
-            covariance = self.sampling.squares(influences).toarray()
-        else:
-            n = max(len(self.group), 2)
-            spread, covariance = None, (n * np.diag(squares) - np.outer(totals, totals)) / (n - 1)
-        return Keyed(keys, totals, covariance, spread), 1 / squares.sum()
-
-
-def _needed(means: Means) -> list[str]:
-    return [*[means.column] * means.proportions, *means.by, *means.survey]
-
-
-class _Tally:
-    """Reads each copy once. All of `asked` share their groups, weights and subgroup."""
-
-    def __init__(self, asked: Sequence[Means], most_levels: int = cols.MAX_LEVELS) -> None:
-        self.asked, self.shared, self.most_levels = asked, asked[0], most_levels
-        self.columns = list(dict.fromkeys(name for means in asked for name in means.columns))
-        self.factors, self.inspection = Factors(), Inspection(self.columns)
-        self.blocks: dict[str, tuple[_Block, _Block]] = {}
-        self.sizes: dict[Group, float] = defaultdict(float)
-        self.notes: list[str] = []
-
-    def read(self, source: Source, settings: Settings, orders: Orders) -> None:
-        shared, measured = self.shared, [means.column for means in self.asked]
-        orders = {**entrances.coded(source, shared.codes, measured), **orders}
-        compared = [*shared.codes, *(shared.analysis.subgroup or ())]
-        wanted = Wanted(self.columns, shared.codes, (), orders, compared)
-        with entrances.opened(source, shared.analysis, wanted, settings) as opened:
-            copies, replicates, self.notes = opened
-            for copy in with_progress(copies, len(copies)):
-                frame = copies[copy]
-                with blaming(copy):
-                    if not self.blocks:
-                        self._start(frame)
-                    self._add(copy, frame, replicates)
-        self.notes += self.inspection.warnings() + doubtful_levels(self.factors.ordered)
+        analyses = [as_regression(name, by, crossed, **options) for name in names]
+        super().__init__(walk, analyses[0], by, names if crossed else (), names)
+        self._names, self._groups, self._options, self._crossed = names, by, options, crossed
+        self._blocks: dict[str, tuple[_Block, _Block]] = {}
+        self._most_levels, self._left_out = most_levels, list[str]()
+        codes = by + names if crossed else by
+        walk.take_orders(codes, names)
+        with walk.opened(self.analysis, self.columns, listed(codes + self.compared), codes):
+            list(walk.each(self._add))
 
     def _start(self, frame: pd.DataFrame) -> None:
         """The first copy decides which columns have shares."""
-        for means in self.asked:
-            name, values = means.column, cols.column_of(frame, means.column).infer_objects()
-            dated = not means.proportions and cols.kind_of_dates(values) is not None
-            if text := cols.is_text(values) and not (dated or means.proportions):
+        for name in self._names:
+            values = cols.column_of(frame, name).infer_objects()
+            dated = not self._crossed and cols.kind_of_dates(values) is not None
+            if text := cols.is_text(values) and not (dated or self._crossed):
                 cols.refuse_stray_text(name, values, "list its levels")
-            if text and values.nunique() > self.most_levels:
-                self.notes.append(f"{name} is left out: it has over {self.most_levels} levels.")
+            if text and values.nunique() > (most := self._most_levels):
+                self._left_out.append(f"{name} is left out: it has over {most} levels.")
                 continue
             binary = not (text or dated) and ((values == 0) | (values == 1) | values.isna()).all()
-            own = replace(means, proportions=bool(means.proportions or text or binary))
-            self.blocks[name] = _Block(own, dated=dated), _Block(own, missing=True)
-        if not self.blocks:
-            raise ValueError(" ".join(self.notes))
+            shares = bool(self._crossed or text or binary)
+            self._blocks[name] = _Block(name, shares, dated=dated), _Block(name, shares, True)
+        if not self._blocks:
+            raise ValueError(" ".join(self._left_out))
 
-    def _add(self, copy: str, frame: pd.DataFrame, replicates: Replicates | None) -> None:
-        rows, everyone = _Rows(frame, self.shared, self.factors, replicates), slice(None)
-        self.inspection.stands_for = rows.counts.sum() if replicates else None
-        for group, size in zip(rows.groups, np.bincount(rows.group, rows.counts), strict=True):
-            self.sizes[group] += size
-        complete, whole = rows.totals(np.zeros_like(rows.group), [False], everyone)
-        for name, (block, gaps) in self.blocks.items():
-            values = cols.column_of(frame, name).infer_objects()
+    def _add(self, copy: str, frame: pd.DataFrame) -> None:
+        if not self._blocks:
+            self._start(frame)
+        everyone, _ = self.rows(copy, frame)
+        complete = everyone.totals(np.zeros_like(everyone.group), [False])
+        for name, (block, gaps) in self._blocks.items():
+            rows, values = everyone, cols.column_of(frame, name).infer_objects()
             values = values if len(values) == len(rows.group) else values.iloc[rows.positions]
-            absent, at = values.isna().to_numpy(), cast(Any, everyone)
-            gaps.found[copy], gaps.size = complete, gaps.size + whole
-            if absent.any():
-                gaps.found[copy], _ = rows.totals(absent, [False, True], everyone)
-                values, at = values[~absent], np.flatnonzero(~absent)
+            gaps.found[copy], gaps.size = complete, gaps.size + rows.effective_size
+            if (absent := values.isna().to_numpy()).any():
+                gaps.found[copy] = rows.totals(absent, [False, True])
+                rows, values = rows.take(np.flatnonzero(~absent)), values[~absent]
             if values.empty:
                 block.found[copy] = Keyed([], np.empty(0), np.empty((0, 0)))
-            elif block.means.proportions:
-                factor = self.factors.read(name, values)
-                block.found[copy], size = rows.totals(factor.codes, list(factor.categories), at)
-                block.size += size
+            elif block.shares:
+                block.found[copy] = rows.totals(*self.factor(name, values))
+                block.size += rows.effective_size
             else:
-                block.found[copy] = rows.means(numbers_in(name, values, frame), at)
-        self.inspection.add(copy, frame, len(rows.group), rows.eligible, _needed(self.shared))
+                block.found[copy] = rows.means(numbers_in(name, values, frame))
 
-    def result(self, source: Source, settings: Settings, within: bool) -> Tabulated:
-        by, parts, tests, untested = ", ".join(self.shared.by), [], {}, defaultdict(list)
-        groups, ordered = self.factors.labelled(self.shared.by, self.sizes), self.factors.ordered
-        rows: list[dict[str, Any]] = []
-        only_general = source.manifest and source.manifest.details.keeps.general is not None
-        for block in chain(*self.blocks.values()):
+    def result(self, within: bool) -> Tabulated:
+        by, parts, tests, untested = ", ".join(self._groups), [], {}, defaultdict(list)
+        groups, manifest, rows = len(self.labels), self._walk.manifest, list[dict[str, Any]]()
+        only_general = manifest and manifest.details.keeps.general is not None
+        for block in chain(*self._blocks.values()):
             seen = {key[0] for one in block.found.values() for key in one.keys}
             if not seen or (block.missing and True not in seen):
                 continue
-            levels = [False, True] if block.missing else ordered.get(block.name, [None])
-            cells = dict.fromkeys(product(levels, groups), "")
-            part = PerCopy.gathered(block.found, cells, np.nan if levels == [None] else 0)
-            part.rows, part.warnings = self.inspection.mean_rows, list(self.notes)
-            unkept = UNKEPT_GAPS if block.missing and by and only_general else ""
-            entrances.add_release(part, source, block.means.analysis, settings, unkept)
-            sized, size = entrances.sized(settings, part, source), np.full(len(groups), np.nan)
+            levels = [False, True] if block.missing else self.levels.get(block.name, [None])
+            cells = dict.fromkeys(product(levels, self.labels), "")
+            part = self.finished(
+                PerCopy.gathered(block.found, cells, np.nan if levels == [None] else 0),
+                as_regression(block.column, self._groups, block.shares, **self._options),
+                UNKEPT_GAPS if block.missing and by and only_general else "",
+            )
             if levels == [None]:
-                contrasts = _differences(part)
+                contrasts, sizes = _differences(part), np.full(groups, np.nan)
             else:
-                covariances = np.array(
-                    [one.at(list(cells), 0).covariance for one in block.found.values()]
-                )
-                contrasts = _dependence(part, covariances, len(groups))
-                part, size = _shares(part, covariances, len(groups), within, block)
+                each = np.array([one.at(list(cells), 0).covariance for one in block.found.values()])
+                contrasts = _dependence(part, each, groups)
+                part, sizes = _shares(part, each, groups, within, block)
             try:
                 if contrasts.terms:
-                    test = tested(contrasts, sized, range(len(contrasts.terms)))
+                    test = contrasts.test(range(len(contrasts.terms)))
                     tests[block.name] = replace(test, terms=(f"{block.name} by {by}",))
             except ValueError as error:
                 untested[str(error)].append(block.name)
             parts.append(part)
-            rows += self._named(block, levels[block.missing :], groups, size)
+            rows += self._named(block, levels[block.missing :], sizes)
         per_copy, joint = PerCopy.joined(parts), " | " if within else ", "
         per_copy.terms = [joint.join(filter(None, (row["subject"], row["label"]))) for row in rows]
-        per_copy.effects, per_copy.facts = False, self._facts(within, settings.level)
+        per_copy.effects, per_copy.facts = False, self._facts(within)
+        per_copy.warnings += self._left_out
         per_copy.warnings += [f"{NO_TEST} of {some(v)}. {why}" for why, v in untested.items()]
-        if (lost := np.isnan(per_copy.estimates).any(axis=0)).any():
-            empty = some(np.array(per_copy.terms)[lost])
-            per_copy.warnings.append(f"These have too few values, and are left empty: {empty}.")
-        return Tabulated(per_copy, sized, pd.DataFrame(rows), tests)
+        lost = np.isnan(per_copy.estimates).any(axis=0)
+        per_copy.warn_of(lost, "These have too few values, and are left empty: {}.")
+        return Tabulated(per_copy, pd.DataFrame(rows), tests)
 
-    def _named(
-        self, block: _Block, levels: Sequence[Hashable], groups: Mapping[Group, str], sizes: Floats
-    ) -> Iterator[dict[str, Any]]:
-        for level, (size, group) in product(levels, zip(sizes, groups, strict=True)):
-            plain = block.missing or level is None
-            count = self.sizes[group] / len(block.found)
+    def _named(self, block: _Block, levels: Sequence[Hashable], sizes: Floats) -> Iterator[dict]:
+        for level, (size, group) in product(levels, zip(sizes, self.labels, strict=True)):
+            plain, count = block.missing or level is None, self.sizes[group] / len(block.found)
             yield {
-                "column": block.means.column,
+                "column": block.column,
                 "level": "(missing)" if block.missing else "" if plain else str(level),
                 "group": ", ".join(map(str, group)),
                 "subject": block.name if plain else f"{block.name} = {level}",
-                "label": groups[group],
-                "heading": f"{groups[group] or 'all'} (n = {count:,.0f})",
+                "label": self.labels[group],
+                "heading": f"{self.labels[group] or 'all'} (n = {count:,.0f})",
                 "size": size,
-                "dated": block.dated and not block.missing,
+                "dated": block.dated,
                 "test": block.name,
             }
 
-    def _facts(self, within: bool, level: float) -> dict[str, str]:
-        shared = self.shared
-        what = f"shares of {shared.column}" if shared.proportions else "means and shares"
-        what += f"{', by' if within else ' and'} {', '.join(shared.by)}" if shared.by else ""
-        facts = {"Estimates": f"{what}, with {100 * level:g}% intervals"}
-        if dates := [name for name, (block, _) in self.blocks.items() if block.dated]:
-            facts["Dates"] = f"{', '.join(dates)}; in CSV and JSON, as {cols.ORIGIN_NOTE}"
-        return facts | rows_facts(shared.analysis, self.inspection)
+    def _facts(self, within: bool) -> dict[str, str]:
+        what = f"shares of {self._names[0]}" if self._crossed else "means and shares"
+        what += f"{', by' if within else ' and'} {', '.join(self._groups)}" if self._groups else ""
+        dates = ", ".join(name for name, (block, _) in self._blocks.items() if block.dated)
+        return self.facts(
+            f"{what}, with {100 * self._walk.settings.level:g}% intervals",
+            Dates=bool(dates) and f"{dates}; in CSV and JSON, as {cols.ORIGIN_NOTE}",
+        )
 
 
 def _shares(
@@ -370,9 +287,8 @@ def _shares(
     margins[margins == 0] = np.nan
     shares = np.minimum(part.estimates / margins, 1)
     gradients = np.nan_to_num((np.eye(cells) - shares[..., None] * together) / margins[..., None])
-    return part.derive(
-        "", part.terms[shown], shares[:, shown], gradients[:, shown], covariances
-    ), sizes
+    part = part.derive("", part.terms[shown], shares[:, shown], gradients[:, shown], covariances)
+    return part, sizes
 
 
 def _differences(part: PerCopy) -> PerCopy:

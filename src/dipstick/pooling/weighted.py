@@ -13,9 +13,7 @@ from dipstick.formulas.sample import members
 from dipstick.models.arrays import Arrays, Flags
 from dipstick.models.fits import Fit
 from dipstick.models.replicates import Replicates
-from dipstick.pooling.copies import some
-
-NAME = "the weighted table"
+from dipstick.render.text import some
 
 
 @dataclass(frozen=True)

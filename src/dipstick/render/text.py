@@ -1,6 +1,7 @@
 """Keeping text from other people's files as text, wherever it is written."""
 
 import re
+from collections.abc import Iterable
 
 LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -13,6 +14,12 @@ LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
     "]": "{]}",
     "*": "{*}",
 }
+
+
+def some(names: Iterable[object], limit: int = 6) -> str:
+    texts = list(map(str, names))
+    more = f" and {len(texts) - limit} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + more
 
 
 def printable(text: str) -> str:

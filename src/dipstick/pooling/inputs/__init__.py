@@ -1,46 +1,35 @@
 """Copies, or a weighted table, as DataFrames: from memory, from files or from a release."""
 
+import re
 import sys
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from operator import getitem
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from warnings import catch_warnings
 
 import pandas as pd
 
 from dipstick.formats.read import Dialect, read_table
-from dipstick.formulas.columns import factorise, match_level
-from dipstick.pooling.copies import COPY_COLUMNS, MAX_COPIES, blaming, named, some, split
+from dipstick.formulas.columns import as_level
 from dipstick.pooling.inputs.estimates import TERMS, headed
 from dipstick.pooling.inputs.files import NO_MANIFEST, locate
+from dipstick.pooling.inputs.inspection import COPY_COLUMNS, MAX_COPIES, check_count
 from dipstick.pooling.inputs.stored import held_weighted, read_copy, read_weighted
 from dipstick.pooling.weighted import WeightedTable
 from dipstick.releases.manifest import REPLICATE, WEIGHT, Manifest, parse_manifest
+from dipstick.render.text import some
 
-Orders = Mapping[str, Sequence[Hashable]]
-Held = TypeVar("Held")
+Loaders = Mapping[str, Callable[[], Any]]
+"""What gives each copy when it is called, so that memory need hold only one."""
 LARGE_BYTES = 200 * 10**6
-
-
-class Lazy(Mapping[str, Held]):
-    """Copies that are read when they are asked for and never kept, so memory holds only one."""
-
-    def __init__(self, names: Collection[str], read: Callable[[str], Held]) -> None:
-        self._names, self._read = names, read
-
-    def __getitem__(self, name: str) -> Held:
-        return self._read(name)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
+# mice's .imp, Stata's _mi_m and _mj, and SPSS's Imputation_, also as other programs rename them.
+ZERO_IS_ORIGINAL = re.compile(r"(?i)[x._]*(imp|imputation(.?n(o|um|umber))?|mi.m|mj)[._]*")
 
 
 class InMemory:
@@ -58,22 +47,23 @@ class InMemory:
             if isinstance(table, pd.DataFrame) and {WEIGHT, f"{REPLICATE}1"} <= set(table):
                 raise ValueError(f"This is {NO_MANIFEST} Give the Release itself, or its folder.")
         if copy_column is not None:
-            given, self.warnings = split(given, copy_column)
-        self._copies = named(given)
+            given, self.warnings = _split(given, copy_column)
+        self.held = named(given)
         # Another kind of mapping may load a copy each time that it is asked for one.
-        at_hand = self._copies.values() if isinstance(self._copies, dict) else ()
+        at_hand = self.held.values() if isinstance(self.held, dict) else ()
         marks = getattr(next(iter(at_hand), None), "attrs", {})
-        self.size_ratio: float = marks.get("size_ratio", 1)
-        person = self.manifest.details.identifier if self.manifest else marks.get("person")
+        details = self.manifest.details if self.manifest else None
+        self.size_ratio: float = details.size_ratio if details else marks.get("size_ratio", 1)
+        person = details.identifier if details else marks.get("person")
         self.person: str | None = person if person and person in self.columns() else None
         """The cluster of any analysis that names none, if the rows belong to people."""
 
     def columns(self) -> list[str]:
-        first = next(iter(self._copies.values()))
+        first = next(iter(self.held.values()))
         return [name for name in getattr(first, "columns", ()) if name != self._copy_column]
 
-    def copies(self, *wanted: Sequence[str]) -> Mapping[str, Any]:
-        return self._copies
+    def copies(self, *wanted: Sequence[str]) -> Loaders:
+        return _loaders(self.held)
 
     def weighted(self, columns: Sequence[str]) -> WeightedTable | None:
         if self.manifest is None or self._weighted is None:
@@ -85,16 +75,19 @@ class OnDisk:
     """A file for each copy, one long file, or a release's folder or zip."""
 
     def __init__(self, paths: Sequence[Path], copy_column: str | None, dialect: Dialect) -> None:
-        located = locate(paths)
+        self._located = located = locate(paths)
         self.manifest, self.in_use = located.manifest, located.in_use
         self.person = self.manifest.details.identifier if self.manifest else None
-        self._warnings, self.size_ratio = located.warnings, 1.0
-        self._notes: dict[str, dict[str, None]] = {}  # what reading said, and of which files
-        self._files, self._copy_column = located.files, copy_column
+        self.size_ratio = self.manifest.details.size_ratio if self.manifest else 1.0
+        self._warnings, self._files, self._copy_column = (
+            located.warnings,
+            located.copies,
+            copy_column,
+        )
+        self._notes: dict[str, dict[Path, None]] = {}  # what reading said, and of which files
         self._dialect = replace(dialect, decimal=".") if located.whole else dialect
         if copy_column is not None and len(self._files) > 1:
             raise ValueError("--copy-column splits one long file, but there are several files.")
-        self._weighted = located.weighted
         self._unread = sum(path.stat().st_size for path in self.in_use)
 
     @property
@@ -106,24 +99,25 @@ class OnDisk:
     def columns(self) -> list[str]:
         if self.manifest:
             return list(self.manifest.fields)
-        with self._opened(next(iter(self._files))) as path:
+        with self._opened(self._files[0]) as path:
             names = read_table(path, dialect=self._dialect).columns
         return [name for name in names if name != self._copy_column]
 
     def copies(
         self, columns: Sequence[str], codes: Sequence[str], scales: Sequence[str]
-    ) -> Mapping[str, pd.DataFrame]:
+    ) -> Loaders:
         """These columns of each copy, with `codes` as factors and labelled `scales` as numbers."""
         if self._copy_column is None:
-            return Lazy(self._files, partial(self._read, columns, codes, scales))
-        [name] = self._files
-        table = self._read([self._copy_column, *columns], codes, scales, name)
-        return self._split(table, self._copy_column)
+            return {
+                str(name): partial(self._read, columns, codes, scales, name) for name in self._files
+            }
+        table = self._read([self._copy_column, *columns], codes, scales, self._files[0])
+        return _loaders(self._split(table, self._copy_column))
 
     def weighted(self, columns: Sequence[str]) -> WeightedTable | None:
-        if self.manifest is None or self._weighted is None:
+        if not (self.manifest and self.manifest.weighted and self._located.whole):
             return None
-        with self._weighted() as path:
+        with self._located.lent(self.manifest.weighted) as path:
             return read_weighted(path, self.manifest, columns, self._dialect)
 
     def estimates(self) -> Mapping[str, pd.DataFrame]:
@@ -137,16 +131,16 @@ class OnDisk:
                 raise ValueError(f"{name} has no column {self._copy_column!r}.")
             if marks and len(self._files) == 1:
                 return self._split(table, marks[0])
-            tables[name] = table
+            tables[str(name)] = table
         return tables
 
     def _split(self, table: pd.DataFrame, column: str) -> Mapping[str, pd.DataFrame]:
-        copies, warnings = split(table, column)
+        copies, warnings = _split(table, column)
         self._warnings += warnings
         return copies
 
     def _read(
-        self, columns: Sequence[str], codes: Sequence[str], scales: Sequence[str], name: str
+        self, columns: Sequence[str], codes: Sequence[str], scales: Sequence[str], name: Path
     ) -> pd.DataFrame:
         with self._opened(name) as path:
             if self.manifest:
@@ -156,12 +150,15 @@ class OnDisk:
             )
 
     @contextmanager
-    def _opened(self, name: str) -> Iterator[Path]:
+    def _opened(self, name: Path) -> Iterator[Path]:
         """A reader's warnings are kept for the result, which says each once."""
         if self._unread > LARGE_BYTES:
             print(f"Reading {self._unread / 1e6:,.0f} MB", file=sys.stderr)
             self._unread = 0
-        with self._files[name]() as path, catch_warnings(record=True, action="always") as raised:
+        with (
+            self._located.lent(name) as path,
+            catch_warnings(record=True, action="always") as raised,
+        ):
             yield path
         for warning in raised:
             if warning.category is UserWarning:
@@ -182,31 +179,37 @@ def open_copies(given: Any, copy_column: str | None) -> Source:
     return InMemory(given, copy_column)
 
 
-def checked(orders: Orders | None) -> Orders:
-    orders = {} if orders is None else orders
-    if not (isinstance(orders, Mapping) and all(map(pd.api.types.is_list_like, orders.values()))):
-        raise ValueError('Give levels by column, such as {"health": ["poor", "fair", "good"]}.')
-    for name, levels in orders.items():
-        if len(set(levels)) < len(levels):
-            raise ValueError(f"The levels given for {name} repeat one. List each once.")
-    return orders
+def named(copies: Any) -> Mapping[str, Any]:
+    """The copies under the names that messages use. A mapping may load each when it is asked."""
+    if isinstance(copies, pd.DataFrame):
+        raise ValueError("Give a list of DataFrames, or name this one's copy_column.")
+    if isinstance(copies, str) or not isinstance(copies, Iterable):
+        raise ValueError(f"Give a list of DataFrames, not a {type(copies).__name__}.")
+    if not isinstance(copies, Mapping):
+        copies = {f"copy {i}": c for i, c in enumerate(islice(copies, MAX_COPIES + 1), start=1)}
+    check_count(len(copies))
+    return copies
 
 
-def in_orders(name: str, frame: pd.DataFrame, orders: Orders) -> pd.DataFrame:
-    """The copy, with these columns as ordered factors."""
-    if not isinstance(frame, pd.DataFrame):
-        return frame  # which the analysis refuses, as it does a column that is absent
-    with blaming(name):
-        ordered = {c: _ordered(frame[c], levels) for c, levels in orders.items() if c in frame}
-    return frame.assign(**ordered)
-
-
-def _ordered(column: pd.Series, levels: Sequence[Hashable]) -> pd.Categorical:
-    _, seen = factorise(str(column.name), column.dropna())
-    matches = [match_level(level, seen) for level in levels]
-    if unlisted := [repr(level) for level in seen if level not in matches]:
-        raise ValueError(f"{column.name} has {some(unlisted)}, which its given levels lack.")
-    order = [
-        level if found is None else found for level, found in zip(levels, matches, strict=True)
+def _split(frame: pd.DataFrame, column: str) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The copies in a long table, and a warning if it also holds their original."""
+    if not isinstance(frame, pd.DataFrame) or column not in frame:
+        raise ValueError(f"A long table is one DataFrame with the copy column {column!r}.")
+    if absent := frame[column].isna().sum():
+        raise ValueError(f"The copy column {column!r} is empty in {absent:,} rows. Fill it in.")
+    if frame[column].nunique() > MAX_COPIES:
+        raise ValueError(f"{column!r} marks more than {MAX_COPIES:,} copies, which is the limit.")
+    groups = frame.groupby(column, observed=True, sort=False)
+    copies = {f"copy {as_level(key)}": rows for key, rows in groups}
+    if "copy 0" not in copies or not ZERO_IS_ORIGINAL.fullmatch(str(column)):
+        return copies, []
+    del copies["copy 0"]
+    check_count(len(copies))
+    return copies, [
+        f"The rows with {column} = 0 are left out: mice, Stata and SPSS keep the original under "
+        "that number. If they are a copy, give the column another name, such as copy."
     ]
-    return pd.Categorical(column.astype(object), pd.Index(order, dtype=object), ordered=True)
+
+
+def _loaders(copies: Mapping[str, Any]) -> Loaders:
+    return {name: partial(getitem, copies, name) for name in copies}

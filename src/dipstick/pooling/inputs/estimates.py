@@ -8,8 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dipstick.formulas.columns import as_level
-from dipstick.pooling.copies import blaming, check_count, identical, some
+from dipstick.pooling.inputs.inspection import blaming, check_count, identical
 from dipstick.pooling.per_copy import PerCopy
+from dipstick.render.text import some
 
 # A fit that reports a robust error beside the usual one was asked for the robust one.
 ROBUST = ("robust.se", "robust_se", "robust se")

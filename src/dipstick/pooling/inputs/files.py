@@ -4,16 +4,16 @@ import glob
 import re
 import shutil
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
 from dipstick.formats import MAX_BYTES, check_unpacked
-from dipstick.pooling.copies import check_count, some
+from dipstick.pooling.inputs.inspection import check_count
 from dipstick.releases.manifest import (
     FILE_NAME,
     REPLICATE,
@@ -22,25 +22,27 @@ from dipstick.releases.manifest import (
     parse_manifest,
     read_manifest,
 )
+from dipstick.render.text import some
 from dipstick.schemas.schema import MOST_JSON_BYTES, read_json
 
 MAX_MEMBERS = 10_000
 NO_MANIFEST = f"a weighted table, which needs its release's {FILE_NAME} to scale the replicates."
 
-Lender = Callable[[], AbstractContextManager[Path]]
-
 
 @dataclass(frozen=True)
 class Located:
-    files: dict[str, Lender]
-    """Under each copy's name, what lends its file."""
+    copies: list[Path]
     in_use: list[Path]
     """What is read from the disk, and so must not be overwritten."""
     manifest: Manifest | None = None
     whole: bool = False
     """Whether a release was named as a whole, so that its files are as it wrote them."""
     warnings: list[str] = field(default_factory=list)
-    weighted: Lender | None = None
+    archive: "Archive | None" = None
+
+    def lent(self, path: Path) -> AbstractContextManager[Path]:
+        """A file to read, for as long as the block runs."""
+        return self.archive.unpacked(path, MAX_BYTES) if self.archive else nullcontext(path)
 
 
 def locate(given: Sequence[Path]) -> Located:
@@ -80,39 +82,26 @@ def _expand(path: Path) -> list[Path]:
     return matches
 
 
-def _lent(paths: Sequence[Path]) -> dict[str, Lender]:
-    return {str(path): _as_it_is(path) for path in paths}
-
-
-def _as_it_is(path: Path) -> Lender:
-    return lambda: nullcontext(path)
-
-
 def _folder(folder: Path) -> Located:
     if not (folder / FILE_NAME).exists():
         raise ValueError(f"{folder} has no {FILE_NAME}. Name its copies: {folder / '*.csv'}")
     manifest = read_manifest(folder)
     in_use = [*manifest.paths, folder / FILE_NAME, *filter(None, [manifest.weighted])]
-    weighted = _as_it_is(manifest.weighted) if manifest.weighted else None
-    return Located(_lent(manifest.paths), in_use, manifest, whole=True, weighted=weighted)
+    return Located(manifest.paths, in_use, manifest, whole=True)
 
 
 def _zipped(path: Path) -> Located:
     archive = Archive(path)
-    with archive.unpacked(FILE_NAME, MOST_JSON_BYTES) as described:
-        manifest = parse_manifest(read_json(described), f"{path}/{FILE_NAME}")
-
-    def member(name: Path) -> Lender:
-        return partial(archive.unpacked, name.as_posix(), MAX_BYTES)
-
-    files = {f"{path}/{name.as_posix()}": member(name) for name in manifest.paths}
-    weighted = member(manifest.weighted) if manifest.weighted else None
-    return Located(files, [path], manifest, whole=True, weighted=weighted)
+    with archive.unpacked(path / FILE_NAME, MOST_JSON_BYTES) as described:
+        manifest = parse_manifest(read_json(described), str(path / FILE_NAME))
+    manifest = replace(manifest, weighted=manifest.weighted and path / manifest.weighted)
+    copies = [path / name for name in manifest.paths]
+    return Located(copies, [path], manifest, whole=True, archive=archive)
 
 
-def _beside(paths: Sequence[Path]) -> Located:
+def _beside(paths: list[Path]) -> Located:
     """Files named one by one are still a release's copies, if its description lies beside them."""
-    plain = partial(Located, _lent(paths), list(paths))
+    plain = partial(Located, paths, paths)
     described = paths[0].with_name(FILE_NAME)
     if not described.exists():
         return plain()
@@ -145,7 +134,7 @@ def _beside(paths: Sequence[Path]) -> Located:
             f"{some(absent)}. Give them all: fewer copies make wider intervals, and a choice "
             "among them can bias the result."
         )
-    return Located(_lent(paths), [*paths, described], manifest, warnings=found)
+    return Located(paths, [*paths, described], manifest, warnings=found)
 
 
 class Archive:
@@ -157,43 +146,32 @@ class Archive:
             members = archive.infolist()
         if len(members) > MAX_MEMBERS:
             raise ValueError(f"{path} holds more than {MAX_MEMBERS:,} files, which is the limit.")
-        named = {PurePosixPath(m.filename.replace("\\", "/")): m for m in members if not m.is_dir()}
-        # macOS adds a folder of its own, and hidden files.
-        self._members = {
-            name: member
-            for name, member in named.items()
-            if "__MACOSX" not in name.parts and not name.name.startswith(".")
-        }
-        self._folders = [name.parent for name in self._members if name.name == FILE_NAME]
+        self._members = {PurePosixPath(m.filename.replace("\\", "/")): m for m in members}
+        folders = [name.parent for name in self._members if name.name == FILE_NAME]
+        if not folders:
+            raise ValueError(f"{path} has no {FILE_NAME}. Unpack it, and name its copies.")
+        if folders[1:]:
+            raise ValueError(f"{path} holds several releases. Unpack it, and name one.")
+        self._folder = folders[0]
 
     @contextmanager
-    def unpacked(self, name: str, most_bytes: int) -> Iterator[Path]:
-        """One of the release's files, for as long as the block runs."""
-        member = self._members.get(self._folder() / name)
-        if member is None:
+    def unpacked(self, shown: Path, most_bytes: int) -> Iterator[Path]:
+        """The release's file that messages call `shown`, as if the zip were its folder."""
+        name = shown.relative_to(self._path).as_posix()
+        if (member := self._members.get(self._folder / name)) is None:
             raise ValueError(f"{self._path} lacks {name!r}, so it is not a whole release.")
+        try:
+            check_unpacked(member.file_size, member.compress_size, most_bytes)
+        except ValueError as error:
+            raise ValueError(f"Cannot read {shown}: {error}") from error
         with TemporaryDirectory() as folder:
-            path, shown = (
-                Path(folder, "member" + PurePosixPath(name).suffix),
-                f"{self._path}/{name}",
-            )
-            try:
-                check_unpacked(member.file_size, member.compress_size, most_bytes)
-            except ValueError as error:
-                raise ValueError(f"Cannot read {shown}: {error}") from error
+            path = Path(folder, "member" + shown.suffix)
             with self._opened() as archive, archive.open(member) as stream, path.open("wb") as file:
                 shutil.copyfileobj(stream, file)  # which gives no more than its `file_size`
             try:
                 yield path
             except ValueError as error:
-                raise ValueError(str(error).replace(str(path), shown)) from error
-
-    def _folder(self) -> PurePosixPath:
-        if not self._folders:
-            raise ValueError(f"{self._path} has no {FILE_NAME}. Unpack it, and name its copies.")
-        if self._folders[1:]:
-            raise ValueError(f"{self._path} holds several releases. Unpack it, and name one.")
-        return self._folders[0]
+                raise ValueError(str(error).replace(str(path), str(shown))) from error
 
     @contextmanager
     def _opened(self) -> Iterator[ZipFile]:

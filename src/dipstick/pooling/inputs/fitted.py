@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from dipstick.models.arrays import Floats
-from dipstick.pooling.copies import blaming, overdispersed, rows_used, some, unequal_sizes
 from dipstick.pooling.inputs.estimates import from_numbers
+from dipstick.pooling.inputs.inspection import blaming, overdispersed, rows_used, unequal_sizes
 from dipstick.pooling.per_copy import PerCopy
+from dipstick.render.text import some
 
 LEARNED = re.compile(r"\b(bs|cr|cc|cs|te|poly|center|scale|standardize)\(")
 

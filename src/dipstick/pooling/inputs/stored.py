@@ -12,9 +12,9 @@ import pyarrow.csv
 
 from dipstick.formats.read import Dialect, read_table
 from dipstick.models.replicates import Replicates
-from dipstick.pooling.copies import some
 from dipstick.pooling.weighted import WeightedTable
 from dipstick.releases.manifest import WEIGHT, Manifest, StoredField
+from dipstick.render.text import some
 
 TYPES = {"number": pa.float64(), "integer": pa.float64(), "boolean": pa.bool_()}
 

@@ -1,15 +1,17 @@
-"""A forest plot: each pooled interval, with the copies' own estimates behind it."""
+"""A forest plot, with the copies' own estimates behind each interval, and survival curves."""
 
 import textwrap
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from dipstick.files import atomic, check_destination
 from dipstick.pooling.display import Report
 from dipstick.render.canvas import legible
+from dipstick.render.style import series
 from dipstick.render.text import printable
 
 ENDINGS = (".png", ".pdf", ".svg")
@@ -76,10 +78,31 @@ def draw_forest(report: Report) -> Figure:
         side.spines[:].set_visible(False)
     axes.spines["bottom"].set_visible(True)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
-    return titled(figure, report)
+    return _titled(figure, report)
 
 
-def titled(figure: Figure, report: Report) -> Figure:
+def draw_curves(report: Report, curves: pd.DataFrame, time: str, by: str) -> Figure:
+    figure, lines = Figure(figsize=(8, 5), layout="constrained"), {}
+    axes = figure.subplots()
+    for j, (group, curve) in enumerate(curves.groupby("group", sort=False)):
+        colour, dashes = series(j).colour, ("-", "--", "-.", ":")[j % 4]
+        [lines[group]] = axes.step("time", "estimate", dashes, data=curve, where="post", c=colour)
+        # Near 1, noise sends the log-log limit to 0; but a curve is never below its later self.
+        limits = curve["time"], curve["lower"][::-1].cummax()[::-1], curve["upper"]
+        axes.fill_between(*limits, step="post", color=colour, alpha=0.15, linewidth=0)
+    bands = f", with pointwise {report.percent} intervals" * bool(curves["lower"].count())
+    axes.set(ylim=(0, 1.02), xmargin=0, ylabel=f"Survival{bands}")
+    axes.set_xlabel(printable(time), parse_math=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    if title := printable(by):
+        names = [printable(str(group))[:60] for group in lines]
+        legend = axes.legend(lines.values(), names, title=title, frameon=False)
+        for text in (legend.get_title(), *legend.get_texts()):
+            text.set_parse_math(False)
+    return _titled(figure, report)
+
+
+def _titled(figure: Figure, report: Report) -> Figure:
     facts = report.per_copy.facts
     lines = [printable(facts[key])[:100] for key in TITLE if key in facts] or ["Estimates"]
     lines.append(report.basis)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import dipstick
-from dipstick.pooling import entrances
+from dipstick.pooling import regression
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -28,7 +28,7 @@ def test_against_mice_and_synthpop(shared):
 
 
 def test_the_docstring_s_example():
-    assert doctest.testmod(entrances) == (0, 1)
+    assert doctest.testmod(regression) == (0, 1)
 
 
 def test_a_long_table_equals_a_list(copies):

@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 
 import dipstick
 from dipstick.cli.main import main
-from dipstick.pooling.forest import draw_forest
+from dipstick.pooling.plots import draw_forest
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FORMULA = "`=y` ~ protein + day + ill"

@@ -1,1 +1,0 @@
-"""Quantities that are functions of an analysis's estimates, by the delta method."""
