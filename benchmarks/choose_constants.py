@@ -22,9 +22,9 @@ import pandas as pd
 from dipstick.experiment.battery import battery
 from dipstick.formulas.analysis import read_analyses
 from dipstick.formulas.design import Design
-from dipstick.models.replicates import Replicates
+from dipstick.formulas.sample import WeightedTable
+from dipstick.models.sampling import Replicates
 from dipstick.pooling.rules import apply_rule, replicate_interval, summarise
-from dipstick.pooling.weighted import WeightedTable
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.privacy.table import PrivateTable
@@ -68,7 +68,8 @@ class Population:
                 estimates = upper = np.full(len(truth.terms), np.nan)
                 with suppress(ValueError):  # a fit that fails gives no interval, and is counted
                     if source == "weighted":
-                        fit = table.fit(design, design.encode_rows(table.frame)[0])
+                        sure = table.sure(design.compared)
+                        fit = design.fit(design.encode_rows(sure.frame)[0], True, sure.replicates)
                         found, whole = fit.estimates, fit.spread.covariance().diagonal()
                         interval = replicate_interval(found, whole, fit.spread.df)
                     else:

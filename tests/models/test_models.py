@@ -36,16 +36,15 @@ def test_every_shared_analysis_fits(shared):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("link", [False, True])
-def test_the_gradients_of_predictions(family, link, table):
+def test_the_gradients_of_predictions(family, table):
     design = Design({"formula": f"{OUTCOMES[family]} ~ scale(x) + g", "family": family})
     rows = design.encode(table)
     estimates, new = design.fit(rows).estimates, design.encode_new(table[["x", "g"]][3:6])
     assert_allclose(new.x, rows.x[3:6])
-    prediction = design.predict(estimates, new, link)
+    prediction = design.model.predict(estimates, new)
     assert prediction.values.shape == (3, len(prediction.labels))
     for j, move in enumerate(1e-6 * np.eye(len(estimates))):
-        up, down = (design.predict(estimates + m, new, link).values for m in (move, -move))
+        up, down = (design.model.predict(estimates + m, new).values for m in (move, -move))
         assert_allclose(prediction.gradient[..., j], (up - down) / 2e-6, atol=1e-7)
 
 
@@ -54,7 +53,7 @@ def test_a_saturated_model_predicts_the_shares(family, terms, table):
     rows = table if terms == "g" else table[table.g == "b"]
     design = Design({"formula": f"health ~ {terms}", "family": family})
     estimates = design.fit(design.encode(rows)).estimates
-    prediction = design.predict(estimates, design.encode_new(pd.DataFrame({"g": ["b"]})))
+    prediction = design.model.predict(estimates, design.encode_new(pd.DataFrame({"g": ["b"]})))
     shares = table.health[table.g == "b"].value_counts(normalize=True)
     assert_allclose(prediction.values[0], shares[prediction.labels])
 

@@ -98,6 +98,13 @@ def test_means_and_their_test_are_those_of_pool(weighted_release, copies):
     assert_allclose(ours.test().p_value, pool(source, "x ~ g", **options).test("g").p_value)
 
 
+def test_a_survey_s_shares_in_a_subgroup_are_those_of_pool_means(copies):
+    options = {"weights": "w", "subgroup": "x>=0"}
+    ours = describe(copies, "g", "health", **options).table.set_index("term")
+    theirs = pool_means(copies, "health", "g", proportions=True, **options).table.set_index("term")
+    assert_allclose(ours.loc[theirs.index, ["estimate", "ubar"]], theirs[["estimate", "ubar"]])
+
+
 def test_a_share_has_wilson_s_interval_even_at_zero():
     table = pd.DataFrame({"g": ["a"] * 30 + ["b"] * 50, "ill": [0] * 78 + [1] * 2})
     found = describe([table], "g", rule="naive").table.set_index("term")

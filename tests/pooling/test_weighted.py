@@ -15,8 +15,8 @@ from scipy import stats
 from dipstick import pool, pool_means, pool_statistic
 from dipstick.cli.main import main
 from dipstick.formulas.design import Design
-from dipstick.models.replicates import Replicates
-from dipstick.pooling.weighted import WeightedTable
+from dipstick.formulas.sample import WeightedTable
+from dipstick.models.sampling import Replicates
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FOLDER = Path(__file__).with_name("from_r")
@@ -123,8 +123,9 @@ def test_a_level_that_may_be_empty_gets_no_estimate(weighted_release):
         pool(made, "health ~ x", "binomial", event="good")
 
     replicates = Replicates(WEIGHTS, made.weighted.filter(like="dp_rep").to_numpy(), 5000)
-    design = Design("y ~ x + g")
-    fit = WeightedTable(ROWS, replicates, {"g": ["a"]}).fit(design, design.encode(ROWS))
+    design = Design("y ~ x + C(g, levels=['a', 'b', 'c'])")
+    table = WeightedTable(ROWS, replicates, {"g": ["a"]}).sure(design.compared)
+    fit = design.fit(design.encode(table.frame), True, table.replicates)
     assert np.isnan(fit.estimates).tolist() == [True, False, True, True]
     assert sum(fit.spread.split(fit.variances))[1] == pytest.approx(result.table["variance"][1])
 
@@ -218,8 +219,7 @@ def test_a_median_of_whole_numbers_covers(formula):
         g = rng.integers(2, size=rows)
         frame = pd.DataFrame({"g": g, "age": rng.normal(45.3 + g / 8, 6).round()})
         columns = 1 + 0.01 * rng.choice([-1, 1], (rows, 80))
-        table = WeightedTable(frame, Replicates(np.ones(rows), columns, 125))
-        fit = table.fit(design, design.encode(frame))
+        fit = design.fit(design.encode(frame), True, Replicates(np.ones(rows), columns, 125))
         half = stats.t.ppf(0.975, 79) * np.sqrt(sum(fit.spread.split(fit.variances)))
         held.append(np.abs(fit.estimates - [45, 0][: len(half)])[-1] <= half[-1])
         widths.append(half[-1])

@@ -18,7 +18,7 @@ from dipstick.models import model_for
 from dipstick.models.arrays import Arrays
 from dipstick.models.base import FitError
 from dipstick.models.fits import fit_model
-from dipstick.models.replicates import Replicates
+from dipstick.models.sampling import Replicates
 from dipstick.synthesizers.protocol import Domain
 from dipstick.synthesizers.weighted import Weighted
 
@@ -132,12 +132,13 @@ class _ByFormula:
 
     def fit_weighted(self, weighted: Weighted) -> Fitted:
         """With the whole variance, from the replicates."""
-        from dipstick.pooling.weighted import WeightedTable, compared
+        from dipstick.formulas.sample import WeightedTable
 
         replicates = Replicates(weighted.weights, weighted.replicates, weighted.scale)
         table = WeightedTable(self._frame(weighted.values.T), replicates, weighted.maybe_empty)
-        table = table.without(table.guessed(compared(self._design)))
-        fitted = table.fit(self._design, self._encode(table.frame, table.replicates.weights))
+        table = table.sure(self._design.compared)
+        arrays = self._encode(table.frame, table.replicates.weights)
+        fitted = self._design.fit(arrays, allow_aliased=True, replicates=table.replicates)
         assert fitted.spread is not None
         variances, kept = fitted.spread.covariance().diagonal(), self._estimable
         return fitted.estimates[kept], variances[kept], fitted.spread.df

@@ -60,15 +60,12 @@ def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
     return frame[name].reset_index(drop=True)
 
 
-def complete_rows(
-    frame: pd.DataFrame, columns: Sequence[str], among: Flags | None = None
-) -> pd.DataFrame:
-    """The rows that have all of these columns, indexed by position, with numbers as floats.
+def complete_rows(frame: pd.DataFrame, columns: Sequence[str], among: Flags) -> pd.DataFrame:
+    """Those `among` the rows that have all these columns, by position, with numbers as floats.
 
     Floats, because the square of a one-byte integer from a Stata file would overflow unseen.
     """
-    chosen = {}
-    complete = True if among is None else among
+    chosen, complete = {}, among
     for name in columns:
         column = column_of(frame, name)
         if column.dtype == object:
@@ -80,7 +77,7 @@ def complete_rows(
         complete = complete & present
         chosen[name] = column.astype(float) if pd.api.types.is_numeric_dtype(column) else column
     if not np.any(complete):
-        where = "" if among is None else " to analyse"
+        where = "" if among.all() else " to analyse"
         raise ValueError(f"no row{where} has all of {', '.join(columns)}.")
     table = pd.DataFrame(chosen, pd.RangeIndex(len(frame)), copy=False)
     return table if np.all(complete) else table[complete]
@@ -184,13 +181,6 @@ def refuse_stray_text(name: str, column: pd.Series, as_factor: str) -> None:
         )
 
 
-def check_kind(kinds: dict[str, bool], name: str, is_factor: bool) -> None:
-    """Record whether `name` holds text, and refuse if an earlier copy says otherwise."""
-    if kinds.setdefault(name, is_factor) != is_factor:
-        here, earlier = ("text", "numbers") if is_factor else ("numbers", "text")
-        raise ValueError(f"{name} holds {here}, but in an earlier copy it holds {earlier}.")
-
-
 def unusable(floats: Floats) -> Flags:
     """The rows that hold an infinite, enormous or undefined number."""
     bad = ~(np.abs(floats) < LARGEST)
@@ -209,15 +199,6 @@ def finite(name: str, values: Any, rows: Integers) -> Floats:
             f"data row {rows[bad.argmax()] + 1}. Correct the values, or the transformation."
         )
     return floats
-
-
-def in_order(levels: Iterable[Hashable], declared: Iterable[Sequence[Hashable]]) -> list[Hashable]:
-    """The levels in the first declared order that has them all, or else sorted."""
-    levels = set(levels)
-    for order in declared:
-        if levels <= set(order):
-            return [level for level in order if level in levels]
-    return sorted(levels, key=lambda level: (isinstance(level, str), level))
 
 
 def declared_order(values: Any) -> tuple[Hashable, ...]:

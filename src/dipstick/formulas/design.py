@@ -11,24 +11,21 @@ import pandas as pd
 from dipstick.formulas import columns
 from dipstick.formulas.analysis import Analysis, describe_subgroup
 from dipstick.formulas.columns import ORIGIN_NOTE
-from dipstick.formulas.factors import DateColumns, DeclaredLevels, Levels, Reading
+from dipstick.formulas.factors import DateColumns, DeclaredLevels, FirstTable, Levels, Reading
 from dipstick.formulas.formula import Expression, Formula, parse_expression, parse_formula, quoted
 from dipstick.formulas.matrices import Predictors, Response, check_size
-from dipstick.formulas.new_rows import FirstTable
 from dipstick.formulas.python_code import Statistics
 from dipstick.formulas.sample import (
     check_subgroup,
+    counted_rows,
     describe_survey,
-    eligible_rows,
     members,
     sampling_of,
 )
 from dipstick.models import model_for
 from dipstick.models.arrays import Arrays, Floats, Integers
-from dipstick.models.base import Prediction
 from dipstick.models.fits import Fit, Linearisation, fit_model
-from dipstick.models.replicates import Replicates
-from dipstick.models.survey import Sampling
+from dipstick.models.sampling import Replicates, Sampling
 from dipstick.schemas.schema import Schema
 
 
@@ -84,6 +81,9 @@ class Design:
         computed = _columns_of([part for part in self._parts if not part.is_code])
         self.codes = [name for name in self._coded if name not in computed]
         """The columns that are used only in C()."""
+        averaged = self.outcome.columns if self.model.outcome == "number" else ()
+        self.compared = [name for name in self.columns if name not in averaged]
+        """The columns whose levels the model compares. A level's share needs no row to have it."""
 
         subject = f"The analysis {self.formula!r}"
         fields = [schema.field(name, subject) for name in self.columns] if schema else []
@@ -157,7 +157,7 @@ class Design:
                     "new one. Make it a column of the copies, and name that in the formula."
                 )
         table, days = self._first_table().typed(frame, self.predictor_columns)
-        reading = _reading(table, days, dict(statistics), learn=False, strict=True)
+        reading = Reading.public(table, days, dict(statistics), learn=False)
         x, terms, blocks = self._predictors.encode(reading)
         offset = reading.numbers(self.offset) if self.offset else None
         nothing, levels = np.full(len(x), np.nan), self._response.levels
@@ -216,10 +216,6 @@ class Design:
         """A term that the rows do not determine is a FitError, or NaN if `allow_aliased`."""
         sampling = replicates or (arrays.sampling if isinstance(arrays, Encoded) else None)
         return fit_model(self.model, arrays, sampling, self.analysis.robust, allow_aliased)
-
-    def predict(self, estimates: Floats, arrays: Arrays, link: bool = False) -> Prediction:
-        """Each row's mean, quantile, probabilities or relative hazard; or its linear predictor."""
-        return self.model.predict(np.asarray(estimates, dtype=float), arrays, link)
 
     def linearise(
         self, arrays: Arrays, weights: Floats, start: Floats | None = None
@@ -282,8 +278,7 @@ class Design:
         return self._first
 
     def _learn(self, frame: pd.DataFrame, strict: bool, counts: Floats | None = None) -> Encoded:
-        among = eligible_rows(frame, self.analysis)
-        table = columns.complete_rows(frame, [*self._coded, *self._survey], among)
+        table, eligible = counted_rows(frame, self.analysis, [*self._coded, *self._survey])
         days = self._dated.days(table)
         factors = {*self._levels.declared, *days, *(part.text for part in self._parsed.strata)}
         for name in [p.text for p in self._parts if p.code is None and p.text not in factors]:
@@ -292,7 +287,7 @@ class Design:
         self.statistics = {}
         if counts is not None and any(part.takes_constants for part in self._parts):
             self._take_constants(table, days, counts[table.index])
-        arrays = self._arrays(_reading(table, days, self.statistics, learn=True, strict=strict))
+        arrays = self._arrays(Reading.public(table, days, self.statistics, strict=strict))
         if not arrays.terms and not self.model.thresholds(arrays):
             raise ValueError("the formula leaves nothing to estimate.")
         check_size(len(arrays.terms) * len(self.model.equations(arrays)), len(arrays.y))
@@ -302,7 +297,7 @@ class Design:
         return Encoded(
             **vars(arrays),
             absent=[f"{f} = {level!r}" for f, lost in absent.items() for level in lost],
-            eligible=len(frame) if among is None else int(among.sum()),
+            eligible=eligible,
             sampling=sampling_of(frame, self.analysis) if self._survey else None,
         )
 
@@ -322,10 +317,7 @@ class Design:
     def _arrays(self, reading: Reading) -> Arrays:
         x, terms, blocks = self._predictors.encode(reading)
         offset = reading.numbers(self.offset) if self.offset else None
-        weights = reading.numbers(self.weights) if self.weights else None
-        if weights is not None:
-            reading.refuse(weights < 0, "a weight is negative. Correct it, or drop those rows.")
-            reading.dropped |= weights == 0
+        weights = reading.weights(self.weights) if self.weights else None
         y, events = self._response.encode(reading)
         strata = self._parsed.strata
         risk_sets = self._levels.strata(strata, reading) if strata else None
@@ -363,18 +355,6 @@ def _is_binary(analysis: Analysis, formula: Formula, schema: Schema) -> bool:
     two_values = field.bounds == (0, 1) and (field.levels or field.whole)
     coded = field.type in ("string", "boolean") or set(field.levels) <= {0, 1}
     return bool(two_values and coded)
-
-
-def _reading(
-    table: pd.DataFrame,
-    days: Mapping[str, pd.Series],
-    statistics: dict[str, Statistics],
-    learn: bool,
-    strict: bool,
-) -> Reading:
-    """Of a table that is not confidential, on which a factor may run as Python."""
-    positions = table.index.to_numpy()
-    return Reading(lambda e: e.evaluate(table, days, learn, statistics), positions, learn, strict)
 
 
 def _columns_of(parts: list[Expression]) -> list[str]:

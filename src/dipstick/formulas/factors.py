@@ -1,14 +1,16 @@
 """What a formula's factors are in each table: numbers, levels or days, and the same in all."""
 
+import datetime
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from dipstick.formulas import columns
-from dipstick.formulas.columns import Categorical
+from dipstick.formulas.columns import Categorical, Labels, days_of, timestamps
 from dipstick.formulas.formula import Expression
+from dipstick.formulas.python_code import Statistics
 from dipstick.models.arrays import Flags, Floats, Integers
 
 MOST_WAVES = 60  # five years of monthly ones
@@ -29,6 +31,19 @@ class Reading:
         self.evaluate, self.positions, self.learn, self.strict = evaluate, positions, learn, strict
         self.dropped = np.zeros(len(positions), dtype=bool)
 
+    @classmethod
+    def public(
+        cls,
+        table: pd.DataFrame,
+        days: Mapping[str, pd.Series],
+        statistics: dict[str, Statistics],
+        learn: bool = True,
+        strict: bool = True,
+    ) -> Self:
+        """Of a table that is not confidential, on which a factor may run as Python."""
+        positions = table.index.to_numpy()
+        return cls(lambda e: e.evaluate(table, days, learn, statistics), positions, learn, strict)
+
     def refuse(self, rows: Flags, message: str) -> None:
         if self.strict and rows.any():
             raise ValueError(message)
@@ -46,6 +61,12 @@ class Reading:
         if isinstance(value, Categorical) or columns.is_text(value) or np.ndim(value) != 1:
             raise ValueError(f"{part.text} must be one column of numbers.")
         return self.finite(part.text, value)
+
+    def weights(self, part: Expression) -> Floats:
+        weights = self.numbers(part)
+        self.refuse(weights < 0, "a weight is negative. Correct it, or drop those rows.")
+        self.dropped |= weights == 0
+        return weights
 
 
 class Levels:
@@ -70,7 +91,12 @@ class Levels:
         declared = part.code is None and (part.text in self.declared or value.dtype.kind == "M")
         if not isinstance(value, Categorical) and (declared or columns.is_text(value)):
             value = Categorical(value)
-        columns.check_kind(self._is_factor, part.text, isinstance(value, Categorical))
+        is_factor = isinstance(value, Categorical)
+        if self._is_factor.setdefault(part.text, is_factor) != is_factor:
+            here, earlier = ("text", "numbers") if is_factor else ("numbers", "text")
+            raise ValueError(
+                f"{part.text} holds {here}, but in an earlier copy it holds {earlier}."
+            )
         return value
 
     def codes(self, part: Expression, value: Any, reading: Reading) -> Integers:
@@ -100,9 +126,11 @@ class Levels:
         else:
             orders = self._orders.setdefault(name, {})
             orders[columns.declared_order(value.data)] = None
-            levels = columns.in_order([*self.known.get(name, []), *seen], orders)
-            declared = any(set(levels) <= set(order) for order in orders)
-            (self.sorted.discard if declared else self.sorted.add)(name)
+            met = {*self.known.get(name, []), *seen}
+            order = next((order for order in orders if met <= set(order)), None)
+            (self.sorted.discard if order else self.sorted.add)(name)
+            ranked = order or sorted(met, key=lambda level: (isinstance(level, str), level))
+            levels = [level for level in ranked if level in met]
         if len(levels) > columns.MAX_LEVELS:
             raise ValueError(f"{name} has over {columns.MAX_LEVELS} levels among the copies.")
         self.revision += self.known.get(name, levels) != levels
@@ -192,3 +220,107 @@ class DateColumns:
         if part in self._numeric or part.text in self._declared:
             return True
         return pd.Series(value).nunique() > min(MOST_WAVES, len(table) / 2)
+
+
+class FirstTable:
+    """Reads confidential rows, or ones that an analyst has typed, as the first table was read.
+
+    pandas picks a column's type from all its cells, so one row could change how another is read.
+    Here the first table, which is public, picks every type, and each cell is read by itself.
+    """
+
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        names: Sequence[str],
+        dates: Collection[str],
+        declared: DeclaredLevels,
+    ) -> None:
+        self._names, self._dates = list(names), set(dates)
+        self._example = table[self._names].iloc[:1].copy()
+        self.texts = {
+            name: _levels(table[name], declared.get(name, ()))
+            for name in names
+            if name not in dates and table[name].dtype != float
+        }
+        """The values that each column of text may have."""
+
+    def confidential(
+        self, frame: pd.DataFrame, among: Flags
+    ) -> tuple[dict[str, Floats | Labels], Integers]:
+        """The cells of the complete rows among these, with dates as days, and their positions.
+
+        A cell that does not fit its type is missing. A row of the first table follows the others,
+        at position −1, so that no function meets an empty table.
+        """
+        numbers = {}
+        for name in self._names:
+            parts = columns.column_of(frame, name), self._example[name]
+            numbers[name] = np.concatenate([self._numbers(name, part) for part in parts])
+        complete = np.append(among, True) & np.all(np.isfinite(list(numbers.values())), axis=0)
+        cells: dict[str, Floats | Labels] = {n: values[complete] for n, values in numbers.items()}
+        for name, known in self.texts.items():
+            levels = [columns.as_level(level) for level in known]
+            cells[name] = Labels(numbers[name][complete].astype(np.intp), levels)
+        return cells, np.append(np.arange(len(frame)), -1)[complete]
+
+    def typed(
+        self, frame: pd.DataFrame, names: Sequence[str]
+    ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+        """The cells, and the days, of all the rows that an analyst has typed, or else an error."""
+        table = {name: self._typed(name, columns.column_of(frame, name)) for name in names}
+        days = {name: table[name] for name in names if name in self._dates}
+        table |= {name: pd.Series(timestamps(days[name].to_numpy())) for name in days}
+        return pd.DataFrame(table, pd.RangeIndex(len(frame))), days
+
+    def _typed(self, name: str, column: pd.Series) -> pd.Series:
+        """A date may be given in days, and a number as true or false."""
+        if name in self.texts:
+            kind, unread = "level", column.isna().to_numpy()
+        else:
+            kind, values = "date" if name in self._dates else "number", columns.numbers_of(column)
+            if np.isnan(values).any():
+                other = days_of(column) if kind == "date" else columns.by_cell(column, _truth)
+                values = np.where(np.isnan(values), other, values)
+            unread = ~np.isfinite(values)
+        if unread.any():
+            raise ValueError(
+                f"column {name!r} needs a {kind} in data row {unread.argmax() + 1}, but has "
+                f"{columns.as_level(column.iloc[unread.argmax()])!r}."
+            )
+        return self._typed_levels(name, column) if kind == "level" else pd.Series(values)
+
+    def _typed_levels(self, name: str, column: pd.Series) -> pd.Series:
+        """A level that the first table lacks stays as it is, since a later one may have had it."""
+        known = self.texts[name].tolist()
+        codes, typed = pd.factorize(column)
+        found = [columns.match_level(columns.as_level(cell), known) for cell in typed]
+        levels = [cell if it is None else it for cell, it in zip(typed, found, strict=True)]
+        dtype = object if None in found else self.texts[name].dtype
+        return pd.Series(levels, dtype=dtype).take(codes).reset_index(drop=True)
+
+    def _numbers(self, name: str, column: pd.Series) -> np.ndarray:
+        if name in self._dates:
+            return days_of(column)
+        if name not in self.texts:
+            return columns.numbers_of(column)
+        codes = {_spelling(level): j for j, level in enumerate(self.texts[name])}
+        codes.pop(None, None)
+        return columns.by_cell(column, lambda cell: codes.get(_spelling(cell), np.nan))
+
+
+def _levels(column: pd.Series, declared: Collection[Any]) -> pd.Series:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return pd.Series(column.dtype.categories, dtype=column.dtype)
+    return pd.Series(list(dict.fromkeys([*column.unique(), *declared])), dtype=object)
+
+
+def _truth(cell: Any) -> float:
+    return {"true": 1.0, "false": 0.0}.get(str(cell).lower(), np.nan)
+
+
+def _spelling(cell: Any) -> str | None:
+    if isinstance(cell, str | datetime.date):
+        return str(columns.as_level(cell))
+    number = columns.number_of(cell)
+    return None if np.isnan(number) else str(columns.as_level(number))

@@ -1,8 +1,9 @@
 """The rows that an analysis counts, and how they were sampled. Each row's own cells decide."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from dipstick.formulas.columns import (
     as_level,
     by_cell,
     column_of,
+    complete_rows,
     day_of,
     days_of,
     match_level,
@@ -19,7 +21,8 @@ from dipstick.formulas.columns import (
     numbers_of,
 )
 from dipstick.models.arrays import Flags
-from dipstick.models.survey import Sampling
+from dipstick.models.sampling import Replicates, Sampling
+from dipstick.render.text import some
 from dipstick.schemas.schema import Field
 
 
@@ -83,8 +86,13 @@ def check_subgroup(field: Field, wish: Any) -> None:
             )
 
 
-def eligible_rows(frame: pd.DataFrame, analysis: Analysis) -> Flags | None:
-    """The rows that count: those in the subgroup, whose weight is not zero. None for all."""
+def counted_rows(
+    frame: pd.DataFrame, analysis: Analysis, needed: Sequence[str]
+) -> tuple[pd.DataFrame, int]:
+    """The eligible rows that have the `needed` columns, and how many are eligible.
+
+    Those are the rows in the subgroup whose weight is not zero.
+    """
     subgroup, weights = analysis.subgroup, analysis.weights
     among = members(frame, subgroup)
     if subgroup and not among.any():
@@ -96,7 +104,7 @@ def eligible_rows(frame: pd.DataFrame, analysis: Analysis) -> Flags | None:
         among &= numbers_of(column_of(frame, weights)) != 0
         if len(frame) and not among.any():
             raise ValueError(f"every row to analyse has the weight zero in {weights!r}.")
-    return None if among.all() else among
+    return complete_rows(frame, needed, among), int(among.sum())
 
 
 def describe_survey(analysis: Analysis) -> str:
@@ -120,3 +128,35 @@ def sampling_of(frame: pd.DataFrame, analysis: Analysis) -> Sampling:
     clusters[placed], keys = pd.factorize((stratum * len(frame) + ids)[placed])
     names = [as_level(label) for label in labels]
     return Sampling(clusters, keys // max(len(frame), 1), names, bool(analysis.lonely_cluster))
+
+
+@dataclass(frozen=True)
+class WeightedTable:
+    """A release's one set of rows, whose replicate weights carry every variance."""
+
+    frame: pd.DataFrame
+    replicates: Replicates
+    maybe_empty: Mapping[str, Sequence[Hashable]]
+    """By column, the levels that the noise cannot tell from empty. Their rows are guesses."""
+
+    def guessed(self, columns: Collection[str]) -> Flags:
+        """The rows that have such a level in any of these columns."""
+        found = np.zeros(len(self.frame), dtype=bool)
+        for name in self.maybe_empty.keys() & columns:
+            found |= members(self.frame, {name: list(self.maybe_empty[name])})
+        return found
+
+    def sure(self, columns: Collection[str]) -> Self:
+        """Without the `guessed` rows, so that a term of such a level has no estimate."""
+        if not (rows := self.guessed(columns)).any():
+            return self
+        return replace(self, frame=self.frame[~rows], replicates=self.replicates.take(~rows))
+
+    def notes(self, columns: Collection[str]) -> list[str]:
+        """What an analyst is told of the `guessed` rows that are left out."""
+        levels = [f"{c} = {as_level(v)}" for c in columns for v in self.maybe_empty.get(c, ())]
+        note = (
+            f"The release cannot tell whether anyone has {some(levels)}. So those rows are left "
+            "out, and there is no estimate for them."
+        )
+        return [note] if levels else []

@@ -155,9 +155,9 @@ class Model(ABC):
         """The prediction, and its derivative."""
         return linear, np.ones_like(linear)
 
-    def predict(self, estimates: Floats, rows: Arrays, link: bool) -> Prediction:
-        linear = rows.linear(estimates)
-        values, slope = (linear, np.ones_like(linear)) if link else self.inverse_link(linear)
+    def predict(self, estimates: Floats, rows: Arrays) -> Prediction:
+        """Each row's mean, quantile, probabilities or log hazard."""
+        values, slope = self.inverse_link(rows.linear(estimates))
         return Prediction([""], values[:, None], (rows.x * slope[:, None])[:, None])
 
 

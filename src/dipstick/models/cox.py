@@ -145,7 +145,3 @@ class Cox(Model):
         sets = RiskSets(rows)
         start = np.zeros(rows.x.shape[1]) if start is None else start
         return newton(partial(Partial, sets), start, sets.event_weights.sum())
-
-    def inverse_link(self, linear: Floats) -> tuple[Floats, Floats]:
-        """The hazard relative to that of a row whose terms are all zero."""
-        return np.exp(linear), np.exp(linear)

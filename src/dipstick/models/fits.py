@@ -8,8 +8,7 @@ import numpy as np
 
 from dipstick.models.arrays import Arrays, Floats, gram
 from dipstick.models.base import FitError, Model, Solution
-from dipstick.models.replicates import Replicates, Spread
-from dipstick.models.survey import Sampling
+from dipstick.models.sampling import Replicates, Sampling, Spread
 from dipstick.models.whitening import Whitening
 
 NEGLIGIBLE = 1e-16  # of the mean weight; such a row adds nothing, but could overflow
@@ -21,7 +20,7 @@ class Fit:
     estimates: Floats
     covariance: Floats
     dispersion: float
-    """Pearson's statistic over its degrees of freedom, for the three GLMs."""
+    """Pearson's statistic over its degrees of freedom, for logistic and Poisson models."""
     df: float
     """A survey design's degrees of freedom."""
     blocks: dict[str, list[int]]

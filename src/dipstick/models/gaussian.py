@@ -20,9 +20,6 @@ class LeastSquares(Solution):
     def covariance(self) -> Floats:
         return self.bread() * self._dispersion
 
-    def dispersion(self) -> float:
-        return self._dispersion
-
 
 class Gaussian(Model):
     title = "linear"

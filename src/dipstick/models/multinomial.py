@@ -78,13 +78,8 @@ class Multinomial(Model):
             start = np.outer(np.log(shares[1:] / shares[0]), constant).ravel()
         return newton(partial(Softmax, rows), start, size * (1 - shares.max()))
 
-    def predict(self, estimates: Floats, rows: Arrays, link: bool) -> Prediction:
-        labels, linear = list(map(str, rows.levels)), _log_odds(estimates, rows)
-        own = np.eye(len(labels))[None, :, 1:]
-        if link:
-            labels, values, slopes = labels[1:], linear[1:].T, own[:, 1:]
-        else:
-            values = _softmax(linear)[0].T
-            slopes = values[:, :, None] * (own - values[:, None, 1:])
+    def predict(self, estimates: Floats, rows: Arrays) -> Prediction:
+        labels, values = list(map(str, rows.levels)), _softmax(_log_odds(estimates, rows))[0].T
+        slopes = values[:, :, None] * (np.eye(len(labels))[:, 1:] - values[:, None, 1:])
         gradient = slopes[..., None] * rows.x[:, None, None]
         return Prediction(labels, values, gradient.reshape(*values.shape, len(estimates)))

@@ -86,11 +86,8 @@ class Ordinal(Model):
             start = np.r_[np.zeros(rows.x.shape[1]), np.log(odds) + shift]
         return newton(partial(Cumulative, rows), start, len(rows.y) * (1 - shares.max()))
 
-    def predict(self, estimates: Floats, rows: Arrays, link: bool) -> Prediction:
+    def predict(self, estimates: Floats, rows: Arrays) -> Prediction:
         linear, cuts = _split(estimates, rows)
-        if link:
-            gradient = np.pad(rows.x, [(0, 0), (0, len(cuts) - 2)])
-            return Prediction([""], linear[:, None], gradient[:, None])
         cumulative = special.expit(cuts - linear[:, None])
         density = cumulative * (1 - cumulative)
         of_slopes = -np.diff(density)[:, :, None] * rows.x[:, None]

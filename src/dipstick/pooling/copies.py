@@ -12,7 +12,7 @@ import pandas as pd
 
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.columns import factorise, match_level
-from dipstick.models.replicates import Replicates
+from dipstick.models.sampling import Replicates
 from dipstick.pooling.inputs import Loaders, OnDisk, open_copies
 from dipstick.pooling.inputs.inspection import blaming, doubtful_levels
 from dipstick.pooling.per_copy import PerCopy, Settings
@@ -79,7 +79,7 @@ class Walk:
         read = [*columns, person] if person and person not in columns else columns
         if not (self.settings.rule_named or designed) and (table := source.weighted(read)):
             self._left_out = table.notes(compared)
-            sure = table.without(table.guessed(compared))
+            sure = table.sure(compared)
             self._copies, self.replicates = {WEIGHTED: lambda: sure.frame}, sure.replicates
         elif person and not analysis.cluster:
             raise ValueError(

@@ -177,7 +177,7 @@ class Fits:
 
 
 def predictions(per_copy: PerCopy, fits: Fits, newdata: Any) -> PerCopy:
-    design, estimates, link = fits.design, np.nan_to_num(per_copy.estimates), fits.on_log_scale
+    design, estimates, logs = fits.design, np.nan_to_num(per_copy.estimates), fits.on_log_scale
     with blaming("the new data"):
         rows = _as_rows(newdata, design.predictor_columns)
         first = design.encode_new(rows, fits.statistics[0])
@@ -187,7 +187,7 @@ def predictions(per_copy: PerCopy, fits: Fits, newdata: Any) -> PerCopy:
     ]
     if len(set(labels)) < len(labels) or "" in labels:
         labels = [f"row {i}: {label}".removesuffix(": ") for i, label in enumerate(labels, 1)]
-    outcomes = design.predict(estimates[0], first.take([0]), link).labels
+    outcomes = design.model.predict(estimates[0], first.take([0])).labels
     if len(rows) * len(outcomes) > MAX_TERMS:
         raise ValueError(
             f"There would be {len(rows) * len(outcomes):,} predictions, and the limit is "
@@ -195,15 +195,15 @@ def predictions(per_copy: PerCopy, fits: Fits, newdata: Any) -> PerCopy:
         )
     with blaming("the new data"):
         coded = (design.encode_new(rows, own) if own else first for own in fits.statistics)
-        each = [[design.predict(*own, link)] for own in zip(estimates, coded, strict=True)]
+        each = [[design.model.predict(*own)] for own in zip(estimates, coded, strict=True)]
     outcome = design.outcome.text
     terms = [
         f"{outcome} = {level} | {label}" if len(outcomes) > 1 else label
         for label in labels
         for level in outcomes
     ]
-    what = "predicted {}" + (", relative to a row whose terms are all zero" if link else "")
-    return replace(fits.derive(per_copy, what, terms, each), effects=link)
+    what = "predicted {}" + (", relative to a row whose terms are all zero" if logs else "")
+    return replace(fits.derive(per_copy, what, terms, each), effects=logs)
 
 
 def _as_rows(newdata: Any, columns: Sequence[str]) -> pd.DataFrame:
@@ -257,7 +257,7 @@ def marginal_effects(per_copy: PerCopy, fits: Fits, wishes: Sequence[str]) -> Pe
                 effect for column in columns for effect in _effects(rows[column], design)
             )
         for effect in effects:
-            outcomes, changes, gradient = _changes(effect, rows, shares, fitted[name], fits)
+            outcomes, changes, gradient = _changes(effect, rows, shares, fitted[name], design)
             if replicates:  # whose weights move the average, as well as the fit
                 influences = (changes - shares @ changes) * (shares / counts)[:, None]
                 deviations.append(replicates.spread(influences, at).deviations)
@@ -309,17 +309,15 @@ def _effects(values: pd.Series, design: Design) -> list[Change]:
 
 
 def _changes(
-    effect: Change, rows: pd.DataFrame, shares: Floats, estimates: Floats, fits: Fits
+    effect: Change, rows: pd.DataFrame, shares: Floats, estimates: Floats, design: Design
 ) -> Prediction:
     """Each row's change in the prediction, and the gradient of their average."""
-    low, high, distance = _ends(effect, rows, fits.design)
+    low, high, distance = _ends(effect, rows, design)
     block = max(BLOCK_CELLS // len(estimates), 1)
     changes, gradient = [], np.zeros(())
     for start in range(0, len(rows), block):
         at = np.arange(start, min(start + block, len(rows)))
-        before, after = (
-            fits.design.predict(estimates, end.take(at), fits.on_log_scale) for end in (low, high)
-        )
+        before, after = (design.model.predict(estimates, end.take(at)) for end in (low, high))
         changes.append((after.values - before.values) / distance[at, None])
         slopes = after.gradient - before.gradient
         gradient = gradient + np.tensordot(shares[at] / distance[at], slopes, 1)

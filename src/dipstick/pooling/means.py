@@ -73,8 +73,8 @@ class _Means(Sample):
         rows, table = self.rows(name, frame)
         self._dfs.append(dict(zip(rows.groups, rows.df, strict=True)))
         values = table[self._column]
-        factor = self.factor(self._column, values) if self._shares else None
-        check_cells(prod(map(len, self.seen.values())))
+        factor = self.factor(self._column, table) if self._shares else None
+        check_cells(prod(map(len, self.levels.values())))
         if factor:
             return rows.proportions(*factor)
         self._dated |= kind_of_dates(values) is not None

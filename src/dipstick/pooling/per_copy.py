@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from dipstick.models.arrays import Flags, Floats
-from dipstick.models.replicates import Spread
+from dipstick.models.sampling import Spread
 from dipstick.pooling.rules import (
     USES_BETWEEN_VARIANCE,
     JointTest,
@@ -157,7 +157,7 @@ class PerCopy:
         """The design's degrees of freedom for these terms together."""
         return float(np.broadcast_to(self.design_df, len(self.terms))[chosen].min(initial=inf))
 
-    def warn_of(self, chosen: Flags, message: str) -> None:
+    def warn_of(self, chosen: Any, message: str) -> None:
         """If any terms are `chosen`, add the message with their names in its braces."""
         if chosen.any():
             self.warnings.append(message.format(some(np.array(self.terms)[chosen])))

@@ -22,7 +22,6 @@ from dipstick.pooling.inputs.fitted import from_fitted
 from dipstick.pooling.inputs.inspection import Inspection, doubtful_levels, overdispersed
 from dipstick.pooling.per_copy import PerCopy, Settings
 from dipstick.pooling.result import Pooled, announced
-from dipstick.pooling.weighted import compared
 from dipstick.releases.manifest import Manifest
 from dipstick.releases.support import as_declared
 from dipstick.render.text import some
@@ -159,7 +158,7 @@ def _regression(walk: Walk, analysis: Analysis) -> Pooled:
     walk.take_orders([*design.factors, *design.codes], outcome.columns if graded else ())
     counted = kind == "number" and analysis.event is None and not outcome.code
     scales = outcome.columns if counted else ()
-    with walk.opened(analysis, design.columns, compared(design), design.codes, scales):
+    with walk.opened(analysis, design.columns, design.compared, design.codes, scales):
         # If a later copy brings a new level, go through them again.
         fitted = _one_pass(walk, design) or _one_pass(walk, design)
     if fitted is None:

@@ -17,12 +17,12 @@ from scipy import sparse
 
 from dipstick.formulas import columns
 from dipstick.formulas.analysis import Analysis, describe_subgroup
+from dipstick.formulas.factors import Levels, Reading
 from dipstick.formulas.formula import MAX_TERMS, Expression
 from dipstick.formulas.matrices import check_size
-from dipstick.formulas.sample import eligible_rows, sampling_of
+from dipstick.formulas.sample import counted_rows, sampling_of
 from dipstick.models.arrays import Floats, Integers
-from dipstick.models.replicates import Replicates, Spread
-from dipstick.models.survey import Sampling
+from dipstick.models.sampling import Replicates, Sampling, Spread
 from dipstick.pooling.copies import Walk, listed
 from dipstick.pooling.inputs.inspection import Inspection, doubtful_levels
 from dipstick.pooling.per_copy import Keyed, PerCopy
@@ -75,22 +75,25 @@ class Rows:
 
         Each row adds its influence to the total of its cell. It may have a column of several.
         """
-        sampling, spread = self.sampling, None
-        if sampling is None and cells.ndim == 1:
-            covariance = np.diag(np.bincount(cells, influences**2, size))
+        sampling, positions, spread = self.sampling, self.positions, None
+
+        def added(rows: int) -> sparse.coo_array:
+            places = np.resize(positions, cells.size), cells.ravel()
+            return sparse.coo_array((influences.ravel(), places), (rows, size))
+
+        if isinstance(sampling, Replicates):
+            every = added(len(sampling.weights))  # the others as zeros, so no weights are copied
+            covariance = sampling.squares(every).toarray()
+            spread = sampling.spread(every, np.arange(len(sampling.weights)))
+        elif sampling:
+            check_size(size, len(positions))
+            own = added(len(sampling.clusters)).tocsr()[positions]
+            covariance = sampling.covariance(own.toarray(), positions)
+        elif cells.ndim > 1:
+            every = added(positions[-1] + 1)
+            covariance = (every.T @ every).toarray()
         else:
-            # A weighted table's other rows stay in, as zeros, so that no weights are copied.
-            replicated = isinstance(sampling, Replicates)
-            rows = len(sampling.weights) if replicated else self.positions[-1] + 1
-            places = np.resize(self.positions, cells.size), cells.ravel()
-            added = sparse.coo_array((influences.ravel(), places), (rows, size))
-            if isinstance(sampling, Sampling):
-                check_size(size, len(self.positions))
-                dense = added.tocsr()[self.positions].toarray()
-                covariance = sampling.covariance(dense, self.positions)
-            else:
-                covariance = (sampling.squares(added) if sampling else added.T @ added).toarray()
-                spread = sampling and sampling.spread(added, np.arange(rows))
+            covariance = np.diag(np.bincount(cells, influences**2, size))
         if gradient is None:
             return covariance, spread
         return gradient @ covariance @ gradient.T, spread and spread.through(gradient)
@@ -137,8 +140,8 @@ class Rows:
 
         Outside a survey n is the group's own, so that its mean has the variance s²/n.
         """
-        totals = np.bincount(self.group, self.weights * self.counts, len(self.groups))
-        totals = np.where(self._sizes, totals, np.nan)
+        sums = np.bincount(self.group, self.weights * self.counts, len(self.groups))
+        totals = np.where(self._sizes, sums, np.nan)
         n = np.maximum(self.drawn if self.is_survey else self._sizes, 2)
         scale = 1 if self.sampling else np.sqrt(n / (n - 1))
         return totals, self.weights * (scale / totals)[self.group]
@@ -159,63 +162,51 @@ class Sample:
         others: Sequence[str] = (),
     ) -> None:
         self._walk, self.analysis = walk, analysis
-        self._by = [p if isinstance(p, Expression) else Expression(p, [p]) for p in by]
+        self._by = list(map(_expression, by))
         grouping = [name for part in self._by for name in part.columns]
         survey = filter(None, (analysis.weights, analysis.strata, analysis.cluster))
         self._needed = listed([*needed, *grouping, *survey])
         self.compared = listed([*grouping, *(analysis.subgroup or ())])
         self.columns = listed([*others, *self._needed, *self.compared])
         self._inspection = Inspection(self.columns, self._needed)
-        self.seen: dict[str, set[Hashable]] = defaultdict(set)
+        self._levels = Levels({}, {})
+        self.levels = self._levels.known
         self.sizes: dict[Group, float] = defaultdict(float)
         """The rows that each group stands for, summed over the copies."""
-        self._kinds: dict[str, bool] = {}
-        self._orders: dict[str, list[tuple[Hashable, ...]]] = defaultdict(list)
 
     def rows(self, name: str, frame: pd.DataFrame) -> tuple[Rows, pd.DataFrame]:
         """Those of this copy, and their cells in the columns that they all have."""
         analysis, replicates = self.analysis, self._walk.replicates
-        among = eligible_rows(frame, analysis)
-        table = columns.complete_rows(frame, self._needed, among)
+        table, eligible = counted_rows(frame, analysis, self._needed)
         positions, ones = table.index.to_numpy(), np.ones(len(table))
-        eligible = len(frame) if among is None else int(among.sum())
         self._inspection.add(name, frame, positions, eligible, replicates)
+        weights = analysis.weights and _expression(analysis.weights)
         designed = analysis.strata or analysis.cluster
         rows = Rows(
             positions,
-            _weights(table, analysis.weights) if analysis.weights else ones,
+            Reading.public(table, {}, {}).weights(weights) if weights else ones,
             replicates.weights[positions] if replicates else ones,
             *self._grouped(table),
             sampling=replicates or (sampling_of(frame, analysis) if designed else None),
-            drawn=len(frame if analysis.weights else table),
-            is_survey=bool(analysis.weights),
+            drawn=len(frame if weights else table),
+            is_survey=bool(weights),
         )
         for group, size in zip(rows.groups, np.bincount(rows.group, rows.counts), strict=True):
             self.sizes[group] += size
         return rows, table
 
-    def factor(self, name: str, values: pd.Series) -> tuple[Integers, list[Hashable]]:
-        """Each row's code, and the levels that occur."""
-        columns.check_kind(self._kinds, name, columns.is_text(values))
-        codes, levels = columns.factorise(name, values)
-        self.seen[name].update(levels)
-        self._orders[name].append(columns.declared_order(values))
-        return codes, levels
+    def factor(self, part: str | Expression, table: pd.DataFrame) -> tuple[Integers, list[Any]]:
+        """Each row's code, and the levels that are known so far."""
+        part, reading, levels = _expression(part), Reading.public(table, {}, {}), self._levels
+        return levels.codes(part, levels.evaluate(part, reading), reading), levels.known[part.text]
 
     def _grouped(self, table: pd.DataFrame) -> tuple[Integers, list[Group]]:
         group, groups = np.zeros(len(table), np.intp), list[Group]([()])
         for part in self._by:
-            values = part.evaluate(table, {}, True, {})
-            values = values.data if isinstance(values, columns.Categorical) else values
-            codes, levels = self.factor(part.text, pd.Series(values))
+            codes, levels = self.factor(part, table)
             group, pairs = pd.factorize(group * len(levels) + codes)
             groups = [(*groups[pair // len(levels)], levels[pair % len(levels)]) for pair in pairs]
         return group, groups
-
-    @cached_property
-    def levels(self) -> dict[str, list[Hashable]]:
-        """Each factor's, in order, once every copy has been read."""
-        return {key: columns.in_order(seen, self._orders[key]) for key, seen in self.seen.items()}
 
     @cached_property
     def labels(self) -> dict[Group, str]:
@@ -270,10 +261,5 @@ def numbers_in(name: str, values: pd.Series, frame: pd.DataFrame) -> Floats:
     return columns.finite(name, values if days is None else days, values.index)
 
 
-def _weights(table: pd.DataFrame, name: str) -> Floats:
-    if columns.is_text(table[name]):
-        raise ValueError(f"{name} must be one column of numbers.")
-    weights = columns.finite(name, table[name], table.index)
-    if weights.min() < 0:
-        raise ValueError("a weight is negative. Correct it, or drop those rows.")
-    return weights
+def _expression(part: str | Expression) -> Expression:
+    return Expression(part, [part]) if isinstance(part, str) else part

@@ -10,13 +10,13 @@ import pandas as pd
 
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.formula import MAX_TERMS
+from dipstick.formulas.sample import WeightedTable
 from dipstick.models.arrays import Floats
-from dipstick.models.replicates import Spread
+from dipstick.models.sampling import Spread
 from dipstick.pooling.copies import WEIGHTED, Copies, Walk, with_progress
 from dipstick.pooling.per_copy import Keyed, PerCopy
 from dipstick.pooling.result import Pooled, announced
 from dipstick.pooling.rows import Rows, Sample
-from dipstick.pooling.weighted import WeightedTable
 
 Function = Callable[[pd.DataFrame, Floats], Any]
 FEWEST_RESAMPLES = 20

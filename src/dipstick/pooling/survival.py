@@ -15,7 +15,7 @@ from dipstick.formulas.columns import number_of
 from dipstick.formulas.design import Design
 from dipstick.formulas.formula import parse_formula
 from dipstick.models.arrays import Arrays, Flags, Floats
-from dipstick.models.replicates import Spread
+from dipstick.models.sampling import Spread
 from dipstick.pooling.copies import Copies, Orders, Walk, listed
 from dipstick.pooling.per_copy import Keyed, PerCopy
 from dipstick.pooling.result import Pooled, announced

@@ -206,7 +206,7 @@ class _Tally(Sample):
             if values.empty:
                 block.found[copy] = Keyed([], np.empty(0), np.empty((0, 0)))
             elif block.shares:
-                block.found[copy] = rows.totals(*self.factor(name, values))
+                block.found[copy] = rows.totals(*self.factor(name, values.to_frame()))
                 block.size += rows.effective_size
             else:
                 block.found[copy] = rows.means(numbers_in(name, values, frame))

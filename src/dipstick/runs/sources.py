@@ -27,7 +27,6 @@ OWN_TABLES = (
     "dipstick.formats",
     "dipstick.formulas.design",
     "dipstick.experiment.fidelity",
-    "dipstick.pooling.weighted",
 )
 DRAWING = ("dipstick.experiment.estimator", "dipstick.releases", "dipstick.runs.blocks")
 

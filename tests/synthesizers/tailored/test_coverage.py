@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.models.replicates import Replicates
+from dipstick.models.sampling import Replicates
 from dipstick.pooling.rules import apply_rule, replicate_interval, summarise
 from dipstick.privacy.budget import Answer, Budget
 from dipstick.privacy.noise import Noise

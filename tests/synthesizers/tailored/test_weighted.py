@@ -4,8 +4,8 @@ import pytest
 
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import Design
-from dipstick.models.replicates import Replicates
-from dipstick.pooling.weighted import WeightedTable
+from dipstick.formulas.sample import WeightedTable
+from dipstick.models.sampling import Replicates
 from dipstick.privacy.budget import Answer, Budget
 from dipstick.privacy.noise import Noise
 from dipstick.privacy.table import PrivateTable
@@ -44,7 +44,8 @@ def estimates(model, schema, formula):
     weighted, design = model.weighted, Design(formula, schema)
     frame = to_frame(weighted.values, schema)
     replicates = Replicates(weighted.weights, weighted.replicates, weighted.scale)
-    fit = WeightedTable(frame, replicates, weighted.maybe_empty).fit(design, design.encode(frame))
+    table = WeightedTable(frame, replicates, weighted.maybe_empty).sure(design.compared)
+    fit = design.fit(design.encode(table.frame), True, table.replicates)
     return fit.estimates, np.sqrt(fit.spread.covariance().diagonal())
 
 

@@ -17,11 +17,11 @@ import pandas as pd
 
 from dipstick.formats.read import Dialect, read_table
 from dipstick.formulas.columns import as_level
+from dipstick.formulas.sample import WeightedTable
 from dipstick.pooling.inputs.estimates import TERMS, headed
 from dipstick.pooling.inputs.files import NO_MANIFEST, locate
 from dipstick.pooling.inputs.inspection import COPY_COLUMNS, MAX_COPIES, check_count
 from dipstick.pooling.inputs.stored import held_weighted, read_copy, read_weighted
-from dipstick.pooling.weighted import WeightedTable
 from dipstick.releases.manifest import REPLICATE, WEIGHT, Manifest, parse_manifest
 from dipstick.render.text import some
 

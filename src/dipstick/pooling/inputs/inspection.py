@@ -11,7 +11,7 @@ import pandas as pd
 
 from dipstick.formulas.columns import as_level, column_of
 from dipstick.models.arrays import Integers
-from dipstick.models.replicates import Replicates
+from dipstick.models.sampling import Replicates
 from dipstick.render.text import some
 
 # "None" is left out: it is nearly always an answer.

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from dipstick.formats.read import Dialect, read_table
-from dipstick.models.replicates import Replicates
-from dipstick.pooling.weighted import WeightedTable
+from dipstick.formulas.sample import WeightedTable
+from dipstick.models.sampling import Replicates
 from dipstick.releases.manifest import WEIGHT, Manifest, StoredField
 from dipstick.render.text import some
 
