@@ -52,18 +52,6 @@ synthesizers:
     what: Copies from a simple model that is fitted without noise.
     look: ["#888888", "p", "--"]
 
-  # These make images.
-  dpwgan:
-    look: ["#004488", "o"]
-  dpwgan_calibrated:
-    look: ["#6699CC", "s"]
-  pategan_2018:
-    look: ["#997700", "^"]
-  pategan_private:
-    look: ["#BB5566", "D"]
-  mixture:
-    look: ["#228833", "v"]
-
   # The leaderboard runs these as outside functions.
   aim: &dpmm
     origin: peer
@@ -112,6 +100,14 @@ synthesizers:
     <<: *grid
     what: The original's own rows, spread over the 32 bins of aim_fine, with no model and no noise.
     look: ["#000000", "+"]
+
+# The methods that make images need only a look.
+image_looks:
+  dpwgan: ["#004488", "o"]
+  dpwgan_calibrated: ["#6699CC", "s"]
+  pategan_2018: ["#997700", "^"]
+  pategan_private: ["#BB5566", "D"]
+  mixture: ["#228833", "v"]
 
 # Any other synthesizer.
 yours:

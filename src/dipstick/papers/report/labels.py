@@ -35,7 +35,8 @@ GLOSSARY = yaml.safe_load(Path(__file__).with_name("glossary.yaml").read_bytes()
 PAPER_SIMULATIONS, ESTIMANDS = GLOSSARY["paper_simulations"], GLOSSARY["estimands"]
 RULES, SETTINGS, SYNTHESIZERS = GLOSSARY["rules"], GLOSSARY["settings"], GLOSSARY["synthesizers"]
 MEASURES = {name: Notation(**keys) for name, keys in GLOSSARY["measures"].items()}
-LOOKS = {name: Look(*keys["look"]) for name, keys in SYNTHESIZERS.items() if "look" in keys}
+_LOOKS = {name: keys.pop("look") for name, keys in SYNTHESIZERS.items() if "look" in keys}
+LOOKS = {name: Look(*look) for name, look in (_LOOKS | GLOSSARY["image_looks"]).items()}
 
 
 def synthesizer(name: str) -> str:

@@ -103,8 +103,7 @@ class Results:
         known = labels.SYNTHESIZERS.get(synthesizer)
         if method := METHODS.get(synthesizer):
             facts = {"guarantee": method.guarantee, "composition": method.composition}
-            private = "yes" if method.private else "no"
-            return {"origin": known["origin"], "what": known["what"], **facts, "private": private}
+            return known | facts | {"private": "yes" if method.private else "no"}
         entry = self.config["inference"]["synthesizers"].get(synthesizer) or {}
         recorded = not entry and self.config["preset"] in ("record", "leaderboard")
         if known and (recorded or "dipstick/replicas/peers/" in entry.get("function", "")):
@@ -122,7 +121,5 @@ class Results:
 
 def controls(frame: pd.DataFrame) -> pd.DataFrame:
     """The rows that check the harness: the controls', in the paper's simulations."""
-    paper = frame.simulation.isin(labels.PAPER_SIMULATIONS) & frame.synthesizer.isin(
-        labels.CONTROLS
-    )
-    return where(frame[paper], variant="default")
+    paper = frame[frame.simulation.isin(labels.PAPER_SIMULATIONS)]
+    return where(paper[paper.synthesizer.isin(labels.CONTROLS)], variant="default")
