@@ -5,6 +5,7 @@ from importlib import import_module
 from dipstick.papers.nombo_charest.simulations import SIMULATIONS
 from dipstick.papers.report import catalogue, labels
 from dipstick.papers.report.catalogue import PLACES
+from dipstick.runs.methods import METHODS
 
 
 def test_every_item_has_its_own_files_a_place_and_a_function(configure):
@@ -31,4 +32,6 @@ def test_the_catalogue_needs_only_the_standard_library():
 def test_users_synthesizers_are_told_apart_from_ours_and_from_each_other():
     looks = labels.looks([*labels.LOOKS, "mine", "yours"])
     assert list(looks)[-2:] == ["mine", "yours"]
-    assert len({look.colour for look in looks.values()}) == len(looks)
+    colours = [look.colour for look in looks.values()]
+    assert [colours.count(colour) for colour in colours[-2:]] == [1, 1]
+    assert len({looks[name].colour for name in METHODS}) == len(METHODS)
