@@ -246,6 +246,8 @@ def test_progress_is_shown(weighted_release, monkeypatch, capsys):
     ("call", "message"),
     [
         (lambda c: describe(c, "arm"), "no columns named 'arm'"),
+        (lambda c: describe([c[0], "b.csv"]), "In copy 2, there is a str where"),
+        (lambda c: describe([c[0], c[1].drop(columns="x")]), "In copy 2, .* named 'x'"),
         (lambda c: pool_crosstab(c, "g", "g"), "each column once"),
         (lambda c: pool_crosstab(c, "g", "ill", within="x"), "not within 'x'"),
         (lambda c: pool_survival(c, "time ~ g"), "formula like"),

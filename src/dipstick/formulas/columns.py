@@ -51,8 +51,6 @@ class Categorical:
 
 def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
     """The one column of this name, indexed by position."""
-    if not isinstance(frame, pd.DataFrame):
-        raise ValueError(f"there is a {type(frame).__name__} where a DataFrame should be.")
     count = list(frame.columns).count(name)
     if count != 1:
         listed = ", ".join(map(repr, frame.columns[:20]))

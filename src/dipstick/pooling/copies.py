@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import pandas as pd
 
 from dipstick.formulas.analysis import Analysis
-from dipstick.formulas.columns import factorise, match_level
+from dipstick.formulas.columns import column_of, factorise, match_level
 from dipstick.models.sampling import Replicates
 from dipstick.pooling.inputs import Loaders, OnDisk, open_copies
 from dipstick.pooling.inputs.inspection import blaming, doubtful_levels
@@ -114,10 +114,10 @@ class Walk:
     def _read(self, name: str, read: Callable[[str, pd.DataFrame], Found]) -> Found:
         frame = self._copies[name]()
         with blaming(name):
-            if self._orders and isinstance(frame, pd.DataFrame):  # `read` refuses anything else
-                orders = {c: levels for c, levels in self._orders.items() if c in frame}
-                frame = frame.assign(**{c: _ordered(frame[c], orders[c]) for c in orders})
-            return read(name, frame)
+            if not isinstance(frame, pd.DataFrame):
+                raise ValueError(f"there is a {type(frame).__name__} where a DataFrame should be.")
+            ordered = {c: _ordered(column_of(frame, c), own) for c, own in self._orders.items()}
+            return read(name, frame.assign(**ordered) if ordered else frame)
 
     def finished(self, per_copy: PerCopy, analysis: Analysis, unkept: str = "") -> PerCopy:
         """With the settings, and with what the source and its release say of this analysis.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from dipstick.formulas.columns import ORIGIN_NOTE, kind_of_dates
 from dipstick.formulas.sample import describe_survey
@@ -76,9 +77,12 @@ class _Means(Sample):
         factor = self.factor(self._column, table) if self._shares else None
         check_cells(prod(map(len, self.levels.values())))
         if factor:
-            return rows.proportions(*factor)
-        self._dated |= kind_of_dates(values) is not None
-        return rows.means(numbers_in(self._column, values, frame))
+            found = rows.proportions(*factor)
+        else:
+            self._dated |= kind_of_dates(values) is not None
+            found = rows.means(numbers_in(self._column, values, frame))
+        # Every copy's is kept, and groups seldom vary together.
+        return found._replace(covariance=sparse.coo_array(found.covariance))
 
     def gathered(self, found: Mapping[str, Keyed]) -> PerCopy:
         """A level that a copy lacks has the proportion zero, but a group that it lacks has none."""

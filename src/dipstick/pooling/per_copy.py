@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import block_diag
+from scipy.sparse import issparse
 
 from dipstick.models.arrays import Flags, Floats
 from dipstick.models.sampling import Spread
@@ -56,7 +57,7 @@ class Keyed(NamedTuple):
 
     keys: Sequence[Any]
     estimates: Floats
-    covariance: Floats
+    covariance: Any  # dense or sparse
     spread: Spread | None = None
 
     def at(self, keys: Sequence[Hashable], absent: float) -> Self:
@@ -64,7 +65,8 @@ class Keyed(NamedTuple):
         place = {key: j for j, key in enumerate(self.keys)}
         at = [place.get(key, -1) for key in keys]
         spread = self.spread and Spread(np.pad(self.spread.deviations, [(0, 0), (0, 1)])[:, at])
-        covariance = np.pad(self.covariance, (0, 1))[np.ix_(at, at)]
+        dense = self.covariance.toarray() if issparse(self.covariance) else self.covariance
+        covariance = np.pad(dense, (0, 1))[np.ix_(at, at)]
         return type(self)(keys, np.append(self.estimates, absent)[at], covariance, spread)
 
 
