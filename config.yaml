@@ -468,8 +468,8 @@ presets:
             flchain: { bins: 8 }
             sipp: { bins: 8, degree: 3 }
             nhanes: { bins: 5 }
-            acs: { skewed: &acs_skewed [NOC, NPF, DENSITY, PINCP] }
-            pbc: { skewed: &pbc_skewed [bili, chol, copper] }
+            acs: { bins: 16, compress: false, skewed: &acs_skewed [NOC, NPF, DENSITY, PINCP] }
+            pbc: { bins: 8, degree: 3, skewed: &pbc_skewed [bili, chol, copper] }
         aim_default:
           <<: *dpmm
           function: src/dipstick/replicas/peers/mechanisms.py:aim_default
@@ -482,8 +482,8 @@ presets:
             flchain: { bins: 8, rounds: 30 }
             sipp: { bins: 8 }
             nhanes: { bins: 5 }
-            acs: { skewed: *acs_skewed }
-            pbc: { skewed: *pbc_skewed }
+            acs: { bins: 16, compress: false, skewed: *acs_skewed }
+            pbc: { bins: 12, skewed: *pbc_skewed }
         # As one would run it for the likeness of its marginals: on a fine grid, and not tuned.
         aim_fine:
           <<: *dpmm
@@ -516,8 +516,8 @@ presets:
             flchain: { bins: 5 }
             sipp: { bins: 8 }
             nhanes: { bins: 5 }
-            acs: { skewed: *acs_skewed }
-            pbc: { skewed: *pbc_skewed }
+            acs: { bins: 12, skewed: *acs_skewed }
+            pbc: { bins: 8, skewed: *pbc_skewed }
         privbayes:
           <<: *dpmm
           function: src/dipstick/replicas/peers/mechanisms.py:privbayes
@@ -529,8 +529,8 @@ presets:
             flchain: { bins: 12 }
             sipp: { bins: 5, degree: 3 }
             nhanes: { bins: 5, degree: 3 }
-            acs: { skewed: *acs_skewed }
-            pbc: { skewed: *pbc_skewed }
+            acs: { bins: 5, degree: 3, skewed: *acs_skewed }
+            pbc: { bins: 5, skewed: *pbc_skewed }
         napsu_mq: &napsu_mq
           function: src/dipstick/replicas/peers/napsu_mq.py:synthesize
           env: envs/twinify.yaml

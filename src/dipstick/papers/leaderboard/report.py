@@ -1,7 +1,7 @@
 """The leaderboard as the report shows it: coverage against width, the ranking, and who leads."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dipstick.papers.leaderboard.scores import ranking
-from dipstick.papers.leaderboard.standings import CONTESTS, EPSILON, of_origin
+from dipstick.papers.leaderboard.standings import CONTESTS, EPSILON, Score, of_origin
 from dipstick.papers.leaderboard.tables import SOURCES
 from dipstick.papers.report.catalogue import Item
 from dipstick.papers.report.exhibits import Exhibit
@@ -23,24 +23,23 @@ from dipstick.render.style import Look
 
 MANY_FAILED = 25  # percent
 ROLES = ("declared", "battery")
-# Analyses, measure, the sign of a gain, and decimals.
-COLUMNS = CONTESTS | {
-    "Failed, declared (%)": ("declared", "failed_pct", -1, 1),
-    "Type I, declared (%)": ("declared", "type_1_error_pct", -1, 1),
-    "Coverage, other undeclared": ("undeclared", "success_pct", 1, 1),
-    "Two-way error": ("undeclared", "two_way_error", -1, 3),
+RANKED = CONTESTS | {
+    "Failed, declared": Score("declared", "failed_pct", 1),
+    "Type I, declared": Score("declared", "type_1_error_pct", 1),
+    "Coverage, other undeclared": Score("undeclared", "success_pct", 1),
+    "Two-way error": Score("undeclared", "two_way_error", 3),
 }
-IN_GROUPS = [
-    ("Covered (%)", "coverage_pct", 1),
-    ("Width", "width_ratio", 2),
-    ("Share (%)", "share_pct", 1),
-]
-BATTERY = [
-    ("Covered (%)", "coverage_pct", 1),
-    ("Terms under 75% (%)", "badly_covered_pct", 1),
-    ("Width", "width_ratio", 2),
-    ("Failed (%)", "failed_pct", 1),
-]
+IN_GROUPS = {
+    "Covered (%)": Score("undeclared", "coverage_pct", 1),
+    "Width": Score("undeclared", "width_ratio", 2),
+    "Share (%)": Score("undeclared", "share_pct", 1),
+}
+BATTERY = {
+    "Covered (%)": Score("battery", "coverage_pct", 1),
+    "Terms under 75% (%)": Score("battery", "badly_covered_pct", 1),
+    "Width": Score("battery", "width_ratio", 2),
+    "Failed (%)": Score("battery", "failed_pct", 1),
+}
 
 
 def _points(ax: Axes, rows: pd.DataFrame, styles: dict[str, Look]) -> None:
@@ -82,44 +81,31 @@ def _scatter(title: str, rows: pd.DataFrame) -> Figure:
     return figure
 
 
-def _entry(rows: pd.DataFrame, role: str, measure: str, decimals: int) -> page.Entry | str:
-    for row in rows[(rows.analyses == role) & (rows.measure == measure)].itertuples():
-        error = "" if pd.isna(row.mcse) else f"± {number(row.mcse, decimals)}"
-        return page.Entry(number(row.value, decimals), error)
+def _entry(rows: pd.DataFrame, score: Score) -> page.Entry | str:
+    for row in score.of(rows).itertuples():
+        error = "" if pd.isna(row.mcse) else f"± {number(row.mcse, score.decimals)}"
+        return page.Entry(number(row.value, score.decimals), error)
     return "–"
 
 
-def _ranking_rows(ranked: pd.DataFrame) -> Iterator[page.Row | str]:
-    for epsilon, board in ranked.groupby("epsilon"):
-        yield f"Total ε = {budget(epsilon)}"
-        for name, rows in board.groupby("synthesizer", sort=False):
-            entries = (_entry(rows, role, what, n) for role, what, _, n in COLUMNS.values())
-            yield [name, str(rows.tables.max()), str(rows.replications.max()), *entries]
-
-
-def _group_rows(rows: pd.DataFrame) -> Iterator[page.Row | str]:
-    for (table, group), board in rows.groupby(["scenario", "group"]):
-        yield f"{table}: {group}"
-        for name, own in board.groupby("synthesizer"):
-            yield [name, *(_entry(own, "undeclared", *column[1:]) for column in IN_GROUPS)]
-
-
-def _battery_rows(rows: pd.DataFrame) -> Iterator[page.Row | str]:
-    for kind, board in rows.groupby("group"):
-        yield str(kind).capitalize()
-        for name, own in ranking(board.assign(group="all")).groupby("synthesizer"):
-            yield [name, *(_entry(own, "battery", *column[1:]) for column in BATTERY)]
+def _table(sections: Iterable[tuple[Any, pd.DataFrame]], columns: dict[str, Score]) -> Markup:
+    """Each section has its title, and then each method's means over its tables."""
+    rows: list[page.Row | str] = []
+    for title, board in sections:
+        rows.append(title)
+        for name, own in ranking(board.assign(group="all")).groupby("synthesizer", sort=False):
+            entries = (_entry(own, score) for score in columns.values())
+            rows.append([name, str(own.tables.max()), str(own.replications.max()), *entries])
+    return page.table(["Method", "Tables", "Replications in all", *columns], rows)
 
 
 def _leaders(shown: pd.DataFrame) -> Iterator[str]:
     """The best on each count, among the methods that ran on the most tables."""
     ranked = ranking(shown[~shown.synthesizer.isin(of_origin("control"))])
-    for what, (role, measure, sign, decimals) in CONTESTS.items():
-        rows = ranked[(ranked.analyses == role) & (ranked.measure == measure)]
-        rows = rows[rows.tables == rows.tables.max()]
-        best = rows.sort_values("value", key=lambda values, sign=sign: -sign * values).head(2)
-        named = (f"{row.synthesizer} ({number(row.value, decimals)})" for row in best.itertuples())
-        if len(best):
+    for what, score in CONTESTS.items():
+        rows = score.of(ranked).query("tables == tables.max()")
+        best = rows.sort_values("value", ascending=score.sign < 0).head(2).itertuples()
+        if named := [f"{row.synthesizer} ({number(row.value, score.decimals)})" for row in best]:
             yield f"{what}: {', then '.join(named)}."
 
 
@@ -136,18 +122,14 @@ def _blocks(board: pd.DataFrame, shown: pd.DataFrame) -> Iterator[Markup]:
         "real rows. The controls grid and grid_fine are the original's own rows on the grids of "
         "aim and aim_fine, without noise: what they lose is the grid's doing."
     )
-    header = ["Method", "Tables", "Replications in all", *COLUMNS]
-    yield page.table(header, _ranking_rows(ranking(board)))
+    budgets = board[board.group == "all"].groupby("epsilon")
+    yield _table(((f"Total ε = {budget(epsilon)}", rows) for epsilon, rows in budgets), RANKED)
     if len(groups := shown[(shown.group != "all") & (shown.analyses != "battery")]):
-        table = page.table(["Method", *(column[0] for column in IN_GROUPS)], _group_rows(groups))
+        table = _table(groups.groupby(groups.scenario + ": " + groups.group), IN_GROUPS)
         yield page.folded("An undeclared analysis within each minority and majority", table)
     if len(battery := shown[shown.analyses == "battery"]):
-        table = page.table(["Method", *(column[0] for column in BATTERY)], _battery_rows(battery))
+        table = _table(battery.groupby(battery.group.str.capitalize()), BATTERY)
         yield page.folded("The battery of undeclared analyses, by kind", table)
-
-
-def _nearest(rows: pd.DataFrame) -> float:
-    return min(rows.epsilon, key=lambda epsilon: abs(epsilon - EPSILON))
 
 
 def exhibit(item: Item, results: Results) -> Exhibit:
@@ -155,10 +137,8 @@ def exhibit(item: Item, results: Results) -> Exhibit:
     on_tables = board[board.scenario.isin(list(SOURCES))]
     measured = on_tables[on_tables.measure == "coverage_pct"]
     if measured.empty:
-        return Exhibit(
-            board, None, [page.paragraph("No cell on the public tables gave an interval.")]
-        )
-    nearest = _nearest(measured)
+        return Exhibit(board, None, [page.paragraph("No public table gave an interval.")])
+    nearest = min(measured.epsilon, key=lambda epsilon: abs(epsilon - EPSILON))
     # The original spends no budget, and stands beside the others at any ε.
     shown = on_tables[on_tables.epsilon.isin([nearest, math.inf])].assign(epsilon=nearest)
     figure = _scatter(item.title, shown[shown.group == "all"])
