@@ -45,7 +45,7 @@ def select_pair(u: Ranked, v: Ranked, tau: float, tawn: bool) -> Pair:
     if len(u.values) < FEWEST_ROWS:
         return INDEPENDENCE
     smooth = fit_nonparametric(u, v)
-    best = fit_parametric(u.values, v.values, tau, tawn, rival=max(smooth.merit, 0.0))
+    best = fit_parametric(u, v, tau, tawn, rival=max(smooth.merit, 0.0))
     return best or (smooth if smooth.merit > 0 else INDEPENDENCE)
 
 

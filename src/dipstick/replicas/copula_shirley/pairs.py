@@ -70,7 +70,10 @@ def _inversions(levels: np.ndarray) -> int:
 
 
 def kendall_tau(u: Ranked, v: Ranked) -> float:
-    """Corrected for ties (τ-b), and zero if either variable is constant."""
+    """Corrected for ties (τ-b), and zero if either variable is constant.
+
+    SciPy's takes six times as long, which would slow a whole copy by a sixth.
+    """
     rows = len(u.levels)
     cells = np.sort(u.levels * rows + v.levels)
     counts = np.diff(np.flatnonzero(np.diff(cells, prepend=-1, append=-1)))

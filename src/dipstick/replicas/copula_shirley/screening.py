@@ -16,6 +16,7 @@ from scipy.special import ndtr, ndtri
 from dipstick.replicas.compiled import kernel
 from dipstick.replicas.copula_shirley import parametric
 from dipstick.replicas.copula_shirley.algorithm import EDGE
+from dipstick.replicas.copula_shirley.pairs import Ranked
 from dipstick.replicas.copula_shirley.parametric import FAMILIES, ParametricPair
 
 ROUNDS = (0.7, 20.0), (0.2, 1.0)
@@ -25,9 +26,12 @@ FEW_POINTS = 150  # need no summary
 NUDGE = 1e-4  # of the finite differences
 MOST_STEPS = 40
 
+Problem = tuple[int, np.ndarray, np.ndarray, np.ndarray]
+"""A copula's form, u, v and weights. Each of u and v has the rows of `Points`."""
+
 
 class Points:
-    """Weighted pairs, with the logs and normal scores that every likelihood needs."""
+    """Weighted pairs, with what every likelihood needs: log u, log(1 − u) and the normal score."""
 
     def __init__(self, u: np.ndarray, v: np.ndarray, weights: np.ndarray) -> None:
         self.weights = weights.astype(float)
@@ -66,8 +70,8 @@ class Points:
         family, flips = FAMILIES[copula.family], copula.flips
         bounds = np.array([family.lower, family.upper], float)
         start = np.minimum(np.maximum(copula.parameters, bounds[0]), bounds[1])
-        points = self._u[flips[0]], self._v[flips[1]], self.weights
-        parameters, value = _climb(family.form, start, bounds, *points, bar + len(start))
+        problem = family.form, self._u[flips[0]], self._v[flips[1]], self.weights
+        parameters, value = _climb(problem, start, bounds, bar + len(start))
         return ParametricPair(copula.family, parameters, flips, value)
 
     def leaders(
@@ -94,21 +98,21 @@ def _candidates(tau: float, tawn: bool) -> Iterator[ParametricPair]:
 
 
 def fit_parametric(
-    u: np.ndarray, v: np.ndarray, tau: float, tawn: bool, rival: float
+    u: Ranked, v: Ranked, tau: float, tawn: bool, rival: float
 ) -> ParametricPair | None:
     """The copula of most merit, unless the `rival` merit is higher."""
-    distinct, counts = np.unique(u + 1j * v, return_counts=True)
-    points, copulas = Points(distinct.real, distinct.imag, counts), list(_candidates(tau, tawn))
+    cells = u.levels * len(u.levels) + v.levels
+    _, distinct, counts = np.unique(cells, return_index=True, return_counts=True)
+    points = Points(u.values[distinct], v.values[distinct], counts)
+    copulas = list(_candidates(tau, tawn))
     for width, reach in ROUNDS if len(counts) > FEW_POINTS else ():
         copulas = copulas and points.summary(width).leaders(copulas, rival, reach)
     return next(iter(points.leaders(copulas, rival, 0.0)), None)
 
 
 @kernel
-def log_likelihood(
-    form: int, parameters: np.ndarray, u: np.ndarray, v: np.ndarray, weights: np.ndarray
-) -> float:
-    """The rows of `u` and of `v` are log u, log(1 − u) and the normal score."""
+def log_likelihood(problem: Problem, parameters: np.ndarray) -> float:
+    form, u, v, weights = problem
     p, total = parametric.padded(parameters), 0.0
     if form == parametric.STUDENT:
         return parametric.student_likelihood(p[0], 1 / p[1], u[2], v[2], weights)
@@ -118,21 +122,14 @@ def log_likelihood(
             total += weights[i] * (v[2, i] ** 2 - (v[2, i] - rho * u[2, i]) ** 2 / rest - log(rest))
         return total / 2
     for i in range(len(weights)):
-        total += (
-            weights[i] * parametric.evaluate(form, p, (u[0, i], u[1, i]), (v[0, i], v[1, i]))[0]
-        )
+        log_density, _ = parametric.evaluate(form, p, (u[0, i], u[1, i]), (v[0, i], v[1, i]))
+        total += weights[i] * log_density
     return total
 
 
 @kernel
 def _derivatives(
-    form: int,
-    at: np.ndarray,
-    value: float,
-    upper: np.ndarray,
-    u: np.ndarray,
-    v: np.ndarray,
-    weights: np.ndarray,
+    problem: Problem, at: np.ndarray, value: float, upper: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The gradient and the Hessian, by differences that stay within the bounds."""
     size = len(at)
@@ -142,11 +139,11 @@ def _derivatives(
         nudges[i] = NUDGE if at[i] + 2 * NUDGE < upper[i] else -NUDGE
         moved = at.copy()
         moved[i] += nudges[i]
-        gains[i] = log_likelihood(form, moved, u, v, weights) - value
+        gains[i] = log_likelihood(problem, moved) - value
         for j in range(i + 1):
             twice = moved.copy()
             twice[j] += nudges[j]
-            excess = log_likelihood(form, twice, u, v, weights) - value - gains[i] - gains[j]
+            excess = log_likelihood(problem, twice) - value - gains[i] - gains[j]
             bend[i, j] = bend[j, i] = excess / (nudges[i] * nudges[j])
         slope[i] = gains[i] / nudges[i] - bend[i, i] * nudges[i] / 2
     return slope, bend
@@ -177,24 +174,18 @@ def _best_step(
 
 @kernel
 def _climb(
-    form: int,
-    at: np.ndarray,
-    bounds: np.ndarray,
-    u: np.ndarray,
-    v: np.ndarray,
-    weights: np.ndarray,
-    rival: float,
+    problem: Problem, at: np.ndarray, bounds: np.ndarray, rival: float
 ) -> tuple[np.ndarray, float]:
     """The best parameters and their log likelihood, unless that cannot come near `rival`."""
-    value, radius = log_likelihood(form, at, u, v, weights), 0.5
+    value, radius = log_likelihood(problem, at), 0.5
     if not isfinite(value):
         return at, -np.inf
-    slope, bend = _derivatives(form, at, value, bounds[1], u, v, weights)
+    slope, bend = _derivatives(problem, at, value, bounds[1])
     for _ in range(MOST_STEPS):
         moved, promised, held = _best_step(at, slope, bend, bounds, radius)
         if not promised > 1e-3:
             break
-        gain = log_likelihood(form, moved, u, v, weights) - value
+        gain = log_likelihood(problem, moved) - value
         if not gain > promised / 4:
             radius /= 3
         elif held:
@@ -204,5 +195,5 @@ def _climb(
             # Where the quadratic foretold the gain, little more is to be had.
             if not held and abs(gain - promised) < 0.02 + max(rival - value, 0.0) / 50:
                 break
-            slope, bend = _derivatives(form, at, value, bounds[1], u, v, weights)
+            slope, bend = _derivatives(problem, at, value, bounds[1])
     return at, value
