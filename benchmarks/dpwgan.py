@@ -21,9 +21,8 @@ from torch.utils.data import DataLoader, TensorDataset
 from dipstick.files import atomic
 from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
-from dipstick.privacy.noise import Noise
 from dipstick.replicas.image_gans import DPWGAN
-from dipstick.replicas.image_gans.dpwgan import CLIP, LATENTS, LEAK, DpWganRun
+from dipstick.replicas.image_gans.dpwgan import LATENTS, LEAK, DpWganRun
 
 ROWS, PIXELS, CLASSES = 10_000, 784, 10
 METHOD = DPWGAN()
@@ -54,7 +53,7 @@ def opacus_step(real: torch.Tensor, noise: float, mode: str) -> Callable[[], Non
         criterion=SignedMean(),
         data_loader=DataLoader(TensorDataset(real), METHOD.batch),
         noise_multiplier=noise,
-        max_grad_norm=CLIP,
+        max_grad_norm=1.0,
         grad_sample_mode=mode,
     )
     criterion = wrapped[0] if wrapped else SignedMean()
@@ -88,7 +87,7 @@ def main(output: str) -> None:
     warnings.filterwarnings("ignore", "Secure RNG turned off|Full backward hook is firing")
     rng = np.random.default_rng(0)
     table = np.column_stack([rng.integers(256, size=(ROWS, PIXELS)), np.arange(ROWS) % CLASSES])
-    run = DpWganRun(METHOD, table, image_domain(PIXELS, CLASSES), Budget(5, 1e-5), Noise(rng))
+    run = DpWganRun(METHOD, table, image_domain(PIXELS, CLASSES), Budget(5, 1e-5), rng)
     steps = {"dipstick": (run.train_critic, METHOD.critic_steps)}
     steps |= {mode: (opacus_step(run.real, run.noise, mode), 1) for mode in TARGETS}
 

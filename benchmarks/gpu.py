@@ -38,7 +38,7 @@ def measure(method, simulation, simulations, epsilons, warm_up, updates):
     rng, domain = np.random.default_rng(0), SIMULATIONS[simulation].domain
     grid = [method.plan(domain, ROWS, Budget(e, COPIES * 1e-6), COPIES) for e in epsilons]
     grid = [plan for plan in grid if isinstance(plan, Plan)]
-    models = import_module(method.backend.module).fit.__self__.largest[method.device]
+    models = import_module(method.backend.module).RUNS[method.name].largest[method.device]
     tables = [POPULATIONS[simulation].draw(ROWS, rng)] * models
     plans = [replace(grid[0], steps=steps) for steps in (0, warm_up, warm_up + updates)]
 

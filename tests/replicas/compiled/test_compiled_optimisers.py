@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from dipstick.replicas.compiled.optimisers import CompiledAdam, CompiledRMSProp
+from dipstick.replicas.stacked import Weights
 from dipstick.replicas.stacked.optimisers import Adam, RMSProp
-from dipstick.replicas.stacked.weights import Weights
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, leaky_relu
 
 from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
-from dipstick.privacy.noise import Noise
-from dipstick.replicas.image_gans import DPWGAN, PATEGAN2018, PrivatePATEGAN, compiled
+from dipstick.replicas.image_gans import DPWGAN, PATEGAN2018, PrivatePATEGAN
 from dipstick.replicas.image_gans import pategan_private as private
 from dipstick.replicas.image_gans.dpwgan import LATENTS, PADDING, DpWganRun
 from dipstick.replicas.image_gans.pategan_2018 import Pategan2018Run
@@ -22,7 +21,7 @@ PIXELS, CLASSES, BATCH = 12, 3, 5
 def start(kind, method, epsilon):
     rng = np.random.default_rng(0)
     table = np.column_stack([rng.integers(256, size=(60, PIXELS)), rng.integers(CLASSES, size=60)])
-    return kind(method, table, image_domain(PIXELS, CLASSES), Budget(epsilon, 1e-5), Noise(rng))
+    return kind(method, table, image_domain(PIXELS, CLASSES), Budget(epsilon, 1e-5), rng)
 
 
 def leaves(network):
@@ -148,8 +147,9 @@ def test_teachers_learn_and_vote_alike_by_class_and_at_once():
     assert len(votes.unique()) > 2
 
 
-def test_compiled_tosses_count_the_draws_below_each_chance():
-    draws = torch.rand(1, 5, 6, 11, generator=torch.Generator().manual_seed(0))
-    tosses, chances = draws[:, :4], draws[:, 4]
-    expected = (tosses < chances).sum(1) / 4
-    assert compiled.share_of_heads(tosses, chances).equal(expected)
+def test_a_pixel_is_the_share_of_heads_in_four_tosses():
+    run = start(private.PrivatePateganRun, PrivatePATEGAN(teachers=7), 5)
+    run.generator.unpack()[1].fill_(math.log(1 / 3))
+    pixels, _ = run.draw(run.streams, 2000)
+    shares = (4 * pixels).long().flatten().bincount() / pixels.numel()
+    assert shares.tolist() == pytest.approx(np.array([81, 108, 54, 12, 1]) / 256, abs=0.01)

@@ -9,8 +9,8 @@ from scipy import stats
 from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
-from dipstick.replicas.accountants import PoissonAccountant
 from dipstick.replicas.image_gans import DPWGAN, PATEGAN2018, CalibratedDPWGAN, PrivatePATEGAN
+from dipstick.replicas.image_gans.accountants import PoissonAccountant
 from dipstick.replicas.image_gans.dpwgan import PADDING, DpWganRun, poisson_batch
 from dipstick.replicas.image_gans.pategan_private import PrivatePateganRun
 from dipstick.synthesizers.protocol import Column, Failure, Skip
@@ -68,7 +68,7 @@ def test_changing_a_row_changes_one_teacher_and_any_count_by_one_at_most():
     method, tables = PrivatePATEGAN(teachers=7, rounds=5, queries=64), [bars(60), bars(60)]
     tables[1][0] = [255] * 12 + [2]
     runs = [
-        PrivatePateganRun(method, table, DOMAIN, Budget(1, 1e-5), Noise(np.random.default_rng(0)))
+        PrivatePateganRun(method, table, DOMAIN, Budget(1, 1e-5), np.random.default_rng(0))
         for table in tables
     ]
     gaps = []
@@ -123,7 +123,7 @@ def test_poisson_batches_take_each_row_independently():
 
 def test_each_step_of_dpwgans_critic_gets_a_poisson_batch_and_fresh_standard_noise():
     method, calls = DPWGAN(**WGAN), []
-    run = DpWganRun(method, bars(600), DOMAIN, Budget(5, 1e-5), Noise(np.random.default_rng(0)))
+    run = DpWganRun(method, bars(600), DOMAIN, Budget(5, 1e-5), np.random.default_rng(0))
     run._critic_step = lambda rows, _, noise: calls.append((len(rows), noise.numpy()[0]))
     for _ in range(200):
         run.train_critic()

@@ -8,12 +8,10 @@ import torch
 
 from dipstick.papers.ganev.jobs import image_domain
 from dipstick.privacy.budget import Budget
-from dipstick.privacy.noise import Noise
 from dipstick.replicas.image_gans import DPWGAN, PATEGAN2018, PrivatePATEGAN
 from dipstick.replicas.image_gans.dpwgan import DpWganRun
 from dipstick.replicas.image_gans.pategan_2018 import Pategan2018Run
 from dipstick.replicas.image_gans.pategan_private import PrivatePateganRun
-from dipstick.replicas.image_gans.runs import ImageSnapshot
 from dipstick.replicas.stacked import devices
 
 METHODS = {
@@ -39,13 +37,14 @@ def start(kind, device):
     rng = np.random.default_rng(0)
     table = np.column_stack([rng.integers(256, size=(60, 12)), np.arange(60) % 3])
     method = replace(METHODS[kind], device=device)
-    return kind(method, table, image_domain(12, 3), Budget(5, 1e-5), Noise(rng))
+    return kind(method, table, image_domain(12, 3), Budget(5, 1e-5), rng)
 
 
 def sample(run, rounds=0):
     for _ in range(rounds):
         run.train_round()
-    return ImageSnapshot(run, rounds).sample(9, np.random.default_rng(1))
+        run.rounds += 1
+    return run.sample(9, np.random.default_rng(1))
 
 
 def test_a_sample_is_scaled_where_it_is_drawn():

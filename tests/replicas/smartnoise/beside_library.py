@@ -17,11 +17,9 @@ from snsynth import Synthesizer
 
 from dipstick.replicas.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN
 from dipstick.replicas.smartnoise.ctgan_draws import Chance
-from dipstick.replicas.smartnoise.dpctgan import DpctganRun
-from dipstick.replicas.smartnoise.dpgan import DpganRun
+from dipstick.replicas.smartnoise.ctgans import DpctganRun, PatectganRun
+from dipstick.replicas.smartnoise.gans import DpganRun, PateganRun
 from dipstick.replicas.smartnoise.library import _transformer
-from dipstick.replicas.smartnoise.patectgan import PatectganRun
-from dipstick.replicas.smartnoise.pategan import PateganRun
 from dipstick.replicas.smartnoise.training import Encoding
 from dipstick.synthesizers.protocol import Column
 
@@ -153,13 +151,13 @@ def small_sample_distance(library, run):
 
 
 def dpgan(library, run):
-    library.load(run.discriminator, 0)
+    library.load(run.critic, 0)
     library.load(run.generator, 1)
     for _ in range(UPDATES):
         _, real, _ = library.take("Discriminator", 3).split(1)
-        run.step(library.take("Generator"), real, library.noise(run.discriminator, 3.5))
+        run.step(library.take("Generator"), real, library.noise(run.critic, 3.5))
     return {
-        "discriminator": library.compare(run.discriminator_adam, 0),
+        "discriminator": library.compare(run.critic_adam, 0),
         "generator": library.compare(run.generator_adam, 1),
         "sample": small_sample_distance(library, run),
     }
@@ -208,14 +206,14 @@ def dpctgan(library, run):
     library.load(run.generator, 0)
     for _ in range(UPDATES):
         _, real, _ = library.take("Discriminator", 3).split(1)
-        run.discriminator_step(*inputs(2), real, library.noise(run.discriminator, 5))
+        run.critic_step(*inputs(2), real, library.noise(run.critic, 5))
         run.generator_step(*inputs(1))
     start = column_major(library.draws["Generator"][0])
     noise = gumbel(library.draws, run.encoding)
     features = run.generator.generate(0, start[:, :128], noise, start[:, 128:])
     return {
         "generator": library.compare(run.generator_adam, 0, skip=IDLE_BIASES),
-        "discriminator": library.compare(run.discriminator_adam, 1),
+        "discriminator": library.compare(run.critic_adam, 1),
         "sample": sample_distance(library, run, features),
     }
 

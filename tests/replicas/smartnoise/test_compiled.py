@@ -5,9 +5,8 @@ import pytest
 import torch
 
 from dipstick.replicas.compiled import draws
-from dipstick.replicas.smartnoise import DPGAN, PATEGAN, pategan
-from dipstick.replicas.smartnoise.compiled import gans
-from dipstick.replicas.smartnoise.compiled.gans import CompiledDpgan
+from dipstick.replicas.smartnoise import DPGAN, PATEGAN, compiled_gans, gans
+from dipstick.replicas.smartnoise.compiled_gans import CompiledDpgan, CompiledPategan
 from dipstick.replicas.smartnoise.training import Encoding
 from dipstick.replicas.stacked.optimisers import Adam
 from dipstick.synthesizers.protocol import Column
@@ -17,22 +16,23 @@ WIDTHS = [2, 3, 6, 16, 25]
 
 
 def twins(engine, method, width, rows):
-    """Two runs of two models each, from the same weights and streams."""
-    tables = np.random.default_rng(0).normal(size=(2, rows, width))
-    encoding = Encoding.of(tables[0], (Column("x", -3, 3),) * width)
-    data = torch.from_numpy(np.stack([encoding.encode(table) for table in tables]))
-    return [engine(method, encoding, data, np.random.default_rng(1).spawn(2)) for _ in range(2)]
+    """Two runs from the same weights. The second is given the first's stream and deck."""
+    table = np.random.default_rng(0).normal(size=(rows, width))
+    encoding = Encoding.of(table, (Column("x", -3, 3),) * width)
+    data = torch.from_numpy(encoding.encode(table))[None]
+    compiled, stacked = (
+        engine(method, encoding, data, np.random.default_rng(1).spawn(1)) for _ in range(2)
+    )
+    stacked.stream, stacked.deck = draws.new_stream(*stacked.rngs), np.arange(rows)
+    return compiled, stacked
 
 
 def drawn(run, draw, *shape):
-    return torch.from_numpy(np.stack([draw(stream, *shape) for stream in run.draws]))
+    return torch.from_numpy(draw(run.stream, *shape))[None]
 
 
 def dealt(run, rows):
-    own = zip(run.draws, run.data.numpy(), run.decks, strict=True)
-    return torch.from_numpy(
-        np.stack([draws.deal(s, data, deck[rows], 64) for s, data, deck in own])
-    )
+    return drawn(run, draws.deal, run.data.numpy()[0], run.deck[rows], 64)
 
 
 def state(run):
@@ -54,18 +54,16 @@ def test_dpgan_follows_the_stacked_steps_into_a_second_epoch(width, noise_factor
     list(compiled.train([(0, 2), (2, 5)]))
     for batch in (0, 1, 2, 0, 1):
         real, latent = dealt(stacked, slice(64 * batch, None)), drawn(stacked, draws.normal, 64, 64)
-        stacked.step(
-            latent, real, drawn(stacked, draws.normal, 2, stacked.discriminator.flat.shape[1])
-        )
+        stacked.step(latent, real, drawn(stacked, draws.normal, 2, stacked.critic.flat.shape[1]))
     assert_same_changes(start, compiled, stacked)
 
 
 @pytest.mark.parametrize("width", WIDTHS)
 def test_pategan_follows_the_stacked_steps(width, monkeypatch):
     # At the true scale of 1,000, hardly a label would depend on the teachers' votes.
-    for module in (pategan, gans):
+    for module in (compiled_gans, gans):
         monkeypatch.setattr(module, "VOTE_GAMMA", 0.5)
-    compiled, stacked = twins(gans.CompiledPategan, PATEGAN(), width, rows=2001)
+    compiled, stacked = twins(CompiledPategan, PATEGAN(), width, rows=2001)
     start = state(stacked)
     list(compiled.train([(0, 1), (1, 2)]))
     for _ in range(2):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from dipstick.replicas.smartnoise import DPCTGAN, PATECTGAN, patectgan
-from dipstick.replicas.smartnoise.compiled.ctgans import CompiledDpctgan, CompiledPatectgan
-from dipstick.replicas.smartnoise.dpctgan import DpctganRun
+from dipstick.replicas.smartnoise import DPCTGAN, PATECTGAN, ctgans
+from dipstick.replicas.smartnoise.compiled_ctgans import CompiledDpctgan, CompiledPatectgan
+from dipstick.replicas.smartnoise.ctgans import DpctganRun
 from dipstick.replicas.smartnoise.training import Encoding
 from dipstick.replicas.stacked.optimisers import Adam
 from dipstick.replicas.stacked.streams import streams_for
@@ -53,6 +53,6 @@ def test_dpctgan_follows_the_stacked_steps(domain, noise_factor):
 @pytest.mark.parametrize("domain", DOMAINS.values(), ids=DOMAINS)
 def test_patectgan_follows_the_stacked_steps(domain, monkeypatch):
     # At the true scale of 1,000, hardly a label would depend on the teachers' votes.
-    monkeypatch.setattr(patectgan, "VOTE_GAMMA", 0.5)
-    runs = CompiledPatectgan, patectgan.PatectganRun
+    monkeypatch.setattr(ctgans, "VOTE_GAMMA", 0.5)
+    runs = CompiledPatectgan, ctgans.PatectganRun
     assert_alike(*(trained(run, PATECTGAN(), domain, 1) for run in runs))

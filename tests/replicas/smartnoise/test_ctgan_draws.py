@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 
-from dipstick.replicas.compiled import twister
 from dipstick.replicas.smartnoise.ctgan_draws import Conditions, masks
 from dipstick.replicas.smartnoise.training import Encoding
 from dipstick.replicas.stacked.streams import streams_for
@@ -60,8 +59,11 @@ def test_blurred_frequencies_vary_as_two_sided_geometric_noise_does(device):
     assert float(shares.var()) == pytest.approx(variance, rel=0.3)
 
 
-@pytest.mark.parametrize("earlier", [0, 1, 623, 624])
-def test_the_compiled_masks_are_torchs_and_leave_its_stream_in_step(earlier):
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_the_masks_are_torchs_dropout_and_leave_its_stream_in_step(earlier):
+    def dropout(source, *shape):
+        return torch.empty(shape).bernoulli_(0.5, generator=source).byte()
+
     def drawn(reader):
         source = torch.Generator().manual_seed(0)
         torch.rand(earlier, generator=source)
@@ -70,4 +72,4 @@ def test_the_compiled_masks_are_torchs_and_leave_its_stream_in_step(earlier):
             for size in (156, 0, 1, 5000)
         ]
 
-    torch.testing.assert_close(drawn(twister.masks), drawn(masks), rtol=0, atol=0)
+    torch.testing.assert_close(drawn(masks), drawn(dropout), rtol=0, atol=0)

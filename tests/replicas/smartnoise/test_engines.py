@@ -4,12 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
-from dipstick.replicas.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN
-from dipstick.replicas.smartnoise.dpgan import DpganRun
+from dipstick.replicas.smartnoise import DPCTGAN, DPGAN, PATECTGAN, PATEGAN, gans
 from dipstick.replicas.smartnoise.training import Encoding
 from dipstick.runs.config.arms import method_settings
 from dipstick.synthesizers.protocol import Column, Failure, Plan
@@ -71,7 +69,8 @@ def test_a_table_too_narrow_for_the_discriminator_still_gives_rows(method, width
 
 
 def test_tables_are_split_among_stacks_by_size_and_by_their_levels(monkeypatch):
-    monkeypatch.setattr(DpganRun, "largest", {"cpu": 2})
+    monkeypatch.setattr(gans.DpganRun, "largest", {"cpu": 2})
+    monkeypatch.setattr("dipstick.replicas.smartnoise.compiled_gans.fit", gans.fit)
     lacking = table(1)
     lacking[lacking[:, 2] == 1, 2] = 2
     tables = [table(0), lacking, table(2), table(3, rows=1100), table(4)]
@@ -161,9 +160,3 @@ def test_only_the_pate_factor_moves_the_stopping_step():
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         method_settings("dpctgan", settings)
-
-
-def test_a_missing_gpu_is_named(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(RuntimeError, match="set device: cpu"):
-        fit(DPGAN(device="cuda"), [table(0)])

@@ -38,7 +38,7 @@ class DrawnOnCpu:
 
 def draw_on_cpu(method, monkeypatch):
     module = import_module(stacked(method))
-    run = module.fit.__self__
+    run = module.RUNS[method.name]
     if hasattr(run, "parts"):
         monkeypatch.setattr(run, "parts", run.parts._replace(streams=DrawnOnCpu))
     else:
@@ -51,7 +51,7 @@ def trained(method, device, updates):
     table = np.column_stack([rng.normal(size=1000), *(rng.integers(k, size=1000) for k in (2, 3))])
     encoding = Encoding.of(table, MIXED)
     data = torch.from_numpy(encoding.encode(table)).repeat(3, 1, 1).to(device)
-    run = import_module(stacked(method)).fit.__self__(method, encoding, data, rng.spawn(3))
+    run = import_module(stacked(method)).RUNS[method.name](method, encoding, data, rng.spawn(3))
     list(islice(run.updates(), updates))
     stacks = getattr(run, "stacks", [run])
     assert all(isinstance(stack.streams, DrawnOnCpu) for stack in stacks)

@@ -55,17 +55,17 @@ import numpy as np, torch
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.synthesizers.protocol import Column
-from dipstick.replicas.smartnoise import PATECTGAN, patectgan
+from dipstick.replicas.smartnoise import PATECTGAN, ctgans
 from snsynth.pytorch.nn.patectgan import Generator
 
-starts, build, train = [], Generator.__init__, patectgan.PatectganRun.train
+starts, build, train = [], Generator.__init__, ctgans.PatectganRun.train
 def built(self, *arguments):
     build(self, *arguments)
     starts.append(torch.cat([p.detach().flatten() for p in self.parameters()]))
 def training(self, stretches):
     starts.extend(stack.generator.flat[0, : len(starts[0])].clone() for stack in self.stacks)
     return train(self, stretches)
-Generator.__init__, patectgan.PatectganRun.train = built, training
+Generator.__init__, ctgans.PatectganRun.train = built, training
 
 rng, domain = np.random.default_rng(0), (Column("x", -4, 4), Column.categorical("b", 2))
 table = np.column_stack([rng.normal(size=1200), rng.integers(2, size=1200)])
@@ -73,7 +73,7 @@ method = PATECTGAN(engine="library", seed_each_copy=False)
 plan = method.plan(domain, 1200, Budget(1.3, 2e-6), 2)
 for _, _, model in method.fit([table] * 2, domain, [plan], [*map(Noise, rng.spawn(2))]):
     model.sample(1200, rng)
-list(patectgan.fit(method, [table] * 4, domain, [plan], [*map(Noise, rng.spawn(4))]))
+list(ctgans.fit(method, [table] * 4, domain, [plan], [*map(Noise, rng.spawn(4))]))
 print([plan.steps, [float((start - starts[1]).abs().max()) for start in starts[2:]]])
 """
 

@@ -4,24 +4,9 @@ import torch
 from dipstick.replicas.stacked import devices
 
 
-@pytest.mark.parametrize(
-    ("cuda", "smi", "message"),
-    [
-        (None, "echo 580.65.06", "built without CUDA"),
-        ("13.0", None, "shows no driver"),
-        ("13.0", "echo It has failed.; exit 9", "shows no driver"),
-        ("13.0", "echo 570.86.15; echo 570.86.15", "driver 580 or later, and this machine has 570"),
-        ("12.8", "echo 570.86.15", "Check CUDA_VISIBLE_DEVICES"),
-    ],
-)
-def test_a_missing_gpu_is_traced_to_its_cause(cuda, smi, message, monkeypatch, tmp_path):
-    if smi:
-        (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{smi}\n")
-        (tmp_path / "nvidia-smi").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(torch.version, "cuda", cuda)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(RuntimeError, match=message):
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_a_missing_gpu_is_reported_with_torchs_cause_and_the_remedy():
+    with pytest.raises(RuntimeError, match=r"no GPU \(.*(CUDA|NVIDIA).*\).*or set device: cpu"):
         devices.select("cuda")
 
 
@@ -38,11 +23,6 @@ def test_subnormals_are_flushed_only_while_a_cpu_trains():
     def tiny():
         return (torch.tensor(2.0**-100, dtype=torch.float32) * 2.0**-40).item()
 
-    cpu = torch.device("cpu")
-    with devices.without_subnormals(cpu):
-        with devices.without_subnormals(cpu):
-            pass
+    with devices.without_subnormals():
         assert tiny() == 0
     assert tiny() == 2.0**-140
-    with devices.without_subnormals(torch.device("cuda")):
-        assert tiny() == 2.0**-140

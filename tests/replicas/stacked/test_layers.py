@@ -7,12 +7,12 @@ import torch
 from torch.nn import functional
 from torch.testing import assert_close
 
-from dipstick.replicas.stacked.dpsgd import clipped_sum, noisy_mean
 from dipstick.replicas.stacked.layers import LeakyRelu, Perceptron, Tanh, normalise
 
 MODELS = 3
 # Narrow layers take the broadcast product and wide ones the BLAS product.
 SHAPES = [((3, 2, 1, 1), 16), ((6, 4, 2, 1), 64), ((20, 30, 25, 2), 40)]
+DROPPED = [((3, 2, 2, 1), 16), ((20, 30, 30, 2), 40)]
 
 
 @pytest.fixture
@@ -26,11 +26,16 @@ def perceptron(normal, widths, activation):
     return Perceptron([normal(*shape) / 2 for shape in shapes], activation)
 
 
-def reference(tensors, batch, activation, keep=()):
+def reference(tensors, batch, activation, keep=None):
     for layer in range(len(tensors) // 2 - 1):
         batch = activation(tensors[2 * layer] @ batch + tensors[2 * layer + 1])
-        batch = batch * 2 * keep[layer] if keep else batch
+        batch = batch * 2 * keep[:, layer] if keep is not None else batch
     return tensors[-2] @ batch + tensors[-1]
+
+
+def masks(normal, widths, rows):
+    """Dropout needs hidden layers of one width."""
+    return (normal(2, widths[1], rows) > 0).byte() if widths[1] == widths[2] else None
 
 
 def leaky(values):
@@ -41,7 +46,7 @@ def leaves(tensors):
     return [tensor.clone().requires_grad_() for tensor in tensors]
 
 
-@pytest.mark.parametrize(("widths", "rows"), SHAPES)
+@pytest.mark.parametrize(("widths", "rows"), SHAPES + DROPPED)
 @pytest.mark.parametrize(
     ("activation", "function", "dropout"),
     [
@@ -54,17 +59,16 @@ def leaves(tensors):
 def test_perceptron_equals_autograd(normal, widths, rows, activation, function, dropout):
     network = perceptron(normal, widths, activation)
     batch, slope = normal(widths[0], rows), normal(widths[-1], rows)
-    keep = [(normal(width, rows) > 0).byte() for width in widths[1:-1]] if dropout else []
+    keep = masks(normal, widths, rows) if dropout else None
     *tensors, leaf = leaves([*network.unpack(), batch])
     output = reference(tensors, leaf, function, keep)
     *gradients, at_input = torch.autograd.grad(output, [*tensors, leaf], slope)
 
     trace = network.forward(batch, keep)
-    deltas = network.backward(trace, slope)
 
     assert_close(trace.output, output)
-    assert_close(network.unpack(network.gradient(trace, deltas)), gradients)
-    assert_close(network.input_slope(trace, deltas), at_input)
+    assert_close(network.unpack(network.gradient(trace, slope)), gradients)
+    assert_close(network.input_slope(trace, slope), at_input)
 
 
 @pytest.mark.parametrize("axis", [1, 2])
@@ -86,30 +90,25 @@ def test_normalisation_equals_torchs(normal, axis):
         assert_close(layer.backward(slope), (at_values, by_gain[..., 0], by_shift[..., 0]))
 
 
-@pytest.mark.parametrize(("widths", "rows"), SHAPES)
+@pytest.mark.parametrize(("widths", "rows"), SHAPES + DROPPED)
 def test_clipped_gradients_equal_brute_force(normal, widths, rows):
     network = perceptron(normal, widths, LeakyRelu(0.2))
     batch = normal(widths[0], rows)
     slope = normal(widths[-1], rows) * torch.logspace(-3, 1, rows)
     slope[..., 5] = 0
-    keep = [(normal(width, rows) > 0).byte() for width in widths[1:-1]]
-    tensors, bound = leaves(network.unpack()), 0.7
+    keep = masks(normal, widths, rows)
+    tensors = leaves(network.unpack())
     expected, clipped = [torch.zeros_like(tensor) for tensor in tensors], []
     for row in range(rows):
-        masks = [mask[..., [row]] for mask in keep]
-        output = reference(tensors, batch[..., [row]], leaky, masks)
+        own = None if keep is None else keep[..., [row]]
+        output = reference(tensors, batch[..., [row]], leaky, own)
         gradients = torch.autograd.grad(output, tensors, slope[..., [row]])
         norm = torch.cat([gradient.flatten(1) for gradient in gradients], 1).norm(dim=1)
-        clipped.append(norm > bound)
+        clipped.append(norm > 1)
         for total, gradient in zip(expected, gradients, strict=True):
-            total += gradient * (bound / norm).clamp(max=1)[:, None, None]
+            total += gradient * (1 / norm).clamp(max=1)[:, None, None]
 
-    total = clipped_sum(network, network.forward(batch, keep), slope, bound)
+    total = network.gradient(network.forward(batch, keep), slope, clip=True)
 
     assert 0.05 < torch.stack(clipped).double().mean() < 0.95
     assert_close(network.unpack(total), expected, rtol=1e-5, atol=1e-5)
-
-
-def test_noise_is_added_to_the_sum_before_it_is_averaged():
-    mean = noisy_mean(torch.tensor([[6.0, -2.0]]), torch.tensor([[1.0, 2.0]]), 3.0, batch=4)
-    assert mean.tolist() == [[2.25, 1.0]]

@@ -2,9 +2,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from dipstick.replicas.stacked import Weights
 from dipstick.replicas.stacked.devices import replayed
 from dipstick.replicas.stacked.optimisers import Adam, RMSProp
-from dipstick.replicas.stacked.weights import Weights
 
 
 @pytest.mark.parametrize(("betas", "decay"), [((0.9, 0.999), 0), ((0.5, 0.9), 0.1)])

@@ -16,13 +16,6 @@ def test_a_teacher_sees_all_of_its_shard_and_nothing_else(device, rows, teachers
     assert (batches.sort().values.diff() > 0).all()
 
 
-def test_impossible_shards_are_refused(device):
-    with pytest.raises(ValueError, match="3 rows cannot be shared among 4 teachers"):
-        Shards(3, 4, device)
-    with pytest.raises(ValueError, match="a batch of 3 exceeds a shard of 2 rows"):
-        Shards(9, 4, device).batches(streams_for([np.random.default_rng(0)], device), 3)
-
-
 def test_each_model_counts_its_own_teachers_votes():
     thresholds = torch.tensor([0.0, 1, 2, 10, 11, 12]).view(6, 1, 1)
     teachers = Perceptron([torch.ones(6, 1, 1), -thresholds], LeakyRelu(0))

@@ -9,7 +9,7 @@ from numpy import float32, int32, uint64
 from torch import Tensor
 
 from dipstick.replicas.compiled import kernel
-from dipstick.replicas.stacked.streams import CpuStreams, Streams, streams_for
+from dipstick.replicas.stacked.streams import Streams, streams_for
 
 LANES = 32
 ROOT_OF_HALF = 0x3F3504F3
@@ -105,7 +105,7 @@ def deal(stream: np.ndarray, data: np.ndarray, deck: np.ndarray, rows: int) -> n
     return batch
 
 
-class _CompiledNormals(CpuStreams):
+class _CompiledNormals(Streams):
     def __init__(self, rngs: Sequence[np.random.Generator]) -> None:
         super().__init__(rngs)
         (self._stream,) = map(new_stream, rngs)

@@ -11,9 +11,9 @@ Learner = tuple[np.ndarray, np.ndarray, np.ndarray, float, tuple[float, float], 
 """A network's flat parameters, and Adam's two averages, rate, betas and weight decay."""
 
 
-def learner(adam: Adam, models: int | slice) -> Learner:
-    """Views of some models' share of a stack, so that training changes the stack's tensors."""
-    flat, mean, square = (t.numpy()[models] for t in (adam.weights.flat, adam.mean, adam.square))
+def learner(adam: Adam, networks: int | slice = 0) -> Learner:
+    """Views of some networks of a stack, so that training changes the stack's tensors."""
+    flat, mean, square = (t.numpy()[networks] for t in (adam.weights.flat, adam.mean, adam.square))
     return flat, mean, square, adam.rate, adam.betas, float(adam.decay)
 
 
@@ -35,7 +35,7 @@ class CompiledAdam(Adam):
     """For a stack of one."""
 
     def step(self, gradient: Tensor) -> None:
-        adam_step(learner(self, 0), gradient.numpy()[0], int(self.steps.add_(1)))
+        adam_step(learner(self), gradient.numpy()[0], int(self.steps.add_(1)))
 
 
 @kernel

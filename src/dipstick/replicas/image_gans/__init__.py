@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Protocol
 
 from dipstick.privacy.budget import Budget
-from dipstick.replicas.image_gans import original
 from dipstick.synthesizers.protocol import Domain, Engine, Plan, Sampler, Skip, Synthesizer
 
 MULTIPLICATIONS_PER_SECOND = 3e10
@@ -97,10 +96,6 @@ class DPWGAN(ImageGan):
     def multiplications(self, pixels: int, rows: int) -> float:
         # Noise and the optimiser cost about as much for each weight as 100 rows do.
         return ((5 * self.batch + 100) * self.critic_steps + 5 * self.batch) * pixels * self.width
-
-    def original_noise(self, share: Budget, rows: int, steps: int) -> float:
-        """The standard deviation that the original adds to each tensor's sum of gradients."""
-        return original.noise(share, self.batch / rows, steps)
 
 
 @dataclass(frozen=True)

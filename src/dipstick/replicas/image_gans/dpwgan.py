@@ -9,24 +9,19 @@ from torch import Tensor
 from torch.linalg import vector_norm
 from torch.nn.functional import linear
 
-from dipstick.privacy.budget import Budget
-from dipstick.privacy.noise import Noise
 from dipstick.replicas.compiled.draws import compiled_streams
 from dipstick.replicas.compiled.optimisers import CompiledRMSProp
-from dipstick.replicas.image_gans import DPWGAN, original
+from dipstick.replicas.image_gans import DPWGAN, accountants
 from dipstick.replicas.image_gans.runs import ImageRun, by_rows, fit_runs, fooling_slope, layers
 from dipstick.replicas.stacked import devices
-from dipstick.replicas.stacked.dpsgd import shrinkage
-from dipstick.replicas.stacked.layers import LeakyRelu, Perceptron
+from dipstick.replicas.stacked.layers import LeakyRelu, Perceptron, shrinkage
 from dipstick.replicas.stacked.optimisers import RMSProp
 from dipstick.replicas.stacked.streams import Streams
-from dipstick.synthesizers.protocol import Domain
 
 LATENTS = 64
 LEAK = 0.01
-CLIP = 1.0
-SENSITIVITY = CLIP * math.sqrt(4)
-"""The critic's four tensors are clipped one by one, but on the same batch: one mechanism."""
+SENSITIVITY = math.sqrt(4)
+"""The critic's four tensors are each clipped to norm 1, but on the same batch: one mechanism."""
 PADDING = -1
 
 
@@ -54,13 +49,12 @@ def _network(streams: Streams, inputs: int, width: int, outputs: int) -> Percept
 
 
 class DpWganRun(ImageRun):
-    generator: Perceptron
+    method: DPWGAN
+    streams_for = staticmethod(compiled_streams)
 
-    def __init__(
-        self, method: DPWGAN, table: np.ndarray, domain: Domain, share: Budget, noise: Noise
-    ) -> None:
-        super().__init__(table, domain, method.device, noise, compiled_streams)
-        self.method, features = method, self.pixels + self.classes
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        method, features = self.method, self.pixels + self.classes
         self.generator = _network(self.streams, LATENTS, method.width, features)
         self.critic = _network(self.streams, features, method.width, 1)
         self.critic.flat.clamp_(-method.clamp, method.clamp)
@@ -70,30 +64,26 @@ class DpWganRun(ImageRun):
         self.critic_optimiser = optimiser(self.critic, method.rate)
         self._critic_step = devices.replayed(self._update_critic, self.device)
         self._generator_step = devices.replayed(self._update_generator, self.device)
-        self.noise = 0.0
-        if share.epsilon < math.inf:
-            self._account(share)
+        if self.share.epsilon < math.inf:
+            self._account()
 
-    def _account(self, share: Budget) -> None:
-        # dp-accounting takes seconds to import, which a run without privacy is spared.
-        from dipstick.replicas.accountants import PoissonAccountant
-
-        method = self.method
-        self.accountant = PoissonAccountant(share, method.batch / self.rows)
+    def _account(self) -> None:
+        method, rate = self.method, self.method.batch / self.rows
+        self.accountant = accountants.PoissonAccountant(self.share, rate)
         steps = method.rounds(self.rows) * method.critic_steps
         if method.calibrated:
             self.noise = SENSITIVITY * self.accountant.least_multiplier(steps)
         else:
-            self.noise = CLIP * method.original_noise(share, self.rows, steps)
+            self.noise = accountants.original_noise(self.share, rate, steps)
         if method.original_stop:
-            steps = original.allowed_steps(share, self.accountant.rate, steps)
+            steps = accountants.original_steps(self.share, rate, steps)
         affordable = self.accountant.affordable_steps(self.noise / SENSITIVITY, steps)
         self.most_rounds = affordable // method.critic_steps
 
-    def spent_epsilon(self, rounds: int) -> float:
-        if not self.noise:
-            return math.inf
-        return self.accountant.spent(self.noise / SENSITIVITY, rounds * self.method.critic_steps)
+    @property
+    def spent_epsilon(self) -> float:
+        steps = self.rounds * self.method.critic_steps
+        return self.accountant.spent(self.noise / SENSITIVITY, steps) if self.noise else math.inf
 
     def train_round(self) -> None:
         self.train_critic()
@@ -125,7 +115,7 @@ class DpWganRun(ImageRun):
         """Of Σ critic(fake) − Σ critic(real), over the expected batch size. Overwrites `noise`.
 
         In a layer, a row's weight gradient is the outer product of its delta and its input, so
-        its norm is the product of theirs, as in `stacked.dpsgd`.
+        its norm is the product of theirs, as in `Perceptron.gradient`.
         """
         first, (last, _) = self._critic_layers
         inputs = torch.cat([self.real.index_select(0, rows.clamp(min=0)), fakes])
@@ -139,7 +129,7 @@ class DpWganRun(ImageRun):
                 vector_norm(t, dim=1) for t in (inputs, deltas, hidden)
             )
             norms = torch.stack([of_deltas * of_inputs, of_deltas, of_hidden, signs.abs()])
-            shares = shares * shrinkage(norms, CLIP)
+            shares = shares * shrinkage(norms)
         gradient = noise.mul_(self.noise / self.method.batch)
         (by_first, by_first_bias), (by_last, by_last_bias) = layers(self.critic, gradient)
         by_first_bias.addmv_(deltas.T, shares[1])
@@ -156,7 +146,7 @@ class DpWganRun(ImageRun):
         pixels, labels = slope.split([self.pixels, self.classes], 1)
         pixels.mul_(1 - fakes[:, : self.pixels])
         labels.sub_(fakes[:, self.pixels :] * labels.sum(1, keepdim=True))
-        return self.generator.gradient(made, self.generator.backward(made, slope))
+        return self.generator.gradient(made, slope)
 
     def _update_critic(self, rows: Tensor, fakes: Tensor, noise: Tensor) -> None:
         self.critic_optimiser.step(self.critic_gradient(rows, fakes, noise))

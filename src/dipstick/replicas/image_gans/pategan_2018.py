@@ -5,14 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.linalg import vector_norm
 from torch.nn.functional import linear
 
-from dipstick.privacy.budget import Budget
-from dipstick.privacy.noise import Noise
 from dipstick.replicas.compiled.optimisers import CompiledAdam
 from dipstick.replicas.image_gans import PATEGAN2018
 from dipstick.replicas.image_gans.runs import ImageRun, by_rows, fit_runs, fooling_slope, layers
@@ -20,7 +17,6 @@ from dipstick.replicas.stacked import devices
 from dipstick.replicas.stacked.layers import LeakyRelu, Perceptron, Tanh
 from dipstick.replicas.stacked.optimisers import Adam
 from dipstick.replicas.stacked.streams import Streams
-from dipstick.synthesizers.protocol import Domain
 
 BETAS = (0.5, 0.999)
 
@@ -35,13 +31,13 @@ def _layers(streams: Streams, widths: Sequence[int]) -> list[Tensor]:
 
 
 class Pategan2018Run(ImageRun):
-    generator: Perceptron
+    method: PATEGAN2018
+    spent_epsilon = math.inf
 
-    def __init__(
-        self, method: PATEGAN2018, table: np.ndarray, domain: Domain, share: Budget, noise: Noise
-    ) -> None:
-        super().__init__(table, domain, method.device, noise)
-        self.method, self.noise = method, method.noise_scale / share.epsilon
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        method = self.method
+        self.noise = method.noise_scale / self.share.epsilon
         self.penalty = method.teachers if method.penalty == "teachers" else method.penalty
         self.latents, features = math.ceil(method.width / 4), self.pixels + self.classes
         hidden = method.width, method.width
@@ -61,16 +57,11 @@ class Pategan2018Run(ImageRun):
             lambda latents: generator.step(self.generator_gradient(latents)), self.device
         )
 
-    def spent_epsilon(self, rounds: int) -> float:
-        return math.inf
-
     def train_round(self) -> None:
         """The generator stands still while the critic learns, so one pass makes all the fakes."""
         streams, steps, batch = self.streams, self.method.teachers, self.method.batch
-        (rows,), (mix,) = (
-            streams.integers(self.rows, steps, batch),
-            streams.uniform(steps, batch, 1),
-        )
+        (rows,) = streams.integers(self.rows, steps, batch)
+        (mix,) = streams.uniform(steps, batch, 1)
         fakes = self._fakes(streams.uniform(self.latents, steps * batch)).split(batch)
         (noise,) = streams.normal(steps, 2 * batch)
         noise.mul_(self.noise)[:, :batch] += 1
@@ -127,7 +118,7 @@ class Pategan2018Run(ImageRun):
         made = self.generator.forward(2 * uniform - 1)
         fakes = made.output.sigmoid_()
         slope = fooling_slope(self.critic, fakes).mul_(fakes * (1 - fakes))
-        return self.generator.gradient(made, self.generator.backward(made, slope))
+        return self.generator.gradient(made, slope)
 
 
 fit = partial(fit_runs, Pategan2018Run)

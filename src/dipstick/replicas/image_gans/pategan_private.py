@@ -14,17 +14,14 @@ import torch
 from numpy import float32
 from torch import Tensor
 
-from dipstick.privacy.budget import Budget
-from dipstick.privacy.noise import Noise
-from dipstick.replicas.accountants import vote_noise, votes_epsilon
+from dipstick.replicas.compiled import kernel
 from dipstick.replicas.image_gans import PrivatePATEGAN
-from dipstick.replicas.image_gans.compiled import learn_shards, share_of_heads
+from dipstick.replicas.image_gans.accountants import vote_noise, votes_epsilon
 from dipstick.replicas.image_gans.runs import ImageRun, fit_runs
+from dipstick.replicas.stacked import Weights
 from dipstick.replicas.stacked.optimisers import Adam
 from dipstick.replicas.stacked.pate import Shards, noisy_labels
 from dipstick.replicas.stacked.streams import Streams
-from dipstick.replicas.stacked.weights import Weights
-from dipstick.synthesizers.protocol import Domain
 
 BETAS = (0.5, 0.9)
 CONSTANT = 0.5
@@ -61,14 +58,52 @@ class Discriminators:
         self.weights.mul_(self.memory).add_(ascent, alpha=self.rate)
 
 
+@kernel
+def _learn_shards(
+    weights: np.ndarray,
+    real: np.ndarray,
+    batches: np.ndarray,
+    means: np.ndarray,
+    memory: float32,
+    rate: float32,
+) -> None:
+    """A step of each teacher on its batch of real rows.
+
+    `weights` are (teachers, classes, pixels + 1), `batches` (teachers, rows) of row numbers and
+    `means` (classes, pixels). A row touches only the weights of its own class.
+    """
+    classes, pixels = means.shape
+    length = rate / float32(batches.shape[1])
+    ascent = np.zeros((classes, pixels + 1), float32)
+    for teacher in range(len(weights)):
+        own = weights[teacher]
+        for number in batches[teacher]:
+            row, code = real[number], 0
+            while not row[pixels + code]:
+                code += 1
+            weight, mean, total = own[code], means[code], ascent[code]
+            logit = weight[pixels] * float32(CONSTANT)
+            for i in range(pixels):
+                logit += weight[i] * (row[i] - mean[i])
+            error = length / (float32(1) + np.exp(logit))
+            for i in range(pixels):
+                total[i] += error * (row[i] - mean[i])
+            total[pixels] += error * float32(CONSTANT)
+        for code in range(classes):
+            weight, total = own[code], ascent[code]
+            for i in range(pixels + 1):
+                weight[i] = memory * weight[i] + total[i]
+                total[i] = 0
+
+
 class PrivatePateganRun(ImageRun):
-    def __init__(
-        self, method: PrivatePATEGAN, table: np.ndarray, domain: Domain, share: Budget, noise: Noise
-    ) -> None:
-        super().__init__(noise.rng.permutation(table), domain, method.device, noise)
-        self.method, self.share, self.rounds = method, share, 0
+    method: PrivatePATEGAN
+
+    def __post_init__(self) -> None:
+        method, self.table = self.method, self.rng.permutation(self.table)
+        super().__post_init__()
         self.most_rounds = method.rounds
-        self.noise = vote_noise(share, method.rounds * method.queries)
+        self.noise = vote_noise(self.share, method.rounds * method.queries)
         self.shards = Shards(self.rows, method.teachers, self.device)
 
         zeros, weights = self.real.new_zeros, (self.classes, self.pixels + 1)
@@ -79,8 +114,9 @@ class PrivatePateganRun(ImageRun):
         self.generator = Weights([zeros(1, *shape) for shape in shapes])
         self.optimiser = Adam(self.generator, method.rate, BETAS)
 
-    def spent_epsilon(self, rounds: int) -> float:
-        return votes_epsilon(self.noise, rounds * self.method.queries, self.share.delta)
+    @property
+    def spent_epsilon(self) -> float:
+        return votes_epsilon(self.noise, self.rounds * self.method.queries, self.share.delta)
 
     def train_round(self) -> None:
         fakes = self._rows(*(drawn[0] for drawn in self.draw(self.streams, self.method.queries)))
@@ -94,7 +130,6 @@ class PrivatePateganRun(ImageRun):
         # A rate that falls to zero averages the noise out of the last rounds.
         self.optimiser.rate = self.method.rate * (1 - self.rounds / self.method.rounds)
         self.optimiser.step(self.generator_gradient())
-        self.rounds += 1
 
     def consult_teachers(self, fakes: Batch) -> Tensor:
         """Count the teachers that take each fake for real, then train each against its shard.
@@ -107,7 +142,7 @@ class PrivatePateganRun(ImageRun):
 
     def teach_at_once(self, fakes: Batch, rows: Tensor) -> Tensor:
         """In a few large products, which suit a GPU: each row meets every class's regression."""
-        real = self._rows(*self.batch(rows).split([self.pixels, self.classes], 1))
+        real = self._rows(*self.real[rows].mT.split([self.pixels, self.classes], 1))
         logits = self.teachers.logits(fakes)
         ascent = self.teachers.ascent(real, 1 - self.teachers.logits(real).sigmoid())
         self.teachers.step(ascent.add_(self.teachers.ascent(fakes, -logits.sigmoid())))
@@ -123,12 +158,12 @@ class PrivatePateganRun(ImageRun):
             votes[chosen] = (logits > 0).sum(0)
             lessons.append((weights, logits.sigmoid_(), features))
         (means,), _ = self._probabilities()
-        learn_shards(
+        _learn_shards(
             teachers.weights.numpy(),
             self.real.numpy(),
             np.sort(rows.numpy()),  # Memory is read fastest in order.
             means.T.contiguous().numpy(),
-            *map(float32, (CONSTANT, teachers.memory, teachers.rate)),
+            *map(float32, (teachers.memory, teachers.rate)),
         )
         for weights, chances, features in lessons:
             weights.addmm_(chances, features, alpha=-teachers.rate / queries)
@@ -146,7 +181,7 @@ class PrivatePateganRun(ImageRun):
         means, shares = self._probabilities()
         codes = (shares.log() + streams.gumbel(self.classes, rows)).argmax(1)
         labels = torch.nn.functional.one_hot(codes, self.classes).mT.float()
-        return share_of_heads(streams.uniform(TOSSES, self.pixels, rows), means @ labels), labels
+        return streams.uniform(TOSSES, self.pixels, rows).lt_(means @ labels).mean(1), labels
 
     def _probabilities(self) -> tuple[Tensor, Tensor]:
         by_class, common, classes = self.generator.unpack()

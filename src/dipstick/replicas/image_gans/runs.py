@@ -1,8 +1,9 @@
 """What the image GANs share: encoding a table, taking snapshots of a run, and sampling."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,47 +14,46 @@ from torch.nn.functional import linear
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.replicas.image_gans import ImageGan
-from dipstick.replicas.stacked import devices
+from dipstick.replicas.stacked import Weights, devices
 from dipstick.replicas.stacked.layers import Perceptron
 from dipstick.replicas.stacked.streams import Streams, streams_for
-from dipstick.replicas.stacked.weights import Weights
 from dipstick.synthesizers.protocol import Domain, Failure, Fits, Plan
 
 SAMPLE_CHUNK = 2048
 
 
+@dataclass(eq=False)
 class ImageRun(ABC):
-    """The training of one model, as a stack of one. It sees pixels in [0, 1] and one-hot labels."""
+    """The training of one model, as a stack of one. It sees pixels in [0, 1] and one-hot labels.
 
-    generator: Weights
-    noise: float
-    most_rounds: float = float("inf")
+    It is `Trained` at any time, and samples from its generator as that stands.
+    """
+
+    method: Any
+    table: np.ndarray
+    domain: Domain
+    share: Budget
+    rng: np.random.Generator
+    rounds: int = 0
+    noise: float = 0.0
+    most_rounds: float = math.inf
     """Where the budget ends."""
+    generator: Any = field(init=False, repr=False)
 
-    def __init__(
-        self,
-        table: np.ndarray,
-        domain: Domain,
-        device: str,
-        noise: Noise,
-        streams: Callable[..., Streams] = streams_for,
-    ) -> None:
-        *pixels, label = domain
-        self.rows, self.pixels, self.classes = len(table), len(pixels), label.levels
-        self.device = devices.select(device)
-        self.rng = noise.rng
-        self.streams = streams([noise.rng], self.device)
+    streams_for = staticmethod(streams_for)
+
+    def __post_init__(self) -> None:
+        *pixels, label = self.domain
+        self.rows, self.pixels, self.classes = len(self.table), len(pixels), label.levels
+        self.device = devices.select(self.method.device)
+        self.streams = self.streams_for([self.rng], self.device)
         self.lower, self.span = torch.tensor(
             [(column.lower, column.upper - column.lower) for column in pixels], device=self.device
         ).T.float()
-        values = torch.tensor(table, device=self.device)
+        values = torch.tensor(self.table, device=self.device)
         scaled = values[:, :-1].float().sub_(self.lower).div_(self.span).clamp_(0, 1)
         labels = torch.nn.functional.one_hot(values[:, -1].long(), self.classes)
         self.real = torch.cat([scaled, labels], 1)
-
-    def batch(self, rows: Tensor) -> Tensor:
-        """(models, features, rows) of real data, from (models, rows) of row numbers."""
-        return self.real[rows].mT
 
     @abstractmethod
     def train_round(self) -> None: ...
@@ -62,31 +62,11 @@ class ImageRun(ABC):
     def draw(self, streams: Streams, rows: int) -> tuple[Tensor, Tensor]:
         """(1, pixels, rows) in [0, 1], and (1, classes, rows) whose largest entry is the label."""
 
-    @abstractmethod
-    def spent_epsilon(self, rounds: int) -> float: ...
-
-
-@dataclass(frozen=True)
-class ImageSnapshot:
-    """A view of a run's generator, good until the run goes on."""
-
-    run: ImageRun
-    rounds: int
-
-    @property
-    def noise(self) -> float:
-        return self.run.noise
-
-    @property
-    def spent_epsilon(self) -> float:
-        return self.run.spent_epsilon(self.rounds)
-
     def sample(self, rows: int, rng: np.random.Generator) -> np.ndarray:
-        run, streams = self.run, streams_for([rng], self.run.device)
-        table = torch.empty(rows, run.pixels + 1)
+        table, streams = torch.empty(rows, self.pixels + 1), streams_for([rng], self.device)
         for chunk in table.split(SAMPLE_CHUNK):
-            (pixels,), (labels,) = run.draw(streams, len(chunk))
-            chunk[:, :-1] = pixels.T.mul_(run.span).add_(run.lower)
+            (pixels,), (labels,) = self.draw(streams, len(chunk))
+            chunk[:, :-1] = pixels.T.mul_(self.span).add_(self.lower)
             chunk[:, -1] = labels.argmax(0)
         return table.numpy()
 
@@ -109,12 +89,11 @@ def by_rows(network: Perceptron, batch: Tensor) -> Tensor:
 def fooling_slope(critic: Perceptron, fakes: Tensor) -> Tensor:
     """The slope at `fakes` of a Wasserstein generator's loss, −mean critic(fake)."""
     trace = critic.forward(fakes)
-    deltas = critic.backward(trace, torch.full_like(trace.output, -1 / fakes.shape[2]))
-    return critic.input_slope(trace, deltas)
+    return critic.input_slope(trace, torch.full_like(trace.output, -1 / fakes.shape[2]))
 
 
 def fit_runs(
-    start: Callable[[Any, np.ndarray, Domain, Budget, Noise], ImageRun],
+    kind: type[ImageRun],
     method: ImageGan,
     tables: Sequence[np.ndarray],
     domain: Domain,
@@ -124,14 +103,14 @@ def fit_runs(
     """One run for each table and budget, which plans of that budget see in order of length."""
     for position, (table, source) in enumerate(zip(tables, noise, strict=True)):
         for share in dict.fromkeys(plan.share for plan in plans):
-            run, rounds = start(method, table, domain, share, source), 0
+            run = kind(method, table, domain, share, source.rng)
             for plan in sorted((p for p in plans if p.share == share), key=lambda p: p.steps):
-                while rounds < min(plan.steps, run.most_rounds):
+                while run.rounds < min(plan.steps, run.most_rounds):
                     run.train_round()
-                    rounds += 1
-                if not rounds:
+                    run.rounds += 1
+                if not run.rounds:
                     yield position, plan, Failure("the budget does not pay for one round")
-                elif not run.generator.flat.isfinite().all():
+                elif not run.generator.finite(1):
                     yield position, plan, Failure("training diverged; lower the learning rate")
                 else:
-                    yield position, plan, ImageSnapshot(run, rounds)
+                    yield position, plan, run

@@ -25,9 +25,9 @@ RENYI_ORDERS = (*(1 + tenths / 10 for tenths in range(1, 100)), *range(12, 64))
 PATE_MOMENTS = range(1, 101)
 
 
-def _engines(fast: str) -> dict[str, Engine]:
+def _engines(family: str) -> dict[str, Engine]:
     return {
-        "fast": Engine(f"{__name__}.{fast}", "torch", snapshots=True),
+        "fast": Engine(f"{__name__}.compiled_{family}", "torch", snapshots=True),
         "library": Engine(f"{__name__}.library", "smartnoise"),
     }
 
@@ -66,7 +66,7 @@ class Gan(Synthesizer):
     def backend(self) -> Engine:
         engine = super().backend
         if self.engine == "fast" and self.device == "cuda":
-            return replace(engine, module=f"{__name__}.{self.name}", env="torch-cuda")
+            return replace(engine, module=engine.module.replace("compiled_", ""), env="torch-cuda")
         return engine
 
     @property
@@ -126,7 +126,7 @@ class DPGAN(DpSgdGan):
         "Not the nominal one: the accountant assumes Poisson sampling but batches are shuffled, "
         "the last epoch overspends the budget, and the levels of a category are read from the data."
     )
-    engines = _engines("compiled.gans")
+    engines = _engines("gans")
     batch = 64
     sigma = 3.5
     most_epochs = 1000
@@ -141,7 +141,7 @@ class DPCTGAN(DpSgdGan):
         "Not the nominal one: batches are not Poisson samples, the last epoch overspends the "
         "budget, and categorical conditions are drawn with the data's exact frequencies."
     )
-    engines = _engines("compiled.ctgans")
+    engines = _engines("ctgans")
     batch = 500
     sigma = 5.0
     most_epochs = 300
@@ -180,7 +180,7 @@ class PATEGAN(PateGanFamily):
         "Not the nominal one: the last round overspends the budget, and the levels of a category "
         "are read from the data."
     )
-    engines = _engines("compiled.gans")
+    engines = _engines("gans")
     batch = 64
     step_seconds: ClassVar = {"library": 0.2, "fast": 1.5e-3}
 
@@ -196,7 +196,7 @@ class PATECTGAN(PateGanFamily):
         "None: the teachers and the student are one network, so the generator trains against a "
         "discriminator that saw real rows without noise."
     )
-    engines = _engines("compiled.ctgans")
+    engines = _engines("ctgans")
     batch = 500
     step_seconds: ClassVar = {"library": 1.8, "fast": 0.4}
 

@@ -1,7 +1,6 @@
 """The CTGANs' random inputs: conditions with real rows to match, latents and dropout masks."""
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dipstick.replicas.smartnoise.ctgan_networks import BATCH, HIDDEN, LATENT
+from dipstick.replicas.smartnoise.ctgan_generator import BATCH, HIDDEN, LATENT
 from dipstick.replicas.smartnoise.training import Encoding
 from dipstick.replicas.stacked.pate import Shards
 from dipstick.replicas.stacked.streams import Streams
@@ -128,11 +127,6 @@ class SeedZero:
     def __init__(self, encoding: Encoding, device: torch.device) -> None:
         self.encoding, self.device = encoding, device
         self.source = torch.Generator().manual_seed(0)
-        self._masks = masks
-        if find_spec("numba"):  # The library's env has none, and tests run this class there.
-            from dipstick.replicas.compiled import twister
-
-            self._masks = twister.masks
 
     def _uniform(self, bound: float, outputs: int, inputs: int) -> Tensor:
         return torch.empty(1, outputs, inputs).uniform_(-bound, bound, generator=self.source)
@@ -158,7 +152,7 @@ class SeedZero:
         for _, among in self.encoding.categorical:
             exponential = torch.empty(gumbel[..., among].shape).exponential_(generator=self.source)
             gumbel[..., among] = -exponential.log()
-        keep = self._masks(self.source, 1, passes, 2, BATCH, HIDDEN)
+        keep = masks(self.source, 1, passes, 2, BATCH, HIDDEN)
         latent, gumbel, keep = (draw.to(self.device).mT for draw in (latent, gumbel, keep))
         return Chance(latent.contiguous(), gumbel.contiguous(), keep)
 

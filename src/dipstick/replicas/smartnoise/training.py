@@ -1,4 +1,4 @@
-"""What the four fast engines share: encoded tables, and one run with a snapshot for each plan."""
+"""What the four fast engines share: encoded tables, the discriminator, and a run's snapshots."""
 
 import math
 from abc import ABC, abstractmethod
@@ -16,8 +16,11 @@ from torch import Tensor
 from dipstick.privacy.noise import Noise
 from dipstick.replicas.smartnoise import Gan
 from dipstick.replicas.stacked import devices
+from dipstick.replicas.stacked.layers import LeakyRelu, Perceptron, Trace
 from dipstick.replicas.stacked.streams import Streams, streams_for
 from dipstick.synthesizers.protocol import Domain, Failure, Fits, Plan
+
+ACTIVATION = LeakyRelu(0.2)
 
 
 @dataclass(frozen=True)
@@ -84,14 +87,32 @@ def _consecutive(widths: list[int]) -> list[slice]:
     return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
 
 
-def cross_entropy_slope(logits: Tensor, labels: Tensor | float) -> Tensor:
-    """Each row's slope of binary cross-entropy, p − label.
+class Discriminator(Perceptron):
+    """Its loss is binary cross-entropy. `keep` holds dropout's masks, if it has any."""
 
-    The library takes the loss of a float32 probability, whose gradient dies once p(1 − p) < 1e-12.
-    """
-    chance = logits.sigmoid()
-    alive = (1 - chance).mul_(chance).mul_(1e12).clamp_(max=1)
-    return chance.sub_(labels).mul_(alive)
+    def __init__(self, tensors: Sequence[Tensor], saturates: bool = True) -> None:
+        """It `saturates` where the library takes the loss of a float32 probability, whose gradient
+        dies once p(1 − p) < 1e-12."""
+        super().__init__(tensors, ACTIVATION)
+        self.saturates = saturates
+
+    def _slope(self, trace: Trace, labels: Tensor | float) -> Tensor:
+        """Of each row's own loss: p − label."""
+        chance = trace.output.sigmoid()
+        alive = (1 - chance).mul_(chance).mul_(1e12).clamp_(max=1) if self.saturates else 1
+        return chance.sub_(labels).mul_(alive)
+
+    def loss_gradient(
+        self, batch: Tensor, labels: Tensor | float, keep: Tensor | None = None, clip: bool = False
+    ) -> Tensor:
+        """The mean of the rows' gradients, each of which `clip` cuts to norm 1."""
+        trace = self.forward(batch, keep)
+        return self.gradient(trace, self._slope(trace, labels), clip=clip).div_(batch.shape[2])
+
+    def fooling_slope(self, batch: Tensor, keep: Tensor | None = None) -> Tensor:
+        """The slope at the rows of the mean loss for not being taken as real."""
+        trace = self.forward(batch, keep)
+        return self.input_slope(trace, self._slope(trace, 1).div_(batch.shape[2]))
 
 
 @dataclass(eq=False)
@@ -99,7 +120,7 @@ class Run(ABC):
     """A stack of models in training."""
 
     largest: ClassVar[Mapping[str, int]]
-    """The most models in one run, by device: what fits a CPU's cache or a GPU's memory."""
+    """The most models in one run, by device. A GPU takes what fits its memory."""
 
     method: Any
     encoding: Encoding
@@ -122,44 +143,17 @@ class Run(ABC):
 
     def finite(self) -> Tensor:
         """For each model, whether its weights are finite."""
-        return self.generator.flat.isfinite().all(1)
+        return self.generator.finite(len(self.data))
 
     @abstractmethod
     def generate(self, model: int, rows: int, streams: Streams) -> Tensor:
         """(features, rows) from one model's generator, leaving training as it was."""
 
-    @classmethod
-    def fit(
-        cls,
-        method: Gan,
-        tables: Sequence[np.ndarray],
-        domain: Domain,
-        plans: Sequence[Plan],
-        noise: Sequence[Noise],
-    ) -> Fits:
-        if len(plans) > 1 and not method.shares_runs:
-            # Each run takes the same random numbers, so none depends on the other plans.
-            for plan in plans:
-                yield from cls.fit(method, tables, domain, [plan], deepcopy(noise))
-            return
-        device = devices.select(method.device)
-        alike = defaultdict(list)
-        for position, table in enumerate(tables):
-            alike[Encoding.of(table, domain, sort=method.sorts_levels), len(table)].append(position)
-        for (encoding, _), positions in alike.items():
-            for stack in np.array_split(
-                positions, math.ceil(len(positions) / cls.largest[device.type])
-            ):
-                data = torch.from_numpy(np.stack([encoding.encode(tables[i]) for i in stack]))
-                run = cls(method, encoding, data.to(device), [noise[i].rng for i in stack])
-                yield from run.snapshots(stack.tolist(), plans)
-                del run  # Free this stack before the next one is made.
-
     def train(self, stretches: Iterable[tuple[int, int]]) -> Iterator[None]:
         """Pause after each stretch, which leads from one count of updates to the next."""
         updates = self.updates()
         for stretch in stretches:
-            with devices.without_subnormals(self.device):
+            with devices.without_subnormals():
                 for _ in range(*stretch):
                     next(updates)
             yield
@@ -183,3 +177,29 @@ class Snapshot:
     def sample(self, rows: int, rng: np.random.Generator) -> np.ndarray:
         features = self.run.generate(self.model, rows, streams_for([rng], self.run.device))
         return self.run.encoding.decode(features.cpu().numpy())
+
+
+def fit_stacks(
+    runs: Mapping[str, type[Run]],
+    method: Gan,
+    tables: Sequence[np.ndarray],
+    domain: Domain,
+    plans: Sequence[Plan],
+    noise: Sequence[Noise],
+) -> Fits:
+    """An engine's `fit`, given its kind of run for each method. Like tables share a stack."""
+    if len(plans) > 1 and not method.shares_runs:
+        # Each run takes the same random numbers, so none depends on the other plans.
+        for plan in plans:
+            yield from fit_stacks(runs, method, tables, domain, [plan], deepcopy(noise))
+        return
+    kind, device, alike = runs[method.name], devices.select(method.device), defaultdict(list)
+    for position, table in enumerate(tables):
+        alike[Encoding.of(table, domain, sort=method.sorts_levels), len(table)].append(position)
+    for (encoding, _), positions in alike.items():
+        count = math.ceil(len(positions) / kind.largest[device.type])
+        for stack in np.array_split(positions, count):
+            data = torch.from_numpy(np.stack([encoding.encode(tables[i]) for i in stack]))
+            run = kind(method, encoding, data.to(device), [noise[i].rng for i in stack])
+            yield from run.snapshots(stack.tolist(), plans)
+            del run  # Free this stack before the next one is made.

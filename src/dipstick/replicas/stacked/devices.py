@@ -4,8 +4,6 @@ A training step takes its batch and its random draws as tensor arguments, update
 and returns nothing. Drawn outside the step, noise is fresh however the step is run.
 """
 
-import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
@@ -18,31 +16,18 @@ Result = TypeVar("Result")
 
 WARM_UP_STEPS = 2
 """Steps run plainly before a graph is recorded, so that compiling and allocating are over."""
-OLDEST_DRIVERS = {"12": 525, "13": 580}
-"""By CUDA's major version, from NVIDIA's guide to minor version compatibility."""
-
-
-def _why_no_gpu() -> str:
-    """The cause and its remedy. torch itself only warns when the driver is too old."""
-    if not torch.version.cuda:
-        return "it was built without CUDA. Use the torch-cuda env"
-    query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
-    done = subprocess.run(query, capture_output=True, text=True) if shutil.which(query[0]) else None
-    if not done or done.returncode or not (driver := done.stdout.partition(".")[0]).isdigit():
-        return "nvidia-smi shows no driver. Run on a machine with an NVIDIA GPU"
-    if int(driver) < (oldest := OLDEST_DRIVERS.get(torch.version.cuda.partition(".")[0], 0)):
-        return (
-            f"CUDA {torch.version.cuda} needs NVIDIA's driver {oldest} or later, and this machine "
-            f"has {driver}. Update it, pin a torch for an older CUDA in envs/torch-cuda.yaml"
-        )
-    return "the driver shows it no card. Check CUDA_VISIBLE_DEVICES"
 
 
 def select(name: str) -> torch.device:
     """The device "cpu" or "cuda". On a GPU, large products round their inputs to TensorFloat-32."""
     if name == "cuda":
-        if not torch.cuda.is_available():
-            raise RuntimeError(f"torch finds no GPU: {_why_no_gpu()}, or set device: cpu")
+        try:
+            torch.cuda.init()
+        except (AssertionError, RuntimeError) as error:
+            raise RuntimeError(
+                f"torch finds no GPU ({error}). Run the env torch-cuda where an NVIDIA card has "
+                "driver 580 or later, or set device: cpu"
+            ) from error
         torch.set_float32_matmul_precision("high")
     else:
         # Once a block this large has been freed, glibc keeps smaller ones for reuse. Otherwise it
@@ -52,18 +37,17 @@ def select(name: str) -> torch.device:
 
 
 @contextmanager
-def without_subnormals(device: torch.device) -> Iterator[None]:
+def without_subnormals() -> Iterator[None]:
     """On a CPU, round float32 values below 10⁻³⁸ to zero in this thread.
 
     Late in a long training, gradients and their squares sink that low, and Intel's processors then
     take twice as long for a step. Such values are far too small to move a weight.
     """
-    was_flushing = bool(torch.tensor(1e-30, dtype=torch.float32) * 1e-10 == 0)
-    torch.set_flush_denormal(was_flushing or device.type == "cpu")
+    torch.set_flush_denormal(True)
     try:
         yield
     finally:
-        torch.set_flush_denormal(was_flushing)
+        torch.set_flush_denormal(False)
 
 
 def fused(step: Callable[Arguments, Result], device: torch.device) -> Callable[Arguments, Result]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from dipstick.replicas.stacked.weights import Weights, product, weight_gradient
+from dipstick.replicas.stacked import Weights, product, weight_gradient
 
 VARIANCE_FLOOR = 1e-5
 """What torch's normalisation layers add to a variance."""
@@ -52,20 +52,21 @@ class Perceptron(Weights):
         super().__init__(tensors)
         self.activation = activation
 
-    def forward(self, batch: Tensor, keep: Sequence[Tensor] = ()) -> Trace:
-        """`keep` drops half of a rectifier's units: one mask of 0 and 1 for each hidden layer."""
+    def forward(self, batch: Tensor, keep: Tensor | None = None) -> Trace:
+        """`keep` drops half of a rectifier's units: 0 or 1, by (models, layers, units, rows)."""
         tensors = self.unpack()
         weights, biases = tensors[::2], tensors[1::2]
         inputs, gates = [batch], []
         for layer in range(len(weights) - 1):
             linear = product(weights[layer], inputs[-1]).add_(biases[layer])
-            if keep:
-                gates.append(self.activation.backward((keep[layer] * 2).to(linear.dtype), linear))
-            inputs.append(linear.mul_(gates[-1]) if keep else self.activation.overwrite(linear))
+            if keep is not None:
+                doubled = (keep[:, layer] * 2).to(linear.dtype)
+                gates.append(self.activation.backward(doubled, linear))
+            inputs.append(linear.mul_(gates[-1]) if gates else self.activation.overwrite(linear))
         return Trace(weights, inputs, gates, product(weights[-1], inputs[-1]).add_(biases[-1]))
 
-    def backward(self, trace: Trace, slope: Tensor) -> list[Tensor]:
-        """Each layer's deltas, first layer first, from the slope at the output."""
+    def _deltas(self, trace: Trace, slope: Tensor) -> list[Tensor]:
+        """Each layer's, first layer first."""
         deltas = [slope]
         for layer in range(len(trace.weights) - 1, 0, -1):
             slope = product(trace.weights[layer].mT, deltas[0])
@@ -75,15 +76,27 @@ class Perceptron(Weights):
                 deltas.insert(0, self.activation.backward(slope, trace.inputs[layer]))
         return deltas
 
-    def gradient(self, trace: Trace, deltas: Sequence[Tensor]) -> Tensor:
-        """The gradient summed over rows, laid out like `flat`."""
-        tensors = []
-        for delta, batch in zip(deltas, trace.inputs, strict=True):
-            tensors += [weight_gradient(delta, batch), delta.sum(2)]
-        return self.pack(tensors)
+    def gradient(self, trace: Trace, slope: Tensor, *, clip: bool = False) -> Tensor:
+        """From the slope at the output, the sum of the rows' gradients, laid out like `flat`.
 
-    def input_slope(self, trace: Trace, deltas: Sequence[Tensor]) -> Tensor:
-        return product(trace.weights[0].mT, deltas[0])
+        `clip` first cuts each to norm 1, as DP-SGD does, without ever forming it. In a layer, it is
+        the outer product of the row's delta and input, so its norm is the product of their norms
+        ("ghost clipping"). Scaling the deltas then clips the rows.
+        """
+        layers = list(zip(self._deltas(trace, slope), trace.inputs, strict=True))
+        if clip:
+            first, *others = (d.square().sum(1) * (x.square().sum(1) + 1) for d, x in layers)
+            factors = shrinkage(sum(others, first).sqrt())[:, None]
+            layers = [(delta * factors, batch) for delta, batch in layers]
+        return self.pack([t for d, x in layers for t in (weight_gradient(d, x), d.sum(2))])
+
+    def input_slope(self, trace: Trace, slope: Tensor) -> Tensor:
+        return product(trace.weights[0].mT, self._deltas(trace, slope)[0])
+
+
+def shrinkage(norms: Tensor) -> Tensor:
+    """min(1, 1 / norm), with Opacus's guard against a norm of zero. Overwrites `norms`."""
+    return norms.add_(1e-6).reciprocal_().clamp_(max=1)
 
 
 class Normalised(NamedTuple):

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from dipstick.replicas.stacked.weights import Weights
+from dipstick.replicas.stacked import Weights
 
 
 class Adam:
@@ -39,8 +39,10 @@ class Adam:
 class RMSProp:
     """TensorFlow 1's RMSProp: the mean square starts at one, and its floor is under the root."""
 
-    def __init__(self, weights: Weights, rate: float, memory: float = 0.9) -> None:
-        self.weights, self.rate, self.memory = weights, rate, memory
+    memory = 0.9
+
+    def __init__(self, weights: Weights, rate: float) -> None:
+        self.weights, self.rate = weights, rate
         self.square = torch.ones_like(weights.flat)
 
     def step(self, gradient: Tensor) -> None:

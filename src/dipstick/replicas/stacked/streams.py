@@ -1,7 +1,6 @@
 """Random draws for a stack: every method returns (models, *shape). For studies, not releases."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,57 +8,19 @@ import torch
 from torch import Tensor
 
 
-class Streams(ABC):
-    """Independent randomness for each model; make one with `streams_for`."""
-
-    models: int
-    device: torch.device
-
-    @abstractmethod
-    def _words(self, count: int) -> Tensor:
-        """(models, count) int64 whose low 63 bits are random."""
-
-    @abstractmethod
-    def uniform(self, *shape: int) -> Tensor:
-        """Uniform strictly between 0 and 1."""
-
-    @abstractmethod
-    def normal(self, *shape: int) -> Tensor:
-        """Standard normal."""
-
-    @abstractmethod
-    def coins(self, *shape: int) -> Tensor:
-        """0 or 1 with equal chances, as uint8."""
-
-    @abstractmethod
-    def permutation(self, length: int) -> Tensor:
-        """0, 1, …, length − 1 in random order."""
-
-    def integers(self, below: int | Tensor, *shape: int) -> Tensor:
-        """Uniform on 0, 1, …, below − 1. A tensor of limits broadcasts against the result."""
-        words = self._words(math.prod(shape)).view(self.models, *shape)
-        return words.bitwise_and_(2**63 - 1) % below
-
-    def laplace(self, *shape: int) -> Tensor:
-        """Laplace with scale 1: the difference of two exponentials."""
-        return (self.uniform(*shape) / self.uniform(*shape)).log_()
-
-    def gumbel(self, *shape: int) -> Tensor:
-        return self.uniform(*shape).log_().neg_().log_().neg_()
-
-
 def _seed(rng: np.random.Generator) -> np.ndarray:
     return rng.integers(2**32, size=4, dtype=np.uint32)
 
 
-class CpuStreams(Streams):
-    """A generator for each model. Shaping raw bits in bulk is faster than torch's samplers."""
+class Streams:
+    """A generator for each model. On a CPU, shaping raw bits in bulk beats torch's samplers."""
 
     def __init__(self, rngs: Sequence[np.random.Generator]) -> None:
         self.models, self.device = len(rngs), torch.device("cpu")
         self._sources = [np.random.SFC64(_seed(rng)) for rng in rngs]
 
     def _words(self, count: int) -> Tensor:
+        """(models, count) int64 whose low 63 bits are random."""
         words = np.concatenate([source.random_raw(count) for source in self._sources])
         return torch.from_numpy(words.view(np.int64)).view(self.models, count)
 
@@ -73,6 +34,7 @@ class CpuStreams(Streams):
         return draws[:, : math.prod(shape)].reshape(self.models, *shape)
 
     def uniform(self, *shape: int) -> Tensor:
+        """Strictly between 0 and 1."""
         return self._first(self._uniform_pairs(max(math.prod(shape), 1)), shape)
 
     def normal(self, *shape: int) -> Tensor:
@@ -85,12 +47,25 @@ class CpuStreams(Streams):
         return self._first(draws, shape)
 
     def coins(self, *shape: int) -> Tensor:
+        """0 or 1 with equal chances, as uint8."""
         words = self._words(math.prod(shape) // 64 + 1).numpy()
         return self._first(torch.from_numpy(np.unpackbits(words.view(np.uint8), axis=1)), shape)
 
     def permutation(self, length: int) -> Tensor:
         orders = [np.random.Generator(source).permutation(length) for source in self._sources]
         return torch.from_numpy(np.stack(orders))
+
+    def integers(self, below: int | Tensor, *shape: int) -> Tensor:
+        """Uniform on 0, 1, …, below − 1. A tensor of limits broadcasts against the result."""
+        words = self._words(math.prod(shape)).view(self.models, *shape)
+        return words.bitwise_and_(2**63 - 1) % below
+
+    def laplace(self, *shape: int) -> Tensor:
+        """Laplace with scale 1: the difference of two exponentials."""
+        return (self.uniform(*shape) / self.uniform(*shape)).log_()
+
+    def gumbel(self, *shape: int) -> Tensor:
+        return self.uniform(*shape).log_().neg_().log_().neg_()
 
 
 class _CudaStreams(Streams):
@@ -125,4 +100,4 @@ class _CudaStreams(Streams):
 
 def streams_for(rngs: Sequence[np.random.Generator], device: torch.device) -> Streams:
     """Streams for as many models as `rngs`, each seeded with 128 bits from its generator."""
-    return CpuStreams(rngs) if device.type == "cpu" else _CudaStreams(rngs, device)
+    return Streams(rngs) if device.type == "cpu" else _CudaStreams(rngs, device)

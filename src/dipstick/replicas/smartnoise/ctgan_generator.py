@@ -1,4 +1,4 @@
-"""The networks of DP-CTGAN and PATE-CTGAN."""
+"""The generator of DP-CTGAN and PATE-CTGAN."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -6,18 +6,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from dipstick.replicas.smartnoise.training import Encoding, cross_entropy_slope
-from dipstick.replicas.stacked.dpsgd import clipped_sum
-from dipstick.replicas.stacked.layers import (
-    VARIANCE_FLOOR,
-    LeakyRelu,
-    Normalised,
-    Perceptron,
-    normalise,
-)
-from dipstick.replicas.stacked.optimisers import Adam
-from dipstick.replicas.stacked.streams import Streams, streams_for
-from dipstick.replicas.stacked.weights import Weights, product, weight_gradient
+from dipstick.replicas.smartnoise.training import Discriminator, Encoding
+from dipstick.replicas.stacked import Weights, product, weight_gradient
+from dipstick.replicas.stacked.layers import VARIANCE_FLOOR, LeakyRelu, Normalised, normalise
 
 BATCH = 500
 LATENT = 128
@@ -25,35 +16,8 @@ HIDDEN = 256
 TEMPERATURE = 0.2
 RECTIFIER = LeakyRelu(0)
 
-Layers = Callable[[Sequence[int]], list[Tensor]]
+Draw = Callable[[Sequence[int]], list[Tensor]]
 """Draws the first weights and biases between some widths."""
-
-
-def discriminator_widths(encoding: Encoding) -> list[int]:
-    return [encoding.width + encoding.categories, HIDDEN, HIDDEN, 1]
-
-
-class Discriminator(Perceptron):
-    def __init__(self, tensors: Sequence[Tensor], data: Tensor) -> None:
-        """One for each model of `data`; a single set of weights is given to them all."""
-        tensors = [t.to(data.device).expand(len(data), -1, -1) for t in tensors]
-        super().__init__(tensors, LeakyRelu(0.2))
-
-    def loss_gradient(
-        self, batch: Tensor, labels: Tensor | float, keep: Tensor, *, clip: bool = False
-    ) -> Tensor:
-        """The mean of the rows' gradients of cross-entropy, or their sum once clipped to norm 1."""
-        trace = self.forward(batch, keep.unbind(1))
-        slope = cross_entropy_slope(trace.output, labels)
-        if clip:
-            return clipped_sum(self, trace, slope, 1.0)
-        return self.gradient(trace, self.backward(trace, slope.div_(BATCH)))
-
-    def fooling_slope(self, batch: Tensor, keep: Tensor) -> Tensor:
-        """The slope at the rows of the mean loss for not being taken as real."""
-        trace = self.forward(batch, keep.unbind(1))
-        deltas = self.backward(trace, cross_entropy_slope(trace.output, 1).div_(BATCH))
-        return self.input_slope(trace, deltas)
 
 
 class Fakes(NamedTuple):
@@ -70,7 +34,7 @@ class Fakes(NamedTuple):
 class ConditionalGenerator(Weights):
     """Two blocks of linear layer, batch normalisation and rectifier, each followed by its input."""
 
-    def __init__(self, draw: Layers, encoding: Encoding) -> None:
+    def __init__(self, draw: Draw, encoding: Encoding) -> None:
         self.width, self.categorical = encoding.width, encoding.categorical
         inputs, tensors = LATENT + encoding.categories, []
         for _ in range(2):
@@ -169,15 +133,3 @@ def _output(second: Tensor, middle: Tensor, weight: Tensor, bias: Tensor) -> Ten
     """The last layer, in two products so that its inputs need not be copied together."""
     logits = product(weight[:, :, :HIDDEN], second).add_(bias)
     return logits.add_(product(weight[:, :, HIDDEN:], middle))
-
-
-class Parts(NamedTuple):
-    """What an engine trains with."""
-
-    generator: type[ConditionalGenerator] = ConditionalGenerator
-    discriminator: type[Discriminator] = Discriminator
-    optimiser: type[Adam] = Adam
-    streams: Callable[..., Streams] = streams_for
-
-    def adam(self, weights: Weights, decay: float = 1e-6) -> Adam:
-        return self.optimiser(weights, 2e-4, (0.5, 0.9), decay)

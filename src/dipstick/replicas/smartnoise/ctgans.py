@@ -1,37 +1,107 @@
-"""PATE-CTGAN, stacked."""
+"""DP-CTGAN and PATE-CTGAN, stacked. On a CPU, `compiled_ctgans` supplies their networks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
 
 from dipstick.replicas.smartnoise import (
+    FREQUENCY_SHARE,
     ROWS_PER_TEACHER,
     STUDENT_STEPS,
     TEACHER_STEPS,
     VOTE_GAMMA,
 )
 from dipstick.replicas.smartnoise.ctgan_draws import Chance, Conditions, SeedZero, fresh_chance
-from dipstick.replicas.smartnoise.ctgan_networks import (
-    BATCH,
-    ConditionalGenerator,
-    Discriminator,
-    Parts,
-    discriminator_widths,
-)
-from dipstick.replicas.smartnoise.training import Encoding, Run
+from dipstick.replicas.smartnoise.ctgan_generator import BATCH, HIDDEN, ConditionalGenerator
+from dipstick.replicas.smartnoise.training import Discriminator, Encoding, Run, fit_stacks
+from dipstick.replicas.stacked import Weights, uniform_layers
 from dipstick.replicas.stacked.devices import fused
 from dipstick.replicas.stacked.optimisers import Adam
 from dipstick.replicas.stacked.pate import count_votes, noisy_labels
-from dipstick.replicas.stacked.streams import Streams
-from dipstick.replicas.stacked.weights import uniform_layers
+from dipstick.replicas.stacked.streams import Streams, streams_for
 from dipstick.synthesizers.protocol import Fits, Plan
 
 
+def _widths(encoding: Encoding) -> list[int]:
+    """Of a discriminator."""
+    return [encoding.width + encoding.categories, HIDDEN, HIDDEN, 1]
+
+
+class Parts(NamedTuple):
+    """What an engine trains with."""
+
+    generator: type[ConditionalGenerator] = ConditionalGenerator
+    discriminator: type[Discriminator] = Discriminator
+    optimiser: type[Adam] = Adam
+    streams: Callable[..., Streams] = streams_for
+
+    def adam(self, weights: Weights, decay: float = 1e-6) -> Adam:
+        return self.optimiser(weights, 2e-4, (0.5, 0.9), decay)
+
+    def critic(self, tensors: Sequence[Tensor], data: Tensor) -> Discriminator:
+        """One for each model of `data`; a single set of weights is given to them all."""
+        return self.discriminator([t.to(data.device).expand(len(data), -1, -1) for t in tensors])
+
+
+class DpctganRun(Run):
+    largest: ClassVar = {"cpu": 1, "cuda": 1000}
+    parts: ClassVar = Parts()
+
+    def __post_init__(self) -> None:
+        self.deviation = self.method.sigma * self.method.noise_factor / BATCH
+        self.streams = self.parts.streams(self.rngs, self.device)
+        self.conditions = Conditions(self.data, self.encoding)
+        draw = partial(uniform_layers, self.streams)
+        self.generator = self.parts.generator(draw, self.encoding)
+        # Opacus reseeds torch once the discriminator is built, so nothing else is frozen.
+        first = SeedZero(self.encoding, self.device).layers if self.method.reset_seed else draw
+        self.critic = self.parts.critic(first(_widths(self.encoding)), self.data)
+        self.generator_adam = self.parts.adam(self.generator)
+        self.critic_adam = self.parts.adam(self.critic)
+
+    def snapshots(self, positions: Sequence[int], plans: Sequence[Plan]) -> Fits:
+        if self.method.release == "0.2.5":
+            (plan,) = plans
+            for_a_column = FREQUENCY_SHARE * plan.share.epsilon / len(self.encoding.categorical)
+            self.conditions.blur(1 / for_a_column, self.rngs)
+        return super().snapshots(positions, plans)
+
+    def updates(self) -> Iterator[None]:
+        critic_step = fused(self.critic_step, self.device)
+        generator_step = fused(self.generator_step, self.device)
+        streams, encoding = self.streams, self.encoding
+        while True:
+            critic_step(
+                fresh_chance(streams, encoding, passes=2),
+                *self.conditions.draw_with_rows(streams),
+                streams.normal(2, self.critic.flat.shape[1]),
+            )
+            generator_step(fresh_chance(streams, encoding, passes=1), self.conditions.draw(streams))
+            yield
+
+    def critic_step(self, chance: Chance, conditions: Tensor, real: Tensor, noise: Tensor) -> None:
+        """A private step on fakes, then another on real rows."""
+        fakes = self.generator.forward(chance.latent, chance.gumbel, conditions)
+        for label, batch in enumerate([fakes.rows, real]):
+            clipped = self.critic.loss_gradient(batch, label, chance.keep[:, label], clip=True)
+            self.critic_adam.step(clipped.add_(noise[:, label], alpha=self.deviation))
+
+    def generator_step(self, chance: Chance, conditions: Tensor) -> None:
+        fakes = self.generator.forward(chance.latent, chance.gumbel, conditions)
+        slope = self.generator.adversarial_slope(fakes, self.critic, chance.keep[:, 0])
+        self.generator_adam.step(self.generator.gradient(fakes, slope))
+
+    def generate(self, model: int, rows: int, streams: Streams) -> Tensor:
+        latent, gumbel, _ = fresh_chance(streams, self.encoding, 0, rows)
+        conditions = self.conditions.draw(streams, rows, slice(model, model + 1))
+        return self.generator.generate(model, latent, gumbel, conditions)
+
+
 class Stack:
-    """Models that take their steps together."""
+    """Models of PATE-CTGAN that take their steps together."""
 
     def __init__(
         self,
@@ -66,7 +136,7 @@ class Stack:
         polled = undecided.any(0)[0].nonzero()[:, 0] if fake.is_cpu else slice(None)
         votes = torch.zeros_like(noise)
         for i, teacher in enumerate(self.teachers):
-            keep = chance.keep[:, i][..., polled].unbind(1)
+            keep = chance.keep[:, i][..., polled]
             votes[..., polled] += count_votes(teacher, fake[..., polled], keep)
         labels = noisy_labels(votes, teachers, noise)
         self.student_adam.step(self.student.loss_gradient(fake, labels, chance.keep[:, -1]))
@@ -91,14 +161,14 @@ class PatectganRun(Run):
         if self.method.reset_seed:
             self.frozen, starts = self._seed_zero()
         self._peeked: dict[int, tuple[Tensor, Tensor]] = {}
-        widths = discriminator_widths(self.encoding)
+        widths = _widths(self.encoding)
         self.size = 1 if self.device.type == "cpu" else len(self.data)
         self.stacks = []
         for first in range(0, len(self.data), self.size):
             part = self.data[first : first + self.size]
             streams = self.parts.streams(self.rngs[first : first + self.size], self.device)
             networks = [
-                self.parts.discriminator(
+                self.parts.critic(
                     starts[-1 - i] if self.frozen else uniform_layers(streams, widths, xavier=True),
                     part,
                 )
@@ -112,7 +182,7 @@ class PatectganRun(Run):
     def _seed_zero(self) -> tuple[SeedZero, list[list[Tensor]]]:
         """The stream as training finds it, and the discriminator's weights that it has given."""
         stream = SeedZero(self.encoding, self.device)
-        built = stream.layers(discriminator_widths(self.encoding))
+        built = stream.layers(_widths(self.encoding))
         # The library redraws its one network's weights for the student and for each teacher.
         return stream, [stream.with_xavier_weights(built) for _ in range(1 + self.teachers)]
 
@@ -161,11 +231,8 @@ class PatectganRun(Run):
             del stack.generator_adam
 
     def finite(self) -> Tensor:
-        by_network = [
-            torch.stack([net.flat.isfinite().all(1) for net in {stack.generator, *stack.teachers}])
-            for stack in self.stacks
-        ]
-        return torch.cat(by_network, 1).all(0)
+        each = [[n.finite(self.size) for n in {s.generator, *s.teachers}] for s in self.stacks]
+        return torch.cat([torch.stack(networks).all(0) for networks in each])
 
     def generate(self, model: int, rows: int, streams: Streams) -> Tensor:
         stack, model = self.stacks[model // self.size], model % self.size
@@ -179,4 +246,5 @@ class PatectganRun(Run):
         return stack.generator.generate(model, latent, gumbel, conditions)
 
 
-fit = PatectganRun.fit
+RUNS = {"dpctgan": DpctganRun, "patectgan": PatectganRun}
+fit = partial(fit_stacks, RUNS)
