@@ -6,7 +6,7 @@ from dipstick.experiment.k_marginal import KMarginal
 from dipstick.papers.leaderboard import nist
 from dipstick.schemas.arrays import to_array
 from dipstick.schemas.schema import load_schema
-from dipstick.synthesizers.weighted import Weighted
+from dipstick.synthesizers.protocol import Weighted
 
 
 def test_two_columns_that_lose_their_link_score_half():

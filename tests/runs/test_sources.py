@@ -30,7 +30,7 @@ def block_of(configure):
 def test_a_job_depends_on_its_own_engine_and_on_no_other(block_of):
     found = names(synthesis_sources(block_of("copula_shirley"), MODULE))
     engines = {name.split("/")[1] for name in found if name.startswith("replicas/")}
-    assert engines == {"__init__.py", "compiled", "copula_shirley"}
+    assert engines == {"compiled", "copula_shirley"}
     assert not [name for name in found if "library" in name]
     assert simulations.__file__ in synthesis_sources(block_of("copula_shirley"), MODULE)
 

@@ -24,7 +24,7 @@ def bars(rng):
 def fitted(epsilon):
     rng, budget = np.random.default_rng(0), Budget(epsilon, 1e-5)
     table = PrivateTable(real := bars(rng), budget, Noise(rng))
-    found = model(METHOD, table, DOMAIN, METHOD.plan(DOMAIN, len(real), budget, 1), rng)
+    found = model(METHOD, table, DOMAIN, epsilon, rng)
     return table, found.sample(len(real), rng), real
 
 

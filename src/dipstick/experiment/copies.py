@@ -12,8 +12,7 @@ import numpy as np
 from dipstick.experiment.scenario import Scenario
 from dipstick.privacy.noise import Noise
 from dipstick.seeds import stream
-from dipstick.synthesizers.protocol import Domain, Failure, Plan, Skip, Synthesizer
-from dipstick.synthesizers.weighted import Weighted
+from dipstick.synthesizers.protocol import Domain, Failure, Plan, Skip, Synthesizer, Weighted
 
 WEIGHTED = -1
 """Stands for the weighted table among an original's copies."""

@@ -19,8 +19,7 @@ from dipstick.models.arrays import Arrays
 from dipstick.models.base import FitError
 from dipstick.models.fits import fit_model
 from dipstick.models.sampling import Replicates
-from dipstick.synthesizers.protocol import Domain
-from dipstick.synthesizers.weighted import Weighted
+from dipstick.synthesizers.protocol import Domain, Weighted
 
 ROLES = ("declared", "undeclared", "battery")
 _FAMILIES = ("gaussian", "binomial", "poisson")

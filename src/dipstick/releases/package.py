@@ -15,7 +15,7 @@ from dipstick.releases.manifest import WEIGHT, WEIGHTED_FILE, Declaration, Keeps
 from dipstick.releases.request import Request
 from dipstick.schemas.arrays import to_frame
 from dipstick.schemas.schema import Schema, load_schema
-from dipstick.synthesizers.weighted import Weighted
+from dipstick.synthesizers.protocol import Weighted
 
 SEEDED = "Not for publication: whoever finds the seed can subtract the noise."
 WEIGHT_DIGITS = 7

@@ -16,7 +16,7 @@ from dipstick.runs.blocks import Block
 from dipstick.runs.originals import described, read_originals
 from dipstick.runs.synthesis import read_copies
 from dipstick.seeds import stream
-from dipstick.synthesizers.weighted import Weighted
+from dipstick.synthesizers.protocol import Weighted
 
 
 def _label(rows: pd.DataFrame, estimator: Estimator) -> pd.DataFrame:

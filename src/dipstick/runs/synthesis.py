@@ -22,8 +22,7 @@ from dipstick.runs.machine import clock
 from dipstick.runs.originals import read_originals
 from dipstick.seeds import stream
 from dipstick.synthesizers.outside import Outside
-from dipstick.synthesizers.protocol import GaussianSynthesizer, Plan, Skip, Synthesizer
-from dipstick.synthesizers.weighted import Weighted
+from dipstick.synthesizers.protocol import GaussianSynthesizer, Plan, Skip, Synthesizer, Weighted
 
 
 def _stream(block: Block, position: int, copy: int, *purpose: str | float) -> np.random.Generator:

@@ -9,11 +9,11 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
-from itertools import cycle
-from typing import TYPE_CHECKING, ClassVar, Protocol, Self
+from itertools import cycle, product
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 from dipstick.privacy.budget import Budget
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from dipstick.formulas.analysis import Analysis
     from dipstick.privacy.noise import Noise
     from dipstick.schemas.schema import Schema
-    from dipstick.synthesizers.weighted import Weighted
 
 
 @dataclass(frozen=True)
@@ -99,6 +98,29 @@ class Sampler(Protocol):
         """Draw a (rows, columns) array, with categories as their codes."""
 
 
+@dataclass(frozen=True)
+class Weighted:
+    """One synthetic table whose weights carry the whole variance of any estimate.
+
+    An estimate θ has the variance scale·Σ(θᵣ − θ)², where θᵣ uses replicate r's weights.
+    """
+
+    values: np.ndarray
+    """Rows × columns, coded as in a copy."""
+    weights: np.ndarray
+    """Positive, and summing to the noisy number of rows."""
+    replicates: np.ndarray
+    """Rows × replicates, all positive."""
+    scale: float
+    maybe_empty: Mapping[str, tuple[Any, ...]]
+    """For each column that has any, the levels whose count the noise cannot tell from zero."""
+
+    def drawn(self, rows: int, rng: np.random.Generator) -> np.ndarray:
+        """Rows in proportion to their weights, drawn systematically so as to add little noise."""
+        ends = np.floor(rows * self.weights.cumsum() / self.weights.sum() + rng.random())
+        return self.values.repeat(np.diff(ends, prepend=0).astype(int), axis=0)
+
+
 class Made:
     """The model of a joint fit that has made its copies already, and hands them out in turn."""
 
@@ -112,6 +134,16 @@ class Made:
 Fits = Iterator[tuple[int, Plan, Sampler | Failure]]
 """A table's position, a plan and their model. Sample it before taking the next: it may be a view
 of weights that training goes on to change."""
+
+
+def each_table(fit_one: Callable[..., Sampler | Failure]) -> Callable[..., Fits]:
+    """An engine's `fit`, from a function of (method, table, domain, a copy's budget, noise)."""
+
+    def fit(method: Any, tables: Any, domain: Domain, plans: Any, noise: Any) -> Fits:
+        for (position, table), plan in product(enumerate(tables), plans):
+            yield position, plan, fit_one(method, table, domain, plan.share, noise[position])
+
+    return fit
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,7 @@ from dipstick.papers.audit import CLAIM, COPIES, Subject
 from dipstick.privacy.noise import Noise
 from dipstick.schemas.schema import Schema, load_schema
 from dipstick.seeds import stream
-from dipstick.synthesizers.protocol import Column, Domain, Failure, Skip
-from dipstick.synthesizers.weighted import Weighted
+from dipstick.synthesizers.protocol import Column, Domain, Failure, Skip, Weighted
 
 SAMPLED_ROWS = 3000
 """Many more than the table has, so that sampling hides little of the fitted model."""

@@ -8,9 +8,8 @@ import numpy as np
 
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
-from dipstick.replicas import each_table
 from dipstick.replicas.copula_shirley import CopulaShirley
-from dipstick.synthesizers.protocol import Domain, Failure, Fits
+from dipstick.synthesizers.protocol import Domain, Failure, Fits, each_table
 
 MOST_SPLITS = 100
 EDGE = 1e-10  # copula densities are not defined at 0 and 1

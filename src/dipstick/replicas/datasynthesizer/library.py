@@ -16,9 +16,8 @@ from DataSynthesizer.lib import PrivBayes
 
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
-from dipstick.replicas import each_table
 from dipstick.replicas.datasynthesizer import BINS, PARENTS
-from dipstick.synthesizers.protocol import Domain
+from dipstick.synthesizers.protocol import Domain, each_table
 
 # The network search would start a process on every core, and a job has one.
 PrivBayes.Pool = partial(ThreadPool, 1)

@@ -9,9 +9,8 @@ from snsynth.transform import BinTransformer, TableTransformer
 
 from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
-from dipstick.replicas import each_table
 from dipstick.replicas.mst import MST
-from dipstick.synthesizers.protocol import Column, Domain, Failure
+from dipstick.synthesizers.protocol import Column, Domain, Failure, each_table
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ component starts as a whole class. docs/disparity.md says how the constants were
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
+from dipstick.privacy.budget import Budget
 from dipstick.privacy.noise import Noise
 from dipstick.privacy.table import PrivateTable
 from dipstick.synthesizers.mixture import Mixture
@@ -19,7 +19,7 @@ from dipstick.synthesizers.mixture.generate import (
     shrunk_means,
     spectrum,
 )
-from dipstick.synthesizers.protocol import Domain, Fits, Plan
+from dipstick.synthesizers.protocol import Domain, each_table
 
 # Shares of μ². A covariance is measured before the classes are split, and again after.
 COUNTS, CENTRE, MEANS, COVARIANCE, ROUND, OWN, RADIUS = 0.04, 0.02, 0.4, 0.12, 0.04, 0.1, 0.002
@@ -75,7 +75,7 @@ def _counts(table: PrivateTable, size: int, share: float) -> np.ndarray:
 
 
 def model(
-    method: Mixture, table: PrivateTable, domain: Domain, plan: Plan, rng: np.random.Generator
+    method: Mixture, table: PrivateTable, domain: Domain, epsilon: float, rng: np.random.Generator
 ) -> Components:
     cosines, labels = Cosines(domain, method.height), domain[-1].levels
     size, longest = len(cosines.basis), math.sqrt(len(domain)) / 2
@@ -132,19 +132,11 @@ def model(
     roots[:, :own, :own] = class_roots(covariances / unit, noise[:, None, None] / unit)
     roots = (axes * np.sqrt(variances) @ roots).swapaxes(1, 2)
     means = centre + means[classes] + offsets
-    return Components(
-        cosines, classes, sizes, means, roots, table.noise(COUNTS), plan.share.epsilon
-    )
+    return Components(cosines, classes, sizes, means, roots, table.noise(COUNTS), epsilon)
 
 
+@each_table
 def fit(
-    method: Mixture,
-    tables: Sequence[np.ndarray],
-    domain: Domain,
-    plans: Sequence[Plan],
-    noise: Sequence[Noise],
-) -> Fits:
-    for position, (rows, source) in enumerate(zip(tables, noise, strict=True)):
-        for plan in plans:
-            table = PrivateTable(rows, plan.share, source)
-            yield position, plan, model(method, table, domain, plan, source.rng)
+    method: Mixture, rows: np.ndarray, domain: Domain, share: Budget, noise: Noise
+) -> Components:
+    return model(method, PrivateTable(rows, share, noise), domain, share.epsilon, noise.rng)

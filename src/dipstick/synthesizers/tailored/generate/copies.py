@@ -7,6 +7,7 @@ import numpy as np
 
 from dipstick.formats import MAX_ROWS
 from dipstick.models.arrays import Floats
+from dipstick.synthesizers.protocol import Weighted
 from dipstick.synthesizers.tailored.constants import (
     BATCH_ROWS,
     CANDIDATES_A_ROW,
@@ -39,7 +40,6 @@ from dipstick.synthesizers.tailored.numerics import (
     single,
     whitener_in_order,
 )
-from dipstick.synthesizers.weighted import Weighted
 
 
 def deviations(copies: int, errors: Floats, rng: np.random.Generator) -> Floats:

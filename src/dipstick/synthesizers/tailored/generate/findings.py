@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dipstick.synthesizers.protocol import Weighted
 from dipstick.synthesizers.tailored.constants import LEAST_VALUES
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.features.scores import Rows
 from dipstick.synthesizers.tailored.generate.declared import Declared
-from dipstick.synthesizers.weighted import Weighted
 
 STARVED = "few synthetic rows could be made to meet the schema's rules. Simplify or loosen them"
 

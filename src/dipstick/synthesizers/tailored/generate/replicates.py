@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from dipstick.models.arrays import Floats
+from dipstick.synthesizers.protocol import Weighted
 from dipstick.synthesizers.tailored.constants import (
     END_DOUBT,
     END_ROWS,
@@ -37,7 +38,6 @@ from dipstick.synthesizers.tailored.features.general import Shapes
 from dipstick.synthesizers.tailored.features.scores import Rows
 from dipstick.synthesizers.tailored.generate.calibration import Calibration
 from dipstick.synthesizers.tailored.numerics import single
-from dipstick.synthesizers.weighted import Weighted
 
 
 @dataclass(frozen=True)
