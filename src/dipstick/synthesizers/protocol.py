@@ -117,6 +117,8 @@ class Weighted:
 
     def drawn(self, rows: int, rng: np.random.Generator) -> np.ndarray:
         """Rows in proportion to their weights, drawn systematically so as to add little noise."""
+        import numpy as np  # which planning a study must do without
+
         ends = np.floor(rows * self.weights.cumsum() / self.weights.sum() + rng.random())
         return self.values.repeat(np.diff(ends, prepend=0).astype(int), axis=0)
 
