@@ -81,6 +81,7 @@ def test_the_manual_lists_exactly_the_files_that_see_real_rows(frame, schema, tm
     seen = files_that_see_rows(release)
     sources = {p.relative_to(SOURCE).as_posix(): p.read_text("utf-8") for p in SOURCE.rglob("*.py")}
     importing = {name for name, text in sources.items() if f"from {table.__name__} import" in text}
-    importing.remove("synthesizers/mixture/measure.py")  # It serves the study, and no release.
+    # These serve the study, and no release.
+    importing -= {"synthesizers/mixture/measure.py", "papers/audit/trials.py"}
     assert {name for name in seen | importing if not name.startswith(folders)} == files
     assert all(any(name.startswith(folder) for name in seen) for folder in folders)

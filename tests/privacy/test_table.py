@@ -3,13 +3,13 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy import sparse, stats
+from scipy import sparse, special, stats
 from scipy.spatial.distance import pdist
 
 from dipstick.privacy.budget import Budget, Neighbours
 from dipstick.privacy.composition import gaussian_mu
-from dipstick.privacy.noise import Noise
-from dipstick.privacy.table import CHUNK_ROWS, PrivateTable
+from dipstick.privacy.noise import Noise, OpenDPNoise
+from dipstick.privacy.table import CHUNK_ROWS, Contest, PrivateTable
 
 TOTAL = Budget(2, 1e-6)
 WILD = [0, 1e-200, 1e30, -1e200, 1e300, np.inf, -np.inf, np.nan]
@@ -134,3 +134,48 @@ def test_many_rows_are_summed_without_holding_all_their_vectors():
     tracemalloc.stop()
     assert values.tolist() == np.bincount(np.arange(rows) % size).tolist()
     assert peak < rows * size * 4 / 3
+
+
+class Scores(Noise):
+    def highest(self, scores, scale):
+        vars(self)["chances"] = special.softmax(scores / scale)
+        return 0
+
+
+def contest(rows, noise, neighbours=Neighbours.ADDED):
+    """A row in cell 0 raises the first score and lowers the second. Cell 1 does the reverse."""
+    counts = PrivateTable(np.array(rows), TOTAL, noise, neighbours).counts(same, 2)
+    return Contest([counts] * 2, np.array([[0, 10], [10, 0]]), np.zeros((2, 2)))
+
+
+@pytest.mark.parametrize("neighbours", [Neighbours.ADDED, Neighbours.REPLACED])
+def test_a_choice_is_as_hard_to_see_through_as_its_share_of_mu_says(neighbours):
+    def z(added, handicap):
+        among = contest([0, 1] * 3 + added, noise := Scores(None), neighbours)
+        among.winner(np.array([handicap, 0]), -1e6, 0.25)
+        return stats.norm.ppf(noise.chances[0])
+
+    other = [1] if neighbours is Neighbours.REPLACED else []
+    shifts = [z([0], handicap) - z(other, handicap) for handicap in np.linspace(-30, 30, 61)]
+    assert 0.99 < max(shifts) / (gaussian_mu(TOTAL) / 2) <= 1
+
+
+def test_opendp_chooses_by_gumbel_noise_and_not_by_permute_and_flip():
+    wins = [OpenDPNoise().highest(np.array([0.0, 3.0]), 3) for _ in range(4000)]
+    assert np.mean(wins) == pytest.approx(special.expit(1), abs=0.04)  # the other gives 0.82
+
+
+def test_a_contest_is_paid_for_and_admits_only_counts():
+    among = contest([0] * 1000, Noise(np.random.default_rng(0)))
+    assert among.winner(np.zeros(2), 0, 0.3) == 0
+    assert among.winner(np.array([np.inf, 0]), 0, 0.3) == 1
+    assert among.winner(np.zeros(2), 1e6, 0.3) is None
+    with pytest.raises(RuntimeError, match="is left"):
+        among.winner(np.zeros(2), 0, 0.3)
+    table = exact(np.ones((5, 2)))
+    for total, guess in (
+        (table.sums(same, 2), [0, 0]),
+        (exact([0, 1]).counts(same, 2), [[0, 0]] * 9),
+    ):
+        with pytest.raises(RuntimeError, match="Only `counts`"):
+            Contest([total], [np.array(guess)], [np.zeros(2)])

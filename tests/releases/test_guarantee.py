@@ -31,6 +31,7 @@ class Replay(Noise):
 
     answers: list = field(default_factory=list)
     asked: list = field(default_factory=list)
+    scores: list = field(default_factory=list)
 
     def gaussian(self, values, scale):
         self.asked.append(values.ravel() / scale)
@@ -39,14 +40,35 @@ class Replay(Noise):
             self.answers.append(values + rng.normal(0, scale, values.shape))
         return self.answers[len(self.asked) - 1]
 
+    def highest(self, scores, scale):
+        self.scores.append(scores / scale)
+        self.asked.append(np.zeros(0))
+        if len(self.answers) < len(self.asked):
+            rng = np.random.default_rng(len(self.answers))
+            self.answers.append(Noise(rng).highest(scores, scale))
+        return self.answers[len(self.asked) - 1]
+
+
+def distance(first, second):
+    """The μ that two runs have spent: by their answers' shift, and their scores' range."""
+    shift = np.concatenate(first.asked) - np.concatenate(second.asked)
+    ranges = [np.ptp(a - b) for a, b in zip(first.scores, second.scores, strict=True)]
+    return np.sqrt(shift @ shift + np.pi / 8 * np.sum(np.square(ranges)))
+
 
 @pytest.mark.parametrize("rows", [None, 4000])
 @pytest.mark.parametrize(
-    ("method", "required"), [*product(METHODS, [False]), ("moments", True), ("marginals", True)]
+    ("method", "required", "jagged"),
+    [
+        *product(METHODS, [False], [False]),
+        *(("moments", True, False), ("marginals", True, False), ("tailored", False, True)),
+    ],
 )
 def test_the_rows_reach_the_copies_only_through_noise_that_meets_the_budget(
-    frame, schema, method, rows, required
+    frame, schema, method, rows, required, jagged
 ):
+    if jagged:  # so that cross-tabulations are chosen
+        frame = frame.assign(x=np.where(frame.k % 2, 1, -1) * frame.x.abs())
     names, analyses, attained = CASES[method]
     schema["fields"] = [f for f in schema["fields"] if f["name"] in names]
     for entry in schema["fields"]:
@@ -61,10 +83,11 @@ def test_the_rows_reach_the_copies_only_through_noise_that_meets_the_budget(
         made = list(copies(np.random.default_rng(1)))
         if weighted := contents.weighted:
             made += [weighted.values, weighted.weights, weighted.replicates * weighted.scale]
-        return made, describe(contents, seeded=False), np.concatenate(noise.asked)
+        return made, describe(contents, seeded=False), noise
 
     low, high = np.transpose([entry.bounds for entry in request.schema.fields])
     copies, said, without = run()
+    assert len(without.scores) > 1 or not jagged
     asked = []
     for row in (low, high, np.full(len(names), np.nan)):
         neighbours_copies, neighbours_said, with_row = run(row)
@@ -72,7 +95,7 @@ def test_the_rows_reach_the_copies_only_through_noise_that_meets_the_budget(
         assert said == neighbours_said
         asked.append(with_row)
     pairs = combinations([without, *asked], 2) if rows else product([without], asked)
-    mu = max(np.linalg.norm(first - second) for first, second in pairs)
+    mu = max(distance(*pair) for pair in pairs)
     assert gaussian_delta(mu, TOTAL.epsilon) <= TOTAL.delta * (1 + 1e-6)
     assert mu > attained * gaussian_mu(TOTAL) * (0.95 if rows else 1)
 
@@ -94,6 +117,7 @@ def test_without_a_seed_no_generator_adds_noise_or_rounds_a_real_row(
     monkeypatch.setattr(OpenDPNoise, "gaussian", lambda *a: calls.append(1) or draw(*a))
     monkeypatch.setattr(Noise, "gaussian", None)
     monkeypatch.setattr(Noise, "random", None)
+    monkeypatch.setattr(Noise, "highest", None)
     made = dipstick.release(
         frame, schema, epsilon=20, delta=1e-6, copies=3, method=method, analyses="y ~ g"
     )

@@ -21,6 +21,10 @@ class Noise:
         """The Gaussian mechanism: `values` plus noise with this standard deviation."""
         return values + self.rng.normal(0, scale, values.shape)
 
+    def highest(self, scores: np.ndarray, scale: float) -> int:
+        """The exponential mechanism: the position of the highest score after Gumbel noise."""
+        return int(np.argmax(scores + self.rng.gumbel(0, scale, len(scores))))
+
     def random(self, shape: tuple[int, ...]) -> np.ndarray:
         """Uniform numbers in [0, 1), for steps that give each real row one of its own."""
         return self.rng.random(shape)
@@ -51,6 +55,15 @@ class OpenDPNoise(Noise):
         distance = metrics.l2_distance(T=float)
         mechanism = measurements.make_gaussian(vectors, distance, float(scale), k=grid)
         return np.reshape(mechanism(values.astype(float).ravel().tolist()), values.shape)
+
+    def highest(self, scores: np.ndarray, scale: float) -> int:
+        from opendp import domains, measurements, measures, metrics, mod
+
+        mod.enable_features("contrib")
+        vectors = domains.vector_domain(domains.atom_domain(T=float, nan=False))
+        # This measure selects Gumbel noise. The other gives permute-and-flip, which costs double.
+        distance, gumbel = metrics.linf_distance(T=float), measures.zero_concentrated_divergence()
+        return measurements.make_noisy_max(vectors, distance, gumbel, float(scale))(scores.tolist())
 
     def random(self, shape: tuple[int, ...]) -> np.ndarray:
         """From the operating system, so that no row's number says anything of another's."""

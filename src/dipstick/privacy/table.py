@@ -2,7 +2,8 @@
 
 A method hands the table a function, and never sees a row. The table applies the function to chunks
 of rows, checks that each row gave one part, bounds the parts and adds them up. Their total leaves
-only with Gaussian noise, for a share of μ², where μ is the Gaussian-DP parameter of the budget.
+only with Gaussian noise, or as the winner of a noisy `Contest`. Each costs a share of μ², where μ
+is the Gaussian-DP parameter of the budget.
 Functions and shares may depend on earlier answers: the whole is still μ-GDP (Smith and Thakurta,
 2022).
 
@@ -13,7 +14,7 @@ other unit, and that the function keeps nothing. docs/privacy.md lists the files
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
@@ -65,6 +66,7 @@ class _Sensitivity(NamedTuple):
 
 _COUNT, _COUNTS = _Sensitivity(1, 1), _Sensitivity(1, 2)
 _SUMS, _PRODUCTS = _Sensitivity(1, 4), _Sensitivity(0.5, 1)
+_DISTANCES = _Sensitivity(2**2 * math.pi / 8, 4**2 * math.pi / 8)
 
 
 class Total:
@@ -77,6 +79,38 @@ class Total:
         self._account.spend(share)
         scale = self._account.scale(self._sensitivity, share)
         return Answer(self._account.noise.gaussian(self._exact, scale), scale)
+
+
+class Contest:
+    """Histograms, each scored by how far its counts lie from a guess, beyond a slack in each cell.
+
+    A unit moves a score by at most 1, or by 2 if it is replaced. So under Gumbel noise of scale b,
+    it changes the odds of any set of winners by at most e^η, for η = 2/b or 4/b. That is μ-GDP for
+    μ = η·√(π/8), as docs/privacy.md proves.
+    """
+
+    def __init__(
+        self, totals: Sequence[Total], guesses: Iterable[np.ndarray], slacks: Iterable[np.ndarray]
+    ) -> None:
+        self._account, distances = totals[0]._account, []
+        for total, guess, slack in zip(totals, guesses, slacks, strict=True):
+            shaped = guess.shape == slack.shape == total._exact.shape
+            if total._sensitivity is not _COUNTS or not shaped:
+                raise RuntimeError("Only `counts` compete, with a guess and a slack for each cell.")
+            distances.append(np.maximum(np.abs(total._exact - guess) - slack, 0).sum())
+        self._distances = np.array(distances)
+
+    def noise(self, share: float) -> float:
+        return self._account.scale(_DISTANCES, share)
+
+    def winner(self, handicaps: np.ndarray, bar: float, share: float) -> int | None:
+        """By the exponential mechanism, or None if the `bar` wins. Each handicap is taken off a
+        score, and an infinite one keeps its histogram out."""
+        self._account.spend(share)
+        entered = np.flatnonzero(np.isfinite(handicaps))
+        scores = np.append(self._distances[entered] - handicaps[entered], bar)
+        found = self._account.noise.highest(scores, self.noise(share))
+        return int(entered[found]) if found < len(entered) else None
 
 
 class _Owners(NamedTuple):

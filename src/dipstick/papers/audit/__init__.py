@@ -37,6 +37,8 @@ class Subject:
     """With more than one, they are one person's, and everyone else has two rows."""
     bounds_people: bool = True
     """If not, each row is bounded as if it were a whole person."""
+    choice_alone: bool = False
+    """Whether the whole budget goes to one choice between two histograms."""
 
     @property
     def private(self) -> bool:
@@ -48,6 +50,7 @@ _PANEL: dict[str, Any] = {"rows": 2000, "formula": "a ~ b", "extreme_rows": 50}
 SUBJECTS = {
     "tailored": Subject("Tailored", Tailored(), 60, rows=2000, formula=MAGNIFIER),
     "tailored_people": Subject("Tailored, a person of 50 rows", Tailored(), 60, **_PANEL),
+    "choice": Subject("Tailored's choice", Tailored(), 20_000, choice_alone=True),
     "moments": Subject("Moments", Moments(), 2000, rows=200),
     "marginals": Subject("Marginals", Marginals(), 2000, binary=True),
     "tailored_unclipped": Subject(
@@ -55,6 +58,9 @@ SUBJECTS = {
     ),
     "tailored_people_by_rows": Subject(
         "Tailored, that person bounded by rows", Tailored(), 60, **_PANEL, bounds_people=False
+    ),
+    "choice_half_noise": Subject(
+        "That choice, half the noise", Tailored(), 20_000, noise_factor=0.5, choice_alone=True
     ),
     "moments_half_noise": Subject(
         "Moments, half the noise", Moments(), 2000, rows=200, noise_factor=0.5

@@ -11,6 +11,7 @@ import numpy as np
 from dipstick.formulas.analysis import Analysis
 from dipstick.papers.audit import CLAIM, COPIES, Subject
 from dipstick.privacy.noise import Noise
+from dipstick.privacy.table import Contest, PrivateTable
 from dipstick.schemas.schema import Schema, load_schema
 from dipstick.seeds import stream
 from dipstick.synthesizers.protocol import Column, Domain, Failure, Skip, Weighted
@@ -28,6 +29,18 @@ class ScaledNoise(Noise):
 
     def gaussian(self, values: np.ndarray, scale: float) -> np.ndarray:
         return super().gaussian(values, self.factor * scale)
+
+    def highest(self, scores: np.ndarray, scale: float) -> int:
+        return super().highest(scores, self.factor * scale)
+
+
+def _choice(rows: np.ndarray, noise: Noise) -> list[float]:
+    """Which of two histograms wins, when an extreme row moves their scores in opposite ways. In a
+    whole release the choices have too little of the budget for a fault in them to show."""
+    extreme = PrivateTable(rows, CLAIM, noise).counts(lambda part: 1 * (part[:, 0] < 1), 2)
+    others = np.sum(rows[:, 0] < 1)
+    contest = Contest([extreme] * 2, np.array([[1, others], [0, others]]), np.zeros((2, 2)))
+    return [contest.winner(np.zeros(2), -1e6, 1) or 0]
 
 
 def _moments(rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
@@ -98,6 +111,8 @@ def run_trials(subject: Subject, seed: int) -> np.ndarray:
     noise = ScaledNoise(stream(seed, "audit", subject.label), subject.noise_factor)
 
     def scores(source: np.ndarray) -> list[float]:
+        if subject.choice_alone:
+            return _choice(source, noise)
         rows, weighted = _released(subject, source, noise)
         moments, echo = _moments(rows), np.mean((rows == canary).all(axis=1))
         found = [towards @ moments, rows.max(), echo, math.dist(moments, _moments(table))]

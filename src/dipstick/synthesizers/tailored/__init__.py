@@ -26,13 +26,14 @@ class Tailored(JointSynthesizer):
     label = "Tailored"
     guarantee = (
         "(ε, δ)-differentially private for the weighted table and all copies together: every step "
-        "is a Gaussian mechanism on a sum over rows, and bounds, levels and formulas are public."
+        "is a Gaussian mechanism on a sum over rows or an exponential mechanism among such sums, "
+        "and bounds, levels and formulas are public."
     )
     private = True
     composition = "gaussian"
     keeps_rules = True
     protects_people = True
-    revision = 2
+    revision = 3
     engines: ClassVar = {"fast": Engine("dipstick.synthesizers.tailored.measure.steps", "core")}
 
     @property

@@ -15,6 +15,9 @@ MARGINS_SHARE = 0.09
 DEPENDENCE_SHARE = 0.08
 PILOT_SHARE = 0.03
 PROBE_SHARE = 0.04
+CROSSTABS_SHARES, CHOOSING = (0.67, 0.48), 0.1
+"""Spent only while cross-tabulations stand out: at most the first if the main sum has budget to
+spare, and the second if it has none. Then the part of that which goes to choosing them."""
 UNREST_SHARE, SIZES_SHARE = 0.04, 0.01
 """Spent only on people: how much their rows differ, and how many they have under a loose bound."""
 
@@ -76,6 +79,42 @@ STEADY = 0.02
 """If less of a column's variance is within people, some of them keep their first value."""
 RARE_ORDER = 0.1
 """A value of the order with less than this share of the usual count is taken for noise."""
+
+# The cross-tabulations.
+ROWS_A_CROSSTAB, CROSSTABS_A_COLUMN = 50, 5
+"""Their number is at most (rows·μ/ROWS_A_CROSSTAB)^¾, and this many for each column."""
+ROUNDS, USES_A_ROUND = 9, 2
+"""The pool learns after each round, in which a column may be chosen this often."""
+BARS, WORTHWHILE = (20, 2), 8
+"""Times √rows: the score that the first must beat, and any later one. The rounds also end once
+their mean doubt is below WORTHWHILE."""
+SLACK, CELL_COST = 0.8, 0.1
+"""In units of the noise: the error in a cell that does not count, and the handicap for a cell."""
+SPLIT_POINTS, FINEST = 8, 0.01
+"""A bin of so few values is split into them. A fine class holds about this share of the rows."""
+COARSENESSES, TRIPLES = (128, 24, 8, 3), ((3, 3), (24, 3), (24, 8))
+"""The groups that a column may have in a pair; and in a triple, one column and the other two."""
+CELLS_A_NOISE, MOST_OFFERS, OFFERS_WORK = 1.2, 5000, 1e9
+"""The most cells, times rows/noise; and the most on offer, alone and times the rows."""
+LEAST_MARK, BLURS, EDGE_BONUS = 0.03, (0.02, 0.25), 5
+"""The least share of a level that may have an edge; the share of its rows that the pool then has on
+the wrong side; and what each of those adds to the score."""
+TWINNED = 0.5
+"""Two columns of many groups nearly determine each other if this share of their cells is empty."""
+EMPTY_CHANCES, NEIGHBOURLY = (0.98, 0.8), 2.0
+"""The chance at which a cell is taken for empty: in general, and at an edge, where half should be.
+Then what an empty neighbour adds to the log odds."""
+EMPTY_LOGIT, EMPTY_RIDGE = 6, 0.03
+"""What an empty cell's logit starts from, below zero, and the factor on its ridge."""
+CROSSTAB_DOUBT, CELL_FLOOR, RAKING_RIDGE = 6, 5, 3
+"""A cell's prior doubt is the first times the root of its table's. Its ridge is at least the second
+over the synthetic rows, which cannot be fitted more closely, and raking multiplies it."""
+NETWORK_RIDGE, SLOPE_FLOOR = 100, 0.03
+"""As RIDGE; and a least ridge, so that rough correlations give way to exact counts."""
+NETWORK_ROWS, NETWORK_STEPS = (6000, 14_000), 10
+"""The limits on the rows that the network is fitted to, and the steps of each fit."""
+RAKES, FRESH_SWEEPS = (3, 16), 1
+"""The sweeps of raking after a round, and for the pool; and those that make repeated rows fresh."""
 
 # The features.
 SMOOTH = range(1, 9)
@@ -166,6 +205,8 @@ UNSEEN_DOUBT, HEAVIEST_END = 5.0, 0.6
 """The last rows' further doubt: this times their share of the column's variance, up to that."""
 RARE_LEVEL, LEVEL_SLOPE, MOST_LEVEL_DOUBT = 0.025, 0.5, 3.0
 """A rarer level is a guess: how far it may err along each other column, and at most as a whole."""
+MOST_SIDES = 12
+"""With more shapes than this to err along, those slopes are shared out among them."""
 SURELY_THERE, SMALL_LEVEL = 2.5, 0.05
 """A level may be empty unless its count is this many times its error, or this share of all."""
 

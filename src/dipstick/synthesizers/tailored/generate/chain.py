@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from dipstick.models.arrays import Floats
 from dipstick.synthesizers.tailored.constants import FITTING_ROWS, LINK_STEPS, LINK_TOLERANCE, RIDGE
@@ -47,12 +46,9 @@ def _fit_link(
         earlier, weights = dependence.source[0][:before], single(dependence.source[1])
     centre = earlier @ weights
     centred = earlier - centre[:, None]
-    # In this basis the predictors are uncorrelated and the ridge is diagonal.
-    spread = centred * weights @ centred.T + 0.01 * np.eye(before)
-    doubt, basis = linalg.eigh(np.diag(dependence.doubt[:before]), spread)
-    ridge = RIDGE * np.outer(dependence.doubt[own], doubt) + 1e-4
+    basis, doubt, target = dependence.regression(own, np.arange(before), centred * weights**0.5)
+    ridge = RIDGE * doubt + 1e-4
     predictors, steps = single(basis.T) @ centred, 1 / np.sqrt(1 + ridge)
-    target = dependence.correlations[own, :before] @ basis
     offset = 0 if allowed is None else BARRED * ~allowed
     classes, roots, small = len(shares), np.sqrt(shares + 1 / rows), single(scores)
 
@@ -78,7 +74,7 @@ def _fit_link(
     return Link(single(intercepts - scores @ slopes @ centre), single(slopes))
 
 
-def _stratified(groups: np.ndarray, rng: np.random.Generator) -> Floats:
+def stratified(groups: np.ndarray, rng: np.random.Generator) -> Floats:
     """Uniform numbers that are evenly spread within each group, so that no tail is missed."""
     shuffled = rng.permutation(len(groups))
     order = shuffled[np.argsort(groups[shuffled], kind="stable")]
@@ -126,14 +122,12 @@ class Chain:
             return values, classes
         columns = self.dependence.columns
         values = self._keeper.survivors(values, columns, lambda: self.walk(rows, rng)[0], rng)
-        found = [column.find(drawn) for column, drawn in zip(columns, values.T, strict=True)]
-        return values, np.column_stack(found)
+        return values, self.dependence.classes(values)
 
     def chances(self, classes: np.ndarray) -> Floats:
         """Columns × rows: each class's chance given the earlier ones, over its chance alone."""
         dependence, found = self.dependence, np.empty(classes.T.shape)
-        pairs = zip(dependence.scores, classes.T, strict=True)
-        scores = np.vstack([single(block).T[:, drawn] for block, drawn in pairs])
+        scores = dependence.scored(classes)
         for j, (link, own) in enumerate(zip(self._links, dependence.places, strict=True)):
             odds, drawn = link.odds(dependence.scores[j], scores[: own.start]), classes[:, j]
             found[j] = odds[drawn, np.arange(len(drawn))] / odds.sum(axis=0)
@@ -167,7 +161,7 @@ class Chain:
             else:
                 chosen = _choose(odds, column.shares, rng)
                 values[:, j] = column.values(
-                    chosen, quantiles if ruled else _stratified(chosen, rng)
+                    chosen, quantiles if ruled else stratified(chosen, rng)
                 )
             if ruled:
                 keeper.rescue(values, j, column, rng)

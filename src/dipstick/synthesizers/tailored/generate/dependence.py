@@ -13,9 +13,12 @@ from dipstick.privacy.budget import Answer
 from dipstick.privacy.people import People
 from dipstick.synthesizers.tailored.constants import (
     CLASS_WIDTH,
+    COARSENESSES,
     CONSTANT_WEIGHT,
+    FINEST,
     OUTERMOST,
     OWN_CLASS,
+    SPLIT_POINTS,
 )
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.numerics import covariance, single
@@ -45,15 +48,45 @@ class Classes:
         else:
             labels = np.argsort(np.argsort(-shares, kind="stable"))
             labels = labels if every_level else np.minimum(labels, most_contrasts)
-        used = np.unique(labels[shares > 0])
+        return cls._labelled(margin, labels, most_contrasts)
+
+    @classmethod
+    def _labelled(cls, margin: Margin, labels: np.ndarray, most_contrasts: int) -> "Classes":
+        used = np.unique(labels[margin.shares > 0])
         of_bin = np.searchsorted(used, labels).clip(max=len(used) - 1)
-        if margin.ordered and shares[-1] > 0:  # no value may share the class of the missing ones
+        if margin.ordered and margin.shares[-1]:  # no value may share the class of the missing ones
             of_bin[:-1] = of_bin[:-1].clip(max=max(len(used) - 2, 0))
-        totals = np.bincount(of_bin, shares).astype(float)
+        totals = np.bincount(of_bin, margin.shares).astype(float)
         return cls(margin, of_bin, totals, min(most_contrasts, len(used) - 1))
+
+    def refined(self) -> tuple["Classes", np.ndarray]:
+        """Classes that are fine enough to follow a sharp edge, and the old class of each."""
+        margin, old, bins = self.margin, self.of_bin, self.margin.bins
+        if margin.ordered:
+            parts = np.diff(bins.edges)
+            parts[(parts > SPLIT_POINTS) | bins.heaps] = 1
+            source = np.repeat(np.arange(len(parts)), parts)
+            edges = np.append(bins.edges[source] + People(parts).places, bins.edges[-1])
+            bins = replace(bins, edges=edges, heaps=bins.heaps[source])
+            shares = np.append((margin.shares[:-1] / parts)[source], margin.shares[-1])
+            margin, old = replace(margin, bins=bins, shares=shares), old[np.append(source, -1)]
+            steps = np.floor((np.cumsum(shares) - shares / 2) / FINEST)
+            labels = np.cumsum([0, *((np.diff(steps) > 0) | (np.diff(old) > 0))])
+        else:
+            labels = np.argsort(np.argsort(-margin.shares, kind="stable"))
+            labels = np.minimum(labels, max(COARSENESSES[0], len(self)) - 1)
+        fine = self._labelled(margin, labels, self.contrasts)
+        coarse = np.zeros(len(fine), int)
+        coarse[fine.of_bin[margin.shares > 0]] = old[margin.shares > 0]
+        return fine, coarse
 
     def __len__(self) -> int:
         return len(self.shares)
+
+    @property
+    def gap(self) -> int:
+        """1 if the last class is that of a number's missing values."""
+        return int(self.margin.ordered and self.margin.shares[-1] > 0 and len(self) > 1)
 
     def with_shares(self, shares: Floats) -> "Classes":
         return replace(self, shares=shares / shares.sum())
@@ -66,7 +99,7 @@ class Classes:
         if not self.margin.ordered:
             corners = linalg.helmert(self.contrasts + 1).T * np.sqrt(1 + 1 / self.contrasts)
             return corners[np.minimum(np.arange(len(self)), self.contrasts)]
-        gap = int(self.margin.shares[-1] > 0)
+        gap = self.gap
         present = self.shares[: len(self) - gap] / self.shares[: len(self) - gap].sum()
         rank = np.cumsum(present) - present / 2
         if bounded:
@@ -113,6 +146,31 @@ class Dependence:
     def places(self) -> list[slice]:
         ends = np.cumsum([0, *(scores.shape[1] for scores in self.scores)])
         return [slice(*pair) for pair in pairwise(ends)]
+
+    def classes(self, values: Floats) -> np.ndarray:
+        return np.array([one.find(own) for one, own in zip(self.columns, values.T, strict=True)]).T
+
+    def scored(self, classes: np.ndarray) -> np.ndarray:
+        """Scores × rows."""
+        pairs = zip(self.scores, classes.T, strict=True)
+        return np.vstack([single(block).T[:, drawn] for block, drawn in pairs])
+
+    def refined(self) -> "Dependence":
+        """On finer classes. Among many levels each true correlation is small, so less trusted."""
+        columns, coarse = zip(*(column.refined() for column in self.columns), strict=True)
+        scores = [block[old] for block, old in zip(self.scores, coarse, strict=True)]
+        widths = np.array([block.shape[1] for block in scores])
+        doubt = self.doubt * np.repeat(np.maximum(widths / 2, 1), widths)
+        return Dependence(columns, scores, self.correlations.copy(), doubt)
+
+    def regression(
+        self, own: slice, given: np.ndarray, spread: np.ndarray
+    ) -> tuple[Floats, Floats, Floats]:
+        """A basis in which the `given` scores, whose covariance is spread·spread′, and their errors
+        are uncorrelated. Then, in it, the error variance and the value of `own`'s correlations."""
+        covariances = spread @ spread.T + 0.01 * np.eye(len(given))
+        doubt, basis = linalg.eigh(np.diag(self.doubt[given]), covariances)
+        return basis, np.outer(self.doubt[own], doubt), self.correlations[own, given] @ basis
 
 
 def _standardising(scores: Floats, shares: Floats) -> tuple[Floats, Floats]:

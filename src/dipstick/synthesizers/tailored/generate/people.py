@@ -142,8 +142,7 @@ class Lives:
 
         values = self._possible(self._chain.walk(len(weights), rng, pick=pick)[0], people)
         self._keeper.starved |= len(values) < LEAST_SURVIVORS * len(weights)
-        found = [column.find(drawn) for column, drawn in zip(columns, values.T, strict=True)]
-        return values, np.column_stack(found)
+        return values, self._chain.dependence.classes(values)
 
     def _possible(self, values: Floats, people: People) -> Floats:
         """The rows that meet the rules, and come later than their person's earlier ones."""

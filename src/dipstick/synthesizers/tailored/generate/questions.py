@@ -96,7 +96,7 @@ def _probe(shapes: Shapes, drawn: np.ndarray, rng: np.random.Generator) -> list[
     firsts, factors = np.flatnonzero(shapes.degrees == 1), []
     for j in rng.permutation(np.unique(shapes.owners[firsts]))[: rng.choice(PROBE_COLUMNS)]:
         at = rng.choice(firsts[shapes.owners[firsts] == j])
-        step = np.quantile(drawn[at, :1000], rng.uniform(*PROBE_STEPS))
+        step = np.sort(some := drawn[at, :1000])[int(len(some) * rng.uniform(*PROBE_STEPS))]
         factors.append((at, step if j in shapes.numbers and rng.random() < STEPPED else None))
     return factors
 

@@ -23,6 +23,7 @@ from dipstick.synthesizers.tailored.constants import (
     LEVEL_SLOPE,
     MOST_END,
     MOST_LEVEL_DOUBT,
+    MOST_SIDES,
     RARE_LEVEL,
     REPLICATES,
     SMALL_LEVEL,
@@ -123,7 +124,7 @@ def errors(
     sides = {d: drawn[(shapes.degrees >= 1) & (shapes.degrees <= d)].T.copy() for d in (1, 2)}
     for guess in _guesses(rows, shapes, pool, doubt):
         side = sides[guess.degree][guess.members]
-        along = side @ _signs(rng, side.shape[1])
+        along = side @ _signs(rng, side.shape[1]) / np.sqrt(max(side.shape[1] / MOST_SIDES, 1))
         wrong[guess.members] += guess.whole * _signs(rng, 1) + guess.slope * along
         unseen[guess.members] += guess.unseen * _signs(rng, 1)
     left = pool.response(wrong, _signs(rng, len(beyond))) + unseen

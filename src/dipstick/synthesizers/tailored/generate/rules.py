@@ -27,6 +27,18 @@ class Keeper:
     def ending_at(self, column: int) -> list[Rule]:
         return [rule for rule in self.rules if rule.columns[-1] == column]
 
+    def holds(self, values: Floats) -> np.ndarray:
+        return _hold(values, self.rules)
+
+    def binds(
+        self, columns: Sequence[Classes], classes: np.ndarray, rng: np.random.Generator
+    ) -> bool:
+        """Whether most rows would break a rule with other values of the same classes, as they do
+        an equality. Such rows cannot be redrawn a column at a time."""
+        pairs = zip(columns, classes.T, strict=True)
+        values = np.array([one.values(own, rng.random(len(own))) for one, own in pairs]).T
+        return bool(self.holds(values).mean() < 0.5)
+
     def allowed(self, values: Floats, j: int, column: Classes, quantiles: Floats) -> np.ndarray:
         """Classes × rows: whether the class's value at the row's quantile would do. A row that no
         class suits is left to `rescue`. Overwrites column j."""
@@ -88,19 +100,19 @@ class Keeper:
         rng: np.random.Generator,
     ) -> Floats:
         """As many rows, all of which meet the rules."""
-        kept = values[_hold(values, self.rules)]
+        kept = values[self.holds(values)]
         for _ in range(MOST_REDRAWS):
             if len(kept) >= len(values):
                 break
             more = redraw()
-            kept = np.vstack([kept, more[_hold(more, self.rules)]])
+            kept = np.vstack([kept, more[self.holds(more)]])
         if len(kept) < len(values):
             # A rule such as `area == side * side` can be solved for an earlier column only.
             mended = values.copy()
             for j in sorted(self.ruled):
                 rules = [rule for rule in self.rules if j in rule.columns]
                 self._retry(mended, j, columns[j], rules, rng)
-            kept = max(kept, mended[_hold(mended, self.rules)], key=len)
+            kept = max(kept, mended[self.holds(mended)], key=len)
         self.starved |= len(kept) < LEAST_SURVIVORS * len(values)
         if not len(kept):
             if (witness := check_satisfiable(self._schema)) is None:

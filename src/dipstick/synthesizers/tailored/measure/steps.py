@@ -31,6 +31,7 @@ from dipstick.synthesizers.tailored.constants import (
     POOL_ROWS,
     PROBE_SHARE,
     PROBES,
+    RAKES,
     RECOUNT_SHARE,
     SECOND_CHANCE,
     UNREST_ROUNDS,
@@ -61,6 +62,7 @@ from dipstick.synthesizers.tailored.measure.columns import (
     measure_panel_margins,
     measure_unrest,
 )
+from dipstick.synthesizers.tailored.measure.crosstabs import measure_crosstabs
 
 
 def _measured(
@@ -88,6 +90,7 @@ def _measured(
     columns = [Classes.of(margin, contrasts, j in keeper.ruled) for j, margin in enumerate(margins)]
     chain = Chain(measure_dependence(binned, columns, rows), keeper, FIRST_CHANCE, rng)
     shapes = shapes_of(margins)
+    network = None if schema.person else measure_crosstabs(table, chain, keeper, rows, rng)
 
     def mean(vectors: Callable[[Rows], np.ndarray], size: int, share: float) -> Answer:
         def parts(values: Floats) -> np.ndarray:
@@ -98,9 +101,10 @@ def _measured(
         return Answer(sums / rows, noise / rows)
 
     def draw(size: int) -> tuple[SyntheticRows, np.ndarray, Floats]:
-        values, classes = (lives or chain).draw(size, rng)
+        values, classes = (lives or network or chain).draw(size, rng)
         drawn = SyntheticRows(values, schema)
-        return drawn, classes, np.full(len(drawn), 1 / len(drawn))
+        even = np.full(len(drawn), 1 / len(drawn))
+        return drawn, classes, network.raked(classes, RAKES[1]) if network else even
 
     def calibrate(weights: Floats, share: float, most: int) -> tuple[Question, Calibration]:
         unsure = unsure_levels(pool, margins, rows * weights)
@@ -115,7 +119,7 @@ def _measured(
         lives = Lives(schema, keeper, changes)
         lives.follow(chain, unrest, UNREST_ROUNDS[0], rng)
     size = int(np.clip(POOL_PER_ROW * rows, *POOL_ROWS))
-    pool, classes, weights = draw(max(size // 2, POOL_ROWS[0]))
+    pool, classes, weights = draw(size if network else max(size // 2, POOL_ROWS[0]))
     declared = Declared(analyses, pool)
     if declared.designs:
         weights = calibrate(weights, PILOT_SHARE, most=0)[1].weights
@@ -124,7 +128,7 @@ def _measured(
     question, calibrated = calibrate(weights, share, int(most))
 
     # Weights can only thin out what a model gets wrong. Fitted to them, it stops drawing it.
-    for _ in range(PANEL_REFITS if lives else 1):
+    for _ in range(PANEL_REFITS if lives else 0 if network else 1):
         dependence = weighted_dependence(columns, classes, pool.people, calibrated.weights)
         columns = list(dependence.columns)
         chain = Chain(dependence, keeper, SECOND_CHANCE, rng)
@@ -141,7 +145,8 @@ def _measured(
     found, noise = mean(probes, PROBES, table.left)
     probed = typical_doubt(*gaps(expected, weights, found, rows), noise)
 
-    doubt = Doubt(probed * (PANEL_DOUBT if lives else 1), chain.chances(classes), table.noise(1))
+    chances, fresh = (network or chain).chances(classes), (lives or network or chain).draw
+    doubt = Doubt(probed * (PANEL_DOUBT if lives else 1), chances, table.noise(1))
     wrong = errors(pool, shapes, calibrated, doubt, rng)
     counted = max(count, LEAST_ROWS), count_noise
     unsure = unsure_levels(pool, margins, rows * weights, wrong)
@@ -149,7 +154,7 @@ def _measured(
     fits = declared.linearise(pool, weights, unsure)
     matched = Matched(fits, shapes, pool, rows / copies / max(probed, 1))
     findings = Findings.of(weighted, pool, margins, matched.columns, declared, keeper.starved)
-    return Copies(weighted, pool, wrong, matched, (lives or chain).draw, findings, copies)
+    return Copies(weighted, pool, wrong, matched, fresh, findings, copies)
 
 
 def models(
