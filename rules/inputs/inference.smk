@@ -83,7 +83,9 @@ def core_python(block):
 
 
 def synthesis_code(block):
-    return code("synthesize_copies", block.method.backend.env, *synthesis_sources(block, SIMULATIONS))
+    return code(
+        "synthesize_copies", block.method.backend.env, *synthesis_sources(block, SIMULATIONS)
+    )
 
 
 def estimation_code(block):

@@ -14,8 +14,10 @@ import pandas as pd
 from sdnist.load import TestDatasetName
 from sdnist.report import Dataset, ReportData, ReportUIData
 from sdnist.report.score.utility import KMarginal, LinearRegressionReport, PropensityMSE
+from sdnist.report.score.utility.linear_regression import LinearRegressionMetric
 from sdnist.utils import SimpleLogger
 
+LinearRegressionMetric.plots = lambda _: []  # They take half the time, and nobody sees them.
 schema_file, ours, output = map(Path, sys.argv[1:])
 scratch = tempfile.TemporaryDirectory()
 root, types, dictionary = Path(scratch.name), {}, defaultdict(dict)

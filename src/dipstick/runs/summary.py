@@ -67,14 +67,19 @@ def write_results(
     folder: Path,
     counts: Sequence[pd.DataFrame] = (),
     summaries: Sequence[pd.DataFrame] = (),
+    unlisted: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """Returns cells.csv. `counts` and `summaries` are of cells whose rows were not kept."""
+    """Returns cells.csv. `counts` and `summaries` are of cells whose rows were not kept.
+
+    summary.csv leaves out the terms whose role is `unlisted`.
+    """
     cells = pd.concat([count_outcomes(rows), *counts], ignore_index=True).fillna({"warning": ""})
     arms = zip(cells.synthesizer, cells.variant, strict=True)
     own = pd.Series([_own_rule(*arm, rules) for arm in arms], dtype=str)
     cells["rule"] = own.mask(cells.pop("weighted").eq(True), BY_WEIGHTS)
     estimands = rows.loc[rows.role != "", ESTIMANDS].drop_duplicates(ESTIMANDS[:2])
-    summary = pd.concat([summarise_replications(rows, rules), *summaries])
+    listed = rows[~rows.role.isin(unlisted)]
+    summary = pd.concat([summarise_replications(listed, rules), *summaries])
     write_table(rows.filter([*COLUMNS, *SURVEY, *OF_WEIGHTED]), folder / "replications.parquet")
     for name, table in {"cells": cells, "estimands": estimands, "summary": summary}.items():
         write_table(table, folder / f"{name}.csv")

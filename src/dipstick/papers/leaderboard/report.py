@@ -62,9 +62,9 @@ def _scatter(title: str, rows: pd.DataFrame) -> Figure:
     counts = rows[rows.measure == "success_pct"].replications
     note = (
         f"Total ε = {budget(rows.epsilon.iloc[0])}. The best place is on the dashed line, at the "
-        "left. Coverage is the mean over a table's terms, and width their median. Bars are two "
-        f"Monte Carlo errors, from {span(counts)} replications. An open marker means that over "
-        f"{MANY_FAILED}% of the terms got no interval, and a method is absent where none did."
+        "left. Coverage is the mean over a table's terms, and width their median, as a multiple "
+        f"of the original's. Bars are two Monte Carlo errors, from {span(counts)} replications. An "
+        f"open marker means that over {MANY_FAILED}% of the terms got no interval."
     )
     styles = looks(sorted(set(rows.synthesizer)))
     with canvas(title, note, 4.4) as figure:
@@ -75,7 +75,7 @@ def _scatter(title: str, rows: pd.DataFrame) -> Figure:
             widths = rows.value[(rows.scenario == table) & (rows.measure == "width_ratio")]
             ax.set_xlim(0.8 * min([1, *widths]), 1.4 * max([4, *widths]))
             if role == ROLES[-1]:
-                ax.set_xlabel("Width ÷ original's")
+                ax.set_xlabel("Width")
             if table == tables[0]:
                 ax.set_ylabel(f"{role.capitalize()}: covered (%)")
     return figure

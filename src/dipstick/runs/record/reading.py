@@ -66,4 +66,5 @@ def _experiments(record: Record) -> tuple[list[pd.DataFrame], list[pd.DataFrame]
 
 
 def unpack_inference(record: Record, folder: Path, rules: Rules | None = None) -> None:
-    write_results(replications(record), rules, folder, *_experiments(record))
+    """The leaderboard scores the battery as a whole. Term by term, it would swamp the summary."""
+    write_results(replications(record), rules, folder, *_experiments(record), ["battery"])
