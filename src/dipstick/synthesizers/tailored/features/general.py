@@ -11,7 +11,7 @@ from scipy import linalg
 
 from dipstick.models.arrays import Floats
 from dipstick.privacy.people import People
-from dipstick.synthesizers.tailored.constants import PRODUCT_KNEE, VALUE_KNEE
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.numerics import tamed
 
@@ -44,7 +44,7 @@ class Shapes:
             if j in self.numbers:
                 mean, spread = self.numbers[j]
                 standard = np.nan_to_num((values[:, j] - mean) / spread)
-                shapes[at], at = tamed(standard, VALUE_KNEE), at + 1
+                shapes[at], at = tamed(standard, c.VALUE_KNEE), at + 1
             bins = margin.bins.find(values[:, j]).astype(np.intp)
             table.take(bins, axis=1, out=shapes[at : at + len(table)], mode="clip")  # unbuffered
             at += len(table)
@@ -79,7 +79,7 @@ class General:
 
     def __call__(self, shapes: np.ndarray, people: People) -> list[np.ndarray]:
         """The core and the detail, each as people × features."""
-        found = products(shapes, self.blocks, PRODUCT_KNEE)
+        found = products(shapes, self.blocks, c.PRODUCT_KNEE)
         found -= self.centre
         found = people.total(found)
         if found.size:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dipstick.models.arrays import Floats
-from dipstick.synthesizers.tailored.constants import MOST_CORE, TAIL_LENGTH, TAIL_WEIGHT
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.general import General, Shapes
 from dipstick.synthesizers.tailored.features.scores import Linearised, Rows, all_scores
 from dipstick.synthesizers.tailored.numerics import beside, cut, lengths, single
@@ -58,13 +58,13 @@ class Question:
     def parts(self, rows: Rows) -> list[np.ndarray]:
         shapes = self.shapes(rows.values)
         ramps = np.log2(self.axes(rows.values, shapes).clip(1, 2))
-        tails = cut(TAIL_WEIGHT * rows.people.mean(ramps), TAIL_LENGTH)
+        tails = cut(c.TAIL_WEIGHT * rows.people.mean(ramps), c.TAIL_LENGTH)
         return [tails, all_scores(rows, self.analyses), *self.general(shapes, rows.people)]
 
     def joined(self, tails: np.ndarray, *parts: np.ndarray) -> np.ndarray:
         room = 1 - lengths(tails) ** 2
         # The longest rows keep some room for their detail, or it could not see how they err.
-        shares = 1, MOST_CORE if parts[-1].size else 1, 1
+        shares = 1, c.MOST_CORE if parts[-1].size else 1, 1
         for part, radius, share in zip(parts, self.radii, shares, strict=True):
             part /= np.float32(radius)
             room -= lengths(cut(part, np.sqrt(share * np.maximum(room, 0)))) ** 2

@@ -11,7 +11,7 @@ from dipstick.models.arrays import Arrays, Floats
 from dipstick.privacy.people import Alone, People
 from dipstick.schemas.arrays import to_frame
 from dipstick.schemas.schema import Schema
-from dipstick.synthesizers.tailored.constants import MOST_TAIL_SHARE, NEGLIGIBLE, TAIL_ROWS
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.numerics import beside, single, whitener
 
 LARGEST = 1e9
@@ -137,7 +137,7 @@ def tail_shares(scores: np.ndarray, weights: Floats, rows: float) -> Floats:
     """
     shares = []
     for squares in (scores**2).T:
-        top = min(TAIL_ROWS / rows, MOST_TAIL_SHARE * weights @ (squares > NEGLIGIBLE**2))
+        top = min(c.TAIL_ROWS / rows, c.MOST_TAIL_SHARE * weights @ (squares > c.NEGLIGIBLE**2))
         order = np.argsort(-squares)
         mass, variance = (np.append(0, np.cumsum(x[order])) for x in (weights, weights * squares))
         shares.append(np.interp(top, mass, variance) / max(variance[-1], 1e-300))

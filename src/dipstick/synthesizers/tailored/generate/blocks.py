@@ -11,20 +11,7 @@ import numpy as np
 
 from dipstick.models.arrays import Floats
 from dipstick.privacy.people import People
-from dipstick.synthesizers.tailored.constants import (
-    ASSOCIATION,
-    BLOCKS,
-    CALMING,
-    FURTHER_COLUMN,
-    LEAST_VARIANCE,
-    MEANS_WEIGHT,
-    PRODUCT_KNEE,
-    RAREST_PAIR,
-    RARITY,
-    SMOOTH,
-    USUAL_RARITY,
-    WHITENING_RIDGES,
-)
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.general import LINEAR, Block, General, Shapes, products
 from dipstick.synthesizers.tailored.numerics import covariance, single, whitener_in_order
 
@@ -39,7 +26,7 @@ def core(shapes: Shapes, drawn: np.ndarray) -> list[Block]:
     owners, value, linear = shapes.owners, shapes.is_value, shapes.degrees == LINEAR
     pairs = np.argwhere(np.outer(linear, linear) & (owners[:, None] < owners) | np.diag(value))
     rarity = _rarity(drawn)[pairs].sum(axis=1) * ~value[pairs].all(axis=1)
-    order = np.argsort(rarity, kind="stable")[: np.sum(rarity < RAREST_PAIR)]
+    order = np.argsort(rarity, kind="stable")[: np.sum(rarity < c.RAREST_PAIR)]
     return [np.argwhere(shapes.degrees <= LINEAR), shapes.pairs(pairs[order])]
 
 
@@ -59,15 +46,17 @@ def _detail(shapes: Shapes, drawn: np.ndarray, most: int) -> list[Block]:
     """The products that a pool most likely gets wrong: simple ones, of columns that are related."""
     if most <= 0:
         return []
-    members = np.eye(len(shapes.margins))[shapes.owners] * np.isin(shapes.degrees, SMOOTH)[:, None]
+    members = (
+        np.eye(len(shapes.margins))[shapes.owners] * np.isin(shapes.degrees, c.SMOOTH)[:, None]
+    )
     related = (members.T @ (drawn @ drawn.T / drawn.shape[1]) ** 2 @ members) ** 0.25
     rarity, blocks, costs = _rarity(drawn), [], []
-    for degrees in BLOCKS:
+    for degrees in c.BLOCKS:
         blocks.append(block := _block(shapes, degrees))
         ties = [related[a, b] for a, b in combinations(shapes.owners[block].T, 2)]
-        cost = sum(degrees) + FURTHER_COLUMN * (len(degrees) - 2) if ties else degrees[0] / 2
+        cost = sum(degrees) + c.FURTHER_COLUMN * (len(degrees) - 2) if ties else degrees[0] / 2
         tie = np.mean(ties, axis=0) if ties else 0.5
-        costs.append(cost - ASSOCIATION * tie + RARITY * rarity[block].sum(axis=1))
+        costs.append(cost - c.ASSOCIATION * tie + c.RARITY * rarity[block].sum(axis=1))
         if sum(map(len, blocks)) > 3 * most:
             break
     limit = np.sort(np.concatenate([*costs, np.full(most + 1, np.inf)]))[most]
@@ -82,14 +71,16 @@ def general_for(
     blocks = [means[:most], pairs[: max(most - len(means), 0)]]
     blocks += _detail(shapes, drawn, min(wanted, most) - sum(map(len, blocks)))
     raw, places = (
-        products(drawn, blocks, PRODUCT_KNEE),
+        products(drawn, blocks, c.PRODUCT_KNEE),
         np.repeat(range(len(blocks)), list(map(len, blocks))),
     )
     centre = single(people.row_weights(weights)) @ raw
     spread = covariance(people.centred(raw, centre), weights)
-    ridge = np.where(places == 0, *WHITENING_RIDGES) * np.maximum(np.diag(spread), LEAST_VARIANCE)
-    scales = np.where(places == 0, MEANS_WEIGHT, 1.0)
+    ridge = np.where(places == 0, *c.WHITENING_RIDGES) * np.maximum(
+        np.diag(spread), c.LEAST_VARIANCE
+    )
+    scales = np.where(places == 0, c.MEANS_WEIGHT, 1.0)
     # A pair that is huge in a few rows is scaled down, or it would get those rows cut short.
     rarity = _rarity(drawn)[blocks[1]].sum(axis=1)
-    scales[places == 1] = np.exp(-CALMING * np.maximum(rarity - USUAL_RARITY, 0))
+    scales[places == 1] = np.exp(-c.CALMING * np.maximum(rarity - c.USUAL_RARITY, 0))
     return General(blocks, centre, single(whitener_in_order(spread, ridge) * scales))

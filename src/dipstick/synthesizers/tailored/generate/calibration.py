@@ -12,14 +12,7 @@ from scipy import linalg
 
 from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
-from dipstick.synthesizers.tailored.constants import (
-    CORE_DOUBT,
-    DOUBT_DF,
-    LEAST_DOUBT,
-    LEAST_RIDGES,
-    LEAST_WEIGHT,
-    WIDEST_GAP,
-)
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.generate.weights import Tilt
 from dipstick.synthesizers.tailored.numerics import covariance, single
 
@@ -43,20 +36,22 @@ def mean_doubt(gap: Floats, unit: Floats, noise: float) -> float:
 def typical_doubt(gap: Floats, unit: Floats, noise: float) -> float:
     """The mean doubt, once no gap counts for more than a few times the usual one."""
     usual = np.median(np.abs(gap)) / 0.6745
-    return mean_doubt(gap.clip(-WIDEST_GAP * usual, WIDEST_GAP * usual), unit, noise)
+    return mean_doubt(gap.clip(-c.WIDEST_GAP * usual, c.WIDEST_GAP * usual), unit, noise)
 
 
 def _doubts(gap: Floats, unit: Floats, noise: float, sizes: Sequence[int]) -> Floats:
     """Each feature's doubt: its block's, moved by its own gap as under a t prior."""
     blocks = np.repeat(np.arange(len(sizes)), sizes)
-    usual = np.where(blocks < 3, CORE_DOUBT, 1.0)
+    usual = np.where(blocks < 3, c.CORE_DOUBT, 1.0)
     for block in np.unique(blocks):
         at = blocks == block
-        usual[at] *= max(mean_doubt(gap[at], unit[at], noise), LEAST_DOUBT)
+        usual[at] *= max(mean_doubt(gap[at], unit[at], noise), c.LEAST_DOUBT)
     doubts = usual
     for _ in range(8):
         kept = doubts * unit / (doubts * unit + noise**2)
-        doubts = (DOUBT_DF * usual + ((kept * gap) ** 2 + kept * noise**2) / unit) / (DOUBT_DF + 1)
+        doubts = (c.DOUBT_DF * usual + ((kept * gap) ** 2 + kept * noise**2) / unit) / (
+            c.DOUBT_DF + 1
+        )
     return doubts
 
 
@@ -71,7 +66,9 @@ class Calibration:
         self.doubts = _doubts(gap, unit, answer.noise, sizes)
         # With little noise, a feature that few synthetic rows have would be chased at any cost.
         is_score = np.repeat(np.arange(len(sizes)), sizes) == 1
-        least = np.where(is_score, *LEAST_RIDGES) * np.maximum(unit, unit.sum() / max(len(unit), 1))
+        least = np.where(is_score, *c.LEAST_RIDGES) * np.maximum(
+            unit, unit.sum() / max(len(unit), 1)
+        )
         self._ridge = rows * (answer.noise**2 / self.doubts + least)
         self._tilt = Tilt(self._ridge, 10 * rows)  # to an eighth of a standard error
         self.apply(features, old)
@@ -80,7 +77,7 @@ class Calibration:
         """Calibrate these rows, in place of any before them."""
         means, noise = self._answer
         weights = self._tilt.weights(features, old, means)[0]
-        weights = np.maximum(weights, LEAST_WEIGHT / len(weights))
+        weights = np.maximum(weights, c.LEAST_WEIGHT / len(weights))
         self.features, self.weights = features, weights / weights.sum()
         missed, self._unit = gaps(features, self.weights, means, self.rows)
         # A target that the pool could not reach is an error, however little the noise.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dipstick.models.arrays import Floats
-from dipstick.synthesizers.tailored.constants import FITTING_ROWS, LINK_STEPS, LINK_TOLERANCE, RIDGE
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.generate.dependence import Dependence
 from dipstick.synthesizers.tailored.generate.rules import Keeper
 from dipstick.synthesizers.tailored.numerics import minimise, single
@@ -47,7 +47,7 @@ def _fit_link(
     centre = earlier @ weights
     centred = earlier - centre[:, None]
     basis, doubt, target = dependence.regression(own, np.arange(before), centred * weights**0.5)
-    ridge = RIDGE * doubt + 1e-4
+    ridge = c.RIDGE * doubt + 1e-4
     predictors, steps = single(basis.T) @ centred, 1 / np.sqrt(1 + ridge)
     offset = 0 if allowed is None else BARRED * ~allowed
     classes, roots, small = len(shares), np.sqrt(shares + 1 / rows), single(scores)
@@ -68,7 +68,7 @@ def _fit_link(
         surplus = (chances.sum(axis=1) - shares) / roots + 1e-4 * x[:classes]
         return value, np.concatenate([surplus, (gap * steps).ravel()])
 
-    found, _ = minimise(objective, classes + target.size, LINK_TOLERANCE, LINK_STEPS)
+    found, _ = minimise(objective, classes + target.size, c.LINK_TOLERANCE, c.LINK_STEPS)
     intercepts, slopes = unpack(found)
     slopes = slopes @ basis.T
     return Link(single(intercepts - scores @ slopes @ centre), single(slopes))
@@ -113,7 +113,7 @@ class Chain:
         def fit(column: int, earlier: np.ndarray, allowed: np.ndarray | None) -> None:
             self._links.append(_fit_link(dependence, column, earlier, allowed))
 
-        self.walk(FITTING_ROWS, rng, fit)
+        self.walk(c.FITTING_ROWS, rng, fit)
 
     def draw(self, rows: int, rng: np.random.Generator) -> tuple[Floats, np.ndarray]:
         """The values and the classes of this many rows, all of which meet the rules."""

@@ -8,20 +8,7 @@ import numpy as np
 from dipstick.formats import MAX_ROWS
 from dipstick.models.arrays import Floats
 from dipstick.synthesizers.protocol import Weighted
-from dipstick.synthesizers.tailored.constants import (
-    BATCH_ROWS,
-    CANDIDATES_A_ROW,
-    COPY_FEATURES,
-    COPY_KNEE,
-    COPY_RIDGE,
-    COPY_SPREAD,
-    LEAST_COPY_WEIGHT,
-    LEAST_HEAP,
-    MOST_COPY_FEATURES,
-    POOL_ROWS,
-    PRODUCT_KNEE,
-    SQUARES_RIDGE,
-)
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.general import Shapes, products
 from dipstick.synthesizers.tailored.features.scores import (
     Linearised,
@@ -64,16 +51,20 @@ class Matched:
         self, analyses: Sequence[Linearised], shapes: Shapes, pool: Rows, precision: float
     ) -> None:
         self._analyses, self._shapes = analyses, shapes
-        blocks = core(shapes, shapes(pool.values[: POOL_ROWS[0]]))
+        blocks = core(shapes, shapes(pool.values[: c.POOL_ROWS[0]]))
         # A heap is matched too, or a copy would move rows off it to shift the column's mean.
         margins = {j: shapes.margins[j] for j in shapes.numbers}
-        heaped = [j for j, m in margins.items() if (m.shares[:-1][m.bins.heaps] > LEAST_HEAP).any()]
+        heaped = [
+            j for j, m in margins.items() if (m.shares[:-1][m.bins.heaps] > c.LEAST_HEAP).any()
+        ]
         heaps = np.isin(shapes.owners, heaped) & np.isin(shapes.degrees, (1, 2))
         blocks[0] = np.vstack([blocks[0], np.argwhere(heaps)])
         owners = [shapes.owners[block] for block in blocks]
         widths = np.bincount(owners[0].ravel(), minlength=len(shapes.margins))
         first = [pool.schema.names.index(name) for one in analyses for name in one.design.columns]
-        most = np.clip(COPY_FEATURES * precision - sum(map(len, analyses)), 10, MOST_COPY_FEATURES)
+        most = np.clip(
+            c.COPY_FEATURES * precision - sum(map(len, analyses)), 10, c.MOST_COPY_FEATURES
+        )
         self.columns: list[int] = []
         for j in dict.fromkeys([*first, *map(int, np.argsort(widths, kind="stable"))]):
             size = sum(np.isin(of, [*self.columns, j]).all(axis=1).sum() for of in owners)
@@ -86,7 +77,7 @@ class Matched:
         return all_scores(rows, self._analyses)
 
     def __call__(self, rows: Rows) -> np.ndarray:
-        general = products(self._shapes(rows.values), self._blocks, COPY_KNEE)
+        general = products(self._shapes(rows.values), self._blocks, c.COPY_KNEE)
         return beside([self.scores(rows), rows.people.total(general)])
 
 
@@ -113,7 +104,7 @@ class Copies:
         self._weights, self._copies = weighted.weights / weighted.weights.sum(), copies
         self._waiting: list[list[tuple[Floats, np.ndarray]]] = []
         self._size = 0
-        self._batch = min(BATCH_ROWS, len(pool) // 2) if pool.schema.person else BATCH_ROWS
+        self._batch = min(c.BATCH_ROWS, len(pool) // 2) if pool.schema.person else c.BATCH_ROWS
 
     def sample(self, rows: int, rng: np.random.Generator) -> Floats:
         if not self._waiting or self._size != rows:
@@ -126,10 +117,10 @@ class Copies:
         centre, spread = even @ raw, covariance(raw, self._weights)
         matrix = single(whitener_in_order(spread, 0.02 * np.diag(spread) + 1e-4))
         errors = (self._errors * even[:, None]).T @ raw @ matrix
-        errors[:, self._matched.scores(self.pool).shape[1] :] *= COPY_SPREAD
+        errors[:, self._matched.scores(self.pool).shape[1] :] *= c.COPY_SPREAD
         shifts = deviations(self._copies, errors.astype(float), rng)
-        ridge = COPY_RIDGE + 2 * np.mean(errors**2, axis=0)
-        own = Tilt(ridge, min(rows, self._batch), LEAST_COPY_WEIGHT)
+        ridge = c.COPY_RIDGE + 2 * np.mean(errors**2, axis=0)
+        own = Tilt(ridge, min(rows, self._batch), c.LEAST_COPY_WEIGHT)
         starts: list[Floats | None] = [None] * self._copies
         made: list[list[tuple[Floats, np.ndarray]]] = [[] for _ in shifts]
         for size, batch, features, weights in self._batches(rows, centre, matrix, rng):
@@ -152,15 +143,17 @@ class Copies:
             return (matrix.T @ (self._matched(batch) - centre).T).T
 
         def squares(batch: Rows) -> np.ndarray:  # on which standard errors rest
-            return self._matched.scores(batch).clip(-PRODUCT_KNEE, PRODUCT_KNEE) ** 2
+            return self._matched.scores(batch).clip(-c.PRODUCT_KNEE, c.PRODUCT_KNEE) ** 2
 
-        if CANDIDATES_A_ROW * rows <= 1.1 * len(self.pool):
+        if c.CANDIDATES_A_ROW * rows <= 1.1 * len(self.pool):
             yield rows, self.pool, features(self.pool), self._weights
             return
         wanted = squares(self.pool)
         target = np.append(np.zeros(len(centre)), self._weights @ wanted)
-        ridge = np.append(np.full(len(centre), COPY_RIDGE / 10), SQUARES_RIDGE * wanted.var(axis=0))
-        tilt, start, count = Tilt(ridge, self._batch), None, CANDIDATES_A_ROW * self._batch
+        ridge = np.append(
+            np.full(len(centre), c.COPY_RIDGE / 10), c.SQUARES_RIDGE * wanted.var(axis=0)
+        )
+        tilt, start, count = Tilt(ridge, self._batch), None, c.CANDIDATES_A_ROW * self._batch
         for size in np.diff(np.linspace(0, rows, math.ceil(rows / self._batch) + 1).astype(int)):
             batch = SyntheticRows(self._draw(count, rng)[0], self.pool.schema)
             both = beside([features(batch), squares(batch)])

@@ -8,17 +8,7 @@ from scipy import ndimage, special
 
 from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
-from dipstick.synthesizers.tailored.constants import (
-    BLURS,
-    COARSENESSES,
-    CROSSTAB_DOUBT,
-    EMPTY_CHANCES,
-    EMPTY_RIDGE,
-    LEAST_MARK,
-    NEIGHBOURLY,
-    TRIPLES,
-    TWINNED,
-)
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.crosstabs import Crosstab, Grouped, Grouping, cells_in
 from dipstick.synthesizers.tailored.generate.dependence import Classes, Dependence
 
@@ -28,7 +18,7 @@ def _groupings(j: int, column: Classes) -> list[Grouping]:
     ordered, found = column.margin.ordered, {}
     present = column.shares[: len(column) - column.gap]
     ranks = (np.cumsum(present) - present / 2) / present.sum()
-    for most in COARSENESSES:
+    for most in c.COARSENESSES:
         labels = np.minimum(np.arange(len(column)), most - 1)
         if ordered and len(column) > most:
             even = np.floor(ranks.clip(max=1 - 1e-9) * (most - column.gap))
@@ -42,7 +32,7 @@ def _marks(j: int, column: Classes) -> Iterator[Grouping]:
     """A common level against the rest, or a number's gap."""
     classes = np.arange(len(column))
     for k in classes[len(column) - column.gap :] if column.margin.ordered else classes:
-        if LEAST_MARK < column.shares[k] < 1 - LEAST_MARK:
+        if c.LEAST_MARK < column.shares[k] < 1 - c.LEAST_MARK:
             yield Grouping(j, (classes == k).astype(int), 2, False)
 
 
@@ -59,9 +49,9 @@ class Target:
         (counts, noise), shape = answer, [one.size for one in crosstab]
         self.crosstab, self.columns = crosstab, [one.column for one in crosstab]
         self.doubt = max((np.sum((counts - guess) ** 2) - len(counts) * noise**2) / rows, 1)
-        self.empty = _empty(counts := counts.reshape(shape), noise, crosstab, EMPTY_CHANCES[edge])
-        self.looseness = np.where(self.empty, EMPTY_RIDGE, 1)
-        self.ridge = self.looseness * noise**2 / rows / (CROSSTAB_DOUBT * np.sqrt(self.doubt))
+        self.empty = _empty(counts := counts.reshape(shape), noise, crosstab, c.EMPTY_CHANCES[edge])
+        self.looseness = np.where(self.empty, c.EMPTY_RIDGE, 1)
+        self.ridge = self.looseness * noise**2 / rows / (c.CROSSTAB_DOUBT * np.sqrt(self.doubt))
         lacking = (rows - counts[~self.empty].sum()) / max(np.sum(~self.empty), 1)
         self.shares = np.where(self.empty, 0, counts + lacking) / rows
 
@@ -86,8 +76,8 @@ def _empty(counts: Floats, noise: float, crosstab: Crosstab, least: float) -> np
     for _ in range(30):
         usual = (chance.sum() + 0.01) / (chance.size + 2)
         near = sum(ndimage.convolve1d(chance - usual, [1, 0, 1], k, mode="mirror") for k in axes)
-        chance = special.expit(evidence + NEIGHBOURLY * near + special.logit(usual))
-    return (chance > least) & (evidence + NEIGHBOURLY * near / 2 > 0.4)
+        chance = special.expit(evidence + c.NEIGHBOURLY * near + special.logit(usual))
+    return (chance > least) & (evidence + c.NEIGHBOURLY * near / 2 > 0.4)
 
 
 class Menu:
@@ -98,7 +88,7 @@ class Menu:
         self._ways = {j: ways for j, one in enumerate(columns) if (ways := _groupings(j, one))}
         self.singles = [(ways[0],) for ways in self._ways.values()]
         marks = [mark for j in self._ways for mark in _marks(j, columns[j])]
-        fine = [g for (g,) in self.singles if g.ordered and g.size > COARSENESSES[1]]
+        fine = [g for (g,) in self.singles if g.ordered and g.size > c.COARSENESSES[1]]
         self._steps = [(g, mark) for g, mark in product(fine, marks) if g.column != mark.column]
         self.groupings = [g for ways in (*self._ways.values(), marks) for g in ways]
         owners = np.repeat(np.eye(len(columns)), [s.shape[1] for s in dependence.scores], axis=0)
@@ -109,7 +99,7 @@ class Menu:
         if len(ways) == 2:
             yield from product(*ways)
             return
-        for (fine, coarse), chosen in product(TRIPLES, ways):
+        for (fine, coarse), chosen in product(c.TRIPLES, ways):
             limits = [(own, fine if own is chosen else coarse) for own in ways]
             yield tuple(next(g for g in own if g.size <= most) for own, most in limits)
 
@@ -133,7 +123,7 @@ class Menu:
             counts = pool.counts(step).reshape(-1, 2)
             lead, totals = np.cumsum(counts[:, 1] - counts[:, 0]), counts.sum(axis=0)
             wrong = min(totals[0] + lead.min(), totals[1] - lead.max())
-            if BLURS[0] * totals.min() < wrong < BLURS[1] * totals.min():
+            if c.BLURS[0] * totals.min() < wrong < c.BLURS[1] * totals.min():
                 found[step] = wrong / len(pool)
         return found
 
@@ -143,7 +133,7 @@ class Menu:
         each other, the first stands for both, or the same error would be measured twice."""
         stands_for, found = np.arange(size), np.zeros((len(crosstabs), size), int)
         for one in targets:
-            if one.empty.ndim == 2 and one.empty.mean() > TWINNED and min(one.empty.shape) > 7:
+            if one.empty.ndim == 2 and one.empty.mean() > c.TWINNED and min(one.empty.shape) > 7:
                 stands_for[stands_for == stands_for[one.columns[1]]] = stands_for[one.columns[0]]
         for row, crosstab in zip(found, crosstabs, strict=True):
             for one in crosstab:

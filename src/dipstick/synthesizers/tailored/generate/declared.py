@@ -7,7 +7,7 @@ import numpy as np
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import Design
 from dipstick.models.arrays import Floats
-from dipstick.synthesizers.tailored.constants import MOST_PARAMETERS
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.scores import Linearised, SyntheticRows
 
 
@@ -45,8 +45,8 @@ class Declared:
                     self.obstacles[j] = f"it cannot be fitted to the synthetic rows: {error}"
                 continue
             others = sum(len(one) for k, one in self.fits.items() if k != j)
-            if others + len(fitted) > MOST_PARAMETERS:
-                self.obstacles[j] = f"the declared analyses have over {MOST_PARAMETERS} terms"
+            if others + len(fitted) > c.MOST_PARAMETERS:
+                self.obstacles[j] = f"the declared analyses have over {c.MOST_PARAMETERS} terms"
             else:
                 self.fits[j], self.obstacles[j] = fitted, None
         return [self.fits[j] for j in sorted(self.fits)]

@@ -11,15 +11,7 @@ from scipy import linalg, special
 from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.privacy.people import People
-from dipstick.synthesizers.tailored.constants import (
-    CLASS_WIDTH,
-    COARSENESSES,
-    CONSTANT_WEIGHT,
-    FINEST,
-    OUTERMOST,
-    OWN_CLASS,
-    SPLIT_POINTS,
-)
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.numerics import covariance, single
 
@@ -40,9 +32,9 @@ class Classes:
         if margin.ordered:
             present = shares[:-1] / max(shares[:-1].sum(), 1e-300)
             scores = special.ndtri((np.cumsum(present) - present / 2).clip(1e-9, 1 - 1e-9))
-            band = np.rint(scores.clip(-OUTERMOST, OUTERMOST) / CLASS_WIDTH)
+            band = np.rint(scores.clip(-c.OUTERMOST, c.OUTERMOST) / c.CLASS_WIDTH)
             single = margin.bins.heaps | (np.diff(margin.bins.edges) == 1)
-            alone = single & (present > OWN_CLASS)
+            alone = single & (present > c.OWN_CLASS)
             new = (np.diff(band) > 0) | alone[1:] | alone[:-1]
             labels = np.cumsum([0, *new, 1])
         else:
@@ -64,17 +56,17 @@ class Classes:
         margin, old, bins = self.margin, self.of_bin, self.margin.bins
         if margin.ordered:
             parts = np.diff(bins.edges)
-            parts[(parts > SPLIT_POINTS) | bins.heaps] = 1
+            parts[(parts > c.SPLIT_POINTS) | bins.heaps] = 1
             source = np.repeat(np.arange(len(parts)), parts)
             edges = np.append(bins.edges[source] + People(parts).places, bins.edges[-1])
             bins = replace(bins, edges=edges, heaps=bins.heaps[source])
             shares = np.append((margin.shares[:-1] / parts)[source], margin.shares[-1])
             margin, old = replace(margin, bins=bins, shares=shares), old[np.append(source, -1)]
-            steps = np.floor((np.cumsum(shares) - shares / 2) / FINEST)
+            steps = np.floor((np.cumsum(shares) - shares / 2) / c.FINEST)
             labels = np.cumsum([0, *((np.diff(steps) > 0) | (np.diff(old) > 0))])
         else:
             labels = np.argsort(np.argsort(-margin.shares, kind="stable"))
-            labels = np.minimum(labels, max(COARSENESSES[0], len(self)) - 1)
+            labels = np.minimum(labels, max(c.COARSENESSES[0], len(self)) - 1)
         fine = self._labelled(margin, labels, self.contrasts)
         coarse = np.zeros(len(fine), int)
         coarse[fine.of_bin[margin.shares > 0]] = old[margin.shares > 0]
@@ -202,13 +194,13 @@ class Products:
         self._columns = columns
         self._raw = raw = [column.scores(bounded=True) for column in columns]
         varying = [j for j, block in enumerate(raw) if block.shape[1]]
-        self._length = length = len(varying) + CONSTANT_WEIGHT
+        self._length = length = len(varying) + c.CONSTANT_WEIGHT
         self.of_bin = {j: raw[j][columns[j].of_bin] / np.sqrt(length) for j in varying}
         """For each column that varies, each bin's entries in a row's vector."""
         for j in varying:
             if not columns[j].margin.shares[-1]:  # missing too seldom to have a class
                 self.of_bin[j][-1] = columns[j].shares @ raw[j] / np.sqrt(length)
-        self.constant = np.sqrt(CONSTANT_WEIGHT / length)
+        self.constant = np.sqrt(c.CONSTANT_WEIGHT / length)
         """The vector's last entry."""
         owners = np.repeat([*varying, -1], [*(raw[j].shape[1] for j in varying), 1])
         self.wanted = np.triu(owners[:, None] != owners)
@@ -225,7 +217,7 @@ class Products:
         upper = np.zeros(self.wanted.shape)
         upper[self.wanted] = answer.values
         moments = (upper + upper.T) * length / rows
-        means = moments[:-1, -1] / np.sqrt(CONSTANT_WEIGHT)
+        means = moments[:-1, -1] / np.sqrt(c.CONSTANT_WEIGHT)
         correlations = standardise.T @ (moments[:-1, :-1] - np.outer(means, means)) @ standardise
         doubt = answer.noise * length / rows * (standardise**2).sum(axis=0)
         drawn = list(map(_following_tails, columns, scores))

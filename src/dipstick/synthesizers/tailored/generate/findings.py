@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dipstick.synthesizers.protocol import Weighted
-from dipstick.synthesizers.tailored.constants import LEAST_VALUES
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.features.scores import Rows
 from dipstick.synthesizers.tailored.generate.declared import Declared
@@ -63,4 +63,4 @@ class Findings:
 
 def _is_sparse(margin: Margin, rows: float) -> bool:
     present = 1 - margin.shares[-1]
-    return bool(margin.ordered and present < 0.5 and present * rows < LEAST_VALUES * margin.noise)
+    return bool(margin.ordered and present < 0.5 and present * rows < c.LEAST_VALUES * margin.noise)

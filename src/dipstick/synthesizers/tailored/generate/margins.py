@@ -16,24 +16,7 @@ from scipy.interpolate import make_interp_spline
 from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.schemas.schema import Field
-from dipstick.synthesizers.tailored.constants import (
-    BIN_WIDTH,
-    BRANCHES,
-    CELL_GROWTH,
-    FAR,
-    FREE,
-    FULLEST_CELL,
-    KEPT_SLOPE,
-    LEAST_FALL,
-    MOST_EXACT,
-    MOST_FOLLOWED,
-    RISING,
-    ROUGHNESS,
-    SHOULDER,
-    STRAIGHT,
-    THRESHOLD,
-    WIDEST_CELL,
-)
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.bins import UNITS, Bins, Lattice, Margin
 
 
@@ -67,29 +50,29 @@ class Zoom:
     @classmethod
     def of(cls, lattice: Lattice, rows: float) -> "Zoom":
         first, last = lattice.ends
-        cells = [[first + 1, last, rows]] if lattice.size > MOST_EXACT else []
+        cells = [[first + 1, last, rows]] if lattice.size > c.MOST_EXACT else []
         return cls(np.array(cells, dtype=float).reshape(-1, 3))
 
     @property
     def widths(self) -> Floats:
         """Of the branches into which each open cell is split."""
-        return np.ceil((self.open[:, 1] - self.open[:, 0]) / BRANCHES)
+        return np.ceil((self.open[:, 1] - self.open[:, 0]) / c.BRANCHES)
 
     def deepen(self, answer: Answer, last: bool) -> None:
         """Split the open cells, given the counts of their branches."""
         (starts, ends, masses), widths, (noisy, noise) = self.open.T, self.widths, answer
         edges = np.minimum(
-            starts[:, None] + widths[:, None] * np.arange(BRANCHES + 1), ends[:, None]
+            starts[:, None] + widths[:, None] * np.arange(c.BRANCHES + 1), ends[:, None]
         )
         real = (np.diff(edges) > 0).ravel()
         # Where the noise rivals a cell's whole count, a branch that stands out is a false one.
-        rival = np.repeat(noise / np.maximum(masses, noise / 10), BRANCHES)
+        rival = np.repeat(noise / np.maximum(masses, noise / 10), c.BRANCHES)
         clear = np.maximum(noisy - 1.5 * noise, 0) + (1e-3 + rival**3 / 2) * noise
-        clear = (real * clear).reshape(-1, BRANCHES)
+        clear = (real * clear).reshape(-1, c.BRANCHES)
         counts = clear * (masses / clear.sum(axis=1))[:, None]
         children = np.column_stack([edges[:, :-1].ravel(), edges[:, 1:].ravel(), counts.ravel()])
         full = real & (rival < 0.5) & (noisy > max((2.7 if self.leaves else 2) * noise, 10))
-        full[np.argsort(-noisy * real)[MOST_FOLLOWED:]] = False
+        full[np.argsort(-noisy * real)[c.MOST_FOLLOWED :]] = False
         bottom = full & (children[:, 1] - children[:, 0] == 1)
         if last:  # What is still spread over several cells is no heap.
             full = bottom = bottom | full & (counts > 0.7 * masses[:, None]).ravel()
@@ -138,7 +121,7 @@ class Axis:
         dense = self.centre + self.scale * np.sinh(np.linspace(low, high, 2000))
         positions = self(dense)
         even = np.linspace(
-            positions[0], positions[-1], math.ceil(np.ptp(positions) / BIN_WIDTH) + 1
+            positions[0], positions[-1], math.ceil(np.ptp(positions) / c.BIN_WIDTH) + 1
         )
         return np.rint(np.interp(even, positions, dense)).clip(first, end).astype(np.int64)
 
@@ -155,14 +138,14 @@ class Histogram:
         field, bins, axis, cells = self._field, self.bins, self._axis, self.cells
         noisy, noise = answer
         # Missing values are kept on less evidence when leaving them out would show.
-        least = np.clip(0.02 * rows, (THRESHOLD - 1) * noise, THRESHOLD * noise)
+        least = np.clip(0.02 * rows, (c.THRESHOLD - 1) * noise, c.THRESHOLD * noise)
         absent = 0.0 if field.constraints.required or noisy[-1] < least else noisy[-1]
         if field.levels or len(bins) < 4:
             counts = _level_counts(noisy[:-1], noise, rows)
         else:
             counts = _number_counts(noisy[:-1], noise, bins, axis, cells[:-1])
         # Where heaps or missing values account for all the rows, the rest is noise.
-        certain = np.append(bins.heaps, absent > 0) & (noisy[cells] > THRESHOLD * noise)
+        certain = np.append(bins.heaps, absent > 0) & (noisy[cells] > c.THRESHOLD * noise)
         rest = rows - noisy[cells][certain].sum()
         if rest < min(2 * noise * math.sqrt(certain.sum() + 1), rows / 10):
             counts = np.where((certain | (noisy[cells] > 4 * noise))[:-1], counts, 0)
@@ -175,7 +158,7 @@ class Histogram:
 
 def _bins(lattice: Lattice, zoom: Zoom | None) -> tuple[Bins, Axis | None]:
     first, last = lattice.ends
-    if zoom is None or lattice.size <= MOST_EXACT:
+    if zoom is None or lattice.size <= c.MOST_EXACT:
         return Bins(lattice, np.arange(first, last + 2), np.zeros(lattice.size, bool)), None
     axis = Axis.through(np.interp([0.15, 0.5, 0.85], *zoom.curve), lattice)
     heaps = [(first, first + 1), (last, last + 1), *zoom.heaps]
@@ -195,10 +178,10 @@ def _cells(bins: Bins, axis: Axis | None, zoom: Zoom | None) -> np.ndarray:
     if axis is None or zoom is None:
         return np.arange(len(bins))
     marks = axis(bins.edges - 0.5)
-    full = np.diff(np.interp(bins.edges, *zoom.curve[::-1])) > FULLEST_CELL
+    full = np.diff(np.interp(bins.edges, *zoom.curve[::-1])) > c.FULLEST_CELL
     alone, new, start = bins.heaps | full, np.ones(len(bins), bool), marks[0]
     for j, (left, right) in enumerate(pairwise(marks)):
-        widest = min(BIN_WIDTH * (1 + ((start + right) / 2 / CELL_GROWTH) ** 2), WIDEST_CELL)
+        widest = min(c.BIN_WIDTH * (1 + ((start + right) / 2 / c.CELL_GROWTH) ** 2), c.WIDEST_CELL)
         new[j] = not j or alone[j] or alone[j - 1] or right - start > widest
         start = left if new[j] else start
     return np.cumsum(new) - 1
@@ -226,7 +209,7 @@ def _number_counts(
     positions = np.bincount(cells, spans * middles) / widths
     # A sliver between two heaps could hold no visible count, and would upset the smoother.
     plain = (np.bincount(cells, bins.heaps) == 0) & (widths > 1e-5)
-    counts = np.where(noisy > THRESHOLD * noise, noisy, 0)
+    counts = np.where(noisy > c.THRESHOLD * noise, noisy, 0)
     if plain.sum() < 5:
         return np.where(plain, np.maximum(noisy, noise / 4), counts)[cells] * spans / widths[cells]
     counts[plain] = _smoothed(noisy[plain], noise, positions[plain], widths[plain])
@@ -252,14 +235,16 @@ def _smoothed(noisy: Floats, noise: float, positions: Floats, widths: Floats) ->
     shape = -1.2 * positions**2 / np.sqrt(1 + positions**2 / 4)
     density = shape + np.log(max(noisy.sum(), noise) / (widths @ np.exp(shape)))
     for _ in range(3):
-        rising = (bends @ density > 0) & (distance > SHOULDER)
-        stiff = bends / np.select([distance > FAR, rising], [STRAIGHT, RISING], FREE)[:, None]
+        rising = (bends @ density > 0) & (distance > c.SHOULDER)
+        stiff = (
+            bends / np.select([distance > c.FAR, rising], [c.STRAIGHT, c.RISING], c.FREE)[:, None]
+        )
         density = _penalised_fit(noisy, variances, widths, stiff.T @ stiff, density)
     evident = noisy > 4 * noise
     density = _falling(density, positions, evident)
     density = _falling(density[::-1], -positions[::-1], evident[::-1])[::-1]
     curve = widths * np.exp(density)
-    rough = (ROUGHNESS * curve) ** 2
+    rough = (c.ROUGHNESS * curve) ** 2
     trust = np.where(np.abs(noisy - curve) > 4 * noise, 1, rough / (rough + noise**2))
     return np.maximum(curve + trust * (noisy - curve), np.minimum(0.02 * curve, 0.1 * noise))
 
@@ -273,7 +258,7 @@ def _falling(density: Floats, positions: Floats, evident: np.ndarray) -> Floats:
     if not 0 < after < len(density):
         return density
     slope = (density[after] - density[after - 1]) / (positions[after] - positions[after - 1])
-    fall = min(KEPT_SLOPE * slope, -LEAST_FALL) * (positions - positions[after])
+    fall = min(c.KEPT_SLOPE * slope, -c.LEAST_FALL) * (positions - positions[after])
     return np.where(
         positions > positions[after], np.minimum(density, density[after] + fall), density
     )

@@ -13,17 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from dipstick.models.arrays import Floats
-from dipstick.synthesizers.tailored.constants import (
-    CELL_FLOOR,
-    EMPTY_LOGIT,
-    FRESH_SWEEPS,
-    LINK_TOLERANCE,
-    NETWORK_RIDGE,
-    NETWORK_STEPS,
-    RAKES,
-    RAKING_RIDGE,
-    SLOPE_FLOOR,
-)
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.crosstabs import Grouped
 from dipstick.synthesizers.tailored.generate.chain import stratified
 from dipstick.synthesizers.tailored.generate.crosstabs import Target
@@ -43,7 +33,7 @@ class _Term:
             for cells in (target.shares, target.ridge, target.looseness, target.empty)
         )
         self.members = np.eye(own.size, dtype=np.float32)[own.of_class]
-        self.offsets = -EMPTY_LOGIT * single(empty)
+        self.offsets = -c.EMPTY_LOGIT * single(empty)
         self.effects = np.zeros(empty.shape)
 
 
@@ -91,13 +81,17 @@ class _Conditional:
         for term, span in zip(self.terms, spans, strict=True):
             lacking = (held[span] - term.shares.sum(axis=1)) / term.looseness.sum(axis=1)
             targets.append(term.shares + lacking[:, None] * term.looseness)
-            ridges.append(term.ridge + CELL_FLOOR / rows * term.looseness)
+            ridges.append(term.ridge + c.CELL_FLOOR / rows * term.looseness)
         last = [term.effects for term in self.terms]
         last.append(np.linalg.solve(basis, self._slopes[:, others].T).T)
         ends = np.cumsum([part.size for part in last])
         wanted, ridge, start = (
             np.concatenate(parts, axis=None)
-            for parts in ([*targets, target], [*ridges, NETWORK_RIDGE * doubt + SLOPE_FLOOR], last)
+            for parts in (
+                [*targets, target],
+                [*ridges, c.NETWORK_RIDGE * doubt + c.SLOPE_FLOOR],
+                last,
+            )
         )
 
         def adopt(parameters: Floats) -> None:
@@ -126,7 +120,7 @@ class _Conditional:
             value += trial @ (ridge * trial / 2 - wanted)
             return value, (found - wanted + ridge * trial) * steps
 
-        adopt(start + steps * minimise(objective, len(start), LINK_TOLERANCE, NETWORK_STEPS)[0])
+        adopt(start + steps * minimise(objective, len(start), c.LINK_TOLERANCE, c.NETWORK_STEPS)[0])
 
 
 class Network:
@@ -150,7 +144,7 @@ class Network:
         """Fit and redraw these columns. Columns that determine each other cannot move one at a
         time, so the rows are then resampled by their raked weights."""
         self._redraw(self.values, self.classes, sorted(columns), rng, fitting=True)
-        weights = self.raked(self.classes, RAKES[0])
+        weights = self.raked(self.classes, c.RAKES[0])
         self.values, self.classes = self._resampled(len(weights), rng, weights)
         # Where two columns were counted together, their rougher correlations must not pull back.
         places, found = self.dependence.places, np.cov(self.dependence.scored(self.classes))
@@ -165,7 +159,7 @@ class Network:
         weights = np.full(len(classes), 1 / len(classes))
         for _ in range(sweeps):
             for target, at, moved in zip(self.targets, cells, logs, strict=True):
-                ridge = RAKING_RIDGE * (target.ridge + CELL_FLOOR / len(at) * target.looseness)
+                ridge = c.RAKING_RIDGE * (target.ridge + c.CELL_FLOOR / len(at) * target.looseness)
                 found, ridge = np.bincount(at, weights, len(moved)), ridge.ravel()
                 step = (target.shares.ravel() - found - ridge * moved) / (found + ridge)
                 moved += step.clip(-1, 0.7, out=step)
@@ -176,7 +170,7 @@ class Network:
     def draw(self, rows: int, rng: np.random.Generator) -> tuple[Floats, np.ndarray]:
         """The values and the classes of this many fresh rows."""
         values, classes = self._resampled(rows, rng, np.ones(len(self.values)))
-        for _ in range(FRESH_SWEEPS):
+        for _ in range(c.FRESH_SWEEPS):
             self._redraw(values, classes, list(self._conditionals), rng)
         return values, classes
 

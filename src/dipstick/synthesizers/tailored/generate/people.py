@@ -14,14 +14,7 @@ from dipstick.formats import MAX_ROWS
 from dipstick.models.arrays import Floats
 from dipstick.privacy.people import People
 from dipstick.schemas.schema import Schema
-from dipstick.synthesizers.tailored.constants import (
-    FITTING_ROWS,
-    LEAST_SURVIVORS,
-    LEAST_UNREST,
-    PANEL_ROWS,
-    RARE_ORDER,
-    STEADY,
-)
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.features.changes import Changes
 from dipstick.synthesizers.tailored.generate.chain import Chain
@@ -33,7 +26,7 @@ from dipstick.synthesizers.tailored.generate.rules import Keeper
 def _affordable(sizes: Margin) -> int:
     """The number of people that a pool has rows for."""
     values = sizes.bins.values(np.arange(len(sizes.shares) - 1), np.array(0.5))
-    return int(PANEL_ROWS / (sizes.shares[:-1] @ values))
+    return int(c.PANEL_ROWS / (sizes.shares[:-1] @ values))
 
 
 def _values(column: Classes, odds: np.ndarray, weights: Floats, luck: Floats) -> Floats:
@@ -60,7 +53,7 @@ def _rising(values: Floats, people: People) -> Floats:
         grid, counts = np.unique(values[present], return_counts=True)
         people = people.among(present)
         needed = np.sort(counts)[-min(people.sizes.max(), len(grid))]
-        grid = grid[counts >= min(RARE_ORDER * counts.mean(), needed)]
+        grid = grid[counts >= min(c.RARE_ORDER * counts.mean(), needed)]
         apart = people.owners * (len(grid) + len(values)) - people.places
         own = np.searchsorted(grid, values[present]).clip(max=len(grid) - 1)
         last = len(grid) - people.each(people.sizes) + people.places
@@ -83,8 +76,8 @@ class Lives:
     def follow(self, chain: Chain, target: Floats, rounds: int, rng: np.random.Generator) -> None:
         """Try the chain, and adjust the random numbers until the mean unrest is near `target`."""
         self._chain, changes, order = chain, self._changes, 2 * (self._unit.order or 0)
-        size = min(FITTING_ROWS, self._most // 4)
-        least, target = LEAST_UNREST / changes.radius, target.reshape(3, -1)
+        size = min(c.FITTING_ROWS, self._most // 4)
+        least, target = c.LEAST_UNREST / changes.radius, target.reshape(3, -1)
         self._trending = target[2] ** 2 / (target[0].clip(least) * max(target[0, order], least))
         for _ in range(rounds):
             found = changes.unrest(self.draw(size, rng)[0]).mean(axis=0).reshape(3, -1)
@@ -136,12 +129,12 @@ class Lives:
             if j == self._unit.order:
                 return _rising(values, people)
             # The earlier columns' changes would move even a column that hardly ever moves.
-            moving = max(self._moves[0, 2 * j] / STEADY, self._trending[2 * j])
+            moving = max(self._moves[0, 2 * j] / c.STEADY, self._trending[2 * j])
             stays = people.each(rng.random(size) > moving) & ~np.isnan(values)
             return np.where(stays, people.first(values), values)
 
         values = self._possible(self._chain.walk(len(weights), rng, pick=pick)[0], people)
-        self._keeper.starved |= len(values) < LEAST_SURVIVORS * len(weights)
+        self._keeper.starved |= len(values) < c.LEAST_SURVIVORS * len(weights)
         return values, self._chain.dependence.classes(values)
 
     def _possible(self, values: Floats, people: People) -> Floats:

@@ -6,26 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from dipstick.models.arrays import Floats
-from dipstick.synthesizers.tailored.constants import (
-    DETAIL_NOISE,
-    DETERMINED,
-    FREE_NOISE,
-    LEAST_RESIDUAL,
-    LEAST_ROOM,
-    MOST_LENGTH,
-    MOST_RADIUS,
-    MOST_TIED,
-    NEEDED_SLOPE,
-    POOL_ROWS,
-    PROBE_COLUMNS,
-    PROBE_STEPS,
-    PROBES,
-    PROBES_UNCUT,
-    RESIDUAL_STARTS,
-    STEPPED,
-    TAIL_STARTS,
-    UNCUT,
-)
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.general import LINEAR, Shapes
 from dipstick.synthesizers.tailored.features.questions import (
     Axes,
@@ -47,13 +28,15 @@ def _tail_axes(shapes: Shapes, values: Floats, drawn: np.ndarray, weights: Float
     spread = covariance(drawn[shapes.degrees == LINEAR].T, weights)
     precision = np.linalg.inv(spread + 1e-3 * np.eye(len(spread)))
     left = 1 / (np.diag(precision) * np.diag(spread) + 1e-9)
-    tied = np.argsort(left)[: min(np.sum(left < 1 - DETERMINED), MOST_TIED)]
+    tied = np.argsort(left)[: min(np.sum(left < 1 - c.DETERMINED), c.MOST_TIED)]
     slopes = (precision / np.diag(precision)[:, None])[tied] @ linear
-    needs = (np.abs(slopes) > NEEDED_SLOPE) @ np.eye(values.shape[1])[shapes.owners] > 0
+    needs = (np.abs(slopes) > c.NEEDED_SLOPE) @ np.eye(values.shape[1])[shapes.owners] > 0
     spreads = np.sqrt(weights @ Axes(slopes, needs)(values, drawn) ** 2) + 1e-3
     numbers = np.eye(len(drawn))[shapes.is_value]
-    kinds = [(numbers / start, np.zeros((len(numbers), values.shape[1]))) for start in TAIL_STARTS]
-    kinds += [(slopes / spreads[:, None] / start, needs) for start in RESIDUAL_STARTS]
+    kinds = [
+        (numbers / start, np.zeros((len(numbers), values.shape[1]))) for start in c.TAIL_STARTS
+    ]
+    kinds += [(slopes / spreads[:, None] / start, needs) for start in c.RESIDUAL_STARTS]
     loadings, needs = map(np.vstack, zip(*kinds, strict=True))
     axes = Axes(single(np.vstack([loadings, -loadings])), np.vstack([needs, needs]))
     reached = (axes(values, drawn) > 1).any(axis=0)
@@ -72,19 +55,19 @@ def question_for(
 
     `noise` is that on a sum, over the square root of the number of rows.
     """
-    head, some = pool.head(POOL_ROWS[0]), weights[: POOL_ROWS[0]]
+    head, some = pool.head(c.POOL_ROWS[0]), weights[: c.POOL_ROWS[0]]
     drawn, some = shapes(head.values), some / some.sum()
-    general = general_for(shapes, drawn, head.people, some, int(DETAIL_NOISE / noise**2), most)
+    general = general_for(shapes, drawn, head.people, some, int(c.DETAIL_NOISE / noise**2), most)
     axes = _tail_axes(shapes, head.values, drawn, head.people.row_weights(some))
     question = Question(shapes, axes, analyses, general, ())
     tails, *parts = question.parts(pool)
     room, radii = 1 - lengths(tails) ** 2, []
-    for at, (part, uncut, share) in enumerate(zip(parts, UNCUT, MOST_LENGTH, strict=True)):
+    for at, (part, uncut, share) in enumerate(zip(parts, c.UNCUT, c.MOST_LENGTH, strict=True)):
         sizes, last = lengths(part), not any(later.size for later in parts[at + 1 :])
         radius = max(
-            quantile(sizes / np.sqrt(np.maximum(room, LEAST_ROOM)), weights, uncut),
+            quantile(sizes / np.sqrt(np.maximum(room, c.LEAST_ROOM)), weights, uncut),
             np.sqrt(weights @ sizes**2 / (1 if last else share)),
-            min(np.sqrt(FREE_NOISE) / noise, MOST_RADIUS),
+            min(np.sqrt(c.FREE_NOISE) / noise, c.MOST_RADIUS),
         )
         radii.append(radius)
         room = room - (sizes / radius) ** 2
@@ -94,10 +77,10 @@ def question_for(
 
 def _probe(shapes: Shapes, drawn: np.ndarray, rng: np.random.Generator) -> list[Factor]:
     firsts, factors = np.flatnonzero(shapes.degrees == 1), []
-    for j in rng.permutation(np.unique(shapes.owners[firsts]))[: rng.choice(PROBE_COLUMNS)]:
+    for j in rng.permutation(np.unique(shapes.owners[firsts]))[: rng.choice(c.PROBE_COLUMNS)]:
         at = rng.choice(firsts[shapes.owners[firsts] == j])
-        step = np.sort(some := drawn[at, :1000])[int(len(some) * rng.uniform(*PROBE_STEPS))]
-        factors.append((at, step if j in shapes.numbers and rng.random() < STEPPED else None))
+        step = np.sort(some := drawn[at, :1000])[int(len(some) * rng.uniform(*c.PROBE_STEPS))]
+        factors.append((at, step if j in shapes.numbers and rng.random() < c.STEPPED else None))
     return factors
 
 
@@ -106,14 +89,14 @@ def probes_for(
 ) -> tuple[Probes, np.ndarray]:
     """The probes, and their vectors for the pool."""
     drawn, even = question.shapes(pool.values), single(calibrated.weights)
-    terms = [_probe(question.shapes, drawn, rng) for _ in range(PROBES)]
+    terms = [_probe(question.shapes, drawn, rng) for _ in range(c.PROBES)]
     raw = stepped_products(drawn, terms)
     means = single(pool.people.row_weights(calibrated.weights)) @ raw
     raw = pool.people.centred(raw, means)
     slopes = calibrated.slopes(raw)
     rest = raw - calibrated.features @ slopes
     rest -= (centre := even @ rest)
-    least = LEAST_RESIDUAL * np.sqrt(even @ (raw - even @ raw) ** 2) + 1e-3
+    least = c.LEAST_RESIDUAL * np.sqrt(even @ (raw - even @ raw) ** 2) + 1e-3
     scale = np.maximum(np.sqrt(even @ rest**2), least)
-    scale *= max(quantile(lengths(rest / scale), calibrated.weights, PROBES_UNCUT), 1)
+    scale *= max(quantile(lengths(rest / scale), calibrated.weights, c.PROBES_UNCUT), 1)
     return Probes(question, terms, means, slopes, centre, scale), cut(rest / scale)

@@ -14,26 +14,7 @@ from scipy import sparse
 
 from dipstick.models.arrays import Floats
 from dipstick.synthesizers.protocol import Weighted
-from dipstick.synthesizers.tailored.constants import (
-    END_DOUBT,
-    END_ROWS,
-    END_SLOPE,
-    HEAVIEST_END,
-    LEAST_VALUES,
-    LEVEL_SLOPE,
-    MOST_END,
-    MOST_LEVEL_DOUBT,
-    MOST_SIDES,
-    RARE_LEVEL,
-    REPLICATES,
-    SMALL_LEVEL,
-    SURELY_THERE,
-    TILT_DOUBT,
-    UNLIKELY,
-    UNLIKELY_DOUBT,
-    UNSEEN_DOUBT,
-    WIDEST_CHANGE,
-)
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.features.general import Shapes
 from dipstick.synthesizers.tailored.features.scores import Rows
@@ -69,7 +50,7 @@ class Guess:
 def _ends(key: Floats, pool: Calibration, doubt: Doubt) -> list[np.ndarray]:
     """The rows with the least keys: some dozens, and the last few. A missing key is in neither."""
     order = np.argsort(key)
-    shares = np.minimum(np.multiply(END_ROWS, doubt.least_noise / pool.rows), MOST_END)
+    shares = np.minimum(np.multiply(c.END_ROWS, doubt.least_noise / pool.rows), c.MOST_END)
     limits = key[order[np.searchsorted(np.cumsum(pool.weights[order]), shares)]]
     return [np.flatnonzero(key < np.nan_to_num(limit, nan=np.inf)) for limit in limits]
 
@@ -77,7 +58,7 @@ def _ends(key: Floats, pool: Calibration, doubt: Doubt) -> list[np.ndarray]:
 def _scarcity(margin: Margin, rows: float) -> float:
     """Above 1 where heaps and gaps leave so few other values that their tail hardly shows."""
     others = margin.shares[:-1][~margin.bins.heaps].sum()
-    return 1 + (1 - others) * LEAST_VALUES / max(others * rows / margin.noise, LEAST_VALUES / 5)
+    return 1 + (1 - others) * c.LEAST_VALUES / max(others * rows / margin.noise, c.LEAST_VALUES / 5)
 
 
 def _guesses(rows: Rows, shapes: Shapes, pool: Calibration, doubt: Doubt) -> Iterator[Guess]:
@@ -87,23 +68,23 @@ def _guesses(rows: Rows, shapes: Shapes, pool: Calibration, doubt: Doubt) -> Ite
     for (j, (mean, _)), sign in product(shapes.numbers.items(), (1, -1)):
         many, few = _ends(people.least(sign * values[:, j]), pool, doubt)
         squares = pool.weights * people.total(np.nan_to_num(values[:, j] - mean) ** 2)
-        yield Guess(many, END_DOUBT, END_SLOPE)
-        heavy = min(squares[few].sum() / (squares.sum() or 1), HEAVIEST_END)
-        unseen = UNSEEN_DOUBT * heavy * _scarcity(shapes.margins[j], pool.rows)
-        yield Guess(few, END_DOUBT, END_SLOPE, unseen=unseen)
+        yield Guess(many, c.END_DOUBT, c.END_SLOPE)
+        heavy = min(squares[few].sum() / (squares.sum() or 1), c.HEAVIEST_END)
+        unseen = c.UNSEEN_DOUBT * heavy * _scarcity(shapes.margins[j], pool.rows)
+        yield Guess(few, c.END_DOUBT, c.END_SLOPE, unseen=unseen)
     for chances in people.least(doubt.chances.T).T * np.minimum(pool.weights * len(rows), 1):
-        for members in _ends(np.where(chances < UNLIKELY, chances, np.nan), pool, doubt):
-            yield Guess(members, UNLIKELY_DOUBT, END_SLOPE)
+        for members in _ends(np.where(chances < c.UNLIKELY, chances, np.nan), pool, doubt):
+            yield Guess(members, c.UNLIKELY_DOUBT, c.END_SLOPE)
     for j, margin in enumerate(shapes.margins):
         bins = margin.bins.find(values[:, j])
-        rare = np.flatnonzero((margin.shares > 0) & (margin.shares < RARE_LEVEL))
+        rare = np.flatnonzero((margin.shares > 0) & (margin.shares < c.RARE_LEVEL))
         for at in rare[rare == len(margin.shares) - 1] if j in shapes.numbers else rare:
-            whole = min(margin.noise / (margin.shares[at] * pool.rows), MOST_LEVEL_DOUBT)
-            yield Guess(np.unique(people.owners[bins == at]), whole, LEVEL_SLOPE, degree=2)
+            whole = min(margin.noise / (margin.shares[at] * pool.rows), c.MOST_LEVEL_DOUBT)
+            yield Guess(np.unique(people.owners[bins == at]), whole, c.LEVEL_SLOPE, degree=2)
 
 
 def _signs(rng: np.random.Generator, rows: int) -> np.ndarray:
-    return single(2 * rng.integers(2, size=(rows, REPLICATES), dtype=np.int8) - 1)
+    return single(2 * rng.integers(2, size=(rows, c.REPLICATES), dtype=np.int8) - 1)
 
 
 def errors(
@@ -119,12 +100,12 @@ def errors(
     # Where weights had to move far, the form in which they moved is a guess too.
     logs = np.log(pool.weights)
     squares = single((logs - pool.weights @ logs).clip(-2, 2) ** 2)
-    wrong += TILT_DOUBT * squares[:, None] * _signs(rng, 1)
+    wrong += c.TILT_DOUBT * squares[:, None] * _signs(rng, 1)
     drawn, unseen = rows.people.mean(shapes(rows.values).T).T, np.zeros_like(wrong)
     sides = {d: drawn[(shapes.degrees >= 1) & (shapes.degrees <= d)].T.copy() for d in (1, 2)}
     for guess in _guesses(rows, shapes, pool, doubt):
         side = sides[guess.degree][guess.members]
-        along = side @ _signs(rng, side.shape[1]) / np.sqrt(max(side.shape[1] / MOST_SIDES, 1))
+        along = side @ _signs(rng, side.shape[1]) / np.sqrt(max(side.shape[1] / c.MOST_SIDES, 1))
         wrong[guess.members] += guess.whole * _signs(rng, 1) + guess.slope * along
         unseen[guess.members] += guess.unseen * _signs(rng, 1)
     left = pool.response(wrong, _signs(rng, len(beyond))) + unseen
@@ -145,7 +126,7 @@ def unsure_levels(
             members = sparse.csr_array((shares, (bins, people.owners)), (size, len(people)))
             error = np.inf if wrong is None else np.sqrt(np.mean((members @ wrong) ** 2, axis=1))
             least = np.minimum(
-                SURELY_THERE * np.minimum(error, margin.noise), SMALL_LEVEL * weights.sum()
+                c.SURELY_THERE * np.minimum(error, margin.noise), c.SMALL_LEVEL * weights.sum()
             )
             unsure[j] = np.flatnonzero((members.sum(axis=1) <= least)[:-1])
     return unsure
@@ -163,13 +144,13 @@ def weighted_table(
     size, noise = count
     sampling = _signs(rng, len(wrong)) / np.sqrt(pool.rows * pool.weights)[:, None]
     changes = wrong + sampling - pool.weights @ sampling + noise / size * _signs(rng, 1)
-    factor, weights = WIDEST_CHANGE / np.abs(changes).max(), size * pool.weights
+    factor, weights = c.WIDEST_CHANGE / np.abs(changes).max(), size * pool.weights
     fields = rows.schema.fields
     maybe_empty = {fields[j].name: [fields[j].levels[k] for k in at] for j, at in unsure.items()}
     return Weighted(
         rows.values,
         weights,
         weights[:, None] * (1 + factor * changes),
-        float(1 / (REPLICATES * factor**2)),
+        float(1 / (c.REPLICATES * factor**2)),
         {name: tuple(levels) for name, levels in maybe_empty.items() if levels},
     )

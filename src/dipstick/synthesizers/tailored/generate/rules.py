@@ -8,7 +8,7 @@ from dipstick.models.arrays import Floats
 from dipstick.schemas.contradictions import check_satisfiable
 from dipstick.schemas.rules import Rule, compile_rules, may_be_missing
 from dipstick.schemas.schema import Schema
-from dipstick.synthesizers.tailored.constants import LEAST_SURVIVORS, MOST_REDRAWS
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.generate.dependence import Classes
 
 
@@ -101,7 +101,7 @@ class Keeper:
     ) -> Floats:
         """As many rows, all of which meet the rules."""
         kept = values[self.holds(values)]
-        for _ in range(MOST_REDRAWS):
+        for _ in range(c.MOST_REDRAWS):
             if len(kept) >= len(values):
                 break
             more = redraw()
@@ -113,7 +113,7 @@ class Keeper:
                 rules = [rule for rule in self.rules if j in rule.columns]
                 self._retry(mended, j, columns[j], rules, rng)
             kept = max(kept, mended[self.holds(mended)], key=len)
-        self.starved |= len(kept) < LEAST_SURVIVORS * len(values)
+        self.starved |= len(kept) < c.LEAST_SURVIVORS * len(values)
         if not len(kept):
             if (witness := check_satisfiable(self._schema)) is None:
                 raise ValueError("No row was found that meets the schema's rules. Simplify them.")

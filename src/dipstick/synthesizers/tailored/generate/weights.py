@@ -9,14 +9,7 @@ import numpy as np
 from scipy import linalg
 
 from dipstick.models.arrays import Floats
-from dipstick.synthesizers.tailored.constants import (
-    FIRST_ACCURACY,
-    MOST_GROWTH,
-    TILT_KNEE,
-    TILT_ROUNDS,
-    TILT_STEPS,
-    UNDECIDED,
-)
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.numerics import covariance, minimise, single
 
 
@@ -46,9 +39,9 @@ class Tilt:
             nonlocal weights
             trial = multipliers + self._root @ step
             exponents = (features @ single(trial[1:])).astype(float) + trial[0]
-            beyond = np.maximum(exponents - TILT_KNEE, 0)
-            grown = np.minimum(beyond, MOST_GROWTH)
-            slopes = old * np.exp(exponents.clip(-30, TILT_KNEE))
+            beyond = np.maximum(exponents - c.TILT_KNEE, 0)
+            grown = np.minimum(beyond, c.MOST_GROWTH)
+            slopes = old * np.exp(exponents.clip(-30, c.TILT_KNEE))
             weights = slopes * (1 + grown)
             sums = np.append(weights.sum(), single(weights) @ features)
             value = sums[0] + slopes @ ((1 + grown) * beyond - grown - grown**2 / 2)
@@ -57,13 +50,13 @@ class Tilt:
 
         # From an earlier λ the gap is this batch's own sampling error, which batches average out.
         tolerance = self._tolerance * (1 if start is None else 7)
-        for attempt in range(TILT_ROUNDS):
+        for attempt in range(c.TILT_ROUNDS):
             if attempt or not self._root.size:
-                knee = old * np.exp(TILT_KNEE)
-                stopped = weights > 0.999 * (1 + MOST_GROWTH) * knee
+                knee = old * np.exp(c.TILT_KNEE)
+                stopped = weights > 0.999 * (1 + c.MOST_GROWTH) * knee
                 self._precondition(features, np.minimum(weights, knee) * ~stopped)
-            relative = FIRST_ACCURACY if start is None and not attempt else 1
-            step, reached = minimise(objective, len(target), tolerance, TILT_STEPS, relative)
+            relative = c.FIRST_ACCURACY if start is None and not attempt else 1
+            step, reached = minimise(objective, len(target), tolerance, c.TILT_STEPS, relative)
             if not reached:
                 objective(step)
             multipliers = multipliers + self._root @ step
@@ -95,7 +88,7 @@ def select(weights: Floats, balance: np.ndarray, rows: int, rng: np.random.Gener
     """
     chances, certain = np.modf(weights * rows)
     counts, decided, gap = certain.astype(np.intp), 0, np.zeros(balance.shape[1])
-    for share in UNDECIDED:
+    for share in c.UNDECIDED:
         now = slice(decided, round(len(weights) * (1 - share)))
         taken = _systematic(chances[now], rng)
         counts[now] += taken

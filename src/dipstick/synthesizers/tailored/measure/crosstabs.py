@@ -7,24 +7,7 @@ import numpy as np
 
 from dipstick.privacy.budget import Answer
 from dipstick.privacy.table import Contest, PrivateTable, Total
-from dipstick.synthesizers.tailored.constants import (
-    BARS,
-    CELL_COST,
-    CELLS_A_NOISE,
-    CHOOSING,
-    CROSSTABS_A_COLUMN,
-    CROSSTABS_SHARES,
-    EDGE_BONUS,
-    MOST_FEATURES,
-    MOST_OFFERS,
-    NETWORK_ROWS,
-    OFFERS_WORK,
-    ROUNDS,
-    ROWS_A_CROSSTAB,
-    SLACK,
-    USES_A_ROUND,
-    WORTHWHILE,
-)
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.crosstabs import Crosstab, Grouped, cells_in
 from dipstick.synthesizers.tailored.generate.chain import Chain
 from dipstick.synthesizers.tailored.generate.crosstabs import Menu, Target
@@ -34,7 +17,7 @@ from dipstick.synthesizers.tailored.generate.rules import Keeper
 
 def _dearness(table: PrivateTable, rows: float) -> float:
     """How much the main sum needs the budget that is left: 1 if it could use all of it."""
-    return min(MOST_FEATURES * table.noise(table.left) ** 2 / rows, 1)
+    return min(c.MOST_FEATURES * table.noise(table.left) ** 2 / rows, 1)
 
 
 def measure_crosstabs(
@@ -43,14 +26,16 @@ def measure_crosstabs(
     """None if nothing stands out, which costs the first choice alone."""
     dependence = chain.dependence.refined()
     columns, precision = dependence.columns, rows / table.noise(1, counts=True)
-    most = int(min((precision / ROWS_A_CROSSTAB) ** 0.75, CROSSTABS_A_COLUMN * len(columns)))
-    whole = np.interp(math.sqrt(_dearness(table, rows)), (0, 1), CROSSTABS_SHARES)
-    share, choice = whole / max(most, 1) * np.array([1 - CHOOSING, CHOOSING])
+    most = int(min((precision / c.ROWS_A_CROSSTAB) ** 0.75, c.CROSSTABS_A_COLUMN * len(columns)))
+    whole = np.interp(math.sqrt(_dearness(table, rows)), (0, 1), c.CROSSTABS_SHARES)
+    share, choice = whole / max(most, 1) * np.array([1 - c.CHOOSING, c.CHOOSING])
     noise = table.noise(share, counts=True)
-    menu = Menu(dependence, int(min(MOST_OFFERS, OFFERS_WORK / rows)), CELLS_A_NOISE * rows / noise)
+    menu = Menu(
+        dependence, int(min(c.MOST_OFFERS, c.OFFERS_WORK / rows)), c.CELLS_A_NOISE * rows / noise
+    )
     if most < 2 or len(menu.singles) < 2:
         return None
-    size = int(np.clip(1.5 * precision, *NETWORK_ROWS))
+    size = int(np.clip(1.5 * precision, *c.NETWORK_ROWS))
     network = Network(dependence, keeper, chain.draw(size, rng)[0])
     if keeper.binds(columns, network.classes, rng):
         return None
@@ -67,17 +52,17 @@ def measure_crosstabs(
     def counted(crosstab: Crosstab) -> Total:
         return real.counts(lambda part: part.cells(crosstab), cells_in(crosstab))
 
-    real, bar, each = table.map(grouped), BARS[0], max(math.ceil(most / ROUNDS), 2)
+    real, bar, each = table.map(grouped), c.BARS[0], max(math.ceil(most / c.ROUNDS), 2)
     for done in range(0, most, each):
         pool = Grouped(network.classes, menu.groupings)
         edges = menu.edges(pool, network.targets)
         offers = [*menu.crosstabs(network.targets), *edges]
         guesses = [pool.counts(one) * rows / size for one in offers]
         # Neither the noise nor the pool's own sampling error can be mended by measuring.
-        slacks = (SLACK * np.sqrt(noise**2 + guess * rows / size) for guess in guesses)
+        slacks = (c.SLACK * np.sqrt(noise**2 + guess * rows / size) for guess in guesses)
         contest = Contest(list(map(counted, offers)), guesses, slacks)
-        handicaps = CELL_COST * noise * np.array(list(map(len, guesses)))
-        handicaps -= EDGE_BONUS * rows * np.array([edges.get(one, 0) for one in offers])
+        handicaps = c.CELL_COST * noise * np.array(list(map(len, guesses)))
+        handicaps -= c.EDGE_BONUS * rows * np.array([edges.get(one, 0) for one in offers])
         subjects, won, new = menu.subjects(offers, network.targets, len(columns)), [], []
         for _ in range(min(each, most - done)):
             luck = contest.noise(choice) * math.log(len(offers)) / 2
@@ -88,13 +73,16 @@ def measure_crosstabs(
             network.add(new[-1])
             won.append(at)
             # The guesses are not updated within a round, so its winners must hardly overlap.
-            spent, bar = subjects[won].sum(axis=0) >= USES_A_ROUND, BARS[1]
+            spent, bar = subjects[won].sum(axis=0) >= c.USES_A_ROUND, c.BARS[1]
             handicaps[subjects @ subjects[at] >= min(2, subjects[at].sum())] = np.inf
             handicaps[subjects @ spent > 0] = np.inf
         if not new:
             break
         network.learn({j for target in new for j in target.columns}, rng)
-        if np.mean([one.doubt for one in new]) < WORTHWHILE * _dearness(table, rows) and not edges:
+        if (
+            np.mean([one.doubt for one in new]) < c.WORTHWHILE * _dearness(table, rows)
+            and not edges
+        ):
             break
     if len(network.targets) == len(menu.singles):
         return None

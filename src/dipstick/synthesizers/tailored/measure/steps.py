@@ -14,28 +14,7 @@ from dipstick.schemas.schema import Schema
 from dipstick.synthesizers import private
 from dipstick.synthesizers.protocol import Domain
 from dipstick.synthesizers.tailored import Tailored
-from dipstick.synthesizers.tailored.constants import (
-    CONTRASTS_IN_ALL,
-    COUNT_SHARE,
-    EVEN_ENOUGH,
-    FIRST_CHANCE,
-    LEAST_ROWS,
-    MOST_CONTRASTS,
-    MOST_FEATURES,
-    MOST_WORK,
-    PANEL_DOUBT,
-    PANEL_REFITS,
-    PEOPLE_A_FEATURE,
-    PILOT_SHARE,
-    POOL_PER_ROW,
-    POOL_ROWS,
-    PROBE_SHARE,
-    PROBES,
-    RAKES,
-    RECOUNT_SHARE,
-    SECOND_CHANCE,
-    UNREST_ROUNDS,
-)
+from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.bins import within
 from dipstick.synthesizers.tailored.features.changes import Changes, laid_out
 from dipstick.synthesizers.tailored.features.questions import Question
@@ -73,10 +52,10 @@ def _measured(
     rng: np.random.Generator,
 ) -> Copies:
     """If the schema has a `person`, `rows` counts people, and so do all weights and vectors."""
-    (count,), count_noise = table.count().noisy(COUNT_SHARE)
+    (count,), count_noise = table.count().noisy(c.COUNT_SHARE)
     if count < 10 * count_noise:  # every mean is divided by it
-        (count,), count_noise = table.count().noisy(RECOUNT_SHARE)
-    rows = max(count, count_noise, LEAST_ROWS)
+        (count,), count_noise = table.count().noisy(c.RECOUNT_SHARE)
+    rows = max(count, count_noise, c.LEAST_ROWS)
     if not schema.person:
         margins, binned = measure_margins(table, schema.fields, rows)
     else:
@@ -86,9 +65,9 @@ def _measured(
         schema = schema.model_copy(update={"fields": tuple(schema.fields[j] for j in order)})
         margins = [margins[j] for j in order]
     keeper = Keeper(schema)
-    contrasts = min(MOST_CONTRASTS, CONTRASTS_IN_ALL // len(margins))
+    contrasts = min(c.MOST_CONTRASTS, c.CONTRASTS_IN_ALL // len(margins))
     columns = [Classes.of(margin, contrasts, j in keeper.ruled) for j, margin in enumerate(margins)]
-    chain = Chain(measure_dependence(binned, columns, rows), keeper, FIRST_CHANCE, rng)
+    chain = Chain(measure_dependence(binned, columns, rows), keeper, c.FIRST_CHANCE, rng)
     shapes = shapes_of(margins)
     network = None if schema.person else measure_crosstabs(table, chain, keeper, rows, rng)
 
@@ -104,7 +83,7 @@ def _measured(
         values, classes = (lives or network or chain).draw(size, rng)
         drawn = SyntheticRows(values, schema)
         even = np.full(len(drawn), 1 / len(drawn))
-        return drawn, classes, network.raked(classes, RAKES[1]) if network else even
+        return drawn, classes, network.raked(classes, c.RAKES[1]) if network else even
 
     def calibrate(weights: Floats, share: float, most: int) -> tuple[Question, Calibration]:
         unsure = unsure_levels(pool, margins, rows * weights)
@@ -117,38 +96,38 @@ def _measured(
     if schema.person:
         shapes = changes = Changes.of(shapes, schema)
         lives = Lives(schema, keeper, changes)
-        lives.follow(chain, unrest, UNREST_ROUNDS[0], rng)
-    size = int(np.clip(POOL_PER_ROW * rows, *POOL_ROWS))
-    pool, classes, weights = draw(size if network else max(size // 2, POOL_ROWS[0]))
+        lives.follow(chain, unrest, c.UNREST_ROUNDS[0], rng)
+    size = int(np.clip(c.POOL_PER_ROW * rows, *c.POOL_ROWS))
+    pool, classes, weights = draw(size if network else max(size // 2, c.POOL_ROWS[0]))
     declared = Declared(analyses, pool)
     if declared.designs:
-        weights = calibrate(weights, PILOT_SHARE, most=0)[1].weights
-    share, most = table.left - PROBE_SHARE, min(MOST_FEATURES, math.sqrt(MOST_WORK / rows))
-    most = min(most, len(pool) / PEOPLE_A_FEATURE) if lives else most
+        weights = calibrate(weights, c.PILOT_SHARE, most=0)[1].weights
+    share, most = table.left - c.PROBE_SHARE, min(c.MOST_FEATURES, math.sqrt(c.MOST_WORK / rows))
+    most = min(most, len(pool) / c.PEOPLE_A_FEATURE) if lives else most
     question, calibrated = calibrate(weights, share, int(most))
 
     # Weights can only thin out what a model gets wrong. Fitted to them, it stops drawing it.
-    for _ in range(PANEL_REFITS if lives else 0 if network else 1):
+    for _ in range(c.PANEL_REFITS if lives else 0 if network else 1):
         dependence = weighted_dependence(columns, classes, pool.people, calibrated.weights)
         columns = list(dependence.columns)
-        chain = Chain(dependence, keeper, SECOND_CHANCE, rng)
+        chain = Chain(dependence, keeper, c.SECOND_CHANCE, rng)
         if lives:
             target = calibrated.weights @ changes.unrest(pool.values)
-            lives.follow(chain, target, UNREST_ROUNDS[1], rng)
+            lives.follow(chain, target, c.UNREST_ROUNDS[1], rng)
         pool, classes, weights = draw(size)
         calibrated.apply(question(pool), weights)
-        if len(pool) * np.sum(calibrated.weights**2) < EVEN_ENOUGH:
+        if len(pool) * np.sum(calibrated.weights**2) < c.EVEN_ENOUGH:
             break
     weights = calibrated.weights
 
     probes, expected = probes_for(question, pool, calibrated, rng)
-    found, noise = mean(probes, PROBES, table.left)
+    found, noise = mean(probes, c.PROBES, table.left)
     probed = typical_doubt(*gaps(expected, weights, found, rows), noise)
 
     chances, fresh = (network or chain).chances(classes), (lives or network or chain).draw
-    doubt = Doubt(probed * (PANEL_DOUBT if lives else 1), chances, table.noise(1))
+    doubt = Doubt(probed * (c.PANEL_DOUBT if lives else 1), chances, table.noise(1))
     wrong = errors(pool, shapes, calibrated, doubt, rng)
-    counted = max(count, LEAST_ROWS), count_noise
+    counted = max(count, c.LEAST_ROWS), count_noise
     unsure = unsure_levels(pool, margins, rows * weights, wrong)
     weighted = weighted_table(pool, calibrated, wrong, unsure, counted, rng)
     fits = declared.linearise(pool, weights, unsure)
