@@ -9,9 +9,8 @@ constants with the narrowest intervals among those that cover, and then report o
 
 import argparse
 import ast
-import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import product
 from pathlib import Path
 from unittest.mock import patch
@@ -83,15 +82,11 @@ class Population:
                 yield pd.DataFrame({"source": source, "kind": kind, "term": terms, **errors})
 
 
-def trying(trial: str) -> ExitStack:
-    """Give the constants in "A=1; B=2" those values, in every module that has imported them."""
-    stack = ExitStack()
-    modules = [m for name, m in sys.modules.items() if name.startswith(constants.__package__)]
-    for name, value in (part.strip().split("=") for part in trial.split(";") if trial != "none"):
-        getattr(constants, name)
-        for module in (module for module in modules if hasattr(module, name)):
-            stack.enter_context(patch.object(module, name, ast.literal_eval(value)))
-    return stack
+def trying(trial: str) -> AbstractContextManager[object]:
+    """Give the constants in "A=1; B=2" those values."""
+    pairs = (part.strip().split("=") for part in trial.split(";") if trial != "none")
+    values = {name: ast.literal_eval(value) for name, value in pairs}
+    return patch.multiple(constants, **values) if values else nullcontext()
 
 
 def measures(found: pd.DataFrame) -> pd.Series:

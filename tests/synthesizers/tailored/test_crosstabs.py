@@ -12,8 +12,8 @@ from dipstick.schemas.schema import load_schema
 from dipstick.synthesizers.tailored import Tailored, constants
 from dipstick.synthesizers.tailored.features.bins import Bins, Lattice, Margin
 from dipstick.synthesizers.tailored.features.crosstabs import Grouping
-from dipstick.synthesizers.tailored.generate.crosstabs import Target, _groupings
-from dipstick.synthesizers.tailored.generate.dependence import Classes
+from dipstick.synthesizers.tailored.generate.drawing.crosstabs import Target, _groupings
+from dipstick.synthesizers.tailored.generate.drawing.dependence import Classes
 from dipstick.synthesizers.tailored.measure import steps
 
 ROWS = 20_000

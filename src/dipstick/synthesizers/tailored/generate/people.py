@@ -17,10 +17,10 @@ from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.bins import Margin
 from dipstick.synthesizers.tailored.features.changes import Changes
-from dipstick.synthesizers.tailored.generate.chain import Chain
 from dipstick.synthesizers.tailored.generate.copies import Copies
-from dipstick.synthesizers.tailored.generate.dependence import Classes
-from dipstick.synthesizers.tailored.generate.rules import Keeper
+from dipstick.synthesizers.tailored.generate.drawing.chain import Chain
+from dipstick.synthesizers.tailored.generate.drawing.dependence import Classes
+from dipstick.synthesizers.tailored.generate.drawing.rules import Keeper
 
 
 def _affordable(sizes: Margin) -> int:

@@ -13,8 +13,8 @@ from dipstick.schemas.schema import Constraints, Field, Schema
 from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.bins import UNITS, Lattice, Margin
 from dipstick.synthesizers.tailored.features.changes import Changes
-from dipstick.synthesizers.tailored.generate.dependence import Classes, Dependence, Products
-from dipstick.synthesizers.tailored.generate.margins import (
+from dipstick.synthesizers.tailored.generate.drawing.dependence import Classes, Dependence, Products
+from dipstick.synthesizers.tailored.generate.drawing.margins import (
     Histogram,
     Zoom,
     coarsened,

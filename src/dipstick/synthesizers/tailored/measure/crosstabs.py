@@ -9,10 +9,10 @@ from dipstick.privacy.budget import Answer
 from dipstick.privacy.table import Contest, PrivateTable, Total
 from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.crosstabs import Crosstab, Grouped, cells_in
-from dipstick.synthesizers.tailored.generate.chain import Chain
-from dipstick.synthesizers.tailored.generate.crosstabs import Menu, Target
-from dipstick.synthesizers.tailored.generate.network import Network
-from dipstick.synthesizers.tailored.generate.rules import Keeper
+from dipstick.synthesizers.tailored.generate.drawing.chain import Chain
+from dipstick.synthesizers.tailored.generate.drawing.crosstabs import Menu, Target
+from dipstick.synthesizers.tailored.generate.drawing.network import Network
+from dipstick.synthesizers.tailored.generate.drawing.rules import Keeper
 
 
 def _dearness(table: PrivateTable, rows: float) -> float:
@@ -23,16 +23,17 @@ def _dearness(table: PrivateTable, rows: float) -> float:
 def measure_crosstabs(
     table: PrivateTable, chain: Chain, keeper: Keeper, rows: float, rng: np.random.Generator
 ) -> Network | None:
-    """None if nothing stands out, which costs the first choice alone."""
+    """None if nothing stands out, which costs the first choice alone.
+
+    Each round ends once the bar wins, and the rounds end once their winners show little error.
+    """
     dependence = chain.dependence.refined()
     columns, precision = dependence.columns, rows / table.noise(1, counts=True)
     most = int(min((precision / c.ROWS_A_CROSSTAB) ** 0.75, c.CROSSTABS_A_COLUMN * len(columns)))
     whole = np.interp(math.sqrt(_dearness(table, rows)), (0, 1), c.CROSSTABS_SHARES)
     share, choice = whole / max(most, 1) * np.array([1 - c.CHOOSING, c.CHOOSING])
     noise = table.noise(share, counts=True)
-    menu = Menu(
-        dependence, int(min(c.MOST_OFFERS, c.OFFERS_WORK / rows)), c.CELLS_A_NOISE * rows / noise
-    )
+    menu = Menu(dependence, rows, noise)
     if most < 2 or len(menu.singles) < 2:
         return None
     size = int(np.clip(1.5 * precision, *c.NETWORK_ROWS))
@@ -40,9 +41,9 @@ def measure_crosstabs(
     if keeper.binds(columns, network.classes, rng):
         return None
     for (own,) in menu.singles:
-        margin, counts = columns[own.column].margin, columns[own.column].shares * rows
-        counts = np.bincount(own.of_class, counts)
-        network.add(Target((own,), Answer(counts, margin.noise), 0 * counts, rows))
+        column = columns[own.column]
+        known = Answer(np.bincount(own.of_class, column.shares * rows), column.margin.noise)
+        network.add(Target((own,), known, 0 * known.values, rows))  # with no guess, so it binds
 
     def grouped(part: np.ndarray) -> Grouped:
         found = [one.of_bin[one.margin.bins.find(part[:, j])] for j, one in enumerate(columns)]
@@ -65,6 +66,7 @@ def measure_crosstabs(
         handicaps -= c.EDGE_BONUS * rows * np.array([edges.get(one, 0) for one in offers])
         subjects, won, new = menu.subjects(offers, network.targets, len(columns)), [], []
         for _ in range(min(each, most - done)):
+            # The bar is one against many, so it gets part of what noise gives the luckiest.
             luck = contest.noise(choice) * math.log(len(offers)) / 2
             if (at := contest.winner(handicaps, bar * math.sqrt(rows) + luck, choice)) is None:
                 break
@@ -79,10 +81,8 @@ def measure_crosstabs(
         if not new:
             break
         network.learn({j for target in new for j in target.columns}, rng)
-        if (
-            np.mean([one.doubt for one in new]) < c.WORTHWHILE * _dearness(table, rows)
-            and not edges
-        ):
+        doubt = np.mean([target.doubt for target in new])
+        if doubt < c.WORTHWHILE * _dearness(table, rows) and not edges:
             break
     if len(network.targets) == len(menu.singles):
         return None

@@ -20,10 +20,11 @@ from dipstick.synthesizers.tailored.features.changes import Changes, laid_out
 from dipstick.synthesizers.tailored.features.questions import Question
 from dipstick.synthesizers.tailored.features.scores import Rows, SyntheticRows
 from dipstick.synthesizers.tailored.generate.calibration import Calibration, gaps, typical_doubt
-from dipstick.synthesizers.tailored.generate.chain import Chain
 from dipstick.synthesizers.tailored.generate.copies import Copies, Matched
 from dipstick.synthesizers.tailored.generate.declared import Declared
-from dipstick.synthesizers.tailored.generate.dependence import Classes, weighted_dependence
+from dipstick.synthesizers.tailored.generate.drawing.chain import Chain
+from dipstick.synthesizers.tailored.generate.drawing.dependence import Classes, weighted_dependence
+from dipstick.synthesizers.tailored.generate.drawing.rules import Keeper
 from dipstick.synthesizers.tailored.generate.findings import Findings
 from dipstick.synthesizers.tailored.generate.people import Lives, PeopleModel
 from dipstick.synthesizers.tailored.generate.questions import probes_for, question_for
@@ -33,7 +34,6 @@ from dipstick.synthesizers.tailored.generate.replicates import (
     unsure_levels,
     weighted_table,
 )
-from dipstick.synthesizers.tailored.generate.rules import Keeper
 from dipstick.synthesizers.tailored.generate.shapes import shapes_of
 from dipstick.synthesizers.tailored.measure.columns import (
     measure_dependence,

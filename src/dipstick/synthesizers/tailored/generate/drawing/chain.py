@@ -11,8 +11,8 @@ import numpy as np
 
 from dipstick.models.arrays import Floats
 from dipstick.synthesizers.tailored import constants as c
-from dipstick.synthesizers.tailored.generate.dependence import Dependence
-from dipstick.synthesizers.tailored.generate.rules import Keeper
+from dipstick.synthesizers.tailored.generate.drawing.dependence import Dependence
+from dipstick.synthesizers.tailored.generate.drawing.rules import Keeper
 from dipstick.synthesizers.tailored.numerics import minimise, single
 
 BARRED = np.float32(-25)

@@ -15,10 +15,10 @@ from scipy import sparse
 from dipstick.models.arrays import Floats
 from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.crosstabs import Grouped
-from dipstick.synthesizers.tailored.generate.chain import stratified
-from dipstick.synthesizers.tailored.generate.crosstabs import Target
-from dipstick.synthesizers.tailored.generate.dependence import Dependence
-from dipstick.synthesizers.tailored.generate.rules import Keeper
+from dipstick.synthesizers.tailored.generate.drawing.chain import stratified
+from dipstick.synthesizers.tailored.generate.drawing.crosstabs import Target
+from dipstick.synthesizers.tailored.generate.drawing.dependence import Dependence
+from dipstick.synthesizers.tailored.generate.drawing.rules import Keeper
 from dipstick.synthesizers.tailored.numerics import minimise, single
 
 

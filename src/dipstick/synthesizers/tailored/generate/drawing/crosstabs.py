@@ -10,7 +10,7 @@ from dipstick.models.arrays import Floats
 from dipstick.privacy.budget import Answer
 from dipstick.synthesizers.tailored import constants as c
 from dipstick.synthesizers.tailored.features.crosstabs import Crosstab, Grouped, Grouping, cells_in
-from dipstick.synthesizers.tailored.generate.dependence import Classes, Dependence
+from dipstick.synthesizers.tailored.generate.drawing.dependence import Classes, Dependence
 
 
 def _groupings(j: int, column: Classes) -> list[Grouping]:
@@ -64,7 +64,7 @@ def _empty(counts: Floats, noise: float, crosstab: Crosstab, least: float) -> np
     """
     if counts.ndim < 2:
         return np.zeros(counts.shape, bool)
-    expected = total = max(counts.sum(), noise)
+    expected = np.array(total := max(counts.sum(), noise))
     for others in combinations(range(counts.ndim), counts.ndim - 1):
         margin = counts.sum(others, keepdims=True)
         expected = expected * margin.clip(noise * np.sqrt(counts.size / margin.size) / 2) / total
@@ -81,10 +81,11 @@ def _empty(counts: Floats, noise: float, crosstab: Crosstab, least: float) -> np
 
 
 class Menu:
-    """The cross-tabulations on offer: at most `most` of them, of at most `most_cells` cells."""
+    """The cross-tabulations that are on offer, for so many rows and this noise on a count."""
 
-    def __init__(self, dependence: Dependence, most: int, most_cells: float) -> None:
-        self._most, self._most_cells, columns = most, most_cells, dependence.columns
+    def __init__(self, dependence: Dependence, rows: float, noise: float) -> None:
+        self._most = int(min(c.MOST_OFFERS, c.OFFERS_WORK / rows))
+        self._most_cells, columns = c.CELLS_A_NOISE * rows / noise, dependence.columns
         self._ways = {j: ways for j, one in enumerate(columns) if (ways := _groupings(j, one))}
         self.singles = [(ways[0],) for ways in self._ways.values()]
         marks = [mark for j in self._ways for mark in _marks(j, columns[j])]
@@ -118,7 +119,8 @@ class Menu:
     def edges(self, pool: Grouped, targets: Sequence[Target]) -> dict[Crosstab, float]:
         """Where a mark nearly follows from a threshold on a number, as a skipped question does
         from an age: the share of the pool that is on the wrong side. Only fine groups find it."""
-        found, measured = {}, {target.crosstab for target in targets}
+        found: dict[Crosstab, float] = {}
+        measured = {target.crosstab for target in targets}
         for step in (one for one in self._steps[: self._most] if one not in measured):
             counts = pool.counts(step).reshape(-1, 2)
             lead, totals = np.cumsum(counts[:, 1] - counts[:, 0]), counts.sum(axis=0)
@@ -136,6 +138,5 @@ class Menu:
             if one.empty.ndim == 2 and one.empty.mean() > c.TWINNED and min(one.empty.shape) > 7:
                 stands_for[stands_for == stands_for[one.columns[1]]] = stands_for[one.columns[0]]
         for row, crosstab in zip(found, crosstabs, strict=True):
-            for one in crosstab:
-                row[stands_for[one.column]] = 1
+            row[[stands_for[grouping.column] for grouping in crosstab]] = 1
         return found

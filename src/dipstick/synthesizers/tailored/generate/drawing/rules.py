@@ -9,7 +9,7 @@ from dipstick.schemas.contradictions import check_satisfiable
 from dipstick.schemas.rules import Rule, compile_rules, may_be_missing
 from dipstick.schemas.schema import Schema
 from dipstick.synthesizers.tailored import constants as c
-from dipstick.synthesizers.tailored.generate.dependence import Classes
+from dipstick.synthesizers.tailored.generate.drawing.dependence import Classes
 
 
 def _hold(values: Floats, rules: Sequence[Rule]) -> np.ndarray:

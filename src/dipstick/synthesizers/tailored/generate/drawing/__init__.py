@@ -1,0 +1,1 @@
+"""The models of the table, from which synthetic rows are drawn."""
