@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from zipfile import BadZipFile, ZipFile
 
-DESCRIPTION = "datapackage.json"
+MANIFEST = "datapackage.json"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -89,14 +89,14 @@ def releases_around(path: Path) -> Iterator[tuple[Path, list[Path]]]:
     """The folder and the files of each release that holds this path, or what it links to."""
     places = Path(realpath(path.parent), path.name), Path(realpath(path))
     for folder in dict.fromkeys(parent for place in places for parent in place.parents):
-        if (folder / DESCRIPTION).is_file() and (copies := _copies_in(folder)) is not None:
-            yield folder, [folder / DESCRIPTION, folder / "README.md", *copies]
+        if (folder / MANIFEST).is_file() and (copies := _copies_in(folder)) is not None:
+            yield folder, [folder / MANIFEST, folder / "README.md", *copies]
 
 
 def _copies_in(folder: Path) -> list[Path] | None:
     """None if the package is another program's."""
     try:
-        package = json.loads((folder / DESCRIPTION).read_bytes())
+        package = json.loads((folder / MANIFEST).read_bytes())
         if "dipstick" not in package:
             return None
         return [folder / resource["path"] for resource in package["resources"]]
@@ -106,5 +106,5 @@ def _copies_in(folder: Path) -> list[Path] | None:
 
 def _is_zipped_release(path: Path) -> bool:
     with suppress(OSError, BadZipFile), ZipFile(path) as archive:
-        return any(name.endswith(DESCRIPTION) for name in archive.namelist())
+        return any(name.endswith(MANIFEST) for name in archive.namelist())
     return False

@@ -50,6 +50,12 @@ def test_csv_and_json_hold_the_table(found, tmp_path):
     assert content["table"][-1]["coverage"] is None
 
 
+def test_a_term_cannot_start_a_second_cell(found, tmp_path):
+    found.table["term"] = "g[T.a;=1+1]"
+    found.write(tmp_path / "check.csv")
+    assert '"g[T.a;=1+1]"' in (tmp_path / "check.csv").read_text("utf-8")
+
+
 def test_columns_are_compared(schema):
     rng = np.random.default_rng(0)
     y = np.where(np.arange(400) < 200, 0, rng.uniform(0, 3, 400))

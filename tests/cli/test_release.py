@@ -1,5 +1,6 @@
 import json
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -97,3 +98,10 @@ def test_pool_warns_of_what_a_release_did_not_keep(run):
     run(f"{RELEASE} --method marginals --analysis 'k ~ g' --out r")
     assert "did not keep" not in run("pool r --format csv --formula 'k ~ g'")[2]
     assert "between 'g' and 'y'" in run("pool r --format csv --formula 'y ~ g'")[2]
+
+
+@pytest.mark.parametrize("flags", ["--dry-run", "--out r"])
+def test_a_missing_library_shows_before_the_table_is_read(run, monkeypatch, flags):
+    monkeypatch.setitem(sys.modules, "opendp", None)
+    code, _, error = run(f"{RELEASE.replace('data.csv', 'absent.csv')} {flags}")
+    assert code == 2 and "Install dipstick[release]" in error

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import dipstick
+from dipstick.pooling import display
 
 
 def test_each_group_is_pooled_as_if_alone(copies):
@@ -50,3 +51,21 @@ def test_labels_have_no_mean_and_cells_have_a_limit(copies):
     many = pd.DataFrame({"y": 1, "a": range(100), "b": range(100)})
     with pytest.raises(ValueError, match="10,000 cells"):
         dipstick.pool_means([many, many], "y", ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "analyse",
+    [
+        lambda copies, y, g, ill: dipstick.pool_means(copies, y, None),
+        lambda copies, y, g, ill: dipstick.pool_means(copies, g, ill, proportions=True),
+        lambda copies, y, g, ill: dipstick.describe(copies),
+        lambda copies, y, g, ill: dipstick.describe(copies, g),
+        lambda copies, y, g, ill: dipstick.pool_crosstab(copies, g, ill),
+    ],
+)
+def test_columns_may_be_numbered_as_those_of_an_array_are(copies, analyse):
+    named = [copy[["y", "g", "ill"]] for copy in copies]
+    numbered = analyse([copy.set_axis(range(3), axis=1) for copy in named], 0, 1, 2)
+    expected = analyse(named, "y", "g", "ill").table.loc[:, "estimate":"p_value"]
+    assert_allclose(numbered.table[expected.columns], expected)
+    assert "Rows used" in repr(numbered) and display.as_csv(numbered._report())

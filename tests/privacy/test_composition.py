@@ -4,7 +4,7 @@ import pytest
 from dp_accounting.pld import PLDAccountant
 
 from dipstick.privacy.budget import Budget
-from dipstick.privacy.composition import noise_scale
+from dipstick.privacy.composition import gaussian_mu
 from dipstick.privacy.noise import Noise
 from dipstick.privacy.table import PrivateTable
 
@@ -13,7 +13,7 @@ from dipstick.privacy.table import PrivateTable
 @pytest.mark.parametrize("delta", [1e-12, 5e-6, 0.05])
 def test_calibration_matches_dp_accounting(epsilon, delta):
     theirs = dp_accounting.get_sigma_gaussian(epsilon, delta)
-    assert noise_scale(Budget(epsilon, delta), 1, 1) == pytest.approx(theirs, rel=1e-6)
+    assert 1 / gaussian_mu(Budget(epsilon, delta)) == pytest.approx(theirs, rel=1e-6)
 
 
 def test_a_census_and_five_copies_spend_the_total_by_numerical_composition():

@@ -24,7 +24,7 @@ from dipstick.releases.request import METHODS
 from dipstick.render import page
 from dipstick.render.numbers import number, significant
 from dipstick.render.page import Entry
-from dipstick.render.text import spreadsheet_safe
+from dipstick.render.text import inert_csv
 
 FORMAT_VERSION = 1
 SUFFIXES = (".html", ".htm", ".csv", ".json")
@@ -124,8 +124,7 @@ class Check:
         return page.render("checks/templates/check.html", check=self, csv=self._csv(), **shared)
 
     def _csv(self) -> str:
-        inert = self.table.map(lambda x: spreadsheet_safe(x) if isinstance(x, str) else x)
-        return inert.to_csv(index=False, lineterminator="\n")
+        return inert_csv(self.table)
 
     def _json(self) -> str:
         decision = asdict(self.decision) | {"candidate": self.decision.candidate._asdict()}

@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 
 from dipstick.experiment.scenario import Scenario, Table
+from dipstick.files import MANIFEST
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import Design
 from dipstick.pooling.inputs import open_copies
 from dipstick.privacy.people import Alone, People
 from dipstick.releases.folder import Release
-from dipstick.releases.manifest import FILE_NAME, Guarantee, Manifest
+from dipstick.releases.manifest import Guarantee, Manifest
 from dipstick.releases.package import schema_of
 from dipstick.schemas.arrays import to_array
 from dipstick.schemas.schema import Schema, read_json
@@ -84,7 +85,7 @@ def from_release(given: Release | str | Path, schema: Schema | None, path: Path 
     source = open_copies(given, None)
     if not (manifest := source.manifest) or not (table := source.weighted(list(manifest.fields))):
         raise ValueError("Only a release with a weighted table, as tailored makes, can stand in.")
-    package: Any = read_json(folder / FILE_NAME) if folder else getattr(given, "manifest", None)
+    package: Any = read_json(folder / MANIFEST) if folder else getattr(given, "manifest", None)
     schema, weights = schema or schema_of(package), table.replicates.weights
     rows, names = round(weights.sum()), table.replicates.people
     people = Alone(len(weights)) if names is None else People.named(names)

@@ -18,7 +18,7 @@ import dipstick
 from dipstick.cli import options
 from dipstick.cli.options import flag, option
 from dipstick.files import check_destination, same_file, write_text
-from dipstick.formulas.analysis import parse_subgroup
+from dipstick.formulas.analysis import RULES, parse_subgroup
 from dipstick.models import FAMILIES
 from dipstick.render.text import printable
 
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 SAID_BESIDE_CSV = ("Event", "Dates", "Release")
 Family = StrEnum("Family", FAMILIES)  # type: ignore[misc]
-Rule = StrEnum("Rule", "tp ts ts_ppd naive tf")
+Rule = StrEnum("Rule", RULES)  # type: ignore[misc]
 Format = StrEnum("Format", "table csv json latex")
 FAMILY_HELP = f"One of {', '.join(FAMILIES)}.  [default: gaussian, or cox for Surv]"
 ENDINGS = {".csv": "csv", ".json": "json", ".tex": "latex"}

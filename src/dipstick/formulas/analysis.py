@@ -14,6 +14,7 @@ from typing import Any, Literal, Self
 from dipstick.models import check_family
 
 PARTS = {"declared": ("analyses", "declared", "further"), "undeclared": ("undeclared",)}
+RULES = ("tp", "ts", "ts_ppd", "naive", "tf")  # which `pooling.rules` defines
 ENDS = {"minimum": "≥", "maximum": "≤"}
 SIGNS = {">=": "minimum", "<=": "maximum"}
 MOST_ANALYSES = 1000

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from dipstick.models.arrays import Flags, Floats, Integers
+from dipstick.render.text import some
 
 MAX_LEVELS = 500
 LARGEST = 1e70  # whose fourth power, as in a sandwich variance, is still finite
@@ -53,7 +54,7 @@ def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
     """The one column of this name, indexed by position."""
     count = list(frame.columns).count(name)
     if count != 1:
-        listed = ", ".join(map(repr, frame.columns[:20]))
+        listed = some(map(repr, frame.columns), 20)
         raise ValueError(f"it has {count or 'no'} columns named {name!r}, among {listed}.")
     return frame[name].reset_index(drop=True)
 

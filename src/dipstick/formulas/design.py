@@ -26,6 +26,7 @@ from dipstick.models import model_for
 from dipstick.models.arrays import Arrays, Floats, Integers
 from dipstick.models.fits import Fit, Linearisation, fit_model
 from dipstick.models.sampling import Replicates, Sampling
+from dipstick.render.text import some
 from dipstick.schemas.schema import Schema
 
 
@@ -207,7 +208,7 @@ class Design:
             if not factors:
                 raise ValueError(f"A reference is given for {name!r}, but that is not a factor.")
             if any(columns.match_level(level, [used.get(f)]) is None for f in factors):
-                listed = ", ".join(map(repr, self.levels[factors[0]][:20]))
+                listed = some(map(repr, self.levels[factors[0]]), 20)
                 raise ValueError(f"{level!r} cannot be the reference of {name}. It has {listed}.")
 
     def fit(

@@ -28,6 +28,7 @@ from dipstick.formulas.factors import Levels, Reading
 from dipstick.formulas.formula import MAX_TERMS, Expression, Formula
 from dipstick.models.arrays import Floats, Integers
 from dipstick.models.base import Model
+from dipstick.render.text import some
 
 MAX_CELLS = 250_000_000  # of a design matrix: 2 GB
 GUARD = "\ufdd0"  # a noncharacter, which Unicode sets aside for internal use
@@ -224,7 +225,7 @@ class Response:
     def _indicator(self, value: Any, reading: Reading) -> Floats:
         name, codes = self.subject.text, self._levels.codes(self.subject, value, reading)
         levels = self._levels.known[name]
-        listed = ", ".join(map(repr, levels[:10]))
+        listed = some(map(repr, levels), 10)
         if self._wish is not None:
             self.event = columns.match_level(self._wish, levels)
             if self.event is None:

@@ -79,7 +79,7 @@ def check_subgroup(field: Field, wish: Any) -> None:
             low, high = (-np.inf, np.inf) if field.temporal else field.bounds
             allowed = low <= number(level) <= high
         if not allowed:
-            name, choices = repr(field.name), ", ".join(map(str, known[:20]))
+            name, choices = repr(field.name), some(known, 20)
             raise ValueError(
                 f"A subgroup is written column=level, and {level!r} is no level of {name}. "
                 + (f"The levels of {name}: {choices}." if known else "It is out of bounds.")

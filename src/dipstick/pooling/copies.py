@@ -172,7 +172,8 @@ def with_progress(names: Collection[str]) -> Iterator[str]:
 
 
 def listed(given: Any) -> list[Any]:
-    """One or several, each once."""
+    """None, one or several, each once."""
+    given = () if given is None else given
     return list(dict.fromkeys(given)) if pd.api.types.is_list_like(given) else [given]
 
 

@@ -1,6 +1,5 @@
 """A pooled result as text, HTML, LaTeX, CSV or JSON."""
 
-import csv
 import json
 import re
 import textwrap
@@ -15,7 +14,7 @@ import pandas as pd
 
 from dipstick.pooling.per_copy import PerCopy
 from dipstick.pooling.rules import JointTest
-from dipstick.render.text import latex_safe, printable, some, spreadsheet_safe
+from dipstick.render.text import inert_csv, latex_safe, printable, some
 
 WIDTH = 100
 ENOUGH_COPIES = 20  # for a joint test to hold its size in tests/pooling/test_joint.py
@@ -238,12 +237,7 @@ def as_latex(report: Report) -> str:
 
 
 def as_csv(report: Report) -> str:
-    texts = report.table.filter(["term", "column", "level", "group"]).map(spreadsheet_safe)
-    table = report.table.assign(**texts)
-    # Some spreadsheets start a new cell at these, and would run a formula that follows.
-    splits = any(re.search(r"[;\t\r]", text) for text in [*texts.stack(), report.reason])
-    quoting = csv.QUOTE_NONNUMERIC if splits else csv.QUOTE_MINIMAL
-    return table.to_csv(index=False, lineterminator="\n", quoting=quoting).removesuffix("\n")
+    return inert_csv(report.table).removesuffix("\n")
 
 
 def as_json(report: Report) -> str:

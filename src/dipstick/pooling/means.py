@@ -21,7 +21,7 @@ from dipstick.render.text import some
 def pool_means(
     copies: Copies,
     column: str | Sequence[str],
-    by: str | Sequence[str] = (),
+    by: str | Sequence[str] | None = (),
     *,
     proportions: bool = False,
     weights: str | None = None,
@@ -67,7 +67,7 @@ class _Means(Sample):
         self, walk: Walk, column: str, by: list[str], shares: bool, options: Mapping[str, Any]
     ) -> None:
         super().__init__(walk, as_regression(column, by, shares, **options), by, [column])
-        self._column, self._groups, self._shares, self._dated = column, by, shares, False
+        self._column, self._shares, self._dated = column, shares, False
         self._dfs: list[dict[Group, float]] = []
 
     def of(self, name: str, frame: pd.DataFrame) -> Keyed:
@@ -86,13 +86,10 @@ class _Means(Sample):
 
     def gathered(self, found: Mapping[str, Keyed]) -> PerCopy:
         """A level that a copy lacks has the proportion zero, but a group that it lacks has none."""
-        column, analysis, levels = (
-            self._column,
-            self.analysis,
-            self.levels.get(self._column, [None]),
-        )
+        column, analysis = self._column, self.analysis
+        levels = self.levels.get(column, [None])
         terms = {
-            (level, group): column + f" = {level}" * self._shares + (label and f" | {label}")
+            (level, group): str(column) + f" = {level}" * self._shares + (label and f" | {label}")
             for (group, label), level in product(self.labels.items(), levels)
         }
         per_copy = PerCopy.gathered(found, terms, 0)
@@ -108,7 +105,7 @@ class _Means(Sample):
             per_copy.warnings.append(
                 f"A group needs two {unit} in every copy. These are left empty: {some(thin)}."
             )
-        design, by = describe_survey(analysis), ", ".join(self._groups)
+        design, by = describe_survey(analysis), self.grouping
         linearised = bool(design or analysis.weights) and not per_copy.spread
         per_copy.facts = self.facts(
             f"{'proportions' if self._shares else 'mean'} of {column}" + (by and f", by {by}"),

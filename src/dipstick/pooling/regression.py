@@ -139,10 +139,8 @@ def combine(
 
 def pool_estimates(source: OnDisk, n_copy: int | None, **options: Any) -> Pooled:
     """Combine the tables of estimates in some files."""
-    settings, per_copy = (
-        Walk(source, None, None, **options).settings,
-        from_tables(source.estimates()),
-    )
+    settings = Walk(source, None, None, **options).settings
+    per_copy = from_tables(source.estimates())
     per_copy.warnings += source.warnings
     return Pooled(replace(per_copy, rows=n_copy, settings=settings))
 

@@ -163,6 +163,7 @@ class Sample:
     ) -> None:
         self._walk, self.analysis = walk, analysis
         self._by = list(map(_expression, by))
+        self.grouping = ", ".join(str(part.text) for part in self._by)
         grouping = [name for part in self._by for name in part.columns]
         survey = filter(None, (analysis.weights, analysis.strata, analysis.cluster))
         self._needed = listed([*needed, *grouping, *survey])
@@ -262,4 +263,4 @@ def numbers_in(name: str, values: pd.Series, frame: pd.DataFrame) -> Floats:
 
 
 def _expression(part: str | Expression) -> Expression:
-    return Expression(part, [part]) if isinstance(part, str) else part
+    return part if isinstance(part, Expression) else Expression(part, [part])

@@ -21,9 +21,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
+from dipstick.formulas.analysis import RULES
 from dipstick.models.arrays import Floats
 
-RULES = ("tp", "ts", "ts_ppd", "naive", "tf")
 USES_BETWEEN_VARIANCE = ("tp", "tf")
 LEAST_DENOMINATOR = 20  # with fewer degrees of freedom, a joint test has hardly any power
 

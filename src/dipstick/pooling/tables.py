@@ -46,7 +46,7 @@ def describe(
     The other arguments are those of `pool`.
     """
     walk = Walk(copies, copy_column, levels, rule, level, n_original)
-    groups, named = (listed(() if given is None else given) for given in (by, columns))
+    groups, named = listed(by), listed(columns)
     roles = *groups, weights, walk.source.person
     names = named or [name for name in walk.source.columns() if name not in roles]
     if not names:
@@ -150,7 +150,7 @@ class _Block:
 
     @property
     def name(self) -> str:
-        return f"{self.column} is missing" if self.missing else self.column
+        return f"{self.column} is missing" if self.missing else str(self.column)
 
 
 class _Tally(Sample):
@@ -212,14 +212,14 @@ class _Tally(Sample):
                 block.found[copy] = rows.means(numbers_in(name, values, frame))
 
     def result(self, within: bool) -> Tabulated:
-        by, parts, tests, untested = ", ".join(self._groups), [], {}, defaultdict(list)
+        by, parts, tests, untested = self.grouping, [], {}, defaultdict(list)
         groups, manifest, rows = len(self.labels), self._walk.manifest, list[dict[str, Any]]()
         only_general = manifest and manifest.details.keeps.general is not None
         for block in chain(*self._blocks.values()):
             seen = {key[0] for one in block.found.values() for key in one.keys}
             if not seen or (block.missing and True not in seen):
                 continue
-            levels = [False, True] if block.missing else self.levels.get(block.name, [None])
+            levels = [False, True] if block.missing else self.levels.get(block.column, [None])
             cells = dict.fromkeys(product(levels, self.labels), "")
             part = self.finished(
                 PerCopy.gathered(block.found, cells, np.nan if levels == [None] else 0),
@@ -266,8 +266,8 @@ class _Tally(Sample):
 
     def _facts(self, within: bool) -> dict[str, str]:
         what = f"shares of {self._names[0]}" if self._crossed else "means and shares"
-        what += f"{', by' if within else ' and'} {', '.join(self._groups)}" if self._groups else ""
-        dates = ", ".join(name for name, (block, _) in self._blocks.items() if block.dated)
+        what += self.grouping and f"{', by' if within else ' and'} {self.grouping}"
+        dates = ", ".join(str(name) for name, (block, _) in self._blocks.items() if block.dated)
         return self.facts(
             f"{what}, with {100 * self._walk.settings.level:g}% intervals",
             Dates=bool(dates) and f"{dates}; in CSV and JSON, as {cols.ORIGIN_NOTE}",

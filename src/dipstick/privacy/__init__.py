@@ -1,1 +1,1 @@
-"""Budgets, their composition, and accountants."""
+"""The one door for real rows, with its budget, its unit and its noise."""

@@ -32,8 +32,3 @@ def gaussian_mu(budget: Budget) -> float:
         else:
             unsafe = middle
     return safe
-
-
-def noise_scale(total: Budget, copies: int, sensitivity: float) -> float:
-    """The noise's standard deviation on each copy, such that all of them together meet `total`."""
-    return sensitivity * math.sqrt(copies) / gaussian_mu(total)

@@ -43,11 +43,15 @@ class OpenDPNoise(Noise):
 
     rng: np.random.Generator = field(default_factory=np.random.default_rng)
 
-    def gaussian(self, values: np.ndarray, scale: float) -> np.ndarray:
+    def __post_init__(self) -> None:
         # A replica's env has no OpenDP, and OpenDP's prelude would import scikit-learn.
-        from opendp import domains, measurements, metrics, mod
+        from opendp import mod
 
         mod.enable_features("contrib")
+
+    def gaussian(self, values: np.ndarray, scale: float) -> np.ndarray:
+        from opendp import domains, measurements, metrics
+
         vectors = domains.vector_domain(domains.atom_domain(T=float, nan=False), size=values.size)
         # The noise lies on a grid. One of 2⁻⁵² standard deviations rounds no more than a float
         # does, and is drawn much faster than the default of 2⁻¹⁰⁷⁴.
@@ -57,9 +61,8 @@ class OpenDPNoise(Noise):
         return np.reshape(mechanism(values.astype(float).ravel().tolist()), values.shape)
 
     def highest(self, scores: np.ndarray, scale: float) -> int:
-        from opendp import domains, measurements, measures, metrics, mod
+        from opendp import domains, measurements, measures, metrics
 
-        mod.enable_features("contrib")
         vectors = domains.vector_domain(domains.atom_domain(T=float, nan=False))
         # This measure selects Gumbel noise. The other gives permute-and-flip, which costs double.
         distance, gumbel = metrics.linf_distance(T=float), measures.zero_concentrated_divergence()

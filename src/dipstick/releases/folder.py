@@ -16,15 +16,8 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
-from dipstick.files import writing
-from dipstick.releases.manifest import (
-    FILE_NAME,
-    Details,
-    Manifest,
-    StoredField,
-    escape,
-    parse_manifest,
-)
+from dipstick.files import MANIFEST, writing
+from dipstick.releases.manifest import Details, Manifest, StoredField, escape, parse_manifest
 from dipstick.releases.readme import readme
 
 UNFINISHED = ".unfinished"
@@ -107,7 +100,7 @@ def reserved(folder: Path) -> Iterator[Writer]:
                 _write_csv(table, manifest, scratch / name)
         texts = {
             README: readme(manifest),
-            FILE_NAME: json.dumps(package, indent=2, ensure_ascii=False) + "\n",
+            MANIFEST: json.dumps(package, indent=2, ensure_ascii=False) + "\n",
         }
         for name, text in texts.items():
             with writing(folder / name):

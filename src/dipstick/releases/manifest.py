@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 import pydantic
 
-from dipstick.files import DESCRIPTION as FILE_NAME
+from dipstick.files import MANIFEST
 from dipstick.formats.cells import PLAIN_NUMBER
 from dipstick.render.text import spreadsheet_safe
 from dipstick.schemas.schema import Constraints, Person, read_json, validated
@@ -256,7 +256,7 @@ def _inside(folder: Path, name: str) -> Path:
 
 def read_manifest(folder: str | Path) -> Manifest:
     folder = Path(folder)
-    path = _inside(folder, FILE_NAME)
+    path = _inside(folder, MANIFEST)
     manifest = parse_manifest(read_json(path), str(path))
     paths = [_inside(folder, str(name)) for name in manifest.paths]
     _check_each_once([copy.resolve() for copy in paths], manifest.details.copies, str(path))

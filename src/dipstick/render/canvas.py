@@ -81,13 +81,13 @@ def facets(
     return axes
 
 
-def save(figure: Figure, stem: str | Path, suffixes: Sequence[str] = (".pdf", ".svg")) -> None:
-    """Write `stem` + each suffix, atomically and without a date: redrawing is repeatable."""
-    for suffix in suffixes:
+def save(figure: Figure, stem: str | Path) -> None:
+    """Write `stem`.pdf and `stem`.svg, atomically and without a date: redrawing is repeatable."""
+    for suffix, undated in UNDATED.items():
         # An SVG holds its words as text, which the reader's browser draws with its own fonts.
         fonts = legible(figure, warn=suffix != ".svg")
         with mpl.rc_context(RC), fonts, atomic(f"{stem}{suffix}") as scratch:
-            figure.savefig(scratch, metadata=UNDATED.get(suffix))
+            figure.savefig(scratch, metadata=undated)
 
 
 def svg(figure: Figure) -> bytes:

@@ -76,10 +76,8 @@ def ridges(ax: Axes, look: Look, samples: Mapping[int, np.ndarray], truth: float
         )
     ax.add_collection(PolyCollection(shapes, fc=(look.colour, 0.45), ec=look.colour, lw=0.6))
     reference(ax, truth, "True value", vertical=True)
-    low, high = (
-        np.min([truth, *np.ravel([*ends.values()])]),
-        np.max([truth, *np.ravel([*ends.values()])]),
-    )
+    reached = np.append(truth, [*ends.values()])
+    low, high = reached.min(), reached.max()
     pad = 0.12 * (high - low) or 1
     ax.set_xlim(low - pad, high + pad)
     ax.xaxis.set_major_locator(MaxNLocator(3))

@@ -1,7 +1,9 @@
 """Keeping text from other people's files as text, wherever it is written."""
 
+import csv
 import re
 from collections.abc import Iterable
+from typing import Any
 
 LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -30,6 +32,16 @@ def printable(text: str) -> str:
 def spreadsheet_safe(text: str) -> str:
     """Put an apostrophe before what a spreadsheet would run as a formula."""
     return "'" + text if re.match(r"[\t\r\n]|\s*[-+=@]", text) else text
+
+
+def inert_csv(table: Any, **options: Any) -> str:
+    """A DataFrame as CSV, in which a spreadsheet runs nothing."""
+    table = table.map(lambda cell: spreadsheet_safe(cell) if isinstance(cell, str) else cell)
+    options |= {"index": False, "lineterminator": "\n"}
+    text = table.to_csv(**options)
+    # Some spreadsheets start a new cell at these, and would run a formula that follows.
+    splits = re.search(r"[;\t\r]\W*[-+=@]", text)
+    return table.to_csv(quoting=csv.QUOTE_NONNUMERIC, **options) if splits else text
 
 
 def latex_safe(text: str) -> str:

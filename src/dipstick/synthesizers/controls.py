@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from dipstick.privacy.budget import Budget
-from dipstick.synthesizers.protocol import Domain, Engine, Fits, Made, Plan, Skip, Synthesizer
+from dipstick.synthesizers.protocol import Domain, Engine, Made, Plan, Synthesizer, each_table
 
 if TYPE_CHECKING:
     import numpy as np
-
-    from dipstick.privacy.noise import Noise
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,7 @@ class Original(Synthesizer):
     composition = "none"
     engines: ClassVar = {"fast": Engine(__name__, "core")}
 
-    def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
+    def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan:
         return Plan(total, copies, seconds=0)
 
 
@@ -36,7 +33,7 @@ class Parametric(Synthesizer):
     composition = "none"
     engines: ClassVar = {"fast": Engine(__name__, "core")}
 
-    def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
+    def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan:
         return Plan(total, copies, seconds=2e-7 * rows)
 
 
@@ -79,14 +76,6 @@ def _estimate(table: np.ndarray, domain: Domain) -> GeneralLocation:
     return GeneralLocation(counts / len(table), centres, numeric, covariance)
 
 
-def fit(
-    method: Original | Parametric,
-    tables: Sequence[np.ndarray],
-    domain: Domain,
-    plans: Sequence[Plan],
-    noise: Sequence[Noise],
-) -> Fits:
-    (plan,) = plans
-    for position, table in enumerate(tables):
-        verbatim = isinstance(method, Original)
-        yield position, plan, Made([table]) if verbatim else _estimate(table, domain)
+@each_table
+def fit(method: object, table: np.ndarray, domain: Domain, *_: object) -> Made | GeneralLocation:
+    return Made([table]) if isinstance(method, Original) else _estimate(table, domain)

@@ -12,8 +12,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
 
+from dipstick.experiment.measures import binomial
 from dipstick.papers import audit as set_up
 from dipstick.papers.audit import CLAIM, SCORES, SUBJECTS
 from dipstick.render import page, plots
@@ -35,20 +35,11 @@ class Evidence:
     trials: int
 
 
-def _lower_limit(hits: ArrayLike, trials: int, tail: float) -> np.ndarray:
-    """Clopper and Pearson's exact one-sided limit."""
-    hits = np.asarray(hits, dtype=float)
-    return np.where(hits > 0, betaincinv(np.maximum(hits, 1), trials - hits + 1, tail), 0)
-
-
-def epsilon_bound(
-    hits: ArrayLike, false_hits: ArrayLike, trials: int, delta: float, confidence: float = 0.95
-) -> np.ndarray:
-    """ln((lowest hit rate − δ) / highest false-hit rate), or 0 if that is less."""
-    tail = (1 - confidence) / 2
-    lowest = _lower_limit(hits, trials, tail)
-    highest = 1 - _lower_limit(trials - np.asarray(false_hits), trials, tail)
-    return np.log(np.maximum((lowest - delta) / highest, 1))
+def epsilon_bound(hits: ArrayLike, false_hits: ArrayLike, trials: int, delta: float) -> np.ndarray:
+    """ln((lowest hit rate − δ) / highest false-hit rate) at 95%, or 0 if that is less."""
+    lowest, _ = binomial(100 * np.asarray(hits) / trials, trials)
+    _, highest = binomial(100 * np.asarray(false_hits) / trials, trials)
+    return np.log(np.maximum((lowest - 100 * delta) / highest, 1))
 
 
 def audit(first: np.ndarray, second: np.ndarray, delta: float) -> Evidence:

@@ -26,7 +26,7 @@ from dipstick.render import page, plots
 from dipstick.render.canvas import canvas, facets, save, unframed
 from dipstick.render.numbers import budget, count, listing, number, significant, span
 from dipstick.render.style import Look
-from dipstick.render.text import spreadsheet_safe
+from dipstick.render.text import inert_csv
 from dipstick.runs.methods import METHODS
 
 NOTHING = "This run has no results for it."
@@ -50,9 +50,7 @@ class Exhibit:
 
 
 def as_csv(data: pd.DataFrame) -> str:
-    """Users' names stay text in a spreadsheet."""
-    safe = data.map(lambda value: spreadsheet_safe(value) if isinstance(value, str) else value)
-    return safe.to_csv(index=False, float_format="%.7g")
+    return inert_csv(data, float_format="%.7g")
 
 
 def exhibit(item: Item, results: Results) -> Exhibit:

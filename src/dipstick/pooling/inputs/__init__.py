@@ -79,11 +79,8 @@ class OnDisk:
         self.manifest, self.in_use = located.manifest, located.in_use
         self.person = self.manifest.details.identifier if self.manifest else None
         self.size_ratio = self.manifest.details.size_ratio if self.manifest else 1.0
-        self._warnings, self._files, self._copy_column = (
-            located.warnings,
-            located.copies,
-            copy_column,
-        )
+        self._files, self._copy_column = located.copies, copy_column
+        self._warnings = located.warnings
         self._notes: dict[str, dict[Path, None]] = {}  # what reading said, and of which files
         self._dialect = replace(dialect, decimal=".") if located.whole else dialect
         if copy_column is not None and len(self._files) > 1:

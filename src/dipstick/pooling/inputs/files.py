@@ -12,21 +12,15 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
+from dipstick.files import MANIFEST
 from dipstick.formats import MAX_BYTES, check_unpacked
 from dipstick.pooling.inputs.inspection import check_count
-from dipstick.releases.manifest import (
-    FILE_NAME,
-    REPLICATE,
-    WEIGHT,
-    Manifest,
-    parse_manifest,
-    read_manifest,
-)
+from dipstick.releases.manifest import REPLICATE, WEIGHT, Manifest, parse_manifest, read_manifest
 from dipstick.render.text import some
 from dipstick.schemas.schema import MOST_JSON_BYTES, read_json
 
 MAX_MEMBERS = 10_000
-NO_MANIFEST = f"a weighted table, which needs its release's {FILE_NAME} to scale the replicates."
+NO_MANIFEST = f"a weighted table, which needs its release's {MANIFEST} to scale the replicates."
 
 
 @dataclass(frozen=True)
@@ -50,7 +44,7 @@ def locate(given: Sequence[Path]) -> Located:
     check_count(len(paths))
     if len(paths) == 1:
         [path] = paths
-        if path.is_dir() or path.name == FILE_NAME:
+        if path.is_dir() or path.name == MANIFEST:
             return _folder(path if path.is_dir() else path.parent)
         if path.suffix.lower() == ".zip":
             return _zipped(path)
@@ -83,17 +77,17 @@ def _expand(path: Path) -> list[Path]:
 
 
 def _folder(folder: Path) -> Located:
-    if not (folder / FILE_NAME).exists():
-        raise ValueError(f"{folder} has no {FILE_NAME}. Name its copies: {folder / '*.csv'}")
+    if not (folder / MANIFEST).exists():
+        raise ValueError(f"{folder} has no {MANIFEST}. Name its copies: {folder / '*.csv'}")
     manifest = read_manifest(folder)
-    in_use = [*manifest.paths, folder / FILE_NAME, *filter(None, [manifest.weighted])]
+    in_use = [*manifest.paths, folder / MANIFEST, *filter(None, [manifest.weighted])]
     return Located(manifest.paths, in_use, manifest, whole=True)
 
 
 def _zipped(path: Path) -> Located:
     archive = Archive(path)
-    with archive.unpacked(path / FILE_NAME, MOST_JSON_BYTES) as described:
-        manifest = parse_manifest(read_json(described), str(path / FILE_NAME))
+    with archive.unpacked(path / MANIFEST, MOST_JSON_BYTES) as described:
+        manifest = parse_manifest(read_json(described), str(path / MANIFEST))
     manifest = replace(manifest, weighted=manifest.weighted and path / manifest.weighted)
     copies = [path / name for name in manifest.paths]
     return Located(copies, [path], manifest, whole=True, archive=archive)
@@ -102,7 +96,7 @@ def _zipped(path: Path) -> Located:
 def _beside(paths: list[Path]) -> Located:
     """Files named one by one are still a release's copies, if its description lies beside them."""
     plain = partial(Located, paths, paths)
-    described = paths[0].with_name(FILE_NAME)
+    described = paths[0].with_name(MANIFEST)
     if not described.exists():
         return plain()
     try:
@@ -147,9 +141,9 @@ class Archive:
         if len(members) > MAX_MEMBERS:
             raise ValueError(f"{path} holds more than {MAX_MEMBERS:,} files, which is the limit.")
         self._members = {PurePosixPath(m.filename.replace("\\", "/")): m for m in members}
-        folders = [name.parent for name in self._members if name.name == FILE_NAME]
+        folders = [name.parent for name in self._members if name.name == MANIFEST]
         if not folders:
-            raise ValueError(f"{path} has no {FILE_NAME}. Unpack it, and name its copies.")
+            raise ValueError(f"{path} has no {MANIFEST}. Unpack it, and name its copies.")
         if folders[1:]:
             raise ValueError(f"{path} holds several releases. Unpack it, and name one.")
         self._folder = folders[0]

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from scipy.optimize import brentq
 
 from dipstick.privacy.budget import Budget
-from dipstick.privacy.composition import gaussian_delta, noise_scale
+from dipstick.privacy.composition import gaussian_delta, gaussian_mu
 
 LEAST_MULTIPLIER = 0.2
 """Below it the accountant's grid grows past what is worth computing."""
@@ -66,7 +66,7 @@ def vote_noise(budget: Budget, queries: int) -> float:
     A row reaches one teacher, so it moves each count by one at most, whatever the votes are. N
     counts with noise of standard deviation σ are then one Gaussian mechanism with μ = √N / σ.
     """
-    return noise_scale(budget, queries, sensitivity=1) if budget.epsilon < math.inf else 0.0
+    return math.sqrt(queries) / gaussian_mu(budget) if budget.epsilon < math.inf else 0.0
 
 
 def votes_epsilon(noise: float, queries: int, delta: float) -> float:

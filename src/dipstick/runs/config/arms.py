@@ -34,12 +34,11 @@ from dipstick.runs.config.keys import (
     locate,
 )
 from dipstick.runs.methods import METHODS
-from dipstick.synthesizers.outside import Outside
+from dipstick.synthesizers.outside import KEYWORDS, OFFERED, Outside
 
 FOR_TABLES = [name for name, method in METHODS.items() if not method.takes_images]
 FOR_FUNCTIONS = ("env", "rule", "composition")
-KEYWORDS = ("epsilon", "delta", "rows", "seed")
-OFFERED = ("analyses", "copies")
+
 Bounds = dict[str, dict[str, tuple[float, float]]]
 """Lower and upper limits, by simulation and column."""
 ByEpsilon = Annotated[

@@ -10,12 +10,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from dipstick.formulas.analysis import RULES
 from dipstick.privacy.budget import Budget, zcdp_epsilon, zcdp_rho
 from dipstick.synthesizers.protocol import Domain, Engine, JointSynthesizer, Plan, Skip
 
 COMPOSITIONS = ("basic", "zcdp")
-RULES = ("tp", "ts", "ts_ppd", "naive", "tf")  # pooling's, which a plan cannot import
-_CONTRACT = ("table", "schema", "epsilon", "delta", "rows", "seed", "analyses", "copies")
+KEYWORDS, OFFERED = ("epsilon", "delta", "rows", "seed"), ("analyses", "copies")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,8 +48,8 @@ class Outside(JointSynthesizer):
             if getattr(self, key) not in choices:
                 listed = ", ".join(choices)
                 raise ValueError(f"There is no {key} {getattr(self, key)!r}. Choose from {listed}.")
-        if taken := [key for key in self.settings if key in _CONTRACT]:
-            raise ValueError(f"dipstick passes {taken[0]!r} itself, so it cannot be a setting.")
+        if taken := self.settings.keys() & {"table", "schema", *KEYWORDS, *OFFERED}:
+            raise ValueError(f"dipstick passes {min(taken)!r} itself, so it cannot be a setting.")
 
     def plan(self, domain: Domain, rows: int, total: Budget, copies: int) -> Plan | Skip:
         if self.composition == "zcdp" and not total.delta:
