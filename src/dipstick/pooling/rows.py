@@ -1,7 +1,7 @@
 """The rows that an analysis counts in each copy, their groups, and how their totals vary.
 
 Means, shares and survival curves are all functions of weighted totals. Each says what a row adds to
-those totals, and `Rows.linearised` gives their variance, however the rows were sampled.
+those totals, and `CountedRows.linearised` gives their variance, however the rows were sampled.
 """
 
 from collections import defaultdict
@@ -31,7 +31,7 @@ Group = tuple[Hashable, ...]
 
 
 @dataclass(frozen=True)
-class Rows:
+class CountedRows:
     """Some rows of one copy. Their estimates are keyed by (level, group); a mean has no level."""
 
     positions: Integers
@@ -175,7 +175,7 @@ class Sample:
         self.sizes: dict[Group, float] = defaultdict(float)
         """The rows that each group stands for, summed over the copies."""
 
-    def rows(self, name: str, frame: pd.DataFrame) -> tuple[Rows, pd.DataFrame]:
+    def rows(self, name: str, frame: pd.DataFrame) -> tuple[CountedRows, pd.DataFrame]:
         """Those of this copy, and their cells in the columns that they all have."""
         analysis, replicates = self.analysis, self._walk.replicates
         table, eligible = counted_rows(frame, analysis, self._needed)
@@ -183,7 +183,7 @@ class Sample:
         self._inspection.add(name, frame, positions, eligible, replicates)
         weights = analysis.weights and _expression(analysis.weights)
         designed = analysis.strata or analysis.cluster
-        rows = Rows(
+        rows = CountedRows(
             positions,
             Reading.public(table, {}, {}).weights(weights) if weights else ones,
             replicates.weights[positions] if replicates else ones,

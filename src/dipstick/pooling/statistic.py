@@ -16,7 +16,7 @@ from dipstick.models.sampling import Spread
 from dipstick.pooling.copies import WEIGHTED, Copies, Walk, with_progress
 from dipstick.pooling.per_copy import Keyed, PerCopy
 from dipstick.pooling.result import Pooled, announced
-from dipstick.pooling.rows import Rows, Sample
+from dipstick.pooling.rows import CountedRows, Sample
 
 Function = Callable[[pd.DataFrame, Floats], Any]
 FEWEST_RESAMPLES = 20
@@ -69,7 +69,7 @@ def pool_statistic(
     names = walk.source.columns()
     sample = Sample(walk, analysis, by=(), others=names)
 
-    def chosen(copy: str, frame: pd.DataFrame) -> tuple[Rows, pd.DataFrame]:
+    def chosen(copy: str, frame: pd.DataFrame) -> tuple[CountedRows, pd.DataFrame]:
         rows, _ = sample.rows(copy, frame)
         table = frame[names].iloc[rows.positions].reset_index(drop=True)
         # A release's files give dates as text, and its `Release` gives them as dates.

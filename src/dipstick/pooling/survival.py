@@ -19,7 +19,7 @@ from dipstick.models.sampling import Spread
 from dipstick.pooling.copies import Copies, Orders, Walk, listed
 from dipstick.pooling.per_copy import Keyed, PerCopy
 from dipstick.pooling.result import Pooled, announced
-from dipstick.pooling.rows import Group, Rows, Sample, as_regression, check_cells
+from dipstick.pooling.rows import CountedRows, Group, Sample, as_regression, check_cells
 from dipstick.render.text import some
 
 STEPS = 120  # of a drawn curve
@@ -175,7 +175,7 @@ def _together(curves: Sequence[Keyed], times: Floats) -> Keyed:
     )
 
 
-def _kaplan_meier(rows: Rows, arrays: Arrays, times: Floats) -> Keyed:
+def _kaplan_meier(rows: CountedRows, arrays: Arrays, times: Floats) -> Keyed:
     """The variance is the infinitesimal jackknife's, which without weights is Greenwood's.
 
     With d deaths among y at risk, let A(t) = Σ d/(y(y − d)) up to t. A row moves log S(t) by A(t)

@@ -24,7 +24,7 @@ PrivBayes.Pool = partial(ThreadPool, 1)
 
 
 @dataclass(frozen=True)
-class Network:
+class BayesNet:
     description: str
 
     def sample(self, rows: int, rng: np.random.Generator) -> np.ndarray:
@@ -38,7 +38,7 @@ class Network:
         return generator.synthetic_dataset.to_numpy(dtype=float)
 
 
-def _describe(table: np.ndarray, domain: Domain, epsilon: float, seed: int) -> Network:
+def _describe(table: np.ndarray, domain: Domain, epsilon: float, seed: int) -> BayesNet:
     frame = pd.DataFrame(table.astype(float), columns=[column.name for column in domain])
     describer = DataDescriber(histogram_bins=BINS)
     with TemporaryDirectory() as folder:
@@ -48,9 +48,9 @@ def _describe(table: np.ndarray, domain: Domain, epsilon: float, seed: int) -> N
             path, k=min(PARENTS, len(domain) - 1), epsilon=epsilon, seed=seed
         )
     # Under NumPy 2 the parents' values are stored as "np.int64(3)", which generation cannot read.
-    return Network(re.sub(r"np\.int64\((\d+)\)", r"\1", json.dumps(describer.data_description)))
+    return BayesNet(re.sub(r"np\.int64\((\d+)\)", r"\1", json.dumps(describer.data_description)))
 
 
 @each_table
-def fit(_: object, table: np.ndarray, domain: Domain, share: Budget, noise: Noise) -> Network:
+def fit(_: object, table: np.ndarray, domain: Domain, share: Budget, noise: Noise) -> BayesNet:
     return _describe(table, domain, share.epsilon, noise.seed())

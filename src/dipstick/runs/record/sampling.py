@@ -22,7 +22,7 @@ ONE_IN = 10
 """This share of a sample goes to the added experiments, and again to single models."""
 
 
-class Sample(NamedTuple):
+class Rechecks(NamedTuple):
     blocks: list[tuple[RecordedBlock, Block]]
     """Recorded blocks, each with the block that checks it."""
     experiments: list[list[RecordedBlock]]
@@ -92,9 +92,9 @@ def _experiments(record: Record) -> list[list[RecordedBlock]]:
     return [c for c in cells.values() if sum(entry.seconds for entry in c) < MOST_WHOLE_SECONDS]
 
 
-def sample(record: Record, study: Study) -> Sample:
+def sample(record: Record, study: Study) -> Rechecks:
     if not record.parts:
-        return Sample([], [], [])
+        return Rechecks([], [], [])
     rng, size = random.Random(study.record.verify_seed), study.record.verify_blocks
     blocks, cells = _blocks(record, study, rng), _experiments(record)
     quick = [
@@ -104,4 +104,4 @@ def sample(record: Record, study: Study) -> Sample:
     ]
     experiments = rng.sample(cells, min(size // ONE_IN, len(cells)))
     fits = rng.sample(quick, min(size // ONE_IN, len(quick)))
-    return Sample(blocks[: size - len(experiments) - len(fits)], experiments, fits)
+    return Rechecks(blocks[: size - len(experiments) - len(fits)], experiments, fits)

@@ -12,7 +12,7 @@ from dipstick.runs import summary
 from dipstick.runs.blocks import CELL, Block
 from dipstick.runs.record import Record, RecordedBlock
 from dipstick.runs.record.reading import part_table, replications
-from dipstick.runs.record.sampling import Sample, repeatable
+from dipstick.runs.record.sampling import Rechecks, repeatable
 from dipstick.runs.summary import KEYS, ROW
 
 ORIGINAL = ["truth", "q_obs", "u_obs"]
@@ -88,7 +88,7 @@ def _judge_summary(entries: list[RecordedBlock], folder: Path) -> str:
     return IDENTICAL if _agree(new, old, ["value"]) else CONSISTENT
 
 
-def verify(record: Record, sampled: Sample, folder: Path) -> pd.DataFrame:
+def verify(record: Record, sampled: Rechecks, folder: Path) -> pd.DataFrame:
     """A verdict on each sampled block and experiment, whose recomputed copies lie in `folder`."""
     everything, rows = replications(record), []
     for entry, block in sampled.blocks:
