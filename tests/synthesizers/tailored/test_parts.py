@@ -7,6 +7,7 @@ from dipstick.privacy.table import PrivateTable
 from dipstick.schemas.schema import load_schema
 from dipstick.synthesizers.tailored.features.bins import Lattice, _roundest
 from dipstick.synthesizers.tailored.generate.copies import deviations
+from dipstick.synthesizers.tailored.generate.drawing.chain import stratified
 from dipstick.synthesizers.tailored.generate.weights import Tilt, select
 from dipstick.synthesizers.tailored.measure.columns import measure_margins
 
@@ -101,3 +102,9 @@ def test_deviations_give_each_feature_exactly_its_variance_and_keep_their_correl
     np.testing.assert_allclose(draws.var(axis=1, ddof=1) / np.mean(errors**2, axis=0), 5)
     between = (draws @ [1, 2, -1]).var(axis=1, ddof=1).mean()
     assert between == pytest.approx(5 * np.mean((errors @ [1, 2, -1]) ** 2), rel=0.05)
+
+
+@pytest.mark.parametrize("groups", [255, 256, 257, 70_000])
+def test_each_group_gets_one_number_from_each_of_its_strata(groups):
+    numbers = stratified(np.tile(np.arange(groups), 3), np.random.default_rng(0))
+    assert (np.sort(3 * numbers.reshape(3, groups), axis=0).astype(int).T == [0, 1, 2]).all()

@@ -77,8 +77,9 @@ def _fit_link(
 def stratified(groups: np.ndarray, rng: np.random.Generator) -> Floats:
     """Uniform numbers that are evenly spread within each group, so that no tail is missed."""
     shuffled = rng.permutation(len(groups))
-    order = shuffled[np.argsort(groups[shuffled], kind="stable")]
     sizes = np.bincount(groups)
+    small = groups.astype(np.min_scalar_type(len(sizes)))  # which NumPy sorts in linear time
+    order = shuffled[np.argsort(small[shuffled], kind="stable")]
     ranks = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     spread = np.empty(len(groups))
     spread[order] = (ranks + rng.random(len(groups))) / np.repeat(sizes, sizes)

@@ -207,7 +207,7 @@ class Network:
             odds = one.odds(design, scores)
             ladder = odds @ np.triu(np.ones((odds.shape[1],) * 2, np.float32))
             luck = single(stratified(design.indices[design.indptr[1:] - 1], rng))
-            chosen = (ladder[:, :-1] < (luck * ladder[:, -1])[:, None]).sum(axis=1)
+            chosen = (ladder >= (luck * ladder[:, -1])[:, None]).argmax(axis=1)
             values[:, j] = dependence.columns[j].values(chosen, stratified(chosen, rng))
             if j in self._keeper.ruled:
                 broken = ~self._keeper.holds(values)
