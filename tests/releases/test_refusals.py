@@ -200,3 +200,21 @@ def test_intervals_reflect_the_table_whatever_size_is_declared(frame, method, ro
             found = pooled.table.iloc[0]
             sampling = found.variance - found.b / 20
             assert sampling == pytest.approx(table.y.sem() ** 2, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("analysis", "undefined"),
+    [
+        ("y ~ log(n)", True),
+        ("y ~ log(n + 1)", False),
+        ({"formula": "y ~ log(n)", "subgroup": "n>=1"}, False),
+    ],
+    ids=str,
+)
+def test_a_dry_run_warns_of_an_analysis_that_pool_would_refuse(recwarn, analysis, undefined):
+    bounds = {"type": "integer", "constraints": {"minimum": 0, "maximum": 9}}
+    schema = load_schema({"fields": [{"name": name, **bounds} for name in "yn"]})
+    array = np.random.default_rng(0).integers(10, size=(500, 2)).astype(float)
+    array[::7, 0] = np.nan  # an incomplete row is no fault
+    screening.dry_run(lambda: array, Request(schema, Budget(2, 1e-6), 2, "tailored", (analysis,)))
+    assert any("undefined in some rows" in str(one.message) for one in recwarn) == undefined

@@ -12,6 +12,7 @@ import pandas as pd
 
 from dipstick.formulas.analysis import Analysis
 from dipstick.formulas.design import Design
+from dipstick.formulas.sample import counted_rows
 from dipstick.models.whitening import Collinearity
 from dipstick.releases.coded import Coded, Missing, incomplete
 from dipstick.releases.manifest import Declaration, Keeps
@@ -112,8 +113,23 @@ def _check_size(request: Request, rows: int) -> None:
         )
 
 
+def _partly_undefined(design: Design, frame: pd.DataFrame) -> bool:
+    """A release leaves out a complete row that the formula cannot take, but `pool` refuses it."""
+    with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        complete, _ = counted_rows(frame, design.analysis, design.columns)
+        return not design.row_wise_obstacle and len(design.freeze(frame)[1]) < len(complete)
+    return False
+
+
 def before_measuring(array: np.ndarray, request: Request) -> None:
     _check_size(request, len(array))
+    frame = to_frame(_trial_rows(array), request.schema)
+    for analysis in request.declared:
+        if _partly_undefined(Design(analysis, request.schema), frame):
+            tell_steward(
+                f"the analysis {analysis.label!r} is undefined in some rows, as log(x) is at 0, so "
+                "`pool` may refuse it. Change its formula, or give it a subgroup without them."
+            )
     if request.total.delta * len(array) >= 1:
         tell_steward("δ is at least one over the number of rows, which protects little. Lower it.")
 
