@@ -102,3 +102,12 @@ def test_a_subgroup_with_wider_intervals_than_everyones_is_worth_declaring():
     assert decision.worth_declaring(table) == []
     table.loc[2, "width_ratio"] = 2
     assert decision.worth_declaring(table) == ["theirs"]
+
+
+def test_a_minority_is_not_blamed_for_fits_that_fail_for_everyone():
+    table = judged(("moments", 1, 5, float("nan"), "fits fail,fits fail,fits fail"))
+    table.loc[2, ["analysis", "subgroup"]] = "theirs", "g=b"
+    battery = table.assign(kind="").head(0)
+    check = SimpleNamespace(table=table, decision=decide(table), battery=battery, offered=False)
+    (said,) = plain(WORDS.groups(check, decision))
+    assert "cannot be compared with everyone" in said and "--epsilon" not in said

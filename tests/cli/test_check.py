@@ -111,3 +111,16 @@ def test_bad_requests_are_refused_in_words_of_its_own(run, flags, message):
     assert (code, printed) == (2, "")
     assert message in error
     assert set(re.findall(r"--\w+", error)) <= set(re.findall(r"--\w+", run("check -h")[1]))
+
+
+def test_the_next_check_has_the_rehearsals_that_the_advice_asks_for(run, monkeypatch):
+    monkeypatch.setattr("dipstick.checks.decision.WIDER", 0)  # so the subgroup is worth declaring
+    _, printed, _ = run(f"{TABLE} --analysis 'log_visits ~ 1' --subgroup health=good")
+    advised, typed = re.findall(r"--rehearsals (\d+)", printed)
+    assert advised == typed != "2"
+
+
+def test_a_zipped_release_must_be_unzipped(run):
+    Path("release.zip").touch()
+    code, _, said = run("check release.zip")
+    assert code == 2 and "Unzip it" in said

@@ -16,7 +16,7 @@ from dipstick.checks.decision import WORDS, Decision, plain, terms_of
 from dipstick.checks.rehearsal import failures
 from dipstick.checks.side_by_side import SideBySide
 from dipstick.checks.stand_in import StandIn
-from dipstick.checks.verdicts import TONES
+from dipstick.checks.verdicts import TONES, rehearsals_needed
 from dipstick.experiment.scenario import Scenario
 from dipstick.files import check_destination, releases_around, write_text
 from dipstick.formulas.analysis import Analysis, labels
@@ -103,7 +103,9 @@ class Check:
         if more := [analyses[label] for label in deciding.worth_declaring(terms)]:
             table = [str(source.path or ("RELEASE" if source.spent else "STAND-IN.csv"))]
             table += [*(schema if source.schema_path or not source.spent else ()), *source.reading]
-            again = f"{flags} --rows {self.rows} --rehearsals {self.rehearsals} --out again.html"
+            tally, n = deciding.first(deciding.standings(terms)), self.rehearsals
+            n = rehearsals_needed(n, tally.terms) if tally.unclear else n
+            again = f"{flags} --rows {self.rows} --rehearsals {n} --out again.html"
             again += "".join(f" --rule {r}" for r in set(terms.rule) - {"replicates"})
             rest = [one for one in self.scenario.undeclared if one not in more]
             yield _step("check", [*table, *again.split()], declared + more, rest)

@@ -90,7 +90,7 @@ def check(
     if data.is_dir():
         stand_in = from_release(data, public, schema)
     elif public is None:
-        raise ValueError(f"{data} is not a release's folder, so give its schema with --schema.")
+        raise ValueError(f"{data} is not a release's folder. Unzip it, or give a table's --schema.")
     else:
         reading = ["--encoding", encoding] if encoding else []
         reading += ["--sheet", sheet] if sheet else []

@@ -20,7 +20,7 @@ MOSTLY_NOISE = (
     "This release is mostly noise: its budget was too small for its rows and columns. Expect very "
     "wide intervals, and do not trust narrow ones."
 )
-USE_WEIGHTED = "The release's weighted table does support it: pool the release without a rule."
+USE_WEIGHTED = "The release's weighted table does support it: pool its folder, and name no rule."
 NO_DESIGN = (
     "A release does not keep survey strata or clusters: its rows were drawn independently. So "
     "these standard errors are not the survey's."
