@@ -85,6 +85,7 @@ def main(out: Path) -> None:
         levels = command("release", [f"{folder}/f.csv", f"{folder}/f.json"], "--analysis=y ~ x + g")
         plain = command("release", write_table(folder / "d", 1_000_000, 4, 2), *moments)
         check = command("check", write_table(folder / "e", 10_000, 4, 2), *moments)
+        usual = command("check", write_table(folder / "g", 3000, 4, 3), *declared)
     results = [
         ("release call; tailored; 10000 rows and 12 columns", small, "CPU s", 3),
         ("release command; tailored; a million rows and 12 columns", long[0], "CPU s", 45),
@@ -93,6 +94,7 @@ def main(out: Path) -> None:
         ("release command; tailored; 10000 rows and 500 declared levels", levels[0], "CPU s", 15),
         ("release command; moments; a million rows and 6 columns", plain[0], "CPU s", 20),
         ("check command; moments; 200 rehearsals of 10000 rows", check[0], "CPU s", 30),
+        ("check command; tailored; 200 rehearsals of 3000 rows", usual[0], "CPU s", 60),
     ]
     lines = [f"{what},{x:.2f},{unit},{most},{x <= most}" for what, x, unit, most in results]
     write_text(out, "\n".join(["benchmark,value,unit,target,met", *lines, ""]))
