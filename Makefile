@@ -29,7 +29,7 @@ record: .conda/installed
 	$(MAKE) figures
 	cp results/record/claims.md docs/results.md
 	PYTHONPATH=src results/envs/core/bin/python -m dipstick.papers.leaderboard.standings \
-		results/record/leaderboard.csv docs/leaderboard.md
+		results/record docs/leaderboard.md
 	cp results/record/inference/figures/leaderboard.svg docs/figures/
 
 equivalence: .conda/installed

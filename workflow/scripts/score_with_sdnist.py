@@ -9,22 +9,21 @@ import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from sdnist.load import TestDatasetName
 from sdnist.report import Dataset, ReportData, ReportUIData
 from sdnist.report.score.utility import KMarginal, LinearRegressionReport, PropensityMSE
-from sdnist.report.score.utility.linear_regression import LinearRegressionMetric
 from sdnist.utils import SimpleLogger
 
-LinearRegressionMetric.plots = lambda _: []  # They take half the time, and nobody sees them.
 schema_file, ours, output = map(Path, sys.argv[1:])
 scratch = tempfile.TemporaryDirectory()
-root, types, dictionary = Path(scratch.name), {}, defaultdict(dict)
+root, types, dictionary = Path(scratch.name), dict[str, Any](), defaultdict[str, Any](dict)
 for field in json.loads(schema_file.read_bytes())["fields"]:
     name, limits = field["name"], field["constraints"]
     levels = limits.get("enum") or range(limits["minimum"], limits["maximum"] + 1)
-    values = {str(level): {"name": ""} for level in levels} if len(levels) <= 20 else {"min": 0}
+    values: Any = {str(one): {"name": ""} for one in levels} if len(levels) <= 20 else {"min": 0}
     values |= {} if limits["required"] else {"N": ""}
     dictionary[name]["values"] = values
     types[name] = {"min": 0} if "min" in values else {"values": list(values)}
@@ -42,7 +41,7 @@ for name, content in {
     (root / f"{name}.json").write_text(json.dumps(content))
 
 
-def score(rows):
+def score(rows: str) -> pd.Series:
     table = pd.read_csv(ours.with_name(f"{rows}.csv"), low_memory=False)
     # SDNist has no bin for a density under 1, and fails on one.
     table.update(table.filter(["DENSITY"]).clip(lower=1))

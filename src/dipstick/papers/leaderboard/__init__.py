@@ -1,1 +1,1 @@
-"""Today's synthesizers and ours on six public tables, ranked by whether their intervals cover."""
+"""Today's synthesizers and ours on eight public tables, ranked by whether their intervals cover."""

@@ -1,6 +1,6 @@
-"""The tables of docs/leaderboard.md: the methods side by side, and wherever a peer beats ours.
+"""The tables of docs/leaderboard.md: the methods side by side, where peers win, and NIST's scores.
 
-Usage: python -m dipstick.papers.leaderboard.standings LEADERBOARD_CSV PAGE
+Usage: python -m dipstick.papers.leaderboard.standings RECORD_FOLDER PAGE
 """
 
 import re
@@ -16,9 +16,15 @@ from dipstick.files import write_text
 from dipstick.papers.leaderboard.scores import ranking
 from dipstick.papers.leaderboard.tables import SOURCES
 from dipstick.papers.report.labels import NOMINAL, SYNTHESIZERS
-from dipstick.render.numbers import budget, number
+from dipstick.render.numbers import budget, number, power
 
 EPSILON, OURS = 2, "tailored"
+# By columns and ε: our goal for the k-marginal score, and the best that we found published.
+NIST = {
+    ("demographic", 1): ("982", "976 (AIM)"),
+    ("all", 1): ("875", "851 (Private-GSD)"),
+    ("all", 10): ("935", "927 (Private-GSD)"),
+}
 
 
 class Score(NamedTuple):
@@ -79,24 +85,40 @@ def _side_by_side(board: pd.DataFrame) -> Iterator[list[str]]:
         yield [label, str(rows.tables.max()), *(_entry(rows, one) for one in CONTESTS.values())]
 
 
+def _nist(scores: pd.DataFrame) -> Iterator[list[str]]:
+    slopes, true = (scores.filter(regex=f"^{of}slope_.*men$") for of in ("", "original_"))
+    scores = scores.assign(slopes=np.abs(slopes.to_numpy() - true.to_numpy()).mean(axis=1))
+    for (columns, epsilon, delta), runs in scores.groupby(
+        ["columns", "epsilon", "delta"], sort=False
+    ):
+        own, copy = runs[runs.rows == "weighted"], runs[runs.rows == "copy"]
+        both = (f"{of.k_marginal.mean():.0f} ({of.k_marginal.sem():.1f})" for of in (own, copy))
+        decimals = {"pmse": 4, "slopes": 2, "married_children_pct": 1, "seconds": 0}
+        means = (number(own[name].mean(), decimals[name]) for name in decimals)
+        yield [columns, budget(epsilon), power(delta), *both, *NIST[columns, epsilon], *means]
+
+
 def _table(header: list[str], rows: Iterable[list[str]], align: str) -> str:
     lines = [header, ["---", *[align] * (len(header) - 1)], *rows]
     return "".join(f"|{'|'.join(line)}|\n" for line in lines)
 
 
-def refreshed(page: str, board: pd.DataFrame) -> str:
-    """The page with its two tables, which are known by their first heading, made anew."""
+def refreshed(page: str, board: pd.DataFrame, nist: pd.DataFrame) -> str:
+    """The page with its tables, which are known by their first heading, made anew."""
     board = board[board.scenario.isin(list(SOURCES)) & (board.group == "all")]
     epsilons = sorted(set(board.epsilon[board.synthesizer == OURS]))
     budgets = [f"ε = {budget(epsilon)}" for epsilon in epsilons]
+    scores = "Weighted table,One copy,Goal,Best published,Propensity,Slopes,Children (%),Seconds"
     for header, rows, align in (
         (["Method", "Tables", *CONTESTS], _side_by_side(board), "--:"),
         (["Measure", *budgets, "Most often"], _wins(board, epsilons), "---"),
+        (["Columns", "ε", "δ", *scores.split(",")], _nist(nist), "--:"),
     ):
         page = re.sub(rf"(?m)^\|{header[0]}\|.*\n(\|.*\n)*", _table(header, rows, align), page)
     return page
 
 
 if __name__ == "__main__":
-    table, path = map(Path, sys.argv[1:])
-    write_text(path, refreshed(path.read_text(encoding="utf-8"), pd.read_csv(table)))
+    folder, path = map(Path, sys.argv[1:])
+    tables = (pd.read_csv(folder / f"{name}.csv") for name in ("leaderboard", "nist"))
+    write_text(path, refreshed(path.read_text(encoding="utf-8"), *tables))
