@@ -84,7 +84,8 @@ def test_a_rehearsal_of_tailored_gives_what_pool_gives(check, schema, monkeypatc
     pooled = pd.concat(dipstick.pool(release, **analysis, rule=rule).table for release in made)
     mean = pooled.groupby("term")[["estimate", "lower", "upper"]].mean().loc[table.term]
     assert (len(made), set(table.rule)) == (2, {rule or "replicates"})
-    np.testing.assert_allclose(table.truth + table.bias, mean.estimate, rtol=1e-4)
+    # A release rounds its weights, which can swap one of the 48,000 rows that give `x.mean()`.
+    np.testing.assert_allclose(table.truth + table.bias, mean.estimate, atol=1e-4)
     np.testing.assert_allclose(table.width, mean.upper - mean.lower, rtol=1e-3)
 
 

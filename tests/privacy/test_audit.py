@@ -2,9 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from dipstick.papers.audit import SUBJECTS
-from dipstick.papers.audit.bounds import audit, epsilon_bound, tabulate
-from dipstick.papers.audit.trials import run_trials
+from dipstick.papers.audit.bounds import audit, epsilon_bound
 
 
 def test_the_bound_uses_clopper_pearson_limits():
@@ -27,10 +25,3 @@ def test_the_laplace_mechanism_is_bounded_closely_from_below(sign):
     evidence = audit(first, second, 0)
     assert evidence.score == 1
     assert 0.85 < evidence.epsilon <= 1
-
-
-def test_the_private_choice_passes_and_is_refuted_with_half_the_noise():
-    names = "choice", "choice_half_noise"
-    bounds = tabulate({name: run_trials(SUBJECTS[name], 1) for name in names})
-    assert bounds.private.tolist() == [True, False]
-    assert bounds.refuted.tolist() == [False, True]

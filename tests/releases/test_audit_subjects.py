@@ -6,7 +6,7 @@ from dipstick.papers.audit import SUBJECTS
 from dipstick.papers.audit.bounds import render, tabulate
 from dipstick.papers.audit.trials import run_trials
 
-PRIVATE = "tailored", "tailored_people", "moments", "marginals"
+PRIVATE = "tailored", "tailored_people", "choice", "moments", "marginals"
 
 
 @pytest.mark.parametrize("name", SUBJECTS)

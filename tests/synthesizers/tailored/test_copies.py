@@ -59,10 +59,12 @@ def test_with_little_noise_every_declared_fit_is_the_originals(wages):
     model, schema = fitted(frame, fields, analyses, epsilon=1000)
     assert model.findings.obstacles == (None,) * 5
     copies = copies_of(model, schema, 6000)
+    errors = []
     for analysis in analyses[1:]:
         ours, theirs = (dipstick.pool(c, **analysis, rule="naive").table for c in (copies, [frame]))
-        assert ((ours.estimate - theirs.estimate).abs() < 0.5 * theirs.std_error).all()
+        errors += list((ours.estimate - theirs.estimate) / theirs.std_error)
         np.testing.assert_allclose(ours.ubar, theirs.ubar, rtol=0.3)
+    assert np.mean(np.square(errors)) < 0.1  # of the sampling variance
 
 
 def test_a_large_copy_is_made_of_fresh_rows(wages):
