@@ -7,8 +7,8 @@ rule release_for_nist:
         script=script("release_for_nist"),
         files=["results/tables/acs.csv", ACS_SCHEMA],
     output:
-        f"{OUT}/nist/{{case}}/ours.csv",
         temp(multiext(f"{OUT}/nist/{{case}}/", "original.csv", "weighted.csv", "copy.csv")),
+        ours=f"{OUT}/nist/{{case}}/ours.csv",
     log:
         f"{OUT}/logs/release_for_nist/{{case}}.log",
     conda:
@@ -20,12 +20,13 @@ rule release_for_nist:
     params:
         seed=study.seed,
     shell:
-        "python {input.script:q} {input.files:q} {params.seed} {output[0]:q} 2>{log:q}"
+        "python {input.script:q} {input.files:q} {params.seed} {output.ours:q} 2>{log:q}"
 
 
 rule score_with_sdnist:
     input:
         rules.release_for_nist.output,
+        ours=rules.release_for_nist.output.ours,
         script=script("score_with_sdnist"),
         schema=ACS_SCHEMA,
     output:
@@ -39,7 +40,7 @@ rule score_with_sdnist:
         mem_mb=2000,
         runtime=10,
     shell:
-        "python {input.script:q} {input.schema:q} {input[0]:q} {output:q} &>{log:q}"
+        "python {input.script:q} {input.schema:q} {input.ours:q} {output:q} &>{log:q}"
 
 
 rule nist:
