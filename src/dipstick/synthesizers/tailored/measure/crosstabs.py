@@ -27,14 +27,17 @@ def measure_crosstabs(
 
     Each round ends once the bar wins, and the rounds end once their winners show little error.
     """
+    precision, width = rows / table.noise(1, counts=True), len(chain.dependence.columns)
+    most = int(min((precision / c.ROWS_A_CROSSTAB) ** 0.75, c.CROSSTABS_A_COLUMN * width))
+    if most < 2:
+        return None
     dependence = chain.dependence.refined()
-    columns, precision = dependence.columns, rows / table.noise(1, counts=True)
-    most = int(min((precision / c.ROWS_A_CROSSTAB) ** 0.75, c.CROSSTABS_A_COLUMN * len(columns)))
+    columns = dependence.columns
     whole = np.interp(math.sqrt(_dearness(table, rows)), (0, 1), c.CROSSTABS_SHARES)
-    share, choice = whole / max(most, 1) * np.array([1 - c.CHOOSING, c.CHOOSING])
+    share, choice = whole / most * np.array([1 - c.CHOOSING, c.CHOOSING])
     noise = table.noise(share, counts=True)
     menu = Menu(dependence, rows, noise)
-    if most < 2 or len(menu.singles) < 2:
+    if len(menu.singles) < 2:
         return None
     size = int(np.clip(1.5 * precision, *c.NETWORK_ROWS))
     network = Network(dependence, keeper, chain.draw(size, rng)[0])
@@ -64,7 +67,7 @@ def measure_crosstabs(
         contest = Contest(list(map(counted, offers)), guesses, slacks)
         handicaps = c.CELL_COST * noise * np.array(list(map(len, guesses)))
         handicaps -= c.EDGE_BONUS * rows * np.array([edges.get(one, 0) for one in offers])
-        subjects, won, new = menu.subjects(offers, network.targets, len(columns)), [], []
+        subjects, won, new = menu.subjects(offers, network.targets, width), [], []
         for _ in range(min(each, most - done)):
             # The bar is one against many, so it gets part of what noise gives the luckiest.
             luck = contest.noise(choice) * math.log(len(offers)) / 2
